@@ -1,0 +1,54 @@
+//! Arguments, files and exit codes. Nothing is computed here.
+
+mod input;
+mod output;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+const BAD_INPUT: u8 = 2;
+
+/// Simulate Apache Spark's shuffle memory: where a job dies, where it spills, where it is fastest.
+#[derive(Parser)]
+#[command(name = "shufflesim", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Completions { shell } => completions(shell),
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "shufflesim", &mut script);
+    output::print(&String::from_utf8(script)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The binary's entry point.
+pub fn main() -> ExitCode {
+    dispatch(Cli::parse().command).unwrap_or_else(|error| {
+        let closed_pipe = error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|e| e.kind() == ErrorKind::BrokenPipe);
+        if closed_pipe {
+            return ExitCode::SUCCESS;
+        }
+        output::warn(&format!("error: {error:#}"));
+        ExitCode::from(BAD_INPUT)
+    })
+}

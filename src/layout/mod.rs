@@ -1,0 +1,330 @@
+//! An executor's container, heap and pools, from settings alone.
+//!
+//! Mirrors `ResourceProfile`, YARN's `Client`, `UnifiedMemoryManager.getMaxMemory` and
+//! `MemoryManager.pageSizeBytes`. It departs in placing containers by memory alone, as YARN's
+//! default calculator does, and in taking the whole cluster to be free.
+
+mod refusal;
+
+use crate::conf::{Conf, SparkVersion};
+use crate::scenario::{Language, Manager, Scenario};
+use crate::units::{GIB, KIB, MIB};
+
+pub const RESERVED_BYTES: u64 = 300 * MIB;
+const MIN_HEAP_BYTES: u64 = RESERVED_BYTES * 3 / 2;
+
+/// Why Spark or the cluster manager would not start the application, in their words.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub enum Collector {
+    G1,
+    Parallel,
+    Serial,
+}
+
+/// One JVM's heap, from its `-Xmx` and options.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct Jvm {
+    pub heap_bytes: u64,
+    pub collector: Collector,
+    /// `Runtime.maxMemory`, which leaves out a survivor space except under G1.
+    pub max_memory_bytes: u64,
+    /// G1's region size; 0 for the other collectors.
+    pub region_bytes: u64,
+    pub initial_heap_bytes: u64,
+    pub pre_touch: bool,
+    pub direct_limit_bytes: u64,
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Layout {
+    pub jvm: Jvm,
+    pub driver: Jvm,
+    pub overhead_bytes: u64,
+    /// 0 unless enabled.
+    pub off_heap_bytes: u64,
+    pub pyspark_bytes: u64,
+    pub requested_bytes: u64,
+    /// After YARN's rounding. This is the limit that is enforced.
+    pub container_bytes: u64,
+    /// What the driver takes, with YARN's application master.
+    pub driver_container_bytes: u64,
+    /// The on-heap unified pool, and the part of it that protects cached blocks.
+    pub unified_bytes: u64,
+    pub storage_region_bytes: u64,
+    pub off_heap_storage_region_bytes: u64,
+    pub page_bytes: u64,
+    pub cores: u32,
+    pub slots: u32,
+    pub executors_per_node: u32,
+    /// Executors that fit the node that also holds the application master.
+    pub executors_on_first_node: u32,
+    pub executors_wanted: u32,
+    /// The most that the cluster can hold.
+    pub executors_fit: u32,
+}
+
+/// The value of the last JVM option that starts with `prefix`, as a size.
+fn option_bytes(options: &str, prefix: &str) -> Option<u64> {
+    let value = options
+        .split_whitespace()
+        .rev()
+        .find_map(|word| word.strip_prefix(prefix))?;
+    let digits = value.trim_end_matches(char::is_alphabetic);
+    let unit = match value[digits.len()..].to_ascii_lowercase().as_str() {
+        "" => 1,
+        "k" => KIB,
+        "m" => MIB,
+        "g" => GIB,
+        "t" => GIB * KIB,
+        _ => return None,
+    };
+    digits.parse::<u64>().ok()?.checked_mul(unit)
+}
+
+impl Jvm {
+    /// `visible` is the cores and memory that the JVM sees, which choose its defaults.
+    fn new(heap_bytes: u64, options: &str, java: u8, visible: (u32, u64)) -> Self {
+        let has = |flag: &str| options.split_whitespace().any(|word| word == flag);
+        let collector = if has("-XX:+UseG1GC") {
+            Collector::G1
+        } else if has("-XX:+UseParallelGC") || has("-XX:+UseParallelOldGC") {
+            Collector::Parallel
+        } else if has("-XX:+UseSerialGC") || visible.0 < 2 || visible.1 < 1792 * MIB {
+            Collector::Serial
+        } else if java < 9 {
+            Collector::Parallel
+        } else {
+            Collector::G1
+        };
+        let max_memory_bytes = match collector {
+            Collector::G1 => heap_bytes,
+            Collector::Parallel => heap_bytes - heap_bytes / 9 / (512 * KIB) * (512 * KIB),
+            Collector::Serial => heap_bytes - heap_bytes / 30 / (64 * KIB) * (64 * KIB),
+        };
+        let region_bytes = match collector {
+            Collector::G1 => option_bytes(options, "-XX:G1HeapRegionSize=")
+                .unwrap_or(heap_bytes / 2048)
+                .clamp(MIB, 32 * MIB)
+                .next_power_of_two(),
+            _ => 0,
+        };
+        Self {
+            heap_bytes,
+            collector,
+            max_memory_bytes,
+            region_bytes,
+            initial_heap_bytes: option_bytes(options, "-Xms")
+                .unwrap_or(visible.1 / 64)
+                .min(heap_bytes),
+            pre_touch: has("-XX:+AlwaysPreTouch"),
+            direct_limit_bytes: option_bytes(options, "-XX:MaxDirectMemorySize=")
+                .filter(|&bytes| bytes > 0)
+                .unwrap_or(max_memory_bytes),
+        }
+    }
+}
+
+/// The default page for a pool of which `execution_bytes` is not protected for storage.
+pub fn default_page_bytes(execution_bytes: u64, cores: u32) -> u64 {
+    (execution_bytes / u64::from(cores) / 16)
+        .next_power_of_two()
+        .clamp(MIB, 64 * MIB)
+}
+
+fn size(conf: &Conf, name: &str) -> Option<u64> {
+    conf.bytes(name).map(|bytes| bytes.max(0) as u64)
+}
+
+fn count(conf: &Conf, name: &str) -> Option<u32> {
+    conf.int(name)
+        .map(|n| n.clamp(0, i64::from(u32::MAX)) as u32)
+}
+
+/// `role` is `executor` or `driver`.
+fn overhead_bytes(scenario: &Scenario, role: &str, heap_bytes: u64) -> u64 {
+    let (conf, cluster) = (&scenario.conf, &scenario.cluster);
+    let factor_name = format!("spark.{role}.memoryOverheadFactor");
+    let factor = if cluster.manager != Manager::Kubernetes || conf.given(&factor_name).is_some() {
+        conf.float(&factor_name)
+    } else if conf
+        .given("spark.kubernetes.memoryOverheadFactor")
+        .is_some()
+    {
+        conf.float("spark.kubernetes.memoryOverheadFactor")
+    } else {
+        (cluster.language == Language::Python).then_some(0.4)
+    };
+    let by_factor = ((heap_bytes / MIB) as f64 * factor.unwrap_or(0.1)) as u64;
+    let least = size(conf, &format!("spark.{role}.minMemoryOverhead")).unwrap_or(384 * MIB);
+    size(conf, &format!("spark.{role}.memoryOverhead"))
+        .unwrap_or(by_factor.saturating_mul(MIB).max(least))
+}
+
+impl Layout {
+    pub fn of(scenario: &Scenario) -> Result<Self, Refusal> {
+        let layout = Self::unchecked(scenario);
+        layout
+            .refusal(scenario)
+            .map_or(Ok(layout), |reason| Err(Refusal(reason)))
+    }
+
+    /// The arithmetic alone, also for settings that would be refused.
+    pub fn unchecked(scenario: &Scenario) -> Self {
+        let (conf, cluster) = (&scenario.conf, &scenario.cluster);
+        let manager = cluster.manager;
+        let local = manager == Manager::Local;
+        let contained = matches!(manager, Manager::Yarn | Manager::Kubernetes);
+        let role = if local { "driver" } else { "executor" };
+        let heap_of = |role: &str| size(conf, &format!("spark.{role}.memory")).unwrap_or(GIB);
+        let options_of = |role: &str| {
+            conf.text(&format!("spark.{role}.extraJavaOptions"))
+                .unwrap_or("")
+        };
+        let heap_bytes = heap_of(role);
+        let cores = match conf.given("spark.executor.cores") {
+            None if !contained => cluster.node_cores,
+            _ => count(conf, "spark.executor.cores").unwrap_or(1),
+        }
+        .max(1);
+        let off_heap_bytes = if conf.flag("spark.memory.offHeap.enabled") {
+            size(conf, "spark.memory.offHeap.size").unwrap_or(0)
+        } else {
+            0
+        };
+        let pyspark_bytes = match cluster.language {
+            Language::Python => size(conf, "spark.executor.pyspark.memory").unwrap_or(0),
+            Language::Jvm => 0,
+        };
+        let overhead = if contained {
+            overhead_bytes(scenario, role, heap_bytes)
+        } else {
+            0
+        };
+        let paid_off_heap = if cluster.spark >= SparkVersion(3, 0) {
+            off_heap_bytes / MIB * MIB
+        } else {
+            0
+        };
+        let requested_bytes = [overhead, paid_off_heap, pyspark_bytes]
+            .into_iter()
+            .fold(heap_bytes, u64::saturating_add);
+        let grant = |request: u64| match manager {
+            Manager::Yarn => request
+                .max(cluster.min_allocation_bytes)
+                .checked_next_multiple_of(cluster.allocation_step_bytes.max(1))
+                .unwrap_or(u64::MAX)
+                .min(cluster.max_allocation_bytes.max(request)),
+            _ => request,
+        };
+        let container_bytes = grant(requested_bytes);
+
+        let node = (cluster.node_cores, cluster.node_memory_bytes);
+        let visible = if manager == Manager::Kubernetes {
+            (node.0, container_bytes)
+        } else {
+            node
+        };
+        let mut jvm = Jvm::new(heap_bytes, options_of(role), cluster.java, visible);
+        if manager == Manager::Kubernetes {
+            jvm.initial_heap_bytes = heap_bytes;
+        }
+        let driver = Jvm::new(heap_of("driver"), options_of("driver"), cluster.java, node);
+        let driver_request =
+            driver
+                .heap_bytes
+                .saturating_add(overhead_bytes(scenario, "driver", driver.heap_bytes));
+        let master_bytes = match (manager, conf.text("spark.submit.deployMode")) {
+            (Manager::Yarn, Some("cluster")) => grant(driver_request),
+            (Manager::Yarn, _) => grant(
+                size(conf, "spark.yarn.am.memory")
+                    .unwrap_or(512 * MIB)
+                    .saturating_add(
+                        size(conf, "spark.yarn.am.memoryOverhead").unwrap_or(384 * MIB),
+                    ),
+            ),
+            _ => 0,
+        };
+
+        let storage_fraction = conf.float("spark.memory.storageFraction").unwrap_or(0.5);
+        let region = |pool_bytes: u64| (pool_bytes as f64 * storage_fraction) as u64;
+        let unified_bytes = (jvm.max_memory_bytes.saturating_sub(RESERVED_BYTES) as f64
+            * conf.float("spark.memory.fraction").unwrap_or(0.6))
+            as u64;
+        let tungsten_bytes = if off_heap_bytes > 0 {
+            off_heap_bytes
+        } else {
+            unified_bytes
+        };
+        let fills_regions = off_heap_bytes == 0
+            && jvm.collector == Collector::G1
+            && cluster.spark >= SparkVersion(3, 4);
+        let page_bytes = size(conf, "spark.buffer.pageSize").unwrap_or_else(|| {
+            default_page_bytes(tungsten_bytes.saturating_sub(region(tungsten_bytes)), cores)
+                - if fills_regions { 16 } else { 0 }
+        });
+
+        // A standalone worker counts only the heap, and only Kubernetes counts cores.
+        let fit = |memory_bytes: u64| {
+            let each_bytes = if contained {
+                container_bytes
+            } else {
+                heap_bytes
+            };
+            let by_memory = (memory_bytes / each_bytes.max(1)).min(u64::from(u32::MAX)) as u32;
+            match manager {
+                Manager::Local => 1,
+                Manager::Kubernetes => by_memory.min(cluster.node_cores / cores),
+                _ => by_memory,
+            }
+        };
+        let executors_per_node = fit(cluster.node_memory_bytes);
+        let executors_on_first_node = fit(cluster.node_memory_bytes.saturating_sub(master_bytes));
+        let other_nodes = if local {
+            0
+        } else {
+            cluster.nodes.saturating_sub(1)
+        };
+        let executors_wanted = if local {
+            1
+        } else if conf.flag("spark.dynamicAllocation.enabled") {
+            count(conf, "spark.dynamicAllocation.maxExecutors").unwrap_or(u32::MAX)
+        } else {
+            count(conf, "spark.executor.instances").unwrap_or(match manager {
+                Manager::Standalone => cluster
+                    .nodes
+                    .saturating_mul((cluster.node_cores / cores).max(1)),
+                _ => 2,
+            })
+        };
+        Self {
+            jvm,
+            driver,
+            overhead_bytes: overhead,
+            off_heap_bytes,
+            pyspark_bytes,
+            requested_bytes,
+            container_bytes,
+            driver_container_bytes: match (manager, conf.text("spark.submit.deployMode")) {
+                (Manager::Local, _) => 0,
+                (Manager::Yarn, Some("cluster")) => master_bytes,
+                _ => master_bytes.saturating_add(driver_request),
+            },
+            unified_bytes,
+            storage_region_bytes: region(unified_bytes),
+            off_heap_storage_region_bytes: region(off_heap_bytes),
+            page_bytes,
+            cores,
+            slots: cores / count(conf, "spark.task.cpus").unwrap_or(1).max(1),
+            executors_per_node,
+            executors_on_first_node,
+            executors_wanted,
+            executors_fit: executors_per_node
+                .saturating_mul(other_nodes)
+                .saturating_add(executors_on_first_node),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The start-up checks of `SparkConf`, `UnifiedMemoryManager`, YARN's `Client` and the executor
+//! backend, with their messages. A container that fits no node makes real Spark wait forever;
+//! here it is refused with the warning that Spark repeats.
+
+use super::{Layout, MIN_HEAP_BYTES, size};
+use crate::conf::SparkVersion;
+use crate::scenario::{Manager, Scenario};
+use crate::units::{KIB, MIB, format_bytes};
+
+impl Layout {
+    pub(super) fn refusal(&self, scenario: &Scenario) -> Option<String> {
+        self.settings_refusal(scenario)
+            .or_else(|| self.cluster_refusal(scenario))
+    }
+
+    fn settings_refusal(&self, scenario: &Scenario) -> Option<String> {
+        let conf = &scenario.conf;
+        let options = conf.text("spark.executor.extraJavaOptions").unwrap_or("");
+        // Spark reads this text a second time, as bytes.
+        let executor_bytes = match conf
+            .given("spark.executor.memory")
+            .and_then(|text| text.trim().parse().ok())
+        {
+            Some(bare) => bare,
+            None => size(conf, "spark.executor.memory").unwrap_or(u64::MAX),
+        };
+        let (timeout_s, heartbeat_s) = (
+            conf.seconds("spark.network.timeout"),
+            conf.seconds("spark.executor.heartbeatInterval"),
+        );
+        let fetch_limit_bytes =
+            size(conf, "spark.network.maxRemoteBlockSizeFetchToMem").unwrap_or(0);
+        let smallest_jvm_bytes = self.driver.max_memory_bytes.min(self.jvm.max_memory_bytes);
+        let reason = if options.contains("-Xmx") {
+            format!(
+                "spark.executor.extraJavaOptions is not allowed to specify max heap memory settings (was '{options}'). Use spark.executor.memory instead."
+            )
+        } else if options.contains("-Dspark") {
+            format!(
+                "spark.executor.extraJavaOptions is not allowed to set Spark options (was '{options}'). Set them directly on a SparkConf or in a properties file when using ./bin/spark-submit."
+            )
+        } else if timeout_s <= heartbeat_s {
+            format!(
+                "The value of spark.network.timeout={}s must be greater than the value of spark.executor.heartbeatInterval={}s.",
+                timeout_s.unwrap_or(0.0),
+                heartbeat_s.unwrap_or(0.0)
+            )
+        } else if executor_bytes < MIN_HEAP_BYTES {
+            format!(
+                "Executor memory {executor_bytes} must be at least {MIN_HEAP_BYTES}. Please increase executor memory using the --executor-memory option or spark.executor.memory in Spark configuration."
+            )
+        } else if smallest_jvm_bytes < MIN_HEAP_BYTES {
+            format!(
+                "System memory {smallest_jvm_bytes} must be at least {MIN_HEAP_BYTES}. Please increase heap size using the --driver-memory option or spark.driver.memory in Spark configuration."
+            )
+        } else if conf.flag("spark.memory.offHeap.enabled") && self.off_heap_bytes == 0 {
+            "spark.memory.offHeap.size must be > 0 when spark.memory.offHeap.enabled == true".into()
+        } else if self.slots == 0 {
+            format!(
+                "The number of cores per executor (={}) has to be >= the number of cpus per task = {}.",
+                self.cores,
+                conf.int("spark.task.cpus").unwrap_or(1)
+            )
+        } else if self.executors_wanted == 0 {
+            "Number of executors must be a positive number".into()
+        } else if self.page_bytes < KIB {
+            format!(
+                "A page of {} bytes cannot hold Spark's records. Raise or unset spark.buffer.pageSize.",
+                self.page_bytes
+            )
+        } else if scenario.cluster.spark >= SparkVersion(3, 2)
+            && scenario.cluster.manager != Manager::Local
+            && self.jvm.direct_limit_bytes < fetch_limit_bytes
+        {
+            format!(
+                "Netty direct memory should at least be bigger than 'spark.network.maxRemoteBlockSizeFetchToMem', but got {} bytes < {fetch_limit_bytes}",
+                self.jvm.direct_limit_bytes
+            )
+        } else {
+            return None;
+        };
+        Some(reason)
+    }
+
+    fn cluster_refusal(&self, scenario: &Scenario) -> Option<String> {
+        let cluster = &scenario.cluster;
+        if cluster.manager == Manager::Yarn && self.requested_bytes > cluster.max_allocation_bytes {
+            return Some(format!(
+                "Required executor memory ({} MB), offHeap memory ({}) MB, overhead ({} MB), and PySpark memory ({} MB) is above the max threshold ({} MB) of this cluster! Please check the values of 'yarn.scheduler.maximum-allocation-mb' and/or 'yarn.nodemanager.resource.memory-mb'.",
+                self.jvm.heap_bytes / MIB,
+                self.off_heap_bytes / MIB,
+                self.overhead_bytes / MIB,
+                self.pyspark_bytes / MIB,
+                cluster.max_allocation_bytes / MIB
+            ));
+        }
+        (self.executors_fit == 0).then(|| {
+            format!(
+                "Initial job has not accepted any resources; check your cluster UI to ensure that workers are registered and have sufficient resources (an executor of {} and {} cores fits no node of {} and {} cores{})",
+                format_bytes(self.container_bytes),
+                self.cores,
+                format_bytes(cluster.node_memory_bytes),
+                cluster.node_cores,
+                if self.executors_per_node > 0 { " beside the application master" } else { "" }
+            )
+        })
+    }
+}

@@ -1,0 +1,18 @@
+//! A discrete-event simulator of Apache Spark's shuffle memory.
+
+#[doc(hidden)]
+pub mod cli;
+mod conf;
+mod layout;
+mod result;
+mod scenario;
+mod sim;
+mod trace;
+mod units;
+
+pub use result::{
+    Cost, Failure, FailureKind, Headroom, Holder, Limit, Metrics, Outcome, RunResult, Spread,
+    StageResult, Totals,
+};
+pub use scenario::{InputError, Scenario};
+pub use sim::{DEFAULT_SEED, SimError, simulate};

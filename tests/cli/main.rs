@@ -1,0 +1,1 @@
+//! Tests that run the binary as a user would.
