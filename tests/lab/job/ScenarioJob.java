@@ -24,8 +24,8 @@ public final class ScenarioJob {
     if (scenario.has("code")) builder.config("spark.plugins", HeldMemory.class.getName());
     SparkSession spark = builder.getOrCreate();
     try {
-      int executors = Integer.parseInt(spark.conf().get("spark.executor.instances"));
-      while (spark.sparkContext().statusTracker().getExecutorInfos().length <= executors) Thread.sleep(100);
+      // On YARN Spark itself waits, and a scenario may ask for more executors than fit.
+      if (spark.sparkContext().master().startsWith("local-cluster")) awaitExecutors(spark);
       if (scenario.has("code")) HeldMemory.announce(spark, scenario.get("code").toString());
       if (scenario.get("step").findValuesAsText("op").stream().anyMatch(RDD_OPS::contains)) {
         run(new RddSteps(spark), scenario);
@@ -40,6 +40,11 @@ public final class ScenarioJob {
   /** The rows (key, payload) of one [[source]] given as JSON, for jobs that are written in Python. */
   public static Dataset<Row> source(SparkSession spark, String sourceJson) throws IOException {
     return new SqlSteps(spark).read(Source.of(new ObjectMapper().readTree(sourceJson)));
+  }
+
+  private static void awaitExecutors(SparkSession spark) throws InterruptedException {
+    int executors = Integer.parseInt(spark.conf().get("spark.executor.instances"));
+    while (spark.sparkContext().statusTracker().getExecutorInfos().length <= executors) Thread.sleep(100);
   }
 
   private static <R> void run(Steps<R> steps, JsonNode scenario) {
