@@ -4,6 +4,7 @@
 pub mod cli;
 mod conf;
 mod layout;
+mod report;
 mod result;
 mod scenario;
 mod sim;

@@ -2,6 +2,7 @@
 
 mod input;
 mod output;
+mod run;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::ErrorKind;
@@ -19,6 +20,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Simulate a job once and say how it ends
+    Run(run::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
@@ -28,6 +31,7 @@ enum Command {
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Run(args) => run::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -1,0 +1,128 @@
+//! A document as plain data, so that the terminal, Markdown and HTML all say the same thing.
+//!
+//! Every string is text. Escaping it is each renderer's job.
+
+#[derive(Clone, Debug, Default)]
+pub struct Doc {
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Block {
+    Verdict(Tone, String),
+    Heading(String),
+    Text(String),
+    List(Vec<String>),
+    /// Lines to copy as they are.
+    Code(String),
+    Table(Table),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Warning,
+    Bad,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub title: String,
+    pub numeric: bool,
+}
+
+impl Table {
+    /// A title that starts with `>` is that of a column of figures.
+    pub fn new<T: AsRef<str>>(titles: &[T], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        let column = |title: &T| {
+            let figures = title.as_ref().strip_prefix('>');
+            Column {
+                title: figures.unwrap_or(title.as_ref()).to_owned(),
+                numeric: figures.is_some(),
+            }
+        };
+        Self {
+            columns: titles.iter().map(column).collect(),
+            rows: rows.into_iter().collect(),
+        }
+    }
+}
+
+impl Doc {
+    pub fn verdict(&mut self, tone: Tone, text: impl Into<String>) {
+        self.blocks.push(Block::Verdict(tone, text.into()));
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Heading(text.into()));
+    }
+
+    pub fn text(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Text(text.into()));
+    }
+
+    pub fn code(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Code(text.into()));
+    }
+
+    pub fn table(&mut self, table: Table) {
+        if !table.rows.is_empty() {
+            self.blocks.push(Block::Table(table));
+        }
+    }
+
+    pub fn list(&mut self, items: Vec<String>) {
+        if !items.is_empty() {
+            self.blocks.push(Block::List(items));
+        }
+    }
+
+    /// A list under a heading, or nothing if it is empty.
+    pub fn titled_list(&mut self, title: &str, items: Vec<String>) {
+        if !items.is_empty() {
+            self.heading(title);
+            self.list(items);
+        }
+    }
+}
+
+/// The text on one line, with nothing that a terminal would obey.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn and_list<T: AsRef<str>>(items: &[T]) -> String {
+    let words: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match words.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    // Adding zero turns a rounded -0 into 0.
+    format!("{}%", (share * 100.0).round() + 0.0)
+}
+
+/// A figure with about three significant digits.
+pub fn figure(value: f64) -> String {
+    let decimals = match value.abs() {
+        v if v >= 100.0 || v == 0.0 => 0,
+        v if v >= 10.0 => 1,
+        v if v >= 0.1 => 2,
+        _ => 4,
+    };
+    format!("{value:.decimals$}")
+}
+
+pub fn plural(count: u64, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", crate::units::format_count(count))
+}
