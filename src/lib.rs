@@ -1,5 +1,6 @@
 //! A discrete-event simulator of Apache Spark's shuffle memory.
 
+mod chart;
 #[doc(hidden)]
 pub mod cli;
 mod conf;

@@ -1,5 +1,6 @@
 //! Arguments, files and exit codes. Nothing is computed here.
 
+mod charts;
 mod input;
 mod output;
 mod run;

@@ -1,0 +1,157 @@
+//! A picture in the making: shapes in painting order, and the room that its text has taken.
+
+use super::geometry::{Rect, Xy};
+use super::palette::Color;
+use super::render::Chart;
+use super::text::{self, Anchor, TextStyle};
+
+/// The empty border of every chart.
+pub const MARGIN: f64 = 24.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Stroke {
+    pub color: Color,
+    pub width: f64,
+    pub dashed: bool,
+}
+
+impl Stroke {
+    pub const fn solid(color: Color, width: f64) -> Self {
+        Self {
+            color,
+            width,
+            dashed: false,
+        }
+    }
+
+    pub const fn dashed(color: Color, width: f64) -> Self {
+        Self {
+            color,
+            width,
+            dashed: true,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Shape {
+    Polygon(Vec<Xy>, Color, f64),
+    Line(Vec<Xy>, Stroke),
+    Dot(Xy, f64, Color),
+    Text(Xy, String, TextStyle),
+}
+
+/// Its height is settled at the end, so draw from the top down.
+pub struct Canvas {
+    width: f64,
+    title: String,
+    shapes: Vec<Shape>,
+    /// What labels must not cover: text and marks.
+    pub(super) taken: Vec<Rect>,
+    /// What labels cover only if they must: curves.
+    pub(super) avoided: Vec<Xy>,
+}
+
+/// The room that a line of text takes when its middle height is at `at`.
+pub(super) fn text_box(at: Xy, text: &str, style: TextStyle) -> Rect {
+    let width = style.width(text);
+    let left = match style.anchor {
+        Anchor::Start => at.0,
+        Anchor::Middle => at.0 - width / 2.0,
+        Anchor::End => at.0 - width,
+    };
+    Rect::new(left, at.1 - style.size * 0.55, width, style.size * 1.1)
+}
+
+impl Canvas {
+    pub fn new(width: f64) -> Self {
+        Self {
+            width,
+            title: String::new(),
+            shapes: Vec::new(),
+            taken: Vec::new(),
+            avoided: Vec::new(),
+        }
+    }
+
+    /// The width between the margins.
+    pub fn inner_width(&self) -> f64 {
+        self.width - 2.0 * MARGIN
+    }
+
+    /// Writes the finding and its context at the top, and returns the height below them.
+    pub fn heading(&mut self, title: &str, subtitle: &str) -> f64 {
+        self.title = text::printable(title);
+        let width = self.inner_width();
+        let below = self.paragraph((MARGIN, MARGIN - 4.0), width, title, text::TITLE);
+        self.paragraph((MARGIN, below + 3.0), width, subtitle, text::SUBTITLE) + 12.0
+    }
+
+    pub fn fill(&mut self, rect: Rect, color: Color) {
+        self.polygon(&rect.corners(), color);
+    }
+
+    pub fn outline(&mut self, rect: Rect, stroke: Stroke) {
+        let [a, b, c, d] = rect.corners();
+        self.line(&[a, b, c, d, a], stroke);
+    }
+
+    pub fn polygon(&mut self, corners: &[Xy], color: Color) {
+        self.wash(corners, color, 1.0);
+    }
+
+    /// A polygon through which what lies below still shows.
+    pub fn wash(&mut self, corners: &[Xy], color: Color, opacity: f64) {
+        self.shapes
+            .push(Shape::Polygon(corners.to_vec(), color, opacity));
+    }
+
+    pub fn line(&mut self, points: &[Xy], stroke: Stroke) {
+        self.shapes.push(Shape::Line(points.to_vec(), stroke));
+    }
+
+    pub fn dot(&mut self, at: Xy, radius: f64, color: Color) {
+        self.shapes.push(Shape::Dot(at, radius, color));
+    }
+
+    /// One line of text whose middle height is at `at`. Any text is safe to pass.
+    pub fn text(&mut self, at: Xy, text: &str, style: TextStyle) {
+        let text = text::printable(text);
+        if !text.trim().is_empty() {
+            self.taken.push(text_box(at, &text, style));
+            self.shapes.push(Shape::Text(at, text, style));
+        }
+    }
+
+    /// Writes the text only if it collides with no other, and says whether it did.
+    pub fn text_if_free(&mut self, at: Xy, text: &str, style: TextStyle) -> bool {
+        let free = self.is_free(text_box(at, text, style).grown(1.0));
+        if free {
+            self.text(at, text, style);
+        }
+        free
+    }
+
+    pub(super) fn is_free(&self, rect: Rect) -> bool {
+        !self.taken.iter().any(|taken| taken.overlaps(rect))
+    }
+
+    /// Up to four wrapped lines from `at` downwards. Returns the height below them.
+    pub fn paragraph(&mut self, at: Xy, width: f64, text: &str, style: TextStyle) -> f64 {
+        let mut top = at.1;
+        for line in style.wrap(text, width, 4) {
+            self.text((at.0, top + style.line_height() / 2.0), &line, style);
+            top += style.line_height();
+        }
+        top
+    }
+
+    /// Ends the picture a margin below `bottom`.
+    pub fn finish(self, bottom: f64) -> Chart {
+        Chart {
+            size: (self.width.ceil(), (bottom + MARGIN - 4.0).ceil()),
+            title: self.title,
+            shapes: self.shapes,
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Pictures. A [`Canvas`] collects shapes and measured text; its [`Chart`] gives SVG and PNG.
+
+mod canvas;
+mod fonts;
+mod geometry;
+mod labels;
+mod legend;
+pub mod palette;
+mod plot;
+mod render;
+mod scale;
+pub mod text;
+
+pub use canvas::{Canvas, MARGIN, Stroke};
+pub use fonts::Fonts;
+pub use geometry::{Rect, Xy};
+pub use legend::Swatch;
+pub use palette::Color;
+pub use plot::Plot;
+pub use render::Chart;
+pub use scale::{Scale, Unit};
+pub use text::TextStyle;
