@@ -1,0 +1,1 @@
+"""Runs scenarios on real Spark and writes down what happened."""

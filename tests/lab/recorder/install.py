@@ -1,0 +1,77 @@
+"""Fetches Spark, YARN and pandas on first use, and compiles the lab's Java against them."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+LAB = Path(__file__).resolve().parent.parent
+HOME = Path(os.environ.get("SPARK_LAB_HOME", Path.home() / ".cache/spark-lab"))
+JAVA_HOME = Path(shutil.which("java") or sys.exit("record: java is not on the PATH")).resolve().parent.parent
+# PySpark 3.5 imports distutils, which only setuptools provides from Python 3.12 on.
+PYTHON_PACKAGES = ["pandas==2.2.3", "pyarrow==17.0.0", "numpy==1.26.4", "setuptools==75.8.0"]
+
+
+def run(*command: str | Path) -> None:
+    subprocess.run(command, check=True)
+
+
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    """A folder of the cache, which appears only once it is whole."""
+    folder = HOME / name
+    if not folder.exists():
+        HOME.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=HOME) as scratch:
+            partial = Path(scratch) / name
+            partial.mkdir()
+            fill(partial)
+            partial.rename(folder)
+    return folder
+
+
+def pip_install(name: str, *arguments: str) -> Path:
+    return cached(name, lambda to: run(sys.executable, "-m", "pip", "install", "-q", "--target", to, *arguments))
+
+
+def spark_home(version: str) -> Path:
+    home = pip_install(f"spark-{version}", "--no-deps", f"pyspark=={version}") / "pyspark"
+    (home / "RELEASE").touch()
+    return home
+
+
+def python_packages() -> Path:
+    return pip_install(f"pandas-{sys.implementation.cache_tag}", *PYTHON_PACKAGES)
+
+
+def compiled(name: str, sources: list[Path], classpath: str) -> Path:
+    """A jar of these sources, kept under their digest so that an edit is never missed."""
+
+    def build(folder: Path) -> None:
+        run("javac", "-proc:none", "-cp", classpath, "-d", folder / "classes", *sources)
+        run("jar", "cf", folder / f"{name}.jar", "-C", folder / "classes", ".")
+
+    digest = hashlib.sha256(classpath.encode() + b"".join(map(Path.read_bytes, sorted(sources))))
+    return cached(f"{name}-{digest.hexdigest()[:12]}", build) / f"{name}.jar"
+
+
+def job_jar(version: str) -> Path:
+    return compiled("job", [*LAB.glob("job/*.java")], f"{spark_home(version)}/jars/*")
+
+
+def yarn_classpath(version: str) -> str:
+    """LabYarn, and the YARN servers of the Hadoop release whose client that Spark ships."""
+    jars = spark_home(version) / "jars"
+    hadoop = next(jars.glob("hadoop-client-api-*.jar")).stem.rpartition("-")[2]
+
+    def fetch(folder: Path) -> None:
+        options = [f"-Dhadoop.version={hadoop}", f"-DoutputDirectory={folder}"]
+        options += ["-DexcludeArtifactIds=hadoop-client-api,hadoop-client-runtime,slf4j-api,snappy-java,commons-logging"]
+        run("mvn", "-q", "-B", "-f", LAB / "yarn/pom.xml", "dependency:copy-dependencies", *options)
+
+    # The servers come first: Spark's own copy of YARN's web proxy is not shaded to match them.
+    classpath = f"{cached(f'hadoop-{hadoop}', fetch)}/*:{jars}/*"
+    return f"{compiled('yarn', [*LAB.glob('yarn/*.java')], classpath)}:{classpath}"
