@@ -5,6 +5,7 @@ mod chart;
 pub mod cli;
 mod conf;
 mod layout;
+mod limits;
 mod report;
 mod result;
 mod scenario;

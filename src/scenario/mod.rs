@@ -1,16 +1,36 @@
 //! What the user wrote, validated into typed values.
 
+mod change;
 mod cluster;
+mod field;
+mod format;
 mod job;
+mod machines;
+mod ops;
+mod path;
+mod problem;
 mod profile;
+mod questions;
+mod sources;
+mod steps;
 mod study;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod write;
 
 pub use cluster::*;
 pub use job::*;
 pub use profile::Profile;
 pub use study::*;
 
-use crate::conf::Conf;
+use crate::conf::{self, Conf};
+use crate::limits;
+use crate::units::{format_bytes, quote};
+use field::Table;
+use problem::Problem;
+use std::sync::Arc;
+use tree::Node;
 
 /// A job, its data, its cluster and its Spark settings.
 #[derive(Clone, Debug)]
@@ -24,6 +44,16 @@ pub struct Scenario {
     pub(crate) sources: Vec<Source>,
     pub(crate) steps: Vec<Step>,
     pub(crate) study: Study,
+    file: Arc<File>,
+    /// The file's values with the changes to all but `[conf]`, which `conf` holds.
+    root: Node,
+    applied_variant: Option<String>,
+}
+
+#[derive(Debug)]
+struct File {
+    text: String,
+    origin: String,
 }
 
 /// Input that cannot be used. Its text names the file, the line, the cause and what to do.
@@ -33,31 +63,135 @@ pub struct InputError(pub(crate) String);
 
 impl Scenario {
     /// Reads a scenario from TOML text. `origin` names the text in error messages.
-    pub fn parse(_text: &str, _origin: &str) -> Result<Self, InputError> {
-        todo!()
+    pub fn parse(text: &str, origin: &str) -> Result<Self, InputError> {
+        if text.len() as u64 > limits::FILE_BYTES {
+            return Err(InputError(format!(
+                "{origin} is larger than the limit of {} for a scenario",
+                format_bytes(limits::FILE_BYTES)
+            )));
+        }
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let file = Arc::new(File {
+            text,
+            origin: origin.into(),
+        });
+        Self::read_file(&file).map_err(|problem| problem.report(&file.text, origin))
     }
 
-    /// A copy with some values changed. A key is a Spark setting or a path such as
-    /// `source.orders.rows`, `source.orders.keys.hot.0`, `step.1.salt` or `cluster.nodes`.
-    pub fn with<K: AsRef<str>, V: AsRef<str>>(
-        &self,
-        _changes: &[(K, V)],
-    ) -> Result<Self, InputError> {
-        todo!()
+    fn read_file(file: &Arc<File>) -> Result<Self, Problem> {
+        let root = Node::parse(&file.text)?;
+        if let Some(format) = root
+            .get("format")
+            .filter(|f| f.text().and_then(|n| n.parse().ok()) > Some(1))
+        {
+            return Err(Problem::at(
+                &format.span,
+                "this file is in a newer format than 1. Upgrade shufflesim",
+            ));
+        }
+        let mut scenario = Self::read(file, &root)?;
+        let table = Table::new(&root, format::SCENARIO);
+        let setting = |entry: &tree::Entry| {
+            let at_name = |message| Problem::at(&entry.key_span, message);
+            if path::is_path(&entry.key) {
+                return Err(at_name(format!(
+                    "{} is no Spark setting. Move it out of [conf]",
+                    quote(&entry.key)
+                )));
+            }
+            change::check_setting_name(&entry.key).map_err(at_name)?;
+            let text = entry.node.text().ok_or_else(|| {
+                format!(
+                    "{} takes one value. To try several, put it under [sweep]",
+                    quote(&entry.key)
+                )
+            });
+            text.and_then(|text| conf::Entry::new(&entry.key, text))
+                .map_err(|message| Problem::at(&entry.node.span, message))
+        };
+        scenario.conf.overlay(
+            questions::keyed(&table, "conf")?
+                .iter()
+                .map(setting)
+                .collect::<Result<_, _>>()?,
+        );
+        questions::check(&scenario, &table)?;
+        Ok(scenario)
     }
 
-    /// The value in force for such a key, defaults included, as text that `with` accepts.
-    pub(crate) fn value(&self, _key: &str) -> Option<String> {
-        todo!()
+    /// Everything but `[conf]`.
+    fn read(file: &Arc<File>, root: &Node) -> Result<Self, Problem> {
+        let table = Table::new(root, format::SCENARIO);
+        table.check("a scenario")?;
+        if let Some(empty) = ["source", "step"]
+            .into_iter()
+            .find(|key| table.items(key).is_empty())
+        {
+            return Err(table.problem(empty, format!("a scenario needs at least one [[{empty}]]")));
+        }
+        let cluster = machines::read_cluster(&table.table("cluster"))?;
+        let sources = sources::read(table.items("source"))?;
+        let stem = || {
+            std::path::Path::new(&file.origin)
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into()
+        };
+        Ok(Self {
+            name: table.string("name").unwrap_or_else(stem),
+            description: table.string("description").unwrap_or_default(),
+            conf: Conf::new(cluster.spark),
+            code: machines::read_code(&table.table("code")),
+            profile: machines::read_profile(table.node("profile"))?,
+            steps: steps::read(table.items("step"), &sources, cluster.language)?,
+            study: questions::read(root)?,
+            cluster,
+            sources,
+            file: Arc::clone(file),
+            root: root.clone(),
+            applied_variant: None,
+        })
     }
 
-    /// The scenario as a file, changes included and comments kept.
-    pub(crate) fn to_toml(&self) -> String {
-        todo!()
+    /// Brings the typed values up to date with `root`.
+    fn read_again(&mut self) -> Result<(), Problem> {
+        let mut fresh = Self::read(&self.file, &self.root)?;
+        std::mem::swap(&mut fresh.conf, &mut self.conf);
+        fresh.conf.version = fresh.cluster.spark;
+        fresh.applied_variant = self.applied_variant.take();
+        *self = fresh;
+        Ok(())
+    }
+
+    /// Its `name`, or else its file's.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// What was accepted but deserves a word, such as a setting that has no effect here.
-    pub(crate) fn warnings(&self) -> Vec<String> {
-        todo!()
+    pub fn warnings(&self) -> Vec<String> {
+        let mut unread = vec![self.study.variants.is_empty(); self.sources.len()];
+        for input in self.steps.iter().flat_map(steps::inputs) {
+            if let Input::Source(index) = input {
+                unread[index] = false;
+            }
+        }
+        let unread = self
+            .sources
+            .iter()
+            .zip(unread)
+            .filter(|(_, unread)| *unread);
+        let mut warnings = self.conf.warnings();
+        warnings.extend(
+            unread.map(|(source, _)| format!("no step reads the source {}", quote(&source.name))),
+        );
+        if self.code.python_worker_bytes > 0 && self.cluster.language == Language::Jvm {
+            warnings.push(
+                "code.python_worker does nothing without language = \"python\" under [cluster]"
+                    .into(),
+            );
+        }
+        warnings
     }
 }

@@ -1,0 +1,320 @@
+//! Reads `[[step]]` tables, and checks that they form jobs.
+
+use super::field::{Table, suggestion};
+use super::ops::{self, OPS, STEP};
+use super::problem::Problem;
+use super::sources::read_keys;
+use super::tree::Node;
+use super::{
+    Filter, Input, JoinStrategy, JoinType, Language, Measured, Op, Salt, Source, Step, StorageLevel,
+};
+use crate::units::quote;
+use std::collections::BTreeMap;
+
+/// A step with the keys of its `op`.
+pub fn table(node: &Node) -> Table<'_> {
+    let common = Table::new(node, STEP);
+    common.and(
+        common
+            .text("op")
+            .and_then(ops::find)
+            .map_or(&[], |op| op.fields),
+    )
+}
+
+pub fn check(node: &Node) -> Result<(), Problem> {
+    let step = table(node);
+    let names = OPS.iter().map(|op| op.name);
+    let all = || {
+        format!(
+            ". The steps are {}",
+            names.clone().collect::<Vec<_>>().join(", ")
+        )
+    };
+    let Some(typed) = step.text("op") else {
+        return Err(step.problem("op", format!("a step needs `op`{}", all())));
+    };
+    let op = ops::find(typed).ok_or_else(|| {
+        let advice = suggestion(typed, names.clone()).unwrap_or_else(all);
+        step.problem("op", format!("there is no step {}{advice}", quote(typed)))
+    })?;
+    for entry in node
+        .entries()
+        .iter()
+        .filter(|e| step.field(&e.key).is_none())
+    {
+        let takers = OPS
+            .iter()
+            .filter(|op| op.fields.iter().any(|f| *f.name == *entry.key));
+        let takers: Vec<&str> = takers.map(|op| op.name).collect();
+        if !takers.is_empty() {
+            let message = format!(
+                "{} takes no `{}`. It belongs on {}",
+                op.name,
+                entry.key,
+                takers.join(", ")
+            );
+            return Err(Problem::at(&entry.key_span, message));
+        }
+    }
+    step.check(op.name)
+}
+
+/// The sources, and the steps read so far.
+struct Earlier<'a> {
+    names: BTreeMap<&'a str, Input>,
+    steps: Vec<Step>,
+}
+
+impl Earlier<'_> {
+    /// A name, or a step's number from 1.
+    fn find(&self, step: &Table, key: &str, name: &str) -> Result<Input, Problem> {
+        let numbered = || {
+            name.parse()
+                .ok()
+                .filter(|n| (1..=self.steps.len()).contains(n))
+        };
+        let found = self
+            .names
+            .get(name)
+            .copied()
+            .or_else(|| numbered().map(|n| Input::Step(n - 1)));
+        found.ok_or_else(|| {
+            let advice = suggestion(name, self.names.keys().copied());
+            let advice = advice
+                .as_deref()
+                .unwrap_or(". Give that name to a source, or to a step above this one");
+            step.problem(
+                key,
+                format!("no source or earlier step is named {}{advice}", quote(name)),
+            )
+        })
+    }
+
+    fn rows_from(&self, step: &Table, key: &str) -> Result<Input, Problem> {
+        let input = match step.text(key) {
+            Some(name) => self.find(step, key, name)?,
+            None => self
+                .steps
+                .len()
+                .checked_sub(1)
+                .map_or(Input::Source(0), Input::Step),
+        };
+        match input {
+            Input::Step(i) if matches!(self.steps[i].op, Op::Collect) => Err(step.problem(
+                key,
+                format!(
+                    "collect leaves no rows for this step. Name a source or another step in `{key}`"
+                ),
+            )),
+            _ => Ok(input),
+        }
+    }
+
+    fn after(&self, step: &Table) -> Result<Option<Vec<usize>>, Problem> {
+        let index = |name: &str| match self.find(step, "after", name)? {
+            Input::Step(i) => Ok(i),
+            Input::Source(_) => Err(step.problem(
+                "after",
+                format!("{} is a source; `after` names steps", quote(name)),
+            )),
+        };
+        step.has("after")
+            .then(|| step.texts("after").map(index).collect())
+            .transpose()
+    }
+}
+
+pub fn read(nodes: &[Node], sources: &[Source], language: Language) -> Result<Vec<Step>, Problem> {
+    let named = sources
+        .iter()
+        .enumerate()
+        .map(|(i, s)| (s.name.as_str(), Input::Source(i)));
+    let mut earlier = Earlier {
+        names: named.collect(),
+        steps: Vec::with_capacity(nodes.len()),
+    };
+    for (index, node) in nodes.iter().enumerate() {
+        let step = table(node);
+        let op = read_op(&step, &earlier)?;
+        if language == Language::Jvm
+            && matches!(op, Op::MapInPandas { .. } | Op::ApplyInPandas { .. })
+        {
+            return Err(step.problem(
+                "op",
+                "this step runs in Python. Set language = \"python\" under [cluster]",
+            ));
+        }
+        earlier.steps.push(Step {
+            name: step.string("name"),
+            input: earlier.rows_from(&step, "input")?,
+            op,
+            partitions: step.whole("partitions").map(|n| n as u32),
+            cpu_ns_per_row: step.sure("cpu_ns_per_row"),
+            garbage_bytes_per_row: step.sure("garbage_bytes_per_row"),
+            after: earlier.after(&step)?,
+            wait_s: step.sure("wait"),
+        });
+        if let Some(name) = step.text("name")
+            && earlier.names.insert(name, Input::Step(index)).is_some()
+        {
+            return Err(step.problem(
+                "name",
+                format!(
+                    "{} already names a source or step. Choose another name",
+                    quote(name)
+                ),
+            ));
+        }
+    }
+    check_jobs(nodes, &earlier.steps)?;
+    Ok(earlier.steps)
+}
+
+/// All that a step reads.
+pub fn inputs(step: &Step) -> impl Iterator<Item = Input> {
+    let with = match step.op {
+        Op::Join { with, .. }
+        | Op::Union { with }
+        | Op::RddJoin { with }
+        | Op::Cogroup { with } => Some(with),
+        _ => None,
+    };
+    with.into_iter().chain([step.input])
+}
+
+fn check_jobs(nodes: &[Node], steps: &[Step]) -> Result<(), Problem> {
+    let mut ends_job = vec![true; steps.len()];
+    for input in steps.iter().flat_map(inputs) {
+        if let Input::Step(i) = input {
+            ends_job[i] = matches!(steps[i].op, Op::Write { .. });
+        }
+    }
+    for (i, step) in steps.iter().enumerate() {
+        let problem = |key: &str, message: String| Err(table(&nodes[i]).problem(key, message));
+        if !ends_job[i] && (step.after.is_some() || step.wait_s > 0.0) {
+            let key = if step.after.is_some() {
+                "after"
+            } else {
+                "wait"
+            };
+            return problem(
+                key,
+                format!(
+                    "`{key}` belongs on the last step of a job, but a later step reads this one"
+                ),
+            );
+        }
+        if let Some(open) = step.after.iter().flatten().find(|&&other| !ends_job[other]) {
+            return problem(
+                "after",
+                format!(
+                    "step {} does not end a job, since a later step reads it. Name that job's last step",
+                    open + 1
+                ),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn read_op(step: &Table, earlier: &Earlier) -> Result<Op, Problem> {
+    let with = || earlier.rows_from(step, "with");
+    let salt = || Salt {
+        ways: step.sure("salt") as u32,
+        hot_only: step.flag("salt_hot_only"),
+    };
+    let payload_bytes = step.whole("payload_bytes");
+    Ok(
+        match step.text("op").and_then(ops::find).map_or("", |op| op.name) {
+            "repartition" => Op::Repartition,
+            "round_robin" => Op::RoundRobin,
+            "coalesce" => Op::Coalesce,
+            "sort" => Op::Sort,
+            "sort_within_partitions" => Op::SortWithinPartitions,
+            "window" => Op::Window,
+            "aggregate" => Op::Aggregate {
+                state_bytes: step.sure("state_bytes") as u64,
+            },
+            "distinct" => Op::Distinct,
+            "collect_list" => Op::CollectList { salt: salt() },
+            "join" => read_join(step, with()?, salt())?,
+            "union" => Op::Union { with: with()? },
+            "filter" => Op::Filter(Filter {
+                keep: step.sure("keep"),
+                drop_hot: step.flag("drop_hot"),
+                drop_large: step.flag("drop_large"),
+                drop_nulls: step.flag("drop_nulls"),
+            }),
+            "project" => Op::Project { payload_bytes },
+            "explode" => Op::Explode {
+                factor: step.sure("factor"),
+                payload_bytes,
+            },
+            "rekey" => Op::Rekey {
+                keys: read_keys(&step.table("keys"))?,
+            },
+            "cache" => Op::Cache {
+                level: match step.word("level") {
+                    Some("MEMORY_ONLY") => StorageLevel::MemoryOnly,
+                    Some("MEMORY_ONLY_SER") => StorageLevel::MemoryOnlySer,
+                    Some("MEMORY_AND_DISK_SER") => StorageLevel::MemoryAndDiskSer,
+                    Some("DISK_ONLY") => StorageLevel::DiskOnly,
+                    Some("OFF_HEAP") => StorageLevel::OffHeap,
+                    _ => StorageLevel::MemoryAndDisk,
+                },
+            },
+            "unpersist" => Op::Unpersist,
+            "collect" => Op::Collect,
+            "write" => Op::Write {
+                open_files: step.sure("open_files") as u32,
+                buffer_bytes: step.sure("buffer") as u64,
+            },
+            "partition_by" => Op::PartitionBy,
+            "sort_by_key" => Op::SortByKey,
+            "reduce_by_key" => Op::ReduceByKey,
+            "group_by_key" => Op::GroupByKey { salt: salt() },
+            "rdd_join" => Op::RddJoin { with: with()? },
+            "cogroup" => Op::Cogroup { with: with()? },
+            "map_in_pandas" => Op::MapInPandas {
+                copies: step.sure("copies"),
+            },
+            "apply_in_pandas" => Op::ApplyInPandas {
+                copies: step.sure("copies"),
+            },
+            "measured" => Op::Measured(Measured {
+                operators: step.string("operators").unwrap_or_default(),
+                rows: step.whole("rows"),
+                payload_bytes,
+                compression_ratio: step.number("compression_ratio"),
+                task_time_s: step.sure("task_time"),
+                time_factor: step.sure("time_factor"),
+            }),
+            other => unreachable!("`{other}` passed the check but has no reader"),
+        },
+    )
+}
+
+fn read_join(step: &Table, with: Input, salt: Salt) -> Result<Op, Problem> {
+    let strategy = step.word("strategy").map(|word| match word {
+        "shuffled_hash" => JoinStrategy::ShuffledHash,
+        "broadcast" => JoinStrategy::Broadcast,
+        _ => JoinStrategy::SortMerge,
+    });
+    let how = match step.word("how") {
+        Some("left") => JoinType::Left,
+        Some("right") => JoinType::Right,
+        Some("full") => JoinType::Full,
+        _ => JoinType::Inner,
+    };
+    if strategy == Some(JoinStrategy::Broadcast) && matches!(how, JoinType::Right | JoinType::Full)
+    {
+        return Err(step.problem("strategy", "Spark cannot broadcast the right side of a right or full join. Swap the sides, or choose sort_merge"));
+    }
+    Ok(Op::Join {
+        with,
+        strategy,
+        how,
+        salt,
+    })
+}

@@ -1,0 +1,95 @@
+//! A changed scenario as a file again.
+
+use super::Scenario;
+use super::questions::check_key;
+use super::tree::{Entry, Node, Value};
+use toml_edit::{DocumentMut, Item, TableLike};
+
+impl Scenario {
+    /// The scenario as a file, changes included and comments kept.
+    pub(crate) fn to_toml(&self) -> String {
+        let mut document: DocumentMut = self.file.text.parse().unwrap_or_default();
+        let (before, mut now) = (Node::parse(&self.file.text).ok(), self.root.clone());
+        let settings = self.conf.entries().map(|e| Entry {
+            key: e.name.as_str().into(),
+            key_span: None,
+            node: Node::scalar(&e.text),
+        });
+        *now.slot("conf") = Node::table(settings.collect());
+        if self.applied_variant.is_some() {
+            // They were written against the job as it was.
+            now.retain(|key| key != "variant");
+            for section in ["sweep", "days"] {
+                let mut kept = Node::table(now.get(section).map(Node::flatten).unwrap_or_default());
+                kept.retain(|key| key != "variant" && check_key(&self.root, key).is_ok());
+                *now.slot(section) = kept;
+            }
+        }
+        if now.get("step").is_some_and(|steps| steps.span.is_none()) {
+            document.remove("step");
+        }
+        update(document.as_table_mut(), before.as_ref(), &now, true);
+        document.to_string()
+    }
+}
+
+/// Makes `table`, which reads as `before`, read as `now`.
+fn update(table: &mut dyn TableLike, before: Option<&Node>, now: &Node, top: bool) {
+    let gone = table
+        .iter()
+        .map(|(key, _)| key.to_owned())
+        .filter(|key| now.get(key).is_none());
+    for key in gone.collect::<Vec<_>>() {
+        table.remove(&key);
+    }
+    for Entry { key, node, .. } in now.entries() {
+        let fresh = || Item::Value(node.to_toml());
+        match table.get_mut(key) {
+            Some(item) => update_item(item, before.and_then(|b| b.get(key)), node),
+            None if top && matches!(&node.value, Value::Table(entries) if entries.is_empty()) => {}
+            None if top => {
+                let section = fresh()
+                    .into_table()
+                    .map(Item::Table)
+                    .or_else(|item| item.into_array_of_tables().map(Item::ArrayOfTables));
+                table.insert(key, section.unwrap_or_else(|item| item));
+            }
+            None => {
+                table.insert(key, fresh());
+                // In an inline table, the space before the brace would now precede a comma.
+                if table.iter().count() > 1 && now.span.is_some() {
+                    tidy(table);
+                }
+            }
+        }
+    }
+}
+
+fn tidy(table: &mut dyn TableLike) {
+    for (_, item) in table.iter_mut() {
+        if let Some(decor) = item.as_value_mut().map(toml_edit::Value::decor_mut)
+            && decor.suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
+        {
+            decor.set_suffix("");
+        }
+    }
+}
+
+fn update_item(item: &mut Item, before: Option<&Node>, now: &Node) {
+    if before.is_some_and(|before| before.to_text() == now.to_text()) {
+        return;
+    }
+    if let Some(tables) = item.as_array_of_tables_mut() {
+        for (i, (table, node)) in tables.iter_mut().zip(now.items()).enumerate() {
+            update(table, before.and_then(|b| b.items().get(i)), node, false);
+        }
+    } else if let (Some(table), Value::Table(_)) = (item.as_table_like_mut(), &now.value) {
+        update(table, before, now, false);
+    } else {
+        let mut value = now.to_toml();
+        if let Some(old) = item.as_value() {
+            *value.decor_mut() = old.decor().clone();
+        }
+        *item = Item::Value(value);
+    }
+}
