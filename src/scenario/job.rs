@@ -96,6 +96,8 @@ pub enum Op {
     Distinct,
     CollectList {
         salt: Salt,
+        /// The final list is copied into its output row instead of being counted.
+        keep_list: bool,
     },
     Join {
         with: Input,

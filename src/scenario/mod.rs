@@ -10,6 +10,7 @@ mod ops;
 mod path;
 mod problem;
 mod profile;
+mod quantity;
 mod questions;
 mod sources;
 mod steps;
@@ -22,6 +23,7 @@ mod write;
 pub use cluster::*;
 pub use job::*;
 pub use profile::Profile;
+pub use quantity::Dimension;
 pub use study::*;
 
 use crate::conf::{self, Conf};

@@ -79,7 +79,10 @@ pub const OPS: &[OpFormat] = &[
         WIDTH,
     ]),
     op("distinct", "SQL: the distinct keys, without payload", &[WIDTH]),
-    op("collect_list", "SQL: each key's payloads in a list; one row a key", &[SALT, HOT_ONLY, WIDTH]),
+    op("collect_list", "SQL: each key's payloads in a list; one row a key", &[
+        Field::new("keep_list", Flag, "copy each list into its output row, instead of counting it").or("false"),
+        SALT, HOT_ONLY, WIDTH,
+    ]),
     op("join", "SQL: join on the key; the right side is the build side, and is copied for each salt", &[
         WITH,
         Field::new("strategy", Word(&["sort_merge", "shuffled_hash", "broadcast"]), "how to join; as Spark plans it unless given"),

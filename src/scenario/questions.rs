@@ -5,11 +5,12 @@ use super::field::Table;
 use super::format::{ASSUMED, SCENARIO, VARIANT};
 use super::path::{self, Path};
 use super::problem::Problem;
+use super::quantity;
 use super::tree::{Entry, Node, Value};
 use super::{Assumption, DayRange, Limits, Prices, Scenario, Study, Variant};
-use crate::conf::{self, Kind};
+use crate::conf;
 use crate::limits;
-use crate::units::{self, quote};
+use crate::units::quote;
 
 /// The entries of a table whose keys are settings or paths.
 pub fn keyed(table: &Table, section: &str) -> Result<Vec<Entry>, Problem> {
@@ -113,29 +114,13 @@ fn read_variants(nodes: &[Node]) -> Result<Vec<Variant>, Problem> {
     Ok(variants)
 }
 
-/// A key's text as a count, bytes, seconds or a plain number.
-fn number(root: &Node, key: &str, text: &str) -> Option<f64> {
-    if path::is_path(key) {
-        return Path::resolve(root, key).ok()?.holds.number(text);
-    }
-    match conf::find(key).map(|setting| setting.kind) {
-        Some(Kind::Size { bare_bytes, .. }) => {
-            units::parse_spark_size(text, bare_bytes).map(|n| n as f64 * bare_bytes as f64)
-        }
-        Some(Kind::Time { bare_micros, .. }) => {
-            units::parse_spark_time(text, bare_micros).map(|n| n as f64 * bare_micros as f64 / 1e6)
-        }
-        _ => units::parse_number(text),
-    }
-}
-
 fn read_day(root: &Node, entry: &Entry) -> Result<DayRange, Problem> {
     check_key(root, &entry.key).map_err(|message| Problem::at(&entry.key_span, message))?;
     let ends: Vec<_> = entry
         .node
         .items()
         .iter()
-        .map(|end| number(root, &entry.key, end.text()?))
+        .map(|end| Some(quantity::read(root, &entry.key, Some(end.text()?))?.1?))
         .collect();
     match ends[..] {
         [Some(low), Some(high)] if low <= high => Ok(DayRange {

@@ -237,7 +237,10 @@ fn read_op(step: &Table, earlier: &Earlier) -> Result<Op, Problem> {
                 state_bytes: step.sure("state_bytes") as u64,
             },
             "distinct" => Op::Distinct,
-            "collect_list" => Op::CollectList { salt: salt() },
+            "collect_list" => Op::CollectList {
+                salt: salt(),
+                keep_list: step.flag("keep_list"),
+            },
             "join" => read_join(step, with()?, salt())?,
             "union" => Op::Union { with: with()? },
             "filter" => Op::Filter(Filter {
