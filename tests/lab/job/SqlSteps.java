@@ -62,7 +62,8 @@ final class SqlSteps implements Steps<Dataset<Row>> {
           .selectExpr("key", "if(widest >= 0, payload, null) as payload");
       case "aggregate" -> aggregate(rows, step.path("state_bytes").asInt(8));
       case "distinct" -> rows.select("key").distinct().withColumn("payload", lit(new byte[0]));
-      case "collect_list" -> collectList(rows, Salt.of(step, keys));
+      case "collect_list" -> step.path("keep_list").asBoolean()
+          ? keptLists(rows, Salt.of(step, keys)) : listSizes(rows, Salt.of(step, keys));
       case "join" -> join(rows, other, step, Salt.of(step, keys));
       case "union" -> rows.union(other);
       case "project" -> step.has("payload_bytes") ? withFreshPayloads(rows, step, input.payloads()) : rows;
@@ -114,7 +115,14 @@ final class SqlSteps implements Steps<Dataset<Row>> {
     return rows.groupBy("key").agg(expr("unhex(concat(" + String.join(", ", words) + "))").as("payload"));
   }
 
-  private static Dataset<Row> collectList(Dataset<Row> rows, Salt salt) {
+  /** The payload becomes an array, so only steps that do not read payloads can follow. */
+  private static Dataset<Row> keptLists(Dataset<Row> rows, Salt salt) {
+    if (salt.isNone()) return rows.groupBy("key").agg(collect_list("payload").as("payload"));
+    return rows.groupBy(col("key"), salt.drawn()).agg(collect_list("payload").as("part"))
+        .groupBy("key").agg(flatten(collect_list("part")).as("payload"));
+  }
+
+  private static Dataset<Row> listSizes(Dataset<Row> rows, Salt salt) {
     Dataset<Row> sizes = salt.isNone()
         ? rows.groupBy("key").agg(size(collect_list("payload")).as("n"))
         : rows.groupBy(col("key"), salt.drawn())
