@@ -10,6 +10,7 @@ mod report;
 mod result;
 mod scenario;
 mod sim;
+mod sweep;
 mod trace;
 mod units;
 
@@ -19,3 +20,6 @@ pub use result::{
 };
 pub use scenario::{InputError, Scenario};
 pub use sim::{DEFAULT_SEED, SimError, simulate};
+pub use sweep::{
+    Axis, Band, Change, Crossover, Metric, Odds, Point, Status, Sweep, SweepPlan, Value,
+};

@@ -100,6 +100,15 @@ impl Canvas {
         self.wash(corners, color, 1.0);
     }
 
+    /// A polygon that leaves no hairline between itself and its neighbours.
+    pub fn tile(&mut self, corners: &[Xy], color: Color) {
+        self.polygon(corners, color);
+        self.line(
+            &[corners, &corners[..1]].concat(),
+            Stroke::solid(color, 0.8),
+        );
+    }
+
     /// A polygon through which what lies below still shows.
     pub fn wash(&mut self, corners: &[Xy], color: Color, opacity: f64) {
         self.shapes

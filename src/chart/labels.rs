@@ -19,6 +19,11 @@ impl Canvas {
         self.line(points, stroke);
     }
 
+    /// Whether the area holds no text, mark or curve.
+    pub fn is_clear(&self, rect: Rect) -> bool {
+        self.is_free(rect) && !self.avoided.iter().any(|&p| rect.nearest(p) == p)
+    }
+
     /// Keeps labels off this area.
     pub fn reserve(&mut self, rect: Rect) {
         self.taken.push(rect);

@@ -9,6 +9,7 @@ pub mod palette;
 mod plot;
 mod render;
 mod scale;
+mod sweep;
 pub mod text;
 
 pub use canvas::{Canvas, MARGIN, Stroke};
@@ -19,4 +20,5 @@ pub use palette::Color;
 pub use plot::Plot;
 pub use render::Chart;
 pub use scale::{Scale, Unit};
+pub use sweep::{Mark, OutcomeMap, Panel, sweep_chart, sweep_charts};
 pub use text::TextStyle;

@@ -23,7 +23,7 @@ impl Plot {
     pub fn new(frame: Rect, x: Scale, y: Scale) -> Self {
         let widths = y.ticks.iter().map(|(_, text)| SMALL.width(text));
         // The least gutter is wide enough for any number, so stacked plots line up.
-        let gutter = widths.fold(56.0, f64::max).min(WIDEST_TICK) + TICK_GAP;
+        let gutter = widths.fold(62.0, f64::max).min(WIDEST_TICK) + TICK_GAP;
         let area = Rect {
             left: frame.left + gutter,
             top: frame.top + if y.title.is_empty() { 8.0 } else { 28.0 },

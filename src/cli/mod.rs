@@ -4,6 +4,7 @@ mod charts;
 mod input;
 mod output;
 mod run;
+mod sweep;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::ErrorKind;
@@ -23,6 +24,8 @@ struct Cli {
 enum Command {
     /// Simulate a job once and say how it ends
     Run(run::Args),
+    /// Vary settings or data, and chart where the job dies, spills and is fastest
+    Sweep(sweep::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
@@ -33,6 +36,7 @@ enum Command {
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args),
+        Command::Sweep(args) => sweep::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

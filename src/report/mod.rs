@@ -2,5 +2,8 @@
 
 pub mod doc;
 pub mod run;
+pub mod sweep;
+pub mod sweep_files;
+pub mod sweep_words;
 pub mod terminal;
 mod warning_levels;

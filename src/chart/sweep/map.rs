@@ -1,0 +1,204 @@
+//! The map of outcomes over two axes, with heat maps beside it.
+
+use super::panel::Panel;
+use super::regions::{Regions, middle};
+use super::ruler::Ruler;
+use super::{Pin, color, draw_pins, finish, heat};
+use crate::chart::geometry::distance;
+use crate::chart::palette::{INK, PAPER};
+use crate::chart::text::BODY;
+use crate::chart::{Canvas, Chart, MARGIN, Plot, Rect, Stroke, Swatch, Xy};
+use crate::report::sweep_words::{finding, nearest_turns};
+use crate::sweep::{Status, Sweep, Value};
+use std::collections::BTreeSet;
+
+const WIDTH: f64 = 1200.0;
+const MAP_SIZE: Xy = (690.0, 570.0);
+const GAP: f64 = 26.0;
+/// With more values than this on an axis, a dot for each would hide the map.
+const MOST_DOTS: usize = 45;
+
+pub fn draw(sweep: &Sweep, pins: &[Pin], panels: &[Panel]) -> Chart {
+    let mut canvas = Canvas::new(WIDTH);
+    let top = canvas.heading(&finding(sweep), &sweep.name);
+    let mut panels = Panel::or_usual(panels, &[Panel::Runtime, Panel::Spill], sweep);
+    panels.retain(|panel| {
+        sweep
+            .points
+            .iter()
+            .any(|point| panel.band(sweep, point).is_some())
+    });
+    let width = if panels.is_empty() {
+        canvas.inner_width()
+    } else {
+        MAP_SIZE.0
+    };
+    let frame = Rect::new(MARGIN, top, width, MAP_SIZE.1);
+    outcomes(&mut canvas, frame, sweep, pins);
+
+    // Two panels stand beside the map, and any others in pairs below it.
+    let height = (MAP_SIZE.1 - 10.0) / 2.0;
+    let mut bottom = frame.bottom;
+    for (nth, &panel) in panels.iter().enumerate() {
+        let top = top + (height + 10.0) * if nth < 2 { nth } else { 1 + nth / 2 } as f64;
+        let (left, right) = match nth {
+            2.. if nth % 2 == 0 => (frame.left, frame.right),
+            _ => (frame.right + GAP, WIDTH - MARGIN),
+        };
+        heat::draw(
+            &mut canvas,
+            Rect::between((left, top), (right, top + height)),
+            sweep,
+            panel,
+        );
+        bottom = bottom.max(top + height);
+    }
+    let note = match sweep.crossovers.is_empty() {
+        true => "",
+        false => "Borders are found along the grid's lines and drawn straight between them.",
+    };
+    finish(
+        canvas,
+        bottom,
+        sweep,
+        vec![(Swatch::Dot(INK), "grid point".into())],
+        note,
+    )
+}
+
+fn outcomes(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, pins: &[Pin]) {
+    let rulers = [0, 1].map(|axis| Ruler::new(&sweep.axes[axis]));
+    let y_title = format!("Outcome by {}", rulers[1].title());
+    let plot = Plot::new(
+        frame,
+        rulers[0].scale(&rulers[0].title()),
+        rulers[1].scale(&y_title),
+    );
+    let spot = |values: &[Value]| {
+        Some(plot.at(rulers[0].place(&values[0])?, rulers[1].place(&values[1])?))
+    };
+    let regions = Regions::of(sweep, &rulers, &plot);
+    for patch in &regions.patches {
+        canvas.tile(&patch.corners, color(patch.status));
+    }
+    for border in &regions.borders {
+        canvas.curve(border, Stroke::solid(INK, 1.4));
+    }
+    separate_words(canvas, &plot, sweep);
+    plot.axes(canvas);
+    let sparse = sweep.axes.iter().all(|axis| axis.values.len() <= MOST_DOTS);
+    for point in &sweep.points {
+        match spot(&point.values) {
+            Some(at) if point.marginal && sparse => canvas.symbol(at, Swatch::Ring(INK)),
+            Some(at) if point.marginal => canvas.dot(at, 1.2, PAPER),
+            Some(at) if sparse => canvas.dot(at, 1.7, color(point.status).contrast()),
+            _ => {}
+        }
+    }
+    let turns = ways_from_today(canvas, sweep, pins, spot);
+    let placed = pins
+        .iter()
+        .filter_map(|pin| Some((spot(&pin.values)?, pin)));
+    draw_pins(canvas, &placed.collect::<Vec<_>>(), plot.area);
+    for (at, words) in turns {
+        canvas.label(at, &words, BODY, plot.area);
+    }
+    name_regions(canvas, plot.area, &regions);
+}
+
+/// A white line between neighbours on an axis of words, which have nothing between them.
+fn separate_words(canvas: &mut Canvas, plot: &Plot, sweep: &Sweep) {
+    for (nth, axis) in sweep
+        .axes
+        .iter()
+        .enumerate()
+        .filter(|(_, axis)| !axis.is_continuous())
+    {
+        for place in (1..axis.values.len()).map(|i| i as f64 - 0.5) {
+            let ends = match nth {
+                0 => [plot.area.top, plot.area.bottom].map(|y| (plot.x(place), y)),
+                _ => plot.level(place),
+            };
+            canvas.line(&ends, Stroke::solid(PAPER, 2.5));
+        }
+    }
+}
+
+/// Draws the way from today to the nearest change along each axis, and returns their labels.
+fn ways_from_today(
+    canvas: &mut Canvas,
+    sweep: &Sweep,
+    pins: &[Pin],
+    spot: impl Fn(&[Value]) -> Option<Xy>,
+) -> Vec<(Xy, String)> {
+    let today = sweep.today_values().and_then(&spot);
+    let Some(today) = today.filter(|&at| pins.iter().any(|pin| spot(&pin.values) == Some(at)))
+    else {
+        return Vec::new();
+    };
+    let ways = nearest_turns(sweep)
+        .into_iter()
+        .filter_map(|(axis, point)| {
+            let at = spot(&point.values)?;
+            canvas.curve(&[today, at], Stroke::dashed(INK, 1.2));
+            canvas.dot(at, 4.0, INK);
+            let does = match point.status {
+                Status::Clean | Status::Spills => "runs",
+                Status::Refused => "does not start",
+                _ => "fails",
+            };
+            Some((
+                at,
+                format!(
+                    "{does} at {}",
+                    sweep.axes[axis].setting(&point.values[axis])
+                ),
+            ))
+        });
+    ways.collect()
+}
+
+/// Writes each outcome's name where its region is roomiest, so that colour is not the only cue.
+fn name_regions(canvas: &mut Canvas, area: Rect, regions: &Regions) {
+    const MOST_TRIED: usize = 400;
+    let border: Vec<Xy> = regions
+        .borders
+        .iter()
+        .flat_map(|ends| [ends[0], middle(ends), ends[1]])
+        .collect();
+    let room = |at: Xy| {
+        let sides = [
+            at.0 - area.left,
+            area.right - at.0,
+            at.1 - area.top,
+            area.bottom - at.1,
+        ];
+        let borders = border.iter().map(|&point| distance(at, point));
+        borders.chain(sides).fold(f64::INFINITY, f64::min)
+    };
+    for status in BTreeSet::from_iter(regions.patches.iter().map(|patch| patch.status)) {
+        let patches: Vec<_> = regions
+            .patches
+            .iter()
+            .filter(|patch| patch.status == status)
+            .collect();
+        let tried = patches.iter().step_by(patches.len().div_ceil(MOST_TRIED));
+        let mut spots: Vec<_> = tried
+            .map(|patch| middle(&patch.corners))
+            .map(|at| (room(at), at))
+            .collect();
+        spots.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let name = status.label();
+        let style = BODY
+            .sized(15.0)
+            .bold()
+            .centered()
+            .colored(color(status).contrast());
+        let patch = |at| Rect::around(at, style.width(&name) + 6.0, style.size + 4.0);
+        let clear = |&(_, at): &(f64, Xy)| area.contains(patch(at)) && canvas.is_clear(patch(at));
+        if let Some((_, at)) = spots.into_iter().find(clear) {
+            canvas.fill(patch(at), color(status));
+            canvas.text(at, &name, style);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The outcomes along one line of a sweep, as a bar and as shading behind curves.
+
+use super::color;
+use super::ruler::Ruler;
+use crate::chart::palette::{MUTED, PAPER};
+use crate::chart::text::{BODY, SMALL};
+use crate::chart::{Canvas, Plot, Rect, Stroke};
+use crate::report::sweep_words::turn;
+use crate::sweep::{Line, Status, Value};
+
+/// A stretch with one outcome, between two x positions.
+pub struct Segment {
+    status: Status,
+    left: f64,
+    right: f64,
+    /// Its first value.
+    from: String,
+}
+
+pub struct Strip(Vec<Segment>);
+
+impl Strip {
+    pub fn new(line: &Line, ruler: &Ruler, plot: &Plot) -> Self {
+        let x = |value: &Value| plot.x(ruler.place(value).unwrap_or(0.0));
+        let stretches = line.stretches();
+        let mut left = plot.area.left;
+        let segments = stretches.iter().enumerate().map(|(nth, stretch)| {
+            let next = stretches.get(nth + 1);
+            let right = next.map_or(plot.area.right, |next| {
+                x(stretch.last).midpoint(x(next.first))
+            });
+            Segment {
+                status: stretch.status,
+                left: std::mem::replace(&mut left, right),
+                right,
+                from: ruler.axis.label(stretch.first),
+            }
+        });
+        Self(segments.collect())
+    }
+
+    /// The bar, with each outcome's name where it fits.
+    pub fn bar(&self, canvas: &mut Canvas, top: f64, height: f64) {
+        for segment in &self.0 {
+            let rect = Rect::between((segment.left, top), (segment.right, top + height));
+            let (fill, name) = (color(segment.status), segment.status.label());
+            let style = BODY.centered().colored(fill.contrast());
+            canvas.fill(rect, fill);
+            canvas.line(
+                &[(rect.left, top), (rect.left, rect.bottom)],
+                Stroke::solid(PAPER, 1.0),
+            );
+            if style.width(&name) + 8.0 < rect.width() {
+                canvas.text(rect.center(), &name, style);
+            }
+        }
+    }
+
+    /// Each crossover's value, in a row at this height.
+    pub fn values(&self, canvas: &mut Canvas, y: f64) {
+        for segment in &self.0[1..] {
+            canvas.text_if_free((segment.left, y), &segment.from, SMALL.centered());
+        }
+    }
+
+    /// Tints the ranges in which the job does not run, by cause.
+    pub fn shade(&self, canvas: &mut Canvas, area: Rect) {
+        for segment in self.0.iter().filter(|segment| !segment.status.is_safe()) {
+            let rect = Rect::between((segment.left, area.top), (segment.right, area.bottom));
+            canvas.fill(rect, color(segment.status).tint(0.17));
+        }
+    }
+
+    /// A dashed line down the area at each crossover.
+    pub fn rules(&self, canvas: &mut Canvas, area: Rect) {
+        for segment in &self.0[1..] {
+            let ends = [area.top, area.bottom].map(|y| (segment.left, y));
+            canvas.curve(&ends, Stroke::dashed(MUTED, 1.0));
+        }
+    }
+
+    /// Says at each crossover what happens there, as far as there is room.
+    pub fn name_crossovers(&self, canvas: &mut Canvas, area: Rect) {
+        for pair in self.0.windows(2).take(8) {
+            let words = format!(
+                "{} at {}",
+                turn(pair[0].status, pair[1].status),
+                pair[1].from
+            );
+            canvas.label((pair[1].left, area.top + 12.0), &words, BODY, area);
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! `shufflesim sweep`
+
+use super::charts::{FontArgs, write_chart};
+use super::input::ScenarioArgs;
+use super::output;
+use super::run::print_doc;
+use crate::chart::{Fonts, Panel, sweep_charts};
+use crate::report::doc::{Doc, plural};
+use crate::report::{self, sweep_files};
+use crate::scenario::Scenario;
+use crate::sim::DEFAULT_SEED;
+use crate::sweep::{DEFAULT_RESOLUTION, Grow, Progress, Sweep, SweepPlan, growth};
+use anyhow::{Context, bail, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const INTERRUPTED: u8 = 130;
+const SEEDS_FOR_ODDS: u32 = 100;
+/// With three axes or more, each setting of the later ones has a chart, up to this many.
+const MOST_PLANES: usize = 12;
+
+static STOP: AtomicBool = AtomicBool::new(false);
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shufflesim sweep job.toml
+  shufflesim sweep job.toml --vary spark.executor.memory=4g..32g:4g
+  shufflesim sweep job.toml --vary step.1.salt=1..64:x2 --vary variant=base,after
+  shufflesim sweep job.toml --odds --seeds 200
+  shufflesim sweep job.toml --growth")]
+pub struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// An axis, in place of the file's: a list (4g,8g), a range in steps (4g..32g:4g) or by a factor (1..64:x2)
+    #[arg(long, value_name = "KEY=VALUES")]
+    vary: Vec<String>,
+    /// Run each point this many times, drawing [days] anew [default: 1, or 100 with --odds]
+    #[arg(long, value_name = "N")]
+    seeds: Option<u32>,
+    /// The first seed
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED)]
+    seed: u64,
+    /// Vary nothing, and give the odds that the job fails as it stands
+    #[arg(long, conflicts_with = "vary")]
+    odds: bool,
+    /// Say how much the data and the hot key can grow before the job breaks
+    #[arg(long, conflicts_with_all = ["vary", "odds", "chart", "resolution", "out"])]
+    growth: bool,
+    /// Find each crossover to within this share of its value; 0 runs the grid alone
+    #[arg(long, value_name = "SHARE", default_value_t = DEFAULT_RESOLUTION)]
+    resolution: f64,
+    /// The figures to chart, between commas
+    #[arg(long, value_name = "FIGURES", value_delimiter = ',')]
+    chart: Vec<Panel>,
+    /// The folder for the CSV, the JSON and the charts
+    #[arg(long, short, value_name = "FOLDER", default_value = "output")]
+    out: PathBuf,
+    /// Print the JSON in place of the sentences
+    #[arg(long)]
+    json: bool,
+    /// Threads to run on, which never changes a result [default: every core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    #[command(flatten)]
+    font: FontArgs,
+}
+
+impl Progress for ProgressBar {
+    fn planned(&self, runs: u64) {
+        self.set_length(runs);
+    }
+
+    fn run_started(&self) {
+        if Some(self.position()) >= self.length() {
+            self.set_message("finding crossovers");
+            self.inc_length(1);
+        }
+        self.inc(1);
+    }
+
+    fn stopped(&self) -> bool {
+        STOP.load(Ordering::Relaxed)
+    }
+}
+
+impl Args {
+    fn plan<'a>(&self, scenario: &'a Scenario) -> anyhow::Result<SweepPlan<'a>> {
+        let mut plan = match self.vary.is_empty() && !self.odds && !self.growth {
+            true => SweepPlan::as_written(scenario)?,
+            false => SweepPlan::new(scenario),
+        };
+        for axis in &self.vary {
+            let Some((key, values)) = axis.split_once('=') else {
+                bail!(
+                    "--vary {axis} has no values; write KEY=VALUES, such as spark.executor.memory=4g,8g"
+                );
+            };
+            plan = plan.vary(key.trim(), values)?;
+        }
+        ensure!(
+            plan.has_axes() || self.odds || self.growth || self.seeds.is_some(),
+            "nothing to sweep: the file has no [sweep]. Give an axis, such as --vary spark.executor.memory=2g..16g:x2, or ask for --odds or --growth"
+        );
+        let seeds = self
+            .seeds
+            .unwrap_or(if self.odds { SEEDS_FOR_ODDS } else { 1 });
+        let plan = plan
+            .seed(self.seed)
+            .seeds(seeds)
+            .resolution(self.resolution);
+        Ok(plan.threads(self.threads.unwrap_or(0)))
+    }
+
+    /// Such as `case-1-sweep`, from the scenario file's name.
+    fn stem(&self, sweep: &Sweep) -> String {
+        let name = self
+            .scenario
+            .file
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let kind = if sweep.axes.is_empty() {
+            "odds"
+        } else {
+            "sweep"
+        };
+        // An interrupted sweep must not replace a whole one, nor seem to go with its charts.
+        let partial = if sweep.complete { "" } else { "-partial" };
+        format!("{}-{kind}{partial}", sweep_files::file_stem(&name))
+    }
+
+    fn write_tables(&self, sweep: &Sweep) -> anyhow::Result<Vec<PathBuf>> {
+        let paths =
+            ["csv", "json"].map(|kind| self.out.join(format!("{}.{kind}", self.stem(sweep))));
+        output::write_file(&paths[0], &sweep_files::csv(sweep)?)?;
+        output::write_file(&paths[1], &serde_json::to_vec_pretty(sweep)?)?;
+        Ok(paths.into())
+    }
+
+    /// Draws each plane, and describes it.
+    fn write_charts(
+        &self,
+        sweep: &Sweep,
+        fonts: &Fonts,
+        written: &mut Vec<PathBuf>,
+    ) -> anyhow::Result<Doc> {
+        let mut doc = Doc::default();
+        let planes = sweep.planes().len();
+        for (nth, plane) in sweep.planes().take(MOST_PLANES).enumerate() {
+            let number = if planes > 1 {
+                format!("-{}", nth + 1)
+            } else {
+                String::new()
+            };
+            for (ending, chart) in sweep_charts(&plane, &self.chart) {
+                let stem = format!("{}{number}{ending}", self.stem(sweep));
+                written.extend(write_chart(&self.out, &stem, &chart, fonts)?);
+            }
+            doc.blocks.extend(report::sweep::document(&plane).blocks);
+        }
+        if planes > MOST_PLANES {
+            doc.text(format!(
+                "These are the first {MOST_PLANES} of {planes} settings of the later axes. The CSV and JSON hold them all."
+            ));
+        }
+        Ok(doc)
+    }
+}
+
+fn report_growth(args: &Args, scenario: &Scenario, plan: &SweepPlan) -> anyhow::Result<ExitCode> {
+    // A job that cannot start gets Spark's reason, as in `run`.
+    crate::sim::simulate(scenario, args.seed)?;
+    let search = |of| growth(scenario, of, args.seed, args.seeds.unwrap_or(1));
+    let (data, hot_key) = plan
+        .pool()?
+        .join(|| search(Grow::Data), || search(Grow::HotKey));
+    let found: Vec<_> = data.into_iter().chain(hot_key).collect();
+    if args.json {
+        output::print_json(&found)?;
+    } else {
+        output::print(
+            &found
+                .iter()
+                .map(|growth| format!("{growth}\n"))
+                .collect::<String>(),
+        )?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let scenario = args.scenario.load()?;
+    let plan = args.plan(&scenario)?;
+    if args.growth {
+        return report_growth(&args, &scenario, &plan);
+    }
+    let fonts = args.font.load()?;
+    // The first Ctrl-C lets the runs in hand and any file finish; a second does not wait.
+    ctrlc::set_handler(|| {
+        if STOP.swap(true, Ordering::Relaxed) {
+            std::process::exit(INTERRUPTED.into());
+        }
+    })?;
+    std::fs::create_dir_all(&args.out)
+        .and_then(|()| tempfile::tempfile_in(&args.out))
+        .with_context(|| format!("cannot write in {}", args.out.display()))?;
+
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} runs, {elapsed} {msg}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let sweep = plan.run_watched(&bar);
+    bar.finish_and_clear();
+    let sweep = sweep?;
+    if !sweep.complete {
+        output::warn(&match (sweep.points.len() + sweep.refined.len()) as u64 {
+            0 => "Interrupted before any point was finished.".to_owned(),
+            kept => format!(
+                "Interrupted. Kept {} in {}",
+                plural(kept, "finished point"),
+                args.write_tables(&sweep)?[0].display()
+            ),
+        });
+        return Ok(ExitCode::from(INTERRUPTED));
+    }
+    let mut written = args.write_tables(&sweep)?;
+    let mut doc = args.write_charts(&sweep, &fonts, &mut written)?;
+    doc.titled_list(
+        "Wrote",
+        written
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect(),
+    );
+    match args.json {
+        true => output::print_json(&sweep)?,
+        false => print_doc(&doc)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

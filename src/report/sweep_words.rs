@@ -1,0 +1,228 @@
+//! What a sweep found, in phrases that both its charts and its text use.
+
+use super::doc::{and_list, figure, percent};
+use crate::sweep::{Axis, Change, Crossover, Line, Metric, Odds, Point, Status, Sweep, Value};
+use crate::units::{format_bytes, format_count, format_seconds};
+
+/// A title with more stretches than this would be a table.
+const MOST_STRETCHES: usize = 4;
+
+/// What the job does, to follow "the job".
+pub fn verb(status: Status) -> String {
+    match status {
+        Status::Clean => "runs without spilling".into(),
+        Status::Spills => "spills".into(),
+        Status::SometimesFails(kind) => format!("sometimes fails ({})", kind.label()),
+        Status::Fails(kind) => format!("fails ({})", kind.label()),
+        Status::Refused => "does not start".into(),
+        Status::NotSimulated => "could not be simulated".into(),
+    }
+}
+
+/// What happens at a change of outcome, to follow "the job".
+pub fn turn(from: Status, to: Status) -> String {
+    match (from, to) {
+        (Status::Spills, Status::Clean) => "stops spilling".into(),
+        (Status::Clean, Status::Spills) => "starts spilling".into(),
+        (Status::Fails(_) | Status::SometimesFails(_), to) if to.is_safe() => {
+            "stops failing".into()
+        }
+        (_, to) if to.is_safe() => "runs".into(),
+        _ => verb(to),
+    }
+}
+
+/// Such as `salted overtakes base at hot share 0.2`.
+pub fn overtaking(sweep: &Sweep, crossover: &Crossover) -> Option<String> {
+    let Change::Fastest { from, to } = &crossover.change else {
+        return None;
+    };
+    let at = sweep.axes[crossover.axis].setting(&crossover.after[crossover.axis]);
+    Some(format!("{to} overtakes {from} at {at}"))
+}
+
+/// Such as `salt 32 and heap 8g`.
+pub fn settings(sweep: &Sweep, values: &[Value]) -> String {
+    let each = sweep
+        .axes
+        .iter()
+        .zip(values)
+        .map(|(axis, value)| axis.setting(value));
+    and_list(&each.collect::<Vec<_>>())
+}
+
+/// Such as `47% of 100 runs (95% interval 38% to 57%)`.
+pub fn chance(odds: Odds) -> String {
+    format!(
+        "{} of {} runs ({}, 95% interval {} to {})",
+        format_count(odds.failures.into()),
+        format_count(odds.runs.into()),
+        percent(odds.probability),
+        percent(odds.low),
+        percent(odds.high)
+    )
+}
+
+/// A figure with its unit.
+pub fn amount(sweep: &Sweep, metric: Metric, value: f64) -> String {
+    match (metric, &sweep.scenario.study.prices) {
+        (Metric::RuntimeS, _) => format_seconds(value),
+        (Metric::GcShare, _) => percent(value),
+        (Metric::GbHours, _) => format!("{} GB-hours", figure(value)),
+        (Metric::Money, Some(prices)) => format!("{} {}", figure(value), prices.currency),
+        _ => format_bytes(value as u64),
+    }
+}
+
+/// Each stretch of the line with its outcome, such as `heap OOM` and `below 5.5g`.
+pub fn ranges(axis: &Axis, line: &Line) -> Vec<(Status, String)> {
+    let stretches = line.stretches();
+    let ranges = stretches.iter().enumerate().map(|(nth, stretch)| {
+        let (first, last) = (axis.label(stretch.first), axis.label(stretch.last));
+        let range = match (nth, stretches.get(nth + 1)) {
+            (0, Some(next)) => format!("below {}", axis.label(next.first)),
+            _ if first == last => format!("at {first}"),
+            (1.., None) => format!("from {first}"),
+            _ => format!("from {first} to {last}"),
+        };
+        (stretch.status, range)
+    });
+    ranges.collect()
+}
+
+/// For each axis, the nearest point that differs from today in that axis alone, and runs if
+/// today fails or fails if today runs.
+pub fn nearest_turns(sweep: &Sweep) -> Vec<(usize, &Point)> {
+    let (Some(today), Some(values)) = (&sweep.today, sweep.today_values()) else {
+        return Vec::new();
+    };
+    let nearest = |axis: usize| {
+        let here = values[axis].number?;
+        let gap = |point: &&Point| (point.values[axis].number.unwrap_or(here) - here).abs();
+        let others = sweep.line(axis, values).points.into_iter().filter(|point| {
+            point.status.is_safe() != today.status.is_safe() && point.status != Status::NotSimulated
+        });
+        Some((axis, others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?))
+    };
+    (0..sweep.axes.len()).filter_map(nearest).collect()
+}
+
+fn along_one_axis(sweep: &Sweep) -> Option<String> {
+    let [axis] = &sweep.axes[..] else {
+        return None;
+    };
+    let mut ranges = ranges(axis, &sweep.lines(0).next()?);
+    if !axis.is_continuous() || ranges.len() > MOST_STRETCHES {
+        return None;
+    }
+    if ranges.len() > 1 {
+        ranges.retain(|&(status, _)| status != Status::Clean);
+    }
+    let clauses = ranges
+        .iter()
+        .enumerate()
+        .map(|(nth, (status, range))| match nth {
+            0 => format!("{} with {} {range}", verb(*status), axis.name()),
+            _ => format!("{} {range}", verb(*status)),
+        });
+    Some(format!(
+        "The job {}",
+        and_list(&clauses.collect::<Vec<_>>())
+    ))
+}
+
+fn from_today(sweep: &Sweep) -> Option<String> {
+    let today = sweep.today.as_ref()?.status;
+    let mut ways = nearest_turns(sweep).into_iter().map(|(axis, point)| {
+        let does = if today.is_safe() {
+            verb(point.status)
+        } else {
+            "runs".into()
+        };
+        (does, sweep.axes[axis].setting(&point.values[axis]))
+    });
+    let (does, setting) = ways.next()?;
+    let others = ways.map(|(other, setting)| match other == does {
+        true => format!(" or {setting}"),
+        false => format!(" and {other} with {setting}"),
+    });
+    let now = if today.is_safe() {
+        "runs".into()
+    } else {
+        verb(today)
+    };
+    Some(format!(
+        "The job {now} today, but {does} with {setting}{}",
+        others.collect::<String>()
+    ))
+}
+
+fn by_count(sweep: &Sweep) -> String {
+    let statuses = || sweep.points.iter().map(|point| point.status);
+    let worst = statuses().filter(|&status| status < Status::Refused).max();
+    let worst = worst.or(statuses().min()).unwrap_or(Status::NotSimulated);
+    let (all, safe) = (statuses().len(), statuses().filter(|s| s.is_safe()).count());
+    let alike = statuses().filter(|&status| status == worst).count();
+    match all {
+        1 => format!(
+            "The job {} with {}",
+            verb(worst),
+            settings(sweep, &sweep.points[0].values)
+        ),
+        _ if alike == all => format!("The job {} at all {all} settings tried", verb(worst)),
+        _ if safe == 0 => format!("None of the {all} settings tried runs the job safely"),
+        _ if safe == all || safe + alike == all => {
+            format!("The job {} at {alike} of {all} settings", verb(worst))
+        }
+        _ => format!("The job runs at {safe} of {all} settings"),
+    }
+}
+
+/// The sweep's finding in one sentence, without its full stop.
+pub fn finding(sweep: &Sweep) -> String {
+    if let ([], [point]) = (&sweep.axes[..], &sweep.points[..]) {
+        return match point.status {
+            Status::Fails(kind) | Status::SometimesFails(kind) => {
+                format!(
+                    "The job fails in {}, most often by {}",
+                    chance(point.odds),
+                    kind.label()
+                )
+            }
+            Status::Clean | Status::Spills => format!("The job fails in {}", chance(point.odds)),
+            status => format!("The job {}", verb(status)),
+        };
+    }
+    let outcome = along_one_axis(sweep)
+        .or_else(|| from_today(sweep))
+        .unwrap_or_else(|| by_count(sweep));
+    let overtakes = sweep.crossovers.iter().find_map(|c| overtaking(sweep, c));
+    match (overtakes, sweep.fastest()) {
+        (Some(overtakes), _) => format!("{outcome}; {overtakes}"),
+        (None, Some(fastest)) if sweep.points.len() > 1 => {
+            format!(
+                "{outcome}; it is fastest with {}",
+                settings(sweep, &fastest.values)
+            )
+        }
+        _ => outcome,
+    }
+}
+
+/// How the figures were got.
+pub fn method(sweep: &Sweep) -> String {
+    let points = format_count((sweep.points.len() + sweep.refined.len()) as u64);
+    let runs = match sweep.seeds {
+        1 => "once each".to_owned(),
+        seeds => format!("with {seeds} seeds each"),
+    };
+    let crossovers = match sweep.resolution {
+        _ if sweep.crossovers.is_empty() => String::new(),
+        0.0 => " Crossovers lie somewhere between grid points.".to_owned(),
+        share => format!(
+            " Crossovers are bisected to within {}%.",
+            (share * 1e4).round() / 100.0
+        ),
+    };
+    format!("Settings simulated: {points}, {runs}.{crossovers}")
+}

@@ -1,0 +1,204 @@
+//! Where, between a grid's points, the outcome changes or one variant overtakes another.
+
+use super::axis::Value;
+use super::bisect::bisect;
+use super::grid::Sweep;
+use super::metric::Metric;
+use super::point::{Point, Status};
+use crate::scenario::Dimension;
+use rayon::prelude::*;
+use serde::Serialize;
+
+/// A smaller lead in runtime is a tie, since tasks' random speeds alone can give one.
+const CLEAR_LEAD: f64 = 1.02;
+
+/// A change between two close values of one axis.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Crossover {
+    /// An index into the sweep's axes.
+    pub axis: usize,
+    /// Every axis's value at the last point found before the change, and at the first after it.
+    /// The gap between them is the resolution.
+    pub before: Vec<Value>,
+    pub after: Vec<Value>,
+    pub change: Change,
+    /// The grid point that it follows along its axis.
+    #[serde(skip)]
+    pub(crate) follows: usize,
+}
+
+/// What is different after a crossover.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Change {
+    Outcome {
+        from: Status,
+        to: Status,
+    },
+    /// Another variant, or another value of an axis of words, becomes the fastest.
+    Fastest {
+        from: String,
+        to: String,
+    },
+}
+
+/// Runs the point with these values; `None` once the sweep is stopped.
+pub(super) type Measure<'a> = &'a (dyn Fn(Vec<Value>) -> Option<Point> + Sync);
+
+/// The way from one grid point to a later one along an axis.
+#[derive(Clone, Copy)]
+struct Span {
+    axis: usize,
+    dimension: Dimension,
+    from: usize,
+    to: usize,
+}
+
+/// Crossovers, and the points that were run to find them.
+type Found = (Vec<Crossover>, Vec<Point>);
+
+fn safe_runtime_s(point: &Point) -> Option<f64> {
+    let runtime_s = point.median(Metric::RuntimeS);
+    runtime_s.filter(|_| point.status.is_safe())
+}
+
+impl Sweep {
+    /// Searches along the first two axes, which are the ones that are drawn.
+    pub(super) fn find_crossovers(&mut self, measure: Measure) {
+        let (mut edges, mut contests) = (Vec::new(), Vec::new());
+        for (axis, along) in self.axes.iter().enumerate().take(2) {
+            let Some(dimension) = along.dimension else {
+                continue;
+            };
+            let span = |(from, to)| Span {
+                axis,
+                dimension,
+                from,
+                to,
+            };
+            let starts =
+                (0..self.points.len()).filter(|&i| self.place(i, axis) + 1 < along.values.len());
+            let pairs = starts.map(|from| (from, from + self.stride(axis)));
+            edges.extend(
+                pairs
+                    .filter(|&(a, b)| self.points[a].status != self.points[b].status)
+                    .map(span),
+            );
+            if self
+                .axes
+                .get(1 - axis)
+                .is_some_and(|a| a.dimension.is_none())
+            {
+                let planes = (0..self.points.len()).step_by(self.stride(2));
+                contests.extend(
+                    planes
+                        .flat_map(|start| self.lead_changes(axis, start))
+                        .map(span),
+                );
+            }
+        }
+        let outcomes = edges
+            .into_par_iter()
+            .map(|span| self.outcome_changes(span, measure));
+        let leads = contests
+            .into_par_iter()
+            .map(|span| self.overtaking(span, measure));
+        for (crossovers, points) in outcomes.chain(leads).with_max_len(1).collect::<Vec<_>>() {
+            self.crossovers.extend(crossovers);
+            self.refined.extend(points);
+        }
+    }
+
+    fn number(&self, span: Span, index: usize) -> f64 {
+        self.points[index].values[span.axis].number.unwrap_or(0.0)
+    }
+
+    /// The values of a grid point, moved along the span's axis.
+    fn moved(&self, span: Span, index: usize, number: f64) -> Vec<Value> {
+        let mut values = self.points[index].values.clone();
+        values[span.axis] = Value::of(span.dimension, number);
+        values
+    }
+
+    fn outcome_changes(&self, span: Span, measure: Measure) -> Found {
+        let mut points = Vec::new();
+        let probe = |index| (self.number(span, index), self.points[index].status);
+        let ends = (probe(span.from), probe(span.to));
+        let changes = bisect(span.dimension, self.resolution, ends, |number| {
+            points.push(measure(self.moved(span, span.from, number))?);
+            points.last().map(|point| point.status)
+        });
+        let crossovers = changes
+            .into_iter()
+            .map(|((low, from), (high, to))| Crossover {
+                axis: span.axis,
+                before: self.moved(span, span.from, low),
+                after: self.moved(span, span.from, high),
+                change: Change::Outcome { from, to },
+                follows: span.from,
+            });
+        (crossovers.collect(), points)
+    }
+
+    /// Pairs of grid points in the plane from `start`, each the clear leader at its own place
+    /// along the axis, between which the lead changes hands.
+    fn lead_changes(&self, axis: usize, start: usize) -> Vec<(usize, usize)> {
+        let rivals = self.axes[1 - axis].values.len();
+        let index =
+            |place, rival| start + place * self.stride(axis) + rival * self.stride(1 - axis);
+        let runtime_s = |place, rival| safe_runtime_s(&self.points[index(place, rival)]);
+        let leader = |place: usize| {
+            let mut field: Vec<_> = (0..rivals)
+                .filter_map(|rival| Some((runtime_s(place, rival)?, rival)))
+                .collect();
+            field.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let (best_s, rival) = *field.first()?;
+            let clear = field
+                .get(1)
+                .is_some_and(|next| next.0 > best_s * CLEAR_LEAD);
+            clear.then_some((place, rival))
+        };
+        let leaders: Vec<_> = (0..self.axes[axis].values.len())
+            .filter_map(leader)
+            .collect();
+        let pairs = leaders.windows(2).map(|pair| (pair[0], pair[1]));
+        pairs
+            // A leader that stops running is a change of outcome, not an overtaking.
+            .filter(|&((low, old), (high, new))| {
+                old != new && runtime_s(low, new).is_some() && runtime_s(high, old).is_some()
+            })
+            .map(|((low, old), (high, new))| (index(low, old), index(high, new)))
+            .collect()
+    }
+
+    fn overtaking(&self, span: Span, measure: Measure) -> Found {
+        let mut points = Vec::new();
+        let (old, new) = (span.from, span.to);
+        let ends = ((self.number(span, old), old), (self.number(span, new), new));
+        let changes = bisect(span.dimension, self.resolution, ends, |number| {
+            let mut runtime_s = |index| {
+                points.push(measure(self.moved(span, index, number))?);
+                points.last().and_then(safe_runtime_s)
+            };
+            Some(if runtime_s(new)? < runtime_s(old)? {
+                new
+            } else {
+                old
+            })
+        });
+        let name = |index: usize| self.points[index].values[1 - span.axis].text.clone();
+        let crossovers = changes.into_iter().map(|((low, _), (high, _))| Crossover {
+            axis: span.axis,
+            before: self.moved(span, old, low),
+            after: self.moved(span, new, high),
+            change: Change::Fastest {
+                from: name(old),
+                to: name(new),
+            },
+            follows: old,
+        });
+        (crossovers.collect(), points)
+    }
+}
