@@ -4,7 +4,9 @@ mod chart;
 #[doc(hidden)]
 pub mod cli;
 mod conf;
+mod explain;
 mod layout;
+mod lesson;
 mod limits;
 mod report;
 mod result;

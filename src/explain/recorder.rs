@@ -1,0 +1,83 @@
+//! The observer that keeps one executor's moments and the task spans, within bounds.
+
+use super::{Recording, story::Story, thinned::Thinned};
+use crate::trace::{Moment, Observer, TaskId, TaskSpan};
+
+pub(super) struct Recorder {
+    executor: u32,
+    pub moments: Thinned,
+    pub spans: Spans,
+    pub story: Story,
+}
+
+impl Recorder {
+    pub fn new(recording: &Recording, executor: u32, task: Option<TaskId>) -> Self {
+        Self {
+            executor,
+            moments: Thinned::new(recording.max_moments),
+            spans: Spans {
+                limit: recording.max_spans.max(2),
+                executor,
+                others_below: u32::MAX,
+                kept: Vec::new(),
+                seen: 0,
+            },
+            story: Story::of(task),
+        }
+    }
+}
+
+impl Observer for Recorder {
+    fn watches(&self, executor: u32) -> bool {
+        executor == self.executor
+    }
+
+    fn moment(&mut self, moment: Moment) {
+        self.story.hear(&moment);
+        self.moments.push(moment);
+    }
+
+    fn task_ended(&mut self, span: &TaskSpan) {
+        self.spans.push(span);
+    }
+}
+
+/// Drops whole executors first, so that a timeline shows no idle slot that was really busy.
+pub(super) struct Spans {
+    limit: usize,
+    executor: u32,
+    others_below: u32,
+    kept: Vec<TaskSpan>,
+    pub seen: u64,
+}
+
+impl Spans {
+    fn push(&mut self, span: &TaskSpan) {
+        self.seen += 1;
+        if span.executor == self.executor || span.executor < self.others_below {
+            self.kept.push(span.clone());
+        }
+        if self.kept.len() > self.limit {
+            self.make_room();
+        }
+    }
+
+    fn make_room(&mut self) {
+        let others = self.kept.iter().map(|span| span.executor);
+        if let Some(last) = others.filter(|&id| id != self.executor).max() {
+            self.others_below = last * 3 / 4;
+            self.kept
+                .retain(|span| span.executor == self.executor || span.executor < self.others_below);
+        } else {
+            let length_s = |span: &TaskSpan| span.end_s - span.start_s;
+            self.kept
+                .sort_by(|a, b| length_s(b).total_cmp(&length_s(a)));
+            self.kept.truncate(self.limit * 3 / 4);
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<TaskSpan> {
+        self.kept.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        self.kept
+    }
+}

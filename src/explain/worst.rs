@@ -1,0 +1,107 @@
+//! Finds the attempt most worth explaining.
+
+use crate::result::{Failure, RunResult};
+use crate::trace::{Observer, TaskEnd, TaskSpan};
+
+/// The failure that a result names is among the first or the last few.
+const FAILED_KEPT: usize = 4096;
+
+/// Narrows the attempts from which the worst is picked. The default admits all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Focus {
+    pub stage: Option<u32>,
+    pub index: Option<u32>,
+    pub attempt: Option<u32>,
+    pub executor: Option<u32>,
+}
+
+impl Focus {
+    fn admits(&self, span: &TaskSpan) -> bool {
+        [
+            (self.stage, span.task.stage),
+            (self.index, span.task.index),
+            (self.attempt, span.task.attempt),
+            (self.executor, span.executor),
+        ]
+        .iter()
+        .all(|&(wanted, actual)| wanted.is_none_or(|wanted| wanted == actual))
+    }
+
+    fn on(failure: &Failure) -> Option<Self> {
+        Some(Self {
+            stage: Some(failure.stage?),
+            index: Some(failure.task?),
+            attempt: None,
+            executor: failure.executor,
+        })
+    }
+}
+
+pub(super) struct Worst {
+    focus: Focus,
+    so_far: Option<TaskSpan>,
+    /// An executor's death fails all its tasks, and only the result says which one caused it.
+    failed: Vec<TaskSpan>,
+}
+
+fn has_failed(span: &TaskSpan) -> bool {
+    matches!(span.end, TaskEnd::Failed(_))
+}
+
+fn rank(span: &TaskSpan) -> (bool, u64, u64, f64) {
+    (
+        has_failed(span),
+        span.disk_spill_bytes,
+        span.peak_held_bytes,
+        span.end_s - span.start_s,
+    )
+}
+
+impl Worst {
+    pub fn within(focus: Focus) -> Self {
+        Self {
+            focus,
+            so_far: None,
+            failed: Vec::new(),
+        }
+    }
+
+    /// The attempt, and why it was picked.
+    pub fn pick(self, result: &RunResult) -> Option<(TaskSpan, &'static str)> {
+        let blamed = |failure: &Failure| {
+            let focus = Focus::on(failure)?;
+            self.failed.iter().find(|span| focus.admits(span)).cloned()
+        };
+        if let Some(span) = result.failure.as_ref().and_then(blamed) {
+            return Some((span, "its failure ended the job"));
+        }
+        if let Some(span) = result.retried.iter().find_map(blamed) {
+            return Some((span, "it failed"));
+        }
+        let span = self.so_far?;
+        let because = match rank(&span) {
+            _ if self.focus.stage.is_some() && self.focus.index.is_some() => "you chose it",
+            (true, ..) => "it failed",
+            (_, 1.., ..) => "it spilled the most",
+            _ => "it held the most memory",
+        };
+        Some((span, because))
+    }
+}
+
+impl Observer for Worst {
+    fn task_ended(&mut self, span: &TaskSpan) {
+        if !self.focus.admits(span) {
+            return;
+        }
+        if has_failed(span) {
+            if self.failed.len() == FAILED_KEPT {
+                self.failed.drain(FAILED_KEPT / 4..FAILED_KEPT / 2);
+            }
+            self.failed.push(span.clone());
+        }
+        if (self.so_far.as_ref()).is_none_or(|worst| rank(span) > rank(worst)) {
+            self.so_far = Some(span.clone());
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! A comparison of two figures, such as `after.disk_spill > 2 * before.disk_spill`.
+
+use super::figure::{Runs, Value};
+use crate::units::{GIB, KIB, MIB};
+use std::cmp::Ordering;
+
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Condition {
+    pub text: String,
+    left: String,
+    accepted: &'static [Ordering],
+    factor: f64,
+    right: String,
+}
+
+impl TryFrom<String> for Condition {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        use Ordering::{Equal, Greater, Less};
+        let malformed = || {
+            format!(
+                "`{text}` should read like `after.disk_spill == 0` or `after.runtime < 0.5 * before.runtime`, with spaces, and one of == != < <= > >="
+            )
+        };
+        let (left, sign, factor, right) = match text.split_whitespace().collect::<Vec<_>>()[..] {
+            [left, sign, right] => (left, sign, "1", right),
+            [left, sign, factor, "*", right] => (left, sign, factor, right),
+            _ => return Err(malformed()),
+        };
+        Ok(Self {
+            left: left.into(),
+            accepted: match sign {
+                "==" => &[Equal],
+                "!=" => &[Less, Greater],
+                "<" => &[Less],
+                "<=" => &[Less, Equal],
+                ">" => &[Greater],
+                ">=" => &[Greater, Equal],
+                _ => return Err(malformed()),
+            },
+            factor: factor.parse().map_err(|_| malformed())?,
+            right: right.into(),
+            text,
+        })
+    }
+}
+
+/// A number, a size such as `512m`, a figure of a run, or a word.
+fn term(text: &str, runs: &Runs) -> Result<Value, String> {
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        let number = text.trim_end_matches(char::is_alphabetic);
+        let unit = match &text[number.len()..] {
+            "" => Some(1),
+            "k" => Some(KIB),
+            "m" => Some(MIB),
+            "g" => Some(GIB),
+            _ => None,
+        };
+        return match (number.parse::<f64>(), unit) {
+            (Ok(number), Some(unit)) => Ok(Value::Ratio(number * unit as f64)),
+            _ => Err(format!("`{text}` is no number, or size in k, m or g")),
+        };
+    }
+    if text.contains('.') {
+        return runs.value(text);
+    }
+    Ok(Value::Word(text.into()))
+}
+
+impl Condition {
+    pub fn holds(&self, runs: &Runs) -> Result<bool, String> {
+        let (left, right) = (runs.value(&self.left)?, term(&self.right, runs)?);
+        let order = match (&left, &right, left.number().zip(right.number())) {
+            (_, _, Some((left, right))) => left.total_cmp(&(right * self.factor)),
+            (Value::Word(left), Value::Word(right), _) => left.cmp(right),
+            _ => return Err(format!("`{}` compares a word with a number", self.text)),
+        };
+        Ok(self.accepted.contains(&order))
+    }
+
+    /// The value of its left side, to show beside the verdict.
+    pub fn found(&self, runs: &Runs) -> Result<Value, String> {
+        runs.value(&self.left)
+    }
+}
+
+pub fn all_hold(conditions: &[Condition], runs: &Runs) -> Result<bool, String> {
+    let mut each = conditions.iter();
+    each.try_fold(true, |all, condition| Ok(condition.holds(runs)? && all))
+}
