@@ -69,7 +69,9 @@ def yarn_classpath(version: str) -> str:
 
     def fetch(folder: Path) -> None:
         options = [f"-Dhadoop.version={hadoop}", f"-DoutputDirectory={folder}"]
-        options += ["-DexcludeArtifactIds=hadoop-client-api,hadoop-client-runtime,slf4j-api,snappy-java,commons-logging"]
+        options += [
+            "-DexcludeArtifactIds=hadoop-client-api,hadoop-client-runtime,slf4j-api,snappy-java,commons-logging"
+        ]
         run("mvn", "-q", "-B", "-f", LAB / "yarn/pom.xml", "dependency:copy-dependencies", *options)
 
     # The servers come first: Spark's own copy of YARN's web proxy is not shaded to match them.

@@ -83,7 +83,13 @@ def launch_settings(scenario: Json, scratch: Path, yarn: Yarn) -> tuple[dict[str
 def application(cluster: Json) -> list[str]:
     jar = f"local:{install.job_jar(cluster['spark'])}"
     if cluster["language"] == "python":
-        return ["--jars", jar, "--driver-class-path", jar.removeprefix("local:"), str(install.LAB / "python/scenario_job.py")]
+        return [
+            "--jars",
+            jar,
+            "--driver-class-path",
+            jar.removeprefix("local:"),
+            str(install.LAB / "python/scenario_job.py"),
+        ]
     return ["--class", "ScenarioJob", jar]
 
 

@@ -65,7 +65,9 @@ class Executor:
         python_bytes = [process.rss_bytes for process in python]
         self.peak_jvm_bytes = max(self.peak_jvm_bytes, high_water_bytes(jvm.pid))
         self.peak_python_bytes = max(self.peak_python_bytes, sum(python_bytes))
-        self.peak_bytes = max(self.peak_bytes, shell_bytes + max(self.peak_jvm_bytes, jvm.rss_bytes + sum(python_bytes)))
+        self.peak_bytes = max(
+            self.peak_bytes, shell_bytes + max(self.peak_jvm_bytes, jvm.rss_bytes + sum(python_bytes))
+        )
         for worker in python:
             self.peak_worker_bytes = max(self.peak_worker_bytes, high_water_bytes(worker.pid))
             self.peak_worker_virtual_bytes = max(self.peak_worker_virtual_bytes, high_water_bytes(worker.pid, "VmPeak"))
