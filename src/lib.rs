@@ -5,6 +5,7 @@ mod chart;
 pub mod cli;
 mod conf;
 mod explain;
+mod import;
 mod layout;
 mod lesson;
 mod limits;
@@ -13,6 +14,8 @@ mod result;
 mod scenario;
 mod sim;
 mod sweep;
+#[cfg(test)]
+mod testing;
 mod trace;
 mod units;
 

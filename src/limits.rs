@@ -20,3 +20,6 @@ pub const DATA_BYTES: u64 = PIB;
 pub const MEMORY_BYTES: u64 = 16 * TIB;
 /// A year.
 pub const SECONDS: f64 = 365.0 * 86_400.0;
+/// A table of keys and their counts, and its rows.
+pub const KEY_FILE_BYTES: u64 = 128 * MIB;
+pub const COUNTED_KEYS: usize = 2_000_000;

@@ -1,6 +1,7 @@
 //! The arguments that name a scenario and change it.
 
 use super::output;
+use crate::import::{key_counts, settings};
 use crate::limits;
 use crate::scenario::Scenario;
 use crate::units::{format_bytes, quote};
@@ -22,10 +23,26 @@ pub struct Overlay {
     /// Set a Spark setting, or a value of the scenario such as step.1.salt
     #[arg(long, short, value_name = "KEY=VALUE")]
     pub conf: Vec<String>,
+    /// Take settings from a spark-submit script, spark-defaults.conf or SET statements; - reads standard input
+    #[arg(long, value_name = "FILE")]
+    settings: Vec<PathBuf>,
+    /// Take a source's keys from a CSV of key and count; the first source's unless one is named
+    #[arg(long, value_name = "[SOURCE=]FILE")]
+    keys: Vec<PathBuf>,
+    /// The type of those keys, which decides where Spark's hash puts them
+    #[arg(long, value_enum, value_name = "TYPE", requires = "keys")]
+    key_type: Option<key_counts::KeyType>,
+    /// The CSV counts every key, not only the top ones, although the source has more rows
+    #[arg(long, requires = "keys")]
+    keys_complete: bool,
 }
 
 impl Overlay {
-    /// The changes as `Scenario::with` takes them.
+    pub fn is_empty(&self) -> bool {
+        self.conf.is_empty() && self.settings.is_empty() && self.keys.is_empty()
+    }
+
+    /// Those of `--conf`, as `Scenario::with` takes them.
     pub fn changes(&self) -> anyhow::Result<Vec<(String, String)>> {
         let split = |change: &String| {
             let (key, value) = change.split_once('=').with_context(|| {
@@ -41,11 +58,60 @@ impl Overlay {
 
     /// The scenario with the overlay applied. Its warnings go to standard error.
     pub fn apply(&self, scenario: &Scenario) -> anyhow::Result<Scenario> {
-        let scenario = scenario.with(&self.changes()?)?;
-        for warning in scenario.warnings() {
-            output::warn(&format!("warning: {warning}"));
+        let changes = self.changes()?;
+        let overridden: Vec<&str> = changes.iter().map(|(key, _)| key.as_str()).collect();
+        // A variant's own settings lie under the user's, and key shares depend on the row count.
+        let (variant, rest): (Vec<_>, Vec<_>) = changes
+            .iter()
+            .cloned()
+            .partition(|(key, _)| key == "variant");
+        let of_keys = |key: &str| {
+            !self.keys.is_empty() && key.starts_with("source.") && key.contains(".keys")
+        };
+        let (last, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(key, _)| of_keys(key));
+        let mut scenario = scenario.with(&variant)?;
+        for path in &self.settings {
+            let read = settings::read(
+                &read_text(path, limits::FILE_BYTES)?,
+                &origin(path),
+                &overridden,
+            )?;
+            tell("warning", read.warnings);
+            scenario = scenario.with(&read.changes)?;
         }
+        scenario = scenario.with(&rest)?;
+        for argument in &self.keys {
+            scenario = self.apply_keys(&scenario, argument)?;
+        }
+        scenario = scenario.with(&last)?;
+        tell("warning", scenario.warnings());
         Ok(scenario)
+    }
+
+    fn apply_keys(&self, scenario: &Scenario, argument: &Path) -> anyhow::Result<Scenario> {
+        // Spark's own output folders have names such as `day=2026-11-11`.
+        let named = argument
+            .to_str()
+            .filter(|_| !argument.exists())
+            .and_then(|text| text.split_once('='));
+        let (source, path) = named.map_or((None, argument), |(source, path)| {
+            (Some(source), Path::new(path))
+        });
+        let options = key_counts::Options {
+            source,
+            key_type: self.key_type,
+            complete: self.keys_complete,
+        };
+        let text = read_text(path, limits::KEY_FILE_BYTES)?;
+        let (scenario, notes) = key_counts::apply(scenario, &text, &origin(path), options)?;
+        tell("note", notes);
+        Ok(scenario)
+    }
+}
+
+fn tell(level: &str, messages: Vec<String>) {
+    for message in messages {
+        output::warn(&format!("{level}: {message}"));
     }
 }
 

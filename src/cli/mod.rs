@@ -1,6 +1,7 @@
 //! Arguments, files and exit codes. Nothing is computed here.
 
 mod charts;
+mod init;
 mod input;
 mod output;
 mod run;
@@ -26,6 +27,11 @@ enum Command {
     Run(run::Args),
     /// Vary settings or data, and chart where the job dies, spills and is fastest
     Sweep(sweep::Args),
+    /// Write a commented first scenario from a few facts about a job
+    Init(init::Args),
+    /// Print the JSON Schema of scenario files, for editors
+    #[command(after_help = "Example:\n  shufflesim schema > scenario.schema.json")]
+    Schema,
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
@@ -37,6 +43,8 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args),
         Command::Sweep(args) => sweep::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Schema => init::schema(),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -1,8 +1,12 @@
 //! Spark's settings: what the user set, over the defaults of a Spark release.
 
 mod names;
+#[cfg(test)]
+mod reference;
 mod setting;
 mod table;
+#[cfg(test)]
+mod tests;
 mod warnings;
 
 pub use names::{Known, classify, find, nearest, settings};

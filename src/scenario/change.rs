@@ -68,6 +68,42 @@ impl Scenario {
         self.with(&[("variant", name)])
     }
 
+    /// A copy without the assumptions and the other readings of a path that is now measured.
+    pub(crate) fn settled(&self, path: &str) -> Result<Self, InputError> {
+        let within = |key: &str| {
+            key.strip_prefix(path)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let readings = self
+            .study
+            .variants
+            .iter()
+            .map(|v| v.reading && v.changes.iter().any(|(key, _)| within(key)));
+        let assumed = self
+            .study
+            .assumed
+            .iter()
+            .map(|assumption| within(&assumption.key));
+        let mut settled = self.clone();
+        for (section, stale) in [
+            ("variant", readings.collect::<Vec<_>>()),
+            ("assumed", assumed.collect()),
+        ] {
+            if stale.contains(&true) {
+                let mut stale = stale.into_iter();
+                settled
+                    .root
+                    .slot(section)
+                    .items_mut()
+                    .retain(|_| stale.next() == Some(false));
+            }
+        }
+        settled
+            .read_again()
+            .map_err(|problem| problem.report(&self.file.text, &self.file.origin))?;
+        Ok(settled)
+    }
+
     pub(super) fn apply(&mut self, changes: &[(&str, &str)]) -> Result<(), Problem> {
         let last = |wanted: &str| {
             changes

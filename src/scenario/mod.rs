@@ -12,7 +12,11 @@ mod problem;
 mod profile;
 mod quantity;
 mod questions;
+#[cfg(test)]
+mod reference;
+mod schema;
 mod sources;
+mod starter;
 mod steps;
 mod study;
 #[cfg(test)]
@@ -24,6 +28,8 @@ pub use cluster::*;
 pub use job::*;
 pub use profile::Profile;
 pub use quantity::Dimension;
+pub use schema::json_schema;
+pub use starter::Starter;
 pub use study::*;
 
 use crate::conf::{self, Conf};

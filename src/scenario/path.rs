@@ -161,6 +161,12 @@ impl Path {
             (Part::Key(key), Some(value)) => {
                 let text = value.text().unwrap_or_default().to_ascii_lowercase();
                 parent.retain(|other| !displaces(key, &text, other));
+                if key == "hot" && parent.get("values").is_some() {
+                    parent
+                        .slot("values")
+                        .items_mut()
+                        .truncate(value.items().len());
+                }
                 *parent.slot(key) = value;
             }
             (Part::Key(key), None) => parent.retain(|other| other != key),

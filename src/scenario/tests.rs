@@ -1,26 +1,414 @@
 use super::*;
+use crate::testing::{damaged, files};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+
+const TEXT: &str = include_str!("../../tests/fixtures/scenarios/every-section.toml");
+
+fn scenario() -> Scenario {
+    Scenario::parse(TEXT, "job.toml").unwrap()
+}
+
+/// All that a simulation reads.
+fn meaning(s: &Scenario) -> String {
+    format!(
+        "{:?}",
+        (
+            &s.cluster, &s.conf, &s.code, &s.profile, &s.sources, &s.steps
+        )
+    )
+}
 
 #[test]
-fn every_recorded_scenario_is_read_and_written_back() {
-    for entry in std::fs::read_dir("tests/recordings/standalone").unwrap() {
-        let path = entry.unwrap().path();
-        if path.extension().is_some_and(|e| e == "toml") {
-            let text = std::fs::read_to_string(&path).unwrap();
-            let scenario = Scenario::parse(&text, "a.toml").unwrap();
-            assert_eq!(scenario.to_toml(), text);
-            let changed = scenario
-                .with(&[
-                    ("spark.executor.memory", "3g"),
-                    ("source.1.rows", "5m"),
-                    ("cluster.java", "11"),
-                ])
-                .unwrap();
-            let again = Scenario::parse(&changed.to_toml(), "b.toml").unwrap();
-            assert_eq!(
-                crate::layout::Layout::unchecked(&again).jvm.heap_bytes,
-                3 << 30
-            );
-            assert_eq!((again.sources[0].rows, again.cluster.java), (5_000_000, 11));
+fn units_and_dotted_keys_are_read() {
+    let s = scenario();
+    assert_eq!(s.conf.int("spark.executor.cores"), Some(4));
+    assert_eq!(
+        s.sources[0].keys.distribution,
+        Distribution::Zipf {
+            count: 50_000,
+            exponent: 1.1
+        }
+    );
+    assert_eq!(
+        (s.code.task_heap_bytes, s.profile.cpu_speed),
+        (100 << 20, 1.5)
+    );
+    assert_eq!(
+        s.study.sweep[0],
+        ("spark.executor.memory".into(), "4g,8g".into())
+    );
+    assert_eq!((s.study.days[0].low, s.study.days[0].high), (2e6, 4e6));
+    for rows in [
+        "3e9",
+        "3b",
+        "3 billion",
+        "3,000,000,000",
+        "3_000_000_000",
+        "3000m",
+    ] {
+        assert_eq!(
+            s.with(&[("source.orders.rows", rows)]).unwrap().sources[0].rows,
+            3_000_000_000
+        );
+    }
+    for size in ["1.5g", "1536 MiB", "1.5GB", "1.5Gi", "1610612736"] {
+        assert_eq!(
+            s.with(&[("code.broadcast", size)])
+                .unwrap()
+                .code
+                .broadcast_bytes,
+            1536 << 20
+        );
+    }
+}
+
+#[test]
+fn a_byte_order_mark_and_crlf_change_nothing() {
+    let windows = Scenario::parse(
+        &format!("\u{feff}{}", TEXT.replace('\n', "\r\n")),
+        "job.toml",
+    )
+    .unwrap();
+    assert_eq!(
+        (meaning(&windows), windows.to_toml()),
+        (meaning(&scenario()), TEXT.into())
+    );
+}
+
+#[test]
+fn a_mistake_is_reported_with_its_line_its_text_and_what_to_do() {
+    for (right, wrong, advice) in [
+        ("nodes = 2", "nods = 2", "Did you mean `nodes`?"),
+        ("nodes = 2", "nodes = 0", "a whole number from 1 to 100,000"),
+        ("nodes = 2", "nodes = 2.5", "a whole number"),
+        (
+            "nodes = 2",
+            "\"spark.task.cpus\" = 2",
+            "belong under [conf]",
+        ),
+        ("spark = \"3.5.7\"", "spark = \"1.6\"", "from 2.4 to 4.x"),
+        (
+            "node_memory = \"64g\"",
+            "node_memory = 64",
+            "for GiB write \"64g\"",
+        ),
+        (
+            "node_memory = \"64g\"",
+            "node_memory = 64g",
+            "sizes in quotes",
+        ),
+        (
+            "spark.executor.cores = 4",
+            "spark.executor.core = 4",
+            "Did you mean spark.executor.cores?",
+        ),
+        (
+            "spark.executor.cores = 4",
+            "spark.executor.cores = [2, 4]",
+            "put it under [sweep]",
+        ),
+        (
+            "spark.executor.cores = 4",
+            "spark.executor.memory = \"1g\"",
+            "is given twice",
+        ),
+        (
+            "spark.executor.cores = 4",
+            "spark.driver.memory = \"1.5g\"",
+            "such as 1536m",
+        ),
+        (
+            "spark.executor.cores = 4",
+            "spark.driver.memory = \"17t\"",
+            "at most 16t",
+        ),
+        (
+            "spark.executor.cores = 4",
+            "spark.memory.fraction = 1.2",
+            "from 0 to 1",
+        ),
+        ("cpu_speed = 1.5", "cpu_speed = 0", "a number from 0.001"),
+        ("rows = 3_000_000", "rows = 3e14", "limit of 1.0 PiB"),
+        ("rows = 3_000_000", "rows = 3.000", "a whole number"),
+        (
+            "compression_ratio = 2.0",
+            "compression_ratio = nan",
+            "must be a number",
+        ),
+        (
+            "compression_ratio = 2.0",
+            "compression_ratio = \"2,5\"",
+            "must be a number",
+        ),
+        ("hot = [0.4]", "hot = [40]", "For 40% write 0.4"),
+        ("hot = [0.4]", "hot = [0.6, 0.6]", "add up to 1 at most"),
+        ("\"zipf\"", "\"uniform\"", "only zipf keys have an exponent"),
+        ("op = \"join\"", "op = \"jion\"", "Did you mean `join`?"),
+        (
+            "with = \"users\"",
+            "with = \"user\"",
+            "Did you mean `users`?",
+        ),
+        (
+            "with = \"users\"",
+            "with = \"lists\"",
+            "a step above this one",
+        ),
+        (
+            "how = \"left\"",
+            "wait = \"2s\"",
+            "belongs on the last step of a job",
+        ),
+        ("salt = 2", "level = \"DISK_ONLY\"", "It belongs on cache"),
+        (
+            "op = \"aggregate\"",
+            "op = \"map_in_pandas\"",
+            "Set language = \"python\"",
+        ),
+        ("name = \"lists\"", "name = \"users\"", "already names"),
+        (
+            "\"step.lists.salt\"",
+            "\"step.list.salt\"",
+            "Did you mean `lists`?",
+        ),
+        (
+            "\"spark.executor.cores\" = 2",
+            "\"spark.executor.cores\" = 0",
+            "from 1 to 4096",
+        ),
+        ("[\"2m\", \"4m\"]", "[\"4m\", \"2m\"]", "[low, high]"),
+        ("name = \"Orders\"", "format = 2", "Upgrade shufflesim"),
+    ] {
+        let line = TEXT[..TEXT.find(right).unwrap()].matches('\n').count() + 1;
+        let error = Scenario::parse(&TEXT.replacen(right, wrong, 1), "job.toml")
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with(&format!("job.toml:{line}: "))
+                && error.contains(wrong)
+                && error.contains(advice),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused_by_name() {
+    for (more, expected) in [
+        ("#".repeat(8 << 20), "larger than the limit"),
+        (format!("measure = {}", "[".repeat(100_000)), "nest 80 deep"),
+        (
+            "[[step]]\nop = 'sort'\n".repeat(limits::STEPS),
+            "at most 20,000",
+        ),
+    ] {
+        let error = Scenario::parse(&(TEXT.to_owned() + &more), "job.toml")
+            .unwrap_err()
+            .to_string();
+        assert!(error.contains(expected) && error.len() < 1000, "{error}");
+    }
+}
+
+#[test]
+fn changes_reach_the_typed_values_and_the_written_file() {
+    for (key, value) in [
+        ("spark.executor.memory", "3g"),
+        ("spark.executor.cores", "7"),
+        ("spark.yarn.executor.memoryOverhead", "900"),
+        ("spark.executor.extraJavaOptions", "-Da=\"b\" -XX:+UseG1GC"),
+        ("cluster.spark", "2.4"),
+        ("cluster.local_disk", "10g"),
+        ("profile.cpu_speed", "2"),
+        ("source.orders.keys.hot.0", "0.1"),
+        ("source.orders.keys.hot.1", "0.1"),
+        ("source.orders.keys.nulls", "0.1"),
+        ("source.orders.keys.distribution", "unique"),
+        ("source.2.keys.count", "9"),
+        ("source.users.partitions", "3"),
+        ("step.1.strategy", "broadcast"),
+        ("step.lists.salt", "9"),
+        ("heap_share", "0.5000"),
+        ("variant", "Counted"),
+    ] {
+        let changed = scenario().with(&[(key, value)]).unwrap();
+        assert_eq!(changed.value(key).as_deref(), Some(value));
+        assert_ne!(meaning(&changed), meaning(&scenario()), "{key}");
+        let text = changed.to_toml();
+        assert_eq!(
+            meaning(&Scenario::parse(&text, "saved.toml").unwrap()),
+            meaning(&changed),
+            "{text}"
+        );
+        assert!(
+            text.contains("# for containers")
+                && text.contains("# the heap")
+                && text.contains("rows = 3_000_000"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_variant_lies_under_the_other_changes_and_the_heap_share_over_them() {
+    let changes = [
+        ("heap_share", "0.75"),
+        ("spark.executor.cores", "3"),
+        ("spark.executor.memoryOverhead", "4g"),
+        ("variant", "Counted"),
+    ];
+    let changed = scenario().with(&changes).unwrap();
+    assert!(matches!(
+        changed.steps[..],
+        [Step {
+            op: Op::Aggregate { .. },
+            ..
+        }]
+    ));
+    assert_eq!(changed.conf.int("spark.executor.cores"), Some(3));
+    assert_eq!(
+        changed.quantity("spark.executor.memory"),
+        Some((Dimension::Bytes, (9u64 << 30) as f64))
+    );
+    assert_eq!(
+        changed.quantity("spark.executor.memoryOverhead"),
+        Some((Dimension::Bytes, (3u64 << 30) as f64))
+    );
+}
+
+#[test]
+fn a_key_that_is_taken_out_has_its_default() {
+    let plain = scenario()
+        .with(&[
+            ("spark.executor.memory", "default"),
+            ("step.2.salt", "default"),
+        ])
+        .unwrap();
+    let values = [
+        "spark.executor.memory",
+        "step.2.salt",
+        "spark.executor.memoryOverhead",
+        "cluster.max_allocation",
+    ];
+    assert_eq!(
+        values.map(|key| plain.value(key).unwrap()),
+        ["1g", "1", "384m", "64g"]
+    );
+}
+
+#[test]
+fn a_change_that_names_nothing_is_refused() {
+    for (key, advice) in [
+        ("salt", "such as cluster.nodes"),
+        ("steps.1.salt", "Did you mean `step`?"),
+        ("step.3.salt", "from 1 to 2"),
+        ("step.1.level", "join has no key `level`"),
+        ("source.orders.keys.hot.5", "from 0 to 1"),
+        ("profile.cpu_sped", "Did you mean `cpu_speed`?"),
+        ("variant", "there is no variant"),
+    ] {
+        let error = scenario().with(&[(key, "1")]).unwrap_err().to_string();
+        assert!(error.contains(advice), "{error}");
+    }
+}
+
+#[test]
+fn a_scenario_can_be_shared_between_threads() {
+    let s = scenario();
+    assert_eq!(
+        std::thread::scope(|scope| scope.spawn(|| s.name()).join().unwrap()),
+        "Orders"
+    );
+}
+
+/// The part of JSON Schema that ours uses.
+fn conforms(value: &Value, schema: &Value, root: &Value) -> bool {
+    let many = |v: &Value| v.as_array().cloned().unwrap_or_else(|| vec![v.clone()]);
+    let is = |name: &Value| match name.as_str().unwrap() {
+        "object" => value.is_object(),
+        "array" => value.is_array(),
+        "string" => value.is_string(),
+        "boolean" => value.is_boolean(),
+        "integer" => value.is_i64(),
+        _ => value.is_number(),
+    };
+    let members = || value.as_object().into_iter().flatten();
+    schema
+        .as_object()
+        .unwrap()
+        .iter()
+        .all(|(keyword, rule)| match keyword.as_str() {
+            "$ref" => conforms(
+                value,
+                root.pointer(&rule.as_str().unwrap()[1..]).unwrap(),
+                root,
+            ),
+            "type" => many(rule).iter().any(is),
+            "enum" => many(rule).contains(value),
+            "anyOf" => rule
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|option| conforms(value, option, root)),
+            "minimum" => value.as_f64().is_none_or(|n| Some(n) >= rule.as_f64()),
+            "maximum" => value.as_f64().is_none_or(|n| Some(n) <= rule.as_f64()),
+            "items" => many(value).iter().all(|item| conforms(item, rule, root)),
+            "maxItems" => Some(many(value).len() as u64) <= rule.as_u64(),
+            "required" => many(rule)
+                .iter()
+                .all(|key| value.get(key.as_str().unwrap()).is_some()),
+            "properties" => members()
+                .all(|(key, member)| rule.get(key).is_none_or(|s| conforms(member, s, root))),
+            "additionalProperties" => {
+                members().all(|(key, _)| schema["properties"].get(key).is_some())
+            }
+            "$schema" | "$defs" | "title" | "description" | "default" => true,
+            other => panic!("the schema uses {other}"),
+        })
+}
+
+#[test]
+fn every_scenario_in_the_repository_is_read_and_fits_the_schema() {
+    let schema = json_schema();
+    let fits = |text: &str| conforms(&toml::from_str(text).unwrap(), &schema, &schema);
+    let paths = ["scenarios", "tests/recordings", "tests/fixtures/scenarios"]
+        .map(|folder| files(folder, "toml"))
+        .concat();
+    assert!(paths.len() > 60);
+    for path in paths {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let scenario = Scenario::parse(&text, &path.to_string_lossy())
+            .unwrap_or_else(|error| panic!("{error}"));
+        assert!(fits(&text) && scenario.to_toml() == text, "{path:?}");
+    }
+    for (right, wrong) in [
+        ("nodes", "nods"),
+        ("salt = 2", "salt = 0"),
+        ("salt = 2", "keep = 0.5"),
+        ("with = \"users\"", ""),
+    ] {
+        assert!(!fits(&TEXT.replacen(right, wrong, 1)), "{wrong}");
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(600) })]
+
+    #[test]
+    fn a_damaged_file_gives_a_scenario_or_an_error_about_the_file(text in damaged(TEXT)) {
+        match Scenario::parse(&text, "job.toml") {
+            Ok(read) => prop_assert_eq!(meaning(&Scenario::parse(&read.to_toml(), "job.toml").unwrap()), meaning(&read)),
+            Err(error) => prop_assert!(error.to_string().starts_with("job.toml")),
+        }
+    }
+
+    #[test]
+    fn a_damaged_change_is_refused_or_survives_saving(
+        change in prop_oneof![damaged("source.orders.keys.hot.0=0.25"), damaged("step.1.partitions=12"), damaged("source.users.keys={ count = 5, hot = [0.5] }"), damaged("spark.executor.memory=8g")]
+    ) {
+        if let Ok(changed) = scenario().with(&[change.split_once('=').unwrap_or((&change, ""))]) {
+            prop_assert_eq!(meaning(&Scenario::parse(&changed.to_toml(), "job.toml").unwrap()), meaning(&changed));
         }
     }
 }

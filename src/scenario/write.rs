@@ -79,9 +79,16 @@ fn update_item(item: &mut Item, before: Option<&Node>, now: &Node) {
     if before.is_some_and(|before| before.to_text() == now.to_text()) {
         return;
     }
-    if let Some(tables) = item.as_array_of_tables_mut() {
-        for (i, (table, node)) in tables.iter_mut().zip(now.items()).enumerate() {
-            update(table, before.and_then(|b| b.items().get(i)), node, false);
+    if let (Some(tables), Some(before)) = (item.as_array_of_tables_mut(), before) {
+        let now_at = |old: &Node| now.items().iter().find(|node| node.span == old.span);
+        let mut old = before.items().iter();
+        tables.retain(|_| old.next().and_then(now_at).is_some());
+        let kept = before
+            .items()
+            .iter()
+            .filter_map(|old| Some((old, now_at(old)?)));
+        for (table, (old, node)) in tables.iter_mut().zip(kept) {
+            update(table, Some(old), node, false);
         }
     } else if let (Some(table), Value::Table(_)) = (item.as_table_like_mut(), &now.value) {
         update(table, before, now, false);

@@ -1,0 +1,173 @@
+use super::*;
+use crate::scenario::{KeyValue, Keys};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+const COUNTS: &str = include_str!("../../../tests/fixtures/keys/counts.csv");
+
+fn scenario(rows: u64) -> Scenario {
+    let text = format!(
+        "[[source]]\nname = 'orders'\nrows = {rows}\npayload_bytes = 10\npartitions = 4\nkeys = {{ count = 100_000 }}\n\
+         [[step]]\nop = 'window'\n\
+         [[variant]]\nname = 'collision'\nreading = true\nset = {{ 'source.orders.keys.hot' = [0.1] }}\n\
+         [[assumed]]\nkey = 'source.orders.keys.hot'\n[[assumed]]\nkey = 'cluster.nodes'\n"
+    );
+    Scenario::parse(&text, "job.toml").unwrap()
+}
+
+fn keys(rows: u64, text: &str, options: Options) -> Keys {
+    apply(&scenario(rows), text, "keys.csv", options)
+        .unwrap()
+        .0
+        .sources[0]
+        .keys
+        .clone()
+}
+
+#[test]
+fn every_export_of_the_same_counts_reads_the_same() {
+    for text in [
+        "key,count\nguest,1200000\n,3000\nbob,500\n",
+        "guest\t1200000\nNULL\t3000\nbob\t500",
+        "guest\x011200000\n\\N\x013000\nbob\x01500\n",
+        "sep=;\r\nTop keys, November 11, 2026;\r\n;\r\nSchlüssel;Anzahl\r\nguest;1.200.000\r\n;\r\n(blank);3.000\r\nbob;500\r\n",
+        "Exported November 11, 2026\n\nkey,count\n\"guest\",\"1,200,000\"\nnull,\"3,000\"\nbob,500\nTotal,\"1,203,500\"\n",
+        "count,key\n1 200 000,guest\n3\u{a0}000,\n500,bob\n",
+        "key,count\nguest,1.2E+06\n,3000.0\nbob,500.00\n",
+        "+-----+--------+\n|  key|count(1)|\n+-----+--------+\n|guest| 1200000|\n| NULL|    3000|\n|  bob|     500|\n+-----+--------+\nonly showing top 3 rows\n",
+        ",account,cnt,share\n0,bob,500,0.1\n1,guest,1200000,99.7\n2,,3000,0.2\n",
+        "key,count\nguest,700000\nbob,500\nkey,count\nguest,500000\n,3000\n",
+        "1200000 guest\n   3000 null\n    500 bob\n",
+    ] {
+        let counts = table::read(text).unwrap_or_else(|problem| panic!("{text}: {problem:?}"));
+        assert_eq!(
+            counts.keys,
+            [("guest".into(), 1_200_000), ("bob".into(), 500)],
+            "{text}"
+        );
+        assert_eq!(counts.nulls, 3000, "{text}");
+    }
+}
+
+#[test]
+fn a_table_that_cannot_be_read_one_way_is_refused_with_its_line() {
+    for (text, expected) in [
+        (
+            "key,count\na,5\n\nb,1,200\n",
+            "keys.csv:4: this row has more cells",
+        ),
+        (
+            "a,1,200\nb,1,100\n",
+            "keys.csv:1: cannot tell which columns",
+        ),
+        (
+            "key,count\na,5\nb,many\nc,4\n",
+            "keys.csv:3: `many` is not a count",
+        ),
+        (
+            "key,count\na,5\nb,-3\nc,4\n",
+            "keys.csv:3: `-3` is not a count",
+        ),
+        (
+            "key,share\na,0.400\nb,0.125\n",
+            "no row holds a key and a count",
+        ),
+        ("key,count\na,0\n", "counts no rows"),
+    ] {
+        let error = apply(&scenario(100), text, "keys.csv", Options::default())
+            .unwrap_err()
+            .to_string();
+        assert!(error.contains(expected), "{text}: {error}");
+    }
+}
+
+#[test]
+fn top_keys_are_shares_of_the_sources_rows_unless_the_counts_are_complete() {
+    let top = keys(3_000_000, COUNTS, Options::default());
+    assert_eq!((top.hot[0], top.nulls, top.hot.len()), (0.4, 0.05, 5));
+    assert_eq!(top.values[0], KeyValue::Text("guest".into()));
+    assert_eq!(top.distribution, Distribution::Uniform { count: 99_995 });
+    let whole = keys(
+        3_000_000,
+        COUNTS,
+        Options {
+            complete: true,
+            ..Options::default()
+        },
+    );
+    assert_eq!((whole.hot[0], whole.nulls), (0.8, 0.1));
+}
+
+#[test]
+fn numbers_are_placed_by_the_type_that_is_given() {
+    let first = |key_type| {
+        keys(
+            100,
+            "id,count\n17,60\n18,40",
+            Options {
+                key_type,
+                ..Options::default()
+            },
+        )
+        .values[0]
+            .clone()
+    };
+    assert_eq!(first(None), KeyValue::Long(17));
+    assert_eq!(first(Some(KeyType::Int)), KeyValue::Int(17));
+    assert_eq!(first(Some(KeyType::String)), KeyValue::Text("17".into()));
+    assert_eq!(
+        keys(100, "007,60\n8,40", Options::default()).values[0],
+        KeyValue::Text("007".into())
+    );
+}
+
+#[test]
+fn the_tail_of_a_whole_table_keeps_its_keys_and_its_heaviest() {
+    let rows = |rank: u32| (1e6 / f64::from(rank)).round();
+    let text: String = (1..=5000)
+        .map(|rank| format!("k{rank},{}\n", rows(rank)))
+        .collect();
+    let found = keys(1, &text, Options::default());
+    let Distribution::Zipf { count, exponent } = found.distribution else {
+        panic!("{found:?}")
+    };
+    assert_eq!((found.hot.len(), count), (50, 4950));
+    let heaviest = (51..=5000).map(rows).sum::<f64>() / harmonic(count, exponent);
+    assert!((heaviest / rows(51) - 1.0).abs() < 0.01, "{heaviest}");
+
+    let even: String = (1..=200).map(|key| format!("k{key},1000\n")).collect();
+    let found = keys(1, &even, Options::default());
+    assert_eq!(
+        (found.distribution, found.hot.len()),
+        (Distribution::Uniform { count: 200 }, 0)
+    );
+}
+
+#[test]
+fn counted_keys_settle_what_was_assumed_of_them() {
+    let (counted, _) = apply(&scenario(3_000_000), COUNTS, "keys.csv", Options::default()).unwrap();
+    let saved = Scenario::parse(&counted.to_toml(), "saved.toml").unwrap();
+    assert!(saved.study.variants.is_empty());
+    assert_eq!(
+        saved
+            .study
+            .assumed
+            .iter()
+            .map(|a| &a.key)
+            .collect::<Vec<_>>(),
+        ["cluster.nodes"]
+    );
+    assert_eq!(saved.sources[0].keys, counted.sources[0].keys);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(400) })]
+
+    #[test]
+    fn damaged_counts_give_keys_or_an_error_about_the_file(text in crate::testing::damaged(COUNTS)) {
+        match apply(&scenario(3_000_000), &text, "keys.csv", Options::default()) {
+            Ok((counted, _)) => prop_assert!(counted.sources[0].keys.hot.iter().sum::<f64>() <= 1.0 + 1e-9),
+            Err(error) => prop_assert!(error.to_string().starts_with("keys.csv") && !error.to_string().contains("--key-type"), "{error}"),
+        }
+    }
+}
