@@ -124,7 +124,7 @@ pub fn classify(name: &str) -> Known {
         .filter(|(first, _)| strsim::osa_distance(&first.to_ascii_lowercase(), "spark") <= 2)
         .map_or(name, |(_, rest)| rest);
     let others = || REAL_NAMES.lines().filter(|_| !in_family);
-    let near = nearest(rest, checked_names())
+    let near = within(3, rest, checked_names())
         .or_else(|| misnamed(rest))
         .or_else(|| nearest(rest, others().filter(|real| real.contains('.'))));
     match near {
@@ -155,6 +155,11 @@ fn misnamed(name: &str) -> Option<&'static str> {
 
 /// The candidate that `name` misspells, if any. Case and separators do not count.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    within(2, name, candidates)
+}
+
+/// Longer names allow more edits, up to `most_edits`.
+fn within<'a>(most_edits: usize, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let letters = |text: &str| -> Vec<u8> {
         text.bytes()
             .filter(|b| !b"._- ".contains(b))
@@ -162,7 +167,7 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
             .collect()
     };
     let typed = letters(name);
-    let allowed = if typed.len() < 8 { 1 } else { 2 };
+    let allowed = most_edits.min(1 + typed.len() / 8);
     let distance = |candidate: &'a str| {
         let real = letters(candidate);
         let close = real.len().abs_diff(typed.len()) <= allowed

@@ -32,6 +32,7 @@ pub const SCENARIO: &[Field] = &[
     Field::new("prices", Table(PRICES), "what resources cost"),
     Field::new("limits", Table(LIMITS), "what advice and checks must stay within"),
     Field::new("assumed", List(&Table(ASSUMED), limits::STEPS), "inputs that nobody measured"),
+    Field::new("lesson", Open, "makes the file a lesson; a run does not read it"),
 ];
 
 #[rustfmt::skip]

@@ -15,7 +15,9 @@ impl Scenario {
             key_span: None,
             node: Node::scalar(&e.text),
         });
-        *now.slot("conf") = Node::table(settings.collect());
+        let mut settings: Vec<Entry> = settings.collect();
+        let kept = nest_like(self.root.get("conf").map_or(&[], Node::entries), "", &mut settings);
+        *now.slot("conf") = Node::table([kept, settings].concat());
         if self.applied_variant.is_some() {
             // They were written against the job as it was.
             now.retain(|key| key != "variant");
@@ -31,6 +33,19 @@ impl Scenario {
         update(document.as_table_mut(), before.as_ref(), &now, true);
         document.to_string()
     }
+}
+
+/// Takes out the settings that the file has too, nested as its dotted keys nest them.
+fn nest_like(file: &[Entry], prefix: &str, settings: &mut Vec<Entry>) -> Vec<Entry> {
+    let nest = |entry: &Entry| {
+        let name = format!("{prefix}{}", entry.key);
+        let node = match &entry.node.value {
+            Value::Table(inner) => Node::table(nest_like(inner, &(name + "."), settings)),
+            _ => settings.remove(settings.iter().position(|s| *s.key == name)?).node,
+        };
+        Some(Entry { node, ..entry.clone() })
+    };
+    file.iter().filter_map(nest).collect()
 }
 
 /// Makes `table`, which reads as `before`, read as `now`.
