@@ -159,7 +159,11 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// Longer names allow more edits, up to `most_edits`.
-fn within<'a>(most_edits: usize, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+fn within<'a>(
+    most_edits: usize,
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let letters = |text: &str| -> Vec<u8> {
         text.bytes()
             .filter(|b| !b"._- ".contains(b))

@@ -12,12 +12,11 @@ fn scenario() -> Scenario {
 
 /// All that a simulation reads.
 fn meaning(s: &Scenario) -> String {
-    let conf: std::collections::BTreeMap<_, _> = s.conf.entries().map(|e| (&e.name, &e.text)).collect();
+    let conf: std::collections::BTreeMap<_, _> =
+        s.conf.entries().map(|e| (&e.name, &e.text)).collect();
     format!(
         "{:?}",
-        (
-            &s.cluster, conf, &s.code, &s.profile, &s.sources, &s.steps
-        )
+        (&s.cluster, conf, &s.code, &s.profile, &s.sources, &s.steps)
     )
 }
 

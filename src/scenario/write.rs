@@ -16,7 +16,11 @@ impl Scenario {
             node: Node::scalar(&e.text),
         });
         let mut settings: Vec<Entry> = settings.collect();
-        let kept = nest_like(self.root.get("conf").map_or(&[], Node::entries), "", &mut settings);
+        let kept = nest_like(
+            self.root.get("conf").map_or(&[], Node::entries),
+            "",
+            &mut settings,
+        );
         *now.slot("conf") = Node::table([kept, settings].concat());
         if self.applied_variant.is_some() {
             // They were written against the job as it was.
@@ -41,9 +45,16 @@ fn nest_like(file: &[Entry], prefix: &str, settings: &mut Vec<Entry>) -> Vec<Ent
         let name = format!("{prefix}{}", entry.key);
         let node = match &entry.node.value {
             Value::Table(inner) => Node::table(nest_like(inner, &(name + "."), settings)),
-            _ => settings.remove(settings.iter().position(|s| *s.key == name)?).node,
+            _ => {
+                settings
+                    .remove(settings.iter().position(|s| *s.key == name)?)
+                    .node
+            }
         };
-        Some(Entry { node, ..entry.clone() })
+        Some(Entry {
+            node,
+            ..entry.clone()
+        })
     };
     file.iter().filter_map(nest).collect()
 }
