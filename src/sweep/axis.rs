@@ -57,7 +57,7 @@ impl Value {
     /// The value that the scenario has as it stands.
     pub(super) fn current(scenario: &Scenario, key: &str) -> Option<Self> {
         let text = match key {
-            VARIANT if base_is_taken(scenario) => return None,
+            VARIANT if base_is_taken(scenario) => "default".to_owned(),
             VARIANT => BASE.to_owned(),
             _ => scenario.value(key)?,
         };
@@ -74,11 +74,10 @@ fn base_is_taken(scenario: &Scenario) -> bool {
     scenario.study.variants.iter().any(|v| v.name == BASE)
 }
 
-/// The scenario with these changes. A variant goes first, so that the other axes act on it.
+/// The scenario with these changes. The variant `base` is no change.
 pub(super) fn apply(scenario: &Scenario, changes: &[(&str, &str)]) -> Result<Scenario, InputError> {
     let mut changes = changes.to_vec();
     changes.retain(|&change| change != (VARIANT, BASE) || base_is_taken(scenario));
-    changes.sort_by_key(|&(key, _)| key != VARIANT);
     scenario.with(&changes)
 }
 

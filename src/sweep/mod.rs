@@ -5,12 +5,16 @@ mod bisect;
 mod crossover;
 mod grid;
 mod growth;
+#[cfg(test)]
+pub mod invented;
 mod metric;
 mod number;
 mod odds;
 mod plan;
 mod point;
 mod range;
+#[cfg(test)]
+mod tests;
 
 pub use axis::{Axis, Value};
 pub use crossover::{Change, Crossover};

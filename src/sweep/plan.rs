@@ -159,7 +159,7 @@ impl<'a> SweepPlan<'a> {
     }
 
     /// The grid and its crossovers, by any way of measuring a point.
-    pub(crate) fn explore(&self, measure: Measure) -> Sweep {
+    pub(super) fn explore(&self, measure: Measure) -> Sweep {
         let values_at = |mut index: usize| {
             let pick = |axis: &Axis| {
                 let value = axis.values[index % axis.values.len()].clone();

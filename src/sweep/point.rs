@@ -72,7 +72,7 @@ pub struct Point {
 }
 
 /// What is kept of one run, so that memory grows with neither tasks nor stages.
-pub(crate) struct Sample {
+pub(super) struct Sample {
     pub status: Status,
     pub marginal: bool,
     pub reason: Option<String>,
@@ -111,7 +111,7 @@ impl Sample {
 }
 
 impl Point {
-    pub(crate) fn summarise(values: Vec<Value>, samples: &[Sample]) -> Self {
+    pub(super) fn summarise(values: Vec<Value>, samples: &[Sample]) -> Self {
         let mut counts = BTreeMap::new();
         for sample in samples {
             *counts.entry(sample.status).or_insert(0) += 1;

@@ -8,6 +8,8 @@ mod panel;
 mod regions;
 mod ruler;
 mod strip;
+#[cfg(test)]
+mod tests;
 
 pub use outcome_map::OutcomeMap;
 pub use panel::Panel;
