@@ -83,7 +83,12 @@ impl Canvas {
     pub fn heading(&mut self, title: &str, subtitle: &str) -> f64 {
         self.title = text::printable(title);
         let width = self.inner_width();
-        let below = self.paragraph((MARGIN, MARGIN - 4.0), width, title, text::TITLE);
+        // A title a little too long for one line would leave a word alone on the next.
+        let narrowed = match text::TITLE.width(title) / width {
+            1.0..1.2 => 0.8 * width,
+            _ => width,
+        };
+        let below = self.paragraph((MARGIN, MARGIN - 4.0), narrowed, title, text::TITLE);
         self.paragraph((MARGIN, below + 3.0), width, subtitle, text::SUBTITLE) + 12.0
     }
 

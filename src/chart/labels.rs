@@ -39,7 +39,7 @@ impl Canvas {
         };
         let edge = patch.nearest(subject);
         let length = distance(subject, edge);
-        if length > 14.0 {
+        if length > 17.0 {
             let start = along(subject, edge, 6.0 / length);
             self.curve(&[start, edge], Stroke::solid(style.color, 0.8));
         }

@@ -1,6 +1,6 @@
 //! A rectangle of a canvas with two axes.
 
-use super::canvas::{Canvas, Stroke, text_box};
+use super::canvas::{Canvas, Stroke};
 use super::geometry::{Rect, Xy};
 use super::palette::{GRID, MUTED};
 use super::scale::Scale;
@@ -79,14 +79,21 @@ impl Plot {
     fn x_ticks(&self, canvas: &mut Canvas, rule: Stroke) {
         let (area, style) = (self.area, SMALL.centered());
         let room = (area.width() / self.x.ticks.len() as f64 - 10.0).max(64.0);
+        // Numbers are all given the room of the widest, so that they thin out evenly.
+        let widths = self.x.ticks.iter().map(|(_, label)| style.width(label));
+        let least_width = widths.fold(0.0, f64::max).min(30.0);
         for (value, label) in &self.x.ticks {
             let (x, label) = (self.x(*value), style.fit(label, room));
             let inside = x.min(self.frame.right + 12.0 - style.width(&label) / 2.0);
             let at = (inside, area.bottom + 15.0);
-            let taken = text_box(at, &label, style);
-            let spaced = Rect::around(at, taken.width() + 14.0, taken.height());
+            let spaced = Rect::around(
+                at,
+                style.width(&label).max(least_width) + 8.0,
+                style.size * 1.1,
+            );
             if canvas.is_free(spaced) {
                 canvas.text(at, &label, style);
+                canvas.reserve(spaced);
                 canvas.line(&[(x, area.bottom), (x, area.bottom + 4.0)], rule);
             }
         }

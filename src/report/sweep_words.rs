@@ -28,6 +28,7 @@ pub fn turn(from: Status, to: Status) -> String {
             "stops failing".into()
         }
         (_, to) if to.is_safe() => "runs".into(),
+        (Status::Fails(_), Status::SometimesFails(_)) => "fails in under half of runs".into(),
         _ => verb(to),
     }
 }
@@ -80,7 +81,14 @@ pub fn ranges(axis: &Axis, line: &Line) -> Vec<(Status, String)> {
     let ranges = stretches.iter().enumerate().map(|(nth, stretch)| {
         let (first, last) = (axis.label(stretch.first), axis.label(stretch.last));
         let range = match (nth, stretches.get(nth + 1)) {
-            (0, Some(next)) => format!("below {}", axis.label(next.first)),
+            // After a worse stretch, which is always named, the start goes without saying.
+            (_, Some(next))
+                if nth == 0
+                    || stretches[nth - 1].status > stretch.status
+                        && stretch.status > next.status =>
+            {
+                format!("below {}", axis.label(next.first))
+            }
             _ if first == last => format!("at {first}"),
             (1.., None) => format!("from {first}"),
             _ => format!("from {first} to {last}"),
@@ -134,17 +142,13 @@ fn along_one_axis(sweep: &Sweep) -> Option<String> {
 fn from_today(sweep: &Sweep) -> Option<String> {
     let today = sweep.today.as_ref()?.status;
     let mut ways = nearest_turns(sweep).into_iter().map(|(axis, point)| {
-        let does = if today.is_safe() {
-            verb(point.status)
-        } else {
-            "runs".into()
-        };
+        let does = turn(today, point.status);
         (does, sweep.axes[axis].setting(&point.values[axis]))
     });
     let (does, setting) = ways.next()?;
     let others = ways.map(|(other, setting)| match other == does {
         true => format!(" or {setting}"),
-        false => format!(" and {other} with {setting}"),
+        false => format!(" and {other} at {setting}"),
     });
     let now = if today.is_safe() {
         "runs".into()
@@ -152,7 +156,7 @@ fn from_today(sweep: &Sweep) -> Option<String> {
         verb(today)
     };
     Some(format!(
-        "The job {now} today, but {does} with {setting}{}",
+        "The job {now} today, but {does} at {setting}{}",
         others.collect::<String>()
     ))
 }
@@ -178,7 +182,7 @@ fn by_count(sweep: &Sweep) -> String {
     }
 }
 
-/// The sweep's finding in one sentence, without its full stop.
+/// Where the job fails or spills, in a sentence without its full stop.
 pub fn finding(sweep: &Sweep) -> String {
     if let ([], [point]) = (&sweep.axes[..], &sweep.points[..]) {
         return match point.status {
@@ -193,20 +197,18 @@ pub fn finding(sweep: &Sweep) -> String {
             status => format!("The job {}", verb(status)),
         };
     }
-    let outcome = along_one_axis(sweep)
+    along_one_axis(sweep)
         .or_else(|| from_today(sweep))
-        .unwrap_or_else(|| by_count(sweep));
+        .unwrap_or_else(|| by_count(sweep))
+}
+
+/// The scenario's name, and where the job is fastest.
+pub fn subtitle(sweep: &Sweep) -> String {
+    let fastest = sweep.fastest().filter(|_| sweep.points.len() > 1);
+    let fastest = fastest.map(|point| format!("fastest with {}", settings(sweep, &point.values)));
     let overtakes = sweep.crossovers.iter().find_map(|c| overtaking(sweep, c));
-    match (overtakes, sweep.fastest()) {
-        (Some(overtakes), _) => format!("{outcome}; {overtakes}"),
-        (None, Some(fastest)) if sweep.points.len() > 1 => {
-            format!(
-                "{outcome}; it is fastest with {}",
-                settings(sweep, &fastest.values)
-            )
-        }
-        _ => outcome,
-    }
+    let parts = [Some(sweep.name.clone()), fastest, overtakes];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
 /// How the figures were got.

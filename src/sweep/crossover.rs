@@ -142,35 +142,34 @@ impl Sweep {
         (crossovers.collect(), points)
     }
 
-    /// Pairs of grid points in the plane from `start`, each the clear leader at its own place
-    /// along the axis, between which the lead changes hands.
+    /// Pairs of grid points in the plane from `start` between which the lead changes hands: the
+    /// old leader where it was last ahead, and the new one where it is clearly so.
     fn lead_changes(&self, axis: usize, start: usize) -> Vec<(usize, usize)> {
         let rivals = self.axes[1 - axis].values.len();
         let index =
             |place, rival| start + place * self.stride(axis) + rival * self.stride(1 - axis);
         let runtime_s = |place, rival| safe_runtime_s(&self.points[index(place, rival)]);
-        let leader = |place: usize| {
-            let mut field: Vec<_> = (0..rivals)
-                .filter_map(|rival| Some((runtime_s(place, rival)?, rival)))
-                .collect();
-            field.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let (best_s, rival) = *field.first()?;
-            let clear = field
-                .get(1)
-                .is_some_and(|next| next.0 > best_s * CLEAR_LEAD);
-            clear.then_some((place, rival))
-        };
-        let leaders: Vec<_> = (0..self.axes[axis].values.len())
-            .filter_map(leader)
-            .collect();
-        let pairs = leaders.windows(2).map(|pair| (pair[0], pair[1]));
-        pairs
+        let mut changes = Vec::new();
+        let mut leader = None;
+        for place in 0..self.axes[axis].values.len() {
+            let field = (0..rivals).filter_map(|rival| Some((runtime_s(place, rival)?, rival)));
+            let Some((best_s, new)) = field.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+                continue;
+            };
             // A leader that stops running is a change of outcome, not an overtaking.
-            .filter(|&((low, old), (high, new))| {
-                old != new && runtime_s(low, new).is_some() && runtime_s(high, old).is_some()
-            })
-            .map(|((low, old), (high, new))| (index(low, old), index(high, new)))
-            .collect()
+            if let Some((old, old_s)) = leader.and_then(|old| Some((old, runtime_s(place, old)?))) {
+                if old_s <= best_s * CLEAR_LEAD {
+                    continue;
+                }
+                let lead = |at| Some(runtime_s(at, new)? / runtime_s(at, old)?);
+                let ahead_by =
+                    |least: f64| (0..place).rfind(|&at| lead(at).is_some_and(|lead| lead > least));
+                let last_ahead = ahead_by(CLEAR_LEAD).and(ahead_by(1.0));
+                changes.extend(last_ahead.map(|at| (index(at, old), index(place, new))));
+            }
+            leader = Some(new);
+        }
+        changes
     }
 
     fn overtaking(&self, span: Span, measure: Measure) -> Found {

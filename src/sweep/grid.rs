@@ -59,10 +59,15 @@ impl<'a> Line<'a> {
 }
 
 impl Sweep {
-    /// The grid point with the least median of this figure among those that never failed.
-    /// A marginal one counts only if all are marginal.
+    /// The point with the least median of this figure among those that never failed. A marginal
+    /// one counts only if all are marginal. Over several axes it is one of the grid's.
     pub fn best(&self, metric: Metric) -> Option<&Point> {
-        let safe = self.points.iter().filter(|point| point.status.is_safe());
+        let refined = self.refined.iter().filter(|_| self.axes.len() == 1);
+        let safe = self
+            .points
+            .iter()
+            .chain(refined)
+            .filter(|point| point.status.is_safe());
         safe.filter_map(|point| Some((point.marginal, point.median(metric)?, point)))
             .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))
             .map(|(_, _, point)| point)

@@ -96,6 +96,12 @@ pub struct Band {
 }
 
 impl Band {
+    pub(crate) fn over(self, whole: f64) -> Self {
+        let [p10, median, p90] =
+            [self.p10, self.median, self.p90].map(|figure| figure / whole.max(1.0));
+        Self { p10, median, p90 }
+    }
+
     pub(crate) fn of(mut figures: Vec<f64>) -> Option<Self> {
         figures.sort_by(f64::total_cmp);
         let last = figures.len().checked_sub(1)?;

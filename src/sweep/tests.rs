@@ -11,7 +11,7 @@ fn two_crossovers_between_one_pair_of_points_are_both_found() {
     assert_eq!(after, ["10g", "20g"]);
     assert_eq!(
         finding(&found),
-        "The job fails (heap OOM) with heap below 10g and spills from 10g to 19.8g; it is fastest with heap 64g"
+        "The job fails (heap OOM) with heap below 10g and spills below 20g"
     );
 }
 
@@ -38,8 +38,9 @@ fn a_map_brackets_the_true_border_along_both_axes() {
         );
     }
     assert!(
-        finding(&found)
-            .starts_with("The job fails (heap OOM) today, but runs with salt 11 or heap 10g;")
+        finding(&found).starts_with(
+            "The job fails (heap OOM) today, but stops failing at salt 11 or heap 10g"
+        )
     );
 }
 

@@ -4,58 +4,52 @@ use super::panel::Panel;
 use super::regions::{Regions, middle};
 use super::ruler::Ruler;
 use super::{Pin, color, draw_pins, finish, heat};
-use crate::chart::geometry::distance;
+
 use crate::chart::palette::{INK, PAPER};
 use crate::chart::text::BODY;
 use crate::chart::{Canvas, Chart, MARGIN, Plot, Rect, Stroke, Swatch, Xy};
-use crate::report::sweep_words::{finding, nearest_turns};
+use crate::report::sweep_words::{finding, nearest_turns, subtitle};
 use crate::sweep::{Status, Sweep, Value};
 use std::collections::BTreeSet;
 
 const WIDTH: f64 = 1200.0;
-const MAP_SIZE: Xy = (690.0, 570.0);
+const MAP_WIDTH: f64 = 690.0;
 const GAP: f64 = 26.0;
 /// With more values than this on an axis, a dot for each would hide the map.
 const MOST_DOTS: usize = 45;
 
 pub fn draw(sweep: &Sweep, pins: &[Pin], panels: &[Panel]) -> Chart {
     let mut canvas = Canvas::new(WIDTH);
-    let top = canvas.heading(&finding(sweep), &sweep.name);
-    let mut panels = Panel::or_usual(panels, &[Panel::Runtime, Panel::Spill], sweep);
-    panels.retain(|panel| {
-        sweep
-            .points
-            .iter()
-            .any(|point| panel.band(sweep, point).is_some())
-    });
+    let top = canvas.heading(&finding(sweep), &subtitle(sweep));
+    let panels = Panel::or_usual(panels, &[Panel::Runtime, Panel::Spill], sweep);
     let width = if panels.is_empty() {
         canvas.inner_width()
     } else {
-        MAP_SIZE.0
+        MAP_WIDTH
     };
-    let frame = Rect::new(MARGIN, top, width, MAP_SIZE.1);
+    // Up to three panels stand beside the map, and any others in pairs below it.
+    let beside = panels.len().clamp(2, 3);
+    let height = if beside == 2 { 290.0 } else { 250.0 };
+    let frame = Rect::new(MARGIN, top, width, height * beside as f64 - 10.0);
     outcomes(&mut canvas, frame, sweep, pins);
-
-    // Two panels stand beside the map, and any others in pairs below it.
-    let height = (MAP_SIZE.1 - 10.0) / 2.0;
     let mut bottom = frame.bottom;
     for (nth, &panel) in panels.iter().enumerate() {
-        let top = top + (height + 10.0) * if nth < 2 { nth } else { 1 + nth / 2 } as f64;
-        let (left, right) = match nth {
-            2.. if nth % 2 == 0 => (frame.left, frame.right),
-            _ => (frame.right + GAP, WIDTH - MARGIN),
+        let (row, (left, right)) = match nth.checked_sub(beside) {
+            Some(below) if below % 2 == 0 => (beside + below / 2, (frame.left, frame.right)),
+            below => (
+                below.map_or(nth, |below| beside + below / 2),
+                (frame.right + GAP, WIDTH - MARGIN),
+            ),
         };
-        heat::draw(
-            &mut canvas,
-            Rect::between((left, top), (right, top + height)),
-            sweep,
-            panel,
-        );
-        bottom = bottom.max(top + height);
+        let frame = Rect::new(left, top + height * row as f64, right - left, height - 10.0);
+        heat::draw(&mut canvas, frame, sweep, panel);
+        bottom = bottom.max(frame.bottom);
     }
     let note = match sweep.crossovers.is_empty() {
         true => "",
-        false => "Borders are found along the grid's lines and drawn straight between them.",
+        false => {
+            "Borders are found on the grid's lines and drawn straight between them. × marks a setting that does not run."
+        }
     };
     finish(
         canvas,
@@ -96,10 +90,7 @@ fn outcomes(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, pins: &[Pin]) {
         }
     }
     let turns = ways_from_today(canvas, sweep, pins, spot);
-    let placed = pins
-        .iter()
-        .filter_map(|pin| Some((spot(&pin.values)?, pin)));
-    draw_pins(canvas, &placed.collect::<Vec<_>>(), plot.area);
+    draw_pins(canvas, pins, plot.area, spot);
     for (at, words) in turns {
         canvas.label(at, &words, BODY, plot.area);
     }
@@ -143,7 +134,7 @@ fn ways_from_today(
             canvas.curve(&[today, at], Stroke::dashed(INK, 1.2));
             canvas.dot(at, 4.0, INK);
             let does = match point.status {
-                Status::Clean | Status::Spills => "runs",
+                Status::Clean | Status::Spills => "stops failing",
                 Status::Refused => "does not start",
                 _ => "fails",
             };
@@ -166,15 +157,19 @@ fn name_regions(canvas: &mut Canvas, area: Rect, regions: &Regions) {
         .iter()
         .flat_map(|ends| [ends[0], middle(ends), ends[1]])
         .collect();
+    // A name is wide and flat, so room to the side counts for a third.
     let room = |at: Xy| {
         let sides = [
-            at.0 - area.left,
-            area.right - at.0,
-            at.1 - area.top,
-            area.bottom - at.1,
+            (area.left, at.1),
+            (area.right, at.1),
+            (at.0, area.top),
+            (at.0, area.bottom),
         ];
-        let borders = border.iter().map(|&point| distance(at, point));
-        borders.chain(sides).fold(f64::INFINITY, f64::min)
+        let gaps = border
+            .iter()
+            .chain(&sides)
+            .map(|p| ((p.0 - at.0) / 3.0).hypot(p.1 - at.1));
+        gaps.fold(f64::INFINITY, f64::min)
     };
     for status in BTreeSet::from_iter(regions.patches.iter().map(|patch| patch.status)) {
         let patches: Vec<_> = regions
@@ -195,8 +190,14 @@ fn name_regions(canvas: &mut Canvas, area: Rect, regions: &Regions) {
             .centered()
             .colored(color(status).contrast());
         let patch = |at| Rect::around(at, style.width(&name) + 6.0, style.size + 4.0);
-        let clear = |&(_, at): &(f64, Xy)| area.contains(patch(at)) && canvas.is_clear(patch(at));
-        if let Some((_, at)) = spots.into_iter().find(clear) {
+        let size = patch((0.0, 0.0));
+        let inside = Rect::around(
+            area.center(),
+            area.width() - size.width() - 4.0,
+            area.height() - size.height(),
+        );
+        let mut spots = spots.into_iter().map(|(_, at)| inside.nearest(at));
+        if let Some(at) = spots.find(|&at| canvas.is_clear(patch(at))) {
             canvas.fill(patch(at), color(status));
             canvas.text(at, &name, style);
         }

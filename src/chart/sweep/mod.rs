@@ -1,5 +1,7 @@
 //! Charts of a sweep: curves along one axis, and a map of outcomes over two.
 
+mod curve;
+mod figure;
 mod heat;
 mod lines;
 mod map;
@@ -109,12 +111,21 @@ fn pins(sweep: &Sweep, marks: &[Mark]) -> Vec<Pin> {
 }
 
 /// Symbols go first, so that no label lands where a later symbol would.
-fn draw_pins(canvas: &mut Canvas, pins: &[(Xy, &Pin)], within: Rect) {
-    for (at, pin) in pins {
-        canvas.symbol(*at, pin.swatch);
+fn draw_pins(
+    canvas: &mut Canvas,
+    pins: &[Pin],
+    within: Rect,
+    spot: impl Fn(&[Value]) -> Option<Xy>,
+) {
+    let placed = || {
+        pins.iter()
+            .filter_map(|pin| Some((spot(&pin.values)?, pin)))
+    };
+    for (at, pin) in placed() {
+        canvas.symbol(at, pin.swatch);
     }
-    for (at, pin) in pins {
-        canvas.label(*at, &pin.label, BODY.bold(), within);
+    for (at, pin) in placed() {
+        canvas.label(at, &pin.label, BODY.bold(), within);
     }
 }
 

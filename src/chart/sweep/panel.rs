@@ -21,13 +21,21 @@ pub enum Panel {
 }
 
 impl Panel {
-    /// Those chosen, else the usual ones, led by the odds if there are any.
+    /// Those chosen, else the usual ones, led by the odds if there are any. A panel that
+    /// would be empty is left out.
     pub(super) fn or_usual(chosen: &[Panel], usual: &[Panel], sweep: &Sweep) -> Vec<Panel> {
-        match chosen {
+        let mut panels = match chosen {
             [] if sweep.seeds > 1 => [&[Self::Odds], usual].concat(),
             [] => usual.to_vec(),
             _ => chosen.to_vec(),
-        }
+        };
+        let mut seen = Vec::new();
+        panels.retain(|&panel| {
+            let repeated = seen.contains(&panel);
+            seen.push(panel);
+            !repeated && sweep.points.iter().any(|p| panel.band(sweep, p).is_some())
+        });
+        panels
     }
 
     pub(super) fn title(self, sweep: &Sweep) -> String {
