@@ -77,7 +77,7 @@ def observe(run: Run, events: list[Json]) -> Json:
     start_ms = end_ms = 0
     if outcome != "refused":
         end = (of("JobEnd") or of("ApplicationEnd"))[-1]
-        start_ms, end_ms = of("JobStart")[0]["Submission Time"], end.get("Completion Time", end.get("Timestamp"))
+        start_ms, end_ms = of("JobStart")[0]["Submission Time"], end.get("Completion Time") or end["Timestamp"]
     tasks, by_stage = of("TaskEnd"), defaultdict(list)
     for task in tasks:
         by_stage[task["Stage ID"]].append(task)

@@ -39,7 +39,8 @@ def high_water_bytes(pid: int, name: str = "VmHWM") -> int:
 
 def resident_heap_bytes(pid: int) -> int:
     mappings = re.findall(r"^([0-9a-f]+)-.*\n(?:.*\n){3}Rss:\s+(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.M)
-    return sum(int(kib) << 10 for start, kib in mappings if int(start, 16) < HEAP_END)
+    # A mapping that grows while the file is read is listed again.
+    return sum(int(kib) << 10 for start, kib in dict(mappings).items() if int(start, 16) < HEAP_END)
 
 
 class Sample(NamedTuple):

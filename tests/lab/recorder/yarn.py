@@ -19,12 +19,12 @@ def settings(cluster: Json) -> dict[str, str | int]:
     minimum = cluster.get("min_allocation", "1g")
     if enforcement not in ("polling", "none"):
         raise RecordingError(f"enforcement {enforcement} cannot be recorded, only polling and none")
-    if mebibytes(cluster.get("allocation_step", minimum)) != mebibytes(minimum):
+    if mebibytes(cluster.get("allocation_step") or minimum) != mebibytes(minimum):
         raise RecordingError("the Capacity Scheduler's allocation_step is always min_allocation")
     return {
         "yarn.minicluster.yarn.nodemanager.resource.memory-mb": mebibytes(cluster["node_memory"]),
         "yarn.scheduler.minimum-allocation-mb": mebibytes(minimum),
-        "yarn.scheduler.maximum-allocation-mb": mebibytes(cluster.get("max_allocation", cluster["node_memory"])),
+        "yarn.scheduler.maximum-allocation-mb": mebibytes(cluster.get("max_allocation") or cluster["node_memory"]),
         "yarn.nodemanager.resource-monitor.interval-ms": milliseconds(cluster.get("poll_interval", "3s")),
         "yarn.nodemanager.pmem-check-enabled": str(enforcement == "polling").lower(),
         "yarn.nodemanager.vmem-check-enabled": "false",
