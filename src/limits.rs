@@ -8,6 +8,8 @@ pub const SOURCES: usize = 10_000;
 pub const STEPS: usize = 20_000;
 pub const VARIANTS: usize = 100;
 pub const SETTINGS: usize = 2_000;
+/// Keys of `[sweep]`, of `[days]` or of a variant's `set`.
+pub const CHANGES: usize = 500;
 pub const HOT_KEYS: usize = 1_000;
 pub const PARTITIONS: u64 = 1_000_000;
 /// Also the limit on nodes.

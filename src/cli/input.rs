@@ -38,8 +38,12 @@ pub struct Overlay {
 }
 
 impl Overlay {
+    pub fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.conf.is_empty() && self.settings.is_empty() && self.keys.is_empty()
+        self.conf.is_empty() && self.settings.is_empty() && !self.has_keys()
     }
 
     /// Those of `--conf`, as `Scenario::with` takes them.
@@ -65,9 +69,8 @@ impl Overlay {
             .iter()
             .cloned()
             .partition(|(key, _)| key == "variant");
-        let of_keys = |key: &str| {
-            !self.keys.is_empty() && key.starts_with("source.") && key.contains(".keys")
-        };
+        let of_keys =
+            |key: &str| self.has_keys() && key.starts_with("source.") && key.contains(".keys");
         let (last, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(key, _)| of_keys(key));
         let mut scenario = scenario.with(&variant)?;
         for path in &self.settings {

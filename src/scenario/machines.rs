@@ -90,7 +90,10 @@ pub fn constant_holds(name: &str) -> Holds {
         _ if name.ends_with("speed") => Holds::Number(1e-3, 1e3),
         _ if name.ends_with("bytes_per_s") => Holds::Size(units::KIB, units::TIB),
         _ if name.ends_with("_bytes") => Holds::Size(0, crate::limits::MEMORY_BYTES),
-        _ => Holds::Number(0.0, 1e12),
+        _ if name.ends_with("_s") => Holds::Time,
+        _ if name.ends_with("_ns") => Holds::Number(0.0, 1e12),
+        _ if name.ends_with("_share") || name.ends_with("jitter") => Holds::Number(0.0, 1.0),
+        _ => Holds::Number(0.0, 1e3),
     }
 }
 

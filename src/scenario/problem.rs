@@ -31,7 +31,10 @@ impl Problem {
             "Give each key and [table] once; a [[source]] or [[step]] takes double brackets"
         } else if line.contains(['“', '”', '‘', '’']) {
             "Use straight quotes"
-        } else if line.starts_with("spark.") || line.starts_with("--") {
+        } else if line.contains("spark-submit")
+            || line.starts_with("spark.")
+            || line.starts_with("--")
+        {
             "Write a setting as \"spark.executor.memory\" = \"8g\", or pass Spark's own formats with --settings"
         } else if line.starts_with("{\"Event\"") {
             "For an event log, use `shufflesim import`"

@@ -15,13 +15,15 @@ use crate::units::quote;
 /// The entries of a table whose keys are settings or paths.
 pub fn keyed(table: &Table, section: &str) -> Result<Vec<Entry>, Problem> {
     let entries = table.node(section).map(Node::flatten).unwrap_or_default();
-    if entries.len() > limits::SETTINGS {
+    let most = if section == "conf" {
+        limits::SETTINGS
+    } else {
+        limits::CHANGES
+    };
+    if entries.len() > most {
         return Err(table.problem(
             section,
-            format!(
-                "{section} has more keys than the limit of {}",
-                limits::SETTINGS
-            ),
+            format!("{section} has more keys than the limit of {most}"),
         ));
     }
     let mut seen = std::collections::HashSet::new();
@@ -160,9 +162,26 @@ pub fn check(scenario: &Scenario, file: &Table) -> Result<(), Problem> {
             node.get("set").unwrap_or(node),
         )?);
     }
-    for entry in keyed(file, "days")? {
-        for end in entry.node.items() {
-            tried(&[(&entry.key, &end.to_text())], end)?;
+    let days = keyed(file, "days")?;
+    for end in 0..2 {
+        let texts: Vec<_> = days
+            .iter()
+            .map(|day| day.node.items()[end].to_text())
+            .collect();
+        let changes: Vec<_> = days
+            .iter()
+            .zip(&texts)
+            .map(|(day, text)| (&*day.key, text.as_str()))
+            .collect();
+        if let Some(node) = file.node("days") {
+            tried(
+                &changes,
+                if let [only] = &days[..] {
+                    &only.node
+                } else {
+                    node
+                },
+            )?;
         }
     }
     let known = |key: &str, span| match check_key(&scenario.root, key) {

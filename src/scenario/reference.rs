@@ -73,6 +73,10 @@ fn stated_limits() -> String {
         ("Steps", count(limits::STEPS)),
         ("Variants", count(limits::VARIANTS)),
         ("Settings", count(limits::SETTINGS)),
+        (
+            "Keys of a variant, of `[sweep]` or of `[days]`",
+            count(limits::CHANGES),
+        ),
         ("Hot keys of a source", count(limits::HOT_KEYS)),
         ("Partitions, salts", format_count(limits::PARTITIONS)),
         ("Executors, nodes", format_count(limits::EXECUTORS)),

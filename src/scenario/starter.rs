@@ -1,5 +1,6 @@
 //! A commented first scenario, from a few facts about a job.
 
+use super::change::DEFAULT;
 use super::field::Holds;
 use super::format::{ROWS, SHARE};
 use super::tree::Node;
@@ -88,18 +89,28 @@ fn grouped(count: u64) -> String {
 impl Starter {
     /// The scenario on one node; `fit_cluster` sizes the cluster once its settings are final.
     pub fn scenario(&self) -> Result<Scenario, InputError> {
-        let heap = if self.manager == "local" {
-            "spark.driver.memory"
-        } else {
-            "spark.executor.memory"
-        };
-        Scenario::parse(&self.text()?, "the starter")?.with(&[
-            ("cluster.spark", &self.spark),
+        let mut changes = vec![
+            ("cluster.spark", self.spark.as_str()),
             ("cluster.manager", &self.manager),
             ("spark.executor.instances", &self.executors),
             ("spark.executor.cores", &self.executor_cores),
-            (heap, &self.executor_memory),
-        ])
+        ];
+        if self.manager == "local" {
+            changes.extend([
+                ("spark.executor.instances", DEFAULT),
+                ("spark.executor.memory", DEFAULT),
+            ]);
+        }
+        changes.push((self.heap_setting(), &self.executor_memory));
+        Scenario::parse(&self.text()?, "the starter")?.with(&changes)
+    }
+
+    fn heap_setting(&self) -> &'static str {
+        if self.manager == "local" {
+            "spark.driver.memory"
+        } else {
+            "spark.executor.memory"
+        }
     }
 
     fn text(&self) -> Result<String, InputError> {
@@ -178,11 +189,7 @@ keys = {{ distribution = "uniform", count = {}, hot = [{}] }}
             Job::GroupByKey | Job::ReduceByKey => "spark.default.parallelism",
             _ => "spark.sql.shuffle.partitions",
         };
-        let heap = if self.manager == "local" {
-            "spark.driver.memory"
-        } else {
-            "spark.executor.memory"
-        };
+        let heap = self.heap_setting();
         let _ = write!(
             text,
             "\n[[step]]\nop = \"{kind}\"\n{more}\n# What `shufflesim sweep` varies.\n[sweep]\n\"{heap}\" = \"2g,4g,8g,16g,32g\"\n\"{width}\" = \"100,200,400,800,1600\"\n\n\

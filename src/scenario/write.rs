@@ -22,20 +22,50 @@ impl Scenario {
             &mut settings,
         );
         *now.slot("conf") = Node::table([kept, settings].concat());
-        if self.applied_variant.is_some() {
-            // They were written against the job as it was.
-            now.retain(|key| key != "variant");
-            for section in ["sweep", "days"] {
-                let mut kept = Node::table(now.get(section).map(Node::flatten).unwrap_or_default());
-                kept.retain(|key| key != "variant" && check_key(&self.root, key).is_ok());
-                *now.slot(section) = kept;
-            }
-        }
+        self.drop_stale_questions(&mut now);
         if now.get("step").is_some_and(|steps| steps.span.is_none()) {
             document.remove("step");
         }
         update(document.as_table_mut(), before.as_ref(), &now, true);
         document.to_string()
+    }
+
+    /// Takes out what was written against the job as it was, and would now be an error.
+    fn drop_stale_questions(&self, now: &mut Node) {
+        let names = self.study.variants.iter().map(|variant| &variant.name);
+        let changed: Vec<_> = names
+            .map(|name| {
+                self.variant(name)
+                    .ok()
+                    .filter(|_| self.applied_variant.is_none())
+            })
+            .collect();
+        if changed.iter().any(Option::is_none) {
+            let mut changed = changed.iter();
+            now.slot("variant")
+                .items_mut()
+                .retain(|_| changed.next().is_some_and(Option::is_some));
+        }
+        let mut keep = |section: &str, usable: &dyn Fn(&Entry) -> bool| {
+            let entries = now.get(section).map(Node::flatten).unwrap_or_default();
+            if !entries.iter().all(usable) {
+                *now.slot(section) = Node::table(entries.into_iter().filter(usable).collect());
+            }
+        };
+        keep("sweep", &|axis| match &*axis.key {
+            "variant" => changed.iter().all(Option::is_some),
+            key => changed
+                .iter()
+                .flatten()
+                .chain([self])
+                .any(|job| check_key(&job.root, key).is_ok()),
+        });
+        keep("days", &|day| {
+            day.node
+                .items()
+                .iter()
+                .all(|end| self.with(&[(&day.key, end.to_text())]).is_ok())
+        });
     }
 }
 
@@ -82,15 +112,13 @@ fn update(table: &mut dyn TableLike, before: Option<&Node>, now: &Node, top: boo
             }
             None => {
                 table.insert(key, fresh());
-                // In an inline table, the space before the brace would now precede a comma.
-                if table.iter().count() > 1 && now.span.is_some() {
-                    tidy(table);
-                }
+                tidy(table);
             }
         }
     }
 }
 
+/// In an inline table, the space before the brace would precede a comma once a key is added.
 fn tidy(table: &mut dyn TableLike) {
     for (_, item) in table.iter_mut() {
         if let Some(decor) = item.as_value_mut().map(toml_edit::Value::decor_mut)

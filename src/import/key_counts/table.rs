@@ -26,7 +26,7 @@ pub struct KeyCounts {
     /// Heaviest first.
     pub keys: Vec<(String, u64)>,
     pub nulls: u64,
-    /// From a row of totals.
+    /// From a row of totals that is above the sum of the others.
     pub total: Option<u64>,
     pub warnings: Vec<String>,
 }
@@ -168,7 +168,7 @@ fn columns(
     let named = used
         .iter()
         .copied()
-        .filter(|i| names_counts(title(*i)) && numeric(i));
+        .filter(|i| names_counts(title(*i)) && (numeric(i) || !filled(i)));
     let named = named.max_by_key(|i| title(*i).to_lowercase().contains("count"));
     let only = |i: &usize| {
         used.len() == 2
@@ -221,9 +221,10 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
         .position(|(_, cells)| is_header(cells) && cells.iter().any(|cell| names_counts(cell)));
     let header = titled.or_else(|| top[..start].iter().rposition(|(_, cells)| is_header(cells)));
     start = header.map_or(start, |row| row + 1);
+    let width = all[header.unwrap_or(start)].1.len();
     let end = all
         .iter()
-        .rposition(|(_, cells)| is_data(cells))
+        .rposition(|(_, cells)| is_data(cells) || is_header(cells) && cells.len() == width)
         .map_or(0, |row| row + 1);
     let header = header.map(|row| &all[row].1[..]);
     let data = all
@@ -239,7 +240,6 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
             quote(cells.join(" ").trim())
         ));
     }
-    let width = header.unwrap_or(&data[0].1).len();
     let mut cells = Vec::with_capacity(data.len());
     for (line, row) in data.iter().filter(|(_, row)| Some(&row[..]) != header) {
         if row.iter().skip(width).any(|cell| !cell.is_empty()) {
@@ -249,6 +249,12 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
             *line,
             row.get(key).map_or("", String::as_str),
             row.get(count).map_or("", String::as_str),
+        ));
+    }
+    if cells.len() > 1 && cells.iter().all(|(_, key, _)| key.is_empty()) {
+        return Err((
+            data[0].0,
+            "every key is empty. Put the keys in the column beside the counts".into(),
         ));
     }
     let numbers = numbers(&cells)?;
@@ -289,7 +295,9 @@ impl KeyCounts {
                 .any(|t| t.eq_ignore_ascii_case(key.trim_end_matches(':')))
                 && 2 * u128::from(*count) >= sum
         };
-        self.total = rows.iter().position(is_total).map(|row| rows.remove(row).1);
+        let total = rows.iter().position(is_total).map(|row| rows.remove(row).1);
+        // A spreadsheet's sum of the listed keys says nothing of those that are not listed.
+        self.total = total.filter(|total| 2 * u128::from(*total) > sum);
         let mut by_key: HashMap<&str, u64> = HashMap::with_capacity(rows.len());
         for (key, count) in rows.into_iter().filter(|(_, count)| *count > 0) {
             let null = NULLS.iter().any(|null| null.eq_ignore_ascii_case(key));
@@ -299,6 +307,9 @@ impl KeyCounts {
                 by_key.entry(key).or_default()
             };
             *sum = sum.saturating_add(count);
+        }
+        if by_key.len() > 2 && 2 * u128::from(self.nulls) == sum {
+            self.warnings.push("the null key has as many rows as all others together. If that row is a total, delete it".into());
         }
         self.keys = by_key
             .into_iter()

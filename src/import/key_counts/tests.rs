@@ -72,6 +72,12 @@ fn a_table_that_cannot_be_read_one_way_is_refused_with_its_line() {
             "key,share\na,0.400\nb,0.125\n",
             "no row holds a key and a count",
         ),
+        (
+            "key,count\na,5\nb,n/a\n",
+            "keys.csv:3: `n/a` is not a count",
+        ),
+        ("id,count\n17,\n18,\n", "keys.csv:2: `` is not a count"),
+        ("id,count\n,17\n,18\n", "every key is empty"),
         ("key,count\na,0\n", "counts no rows"),
     ] {
         let error = apply(&scenario(100), text, "keys.csv", Options::default())
@@ -96,6 +102,19 @@ fn top_keys_are_shares_of_the_sources_rows_unless_the_counts_are_complete() {
         },
     );
     assert_eq!((whole.hot[0], whole.nulls), (0.8, 0.1));
+}
+
+#[test]
+fn a_row_of_totals_matters_only_if_it_exceeds_the_listed_keys() {
+    let first_share = |total| {
+        keys(
+            3_000_000,
+            &format!("{COUNTS}Total,{total}"),
+            Options::default(),
+        )
+        .hot[0]
+    };
+    assert_eq!((first_share(1_500_000), first_share(6_000_000)), (0.4, 0.2));
 }
 
 #[test]
