@@ -229,7 +229,7 @@ fn changes_reach_the_typed_values_and_the_written_file() {
         ("source.users.partitions", "3"),
         ("step.1.strategy", "broadcast"),
         ("step.lists.salt", "9"),
-        ("heap_share", "0.5000"),
+        ("heap_share", "0.7500"),
         ("variant", "Counted"),
     ] {
         let changed = scenario().with(&[(key, value)]).unwrap();
