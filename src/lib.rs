@@ -4,8 +4,11 @@ mod chart;
 #[doc(hidden)]
 pub mod cli;
 mod conf;
+mod draws;
+mod engine;
 mod explain;
 mod import;
+mod keys;
 mod layout;
 mod lesson;
 mod limits;
