@@ -12,6 +12,7 @@ mod keys;
 mod layout;
 mod lesson;
 mod limits;
+mod plan;
 mod report;
 mod result;
 mod scenario;

@@ -1,16 +1,130 @@
-//! The fitted constants, which a scenario's `[profile]` can override.
+//! The fitted constants, which a scenario's `[profile]` can override. Spark's and the JVM's own
+//! constants sit with their mechanisms instead. `cargo run --release --example refit` rewrites
+//! the values below from the recordings.
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Profile {
-    /// CPU speed relative to the computer that made the recordings.
-    pub cpu_speed: f64,
+macro_rules! profile {
+    ($($(#[$doc:meta])* $name:ident = $value:expr,)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Profile {
+            $($(#[$doc])* pub $name: f64,)*
+        }
+
+        impl Default for Profile {
+            fn default() -> Self {
+                Self { $($name: $value,)* }
+            }
+        }
+    };
 }
 
-impl Default for Profile {
-    fn default() -> Self {
-        Self { cpu_speed: 1.0 }
-    }
+profile! {
+    /// CPU speed relative to the computer that made the recordings.
+    cpu_speed = 1.0,
+    /// How much tasks differ in speed, as a standard deviation.
+    task_jitter = 0.08,
+    /// Seconds until a requested or replacement executor takes tasks.
+    executor_start_s = 4.0,
+    /// The share of a heap that live objects can fill.
+    heap_usable_share = 0.97,
+    /// Live heap of an idle executor.
+    idle_heap_bytes = 36000000.0,
+    /// Live heap of an idle driver.
+    idle_driver_bytes = 90000000.0,
+    /// A full collection's time for each live object, on one thread.
+    full_gc_object_ns = 60.0,
+    /// A full collection's time for each live byte that it moves, on one thread.
+    full_gc_byte_ns = 0.5,
+
+    // Fitted to times.
+    /// A node's disk, where the scenario gives no rate; the recordings' files stay in the page cache.
+    disk_bytes_per_s = 3000000000.0,
+    /// A node's link, where the scenario gives no rate; the recordings use loopback.
+    network_bytes_per_s = 300000000.0,
+    /// The driver's time to start a stage.
+    stage_start_s = 0.15,
+    /// The driver's further time to plan a stage under AQE.
+    replan_s = 0.15,
+    /// A slot's idle time between two tasks.
+    task_launch_s = 0.005,
+    /// Class loading before an executor's first task.
+    first_task_s = 0.3,
+    /// Class loading when an executor first meets a kind of operator.
+    first_operator_s = 0.1,
+    /// Code generation when an executor first meets a SQL stage.
+    first_stage_s = 0.1,
+    /// How many times slower than compiled code an operator starts.
+    jit_slowdown = 2.0,
+    /// The work after which most of an operator is compiled.
+    jit_work_s = 0.2,
+    /// A task's fixed work.
+    task_ns = 3000000.0,
+    /// Opening a file.
+    file_ns = 200000.0,
+    /// Opening a shuffle block.
+    block_ns = 30000.0,
+    /// Producing a source's row.
+    scan_row_ns = 200.0,
+    /// Producing a source's byte.
+    scan_byte_ns = 0.7,
+    /// Serializing a row into a file.
+    write_row_ns = 100.0,
+    /// Compressing and writing a byte.
+    write_byte_ns = 1.0,
+    /// Deserializing a row.
+    read_row_ns = 100.0,
+    /// Reading and decompressing a byte.
+    read_byte_ns = 0.8,
+    /// What Kryo adds to writing or reading a row.
+    kryo_row_ns = 300.0,
+    /// What Java serialization adds to writing or reading a row.
+    java_row_ns = 1200.0,
+    /// Copying a byte into a page, a row or a cached block.
+    copy_byte_ns = 0.5,
+    /// A row's part in a radix sort.
+    radix_row_ns = 200.0,
+    /// One comparison of a sort or merge.
+    compare_ns = 30.0,
+    /// Finding a key in a map that fits the CPU's cache.
+    hash_row_ns = 150.0,
+    /// Finding a key in a map that does not.
+    cache_miss_ns = 300.0,
+    /// Handling a row as objects.
+    object_row_ns = 400.0,
+    /// Collecting a byte of garbage.
+    gc_garbage_ns = 0.1,
+    /// Copying a surviving byte out of the young generation.
+    gc_survivor_ns = 0.6,
+    /// Starting Python and importing pandas and Arrow.
+    python_start_s = 1.0,
+    /// Handling a row in Python.
+    python_row_ns = 1000.0,
+    /// Calling a pandas function for one group.
+    python_group_ns = 1000000.0,
+
+    // Fitted to resident memory.
+    /// A JVM's own resident memory: classes, compiled code, threads.
+    native_bytes = 160000000.0,
+    /// The collector's tables, as a share of the heap in use.
+    gc_native_share = 0.06,
+    /// Heap touched beyond the live objects once a first task has run.
+    young_bytes = 80000000.0,
+    /// Further heap touched for each byte of short-lived garbage.
+    touched_by_garbage = 0.02,
+    /// Further heap touched for each byte that survived and was then dropped.
+    touched_by_survivors = 0.5,
+    /// Netty's pooled memory beyond the bytes in its buffers, as a share of them.
+    direct_slack_share = 0.2,
+    /// A Python worker, or the daemon that forks them, before any import.
+    python_bytes = 35000000.0,
+    /// What importing pandas and Arrow adds to a worker.
+    pandas_bytes = 80000000.0,
+    /// A worker's bytes for each byte of the Arrow data that it is working on.
+    pandas_copies = 3.0,
+    /// A worker's bytes for each byte of a group that `applyInPandas` loads.
+    pandas_group_copies = 3.0,
+    /// Address space that pandas and Arrow reserve and do not touch.
+    pandas_reserved_bytes = 300000000.0,
 }

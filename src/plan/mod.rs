@@ -1,0 +1,240 @@
+//! Steps into stages and operator chains. It knows nothing of time.
+//!
+//! Mirrors Spark's planner, `EnsureRequirements` and AQE. It departs in planning every stage
+//! before the run: what AQE learns from a finished stage does not depend on timing, so it can be
+//! worked out in advance.
+
+mod adaptive;
+mod exchange;
+mod frame;
+mod joins;
+mod map_status;
+mod narrow;
+mod planner;
+mod rdd;
+mod rows;
+mod scan;
+mod settings;
+mod slice;
+mod sql;
+
+pub use exchange::{Shuffle, Writer};
+pub use map_status::rounded as rounded_block;
+pub use planner::plan;
+pub use rows::{Rows, Width};
+pub use settings::{Codec, ForcedSpill, RowBufferLimits, Serializer, Settings};
+pub use slice::{Distinct, Flow, Group, TaskRows, Tasks};
+
+use crate::scenario::StorageLevel;
+use std::ops::Range;
+use std::rc::Rc;
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// Parents come before their children.
+    pub stages: Vec<Stage>,
+    pub jobs: Vec<Job>,
+    /// The partitions of each cached data set.
+    pub cache_partitions: Vec<u32>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Job {
+    pub stage: usize,
+    pub after: Vec<usize>,
+    pub wait_s: f64,
+}
+
+#[derive(Debug)]
+pub struct Stage {
+    /// More than one after a union; tasks are numbered through them in order.
+    pub parts: Vec<Part>,
+    pub output: Output,
+    /// Shuffles that it reads, and sampling, broadcast and cache-filling jobs that precede it.
+    pub parents: Vec<usize>,
+    pub steps: Vec<u32>,
+    pub task_time_s: f64,
+    pub time_factor: f64,
+}
+
+impl Stage {
+    pub fn task_count(&self) -> usize {
+        self.parts.iter().map(|part| part.tasks.slices.len()).sum()
+    }
+
+    /// The part that runs a task, and the task's index in it.
+    pub fn part_of(&self, mut index: usize) -> (&Part, usize) {
+        for part in &self.parts {
+            match index.checked_sub(part.tasks.slices.len()) {
+                Some(later) => index = later,
+                None => return (part, index),
+            }
+        }
+        unreachable!("a task past the stage's end")
+    }
+}
+
+#[derive(Debug)]
+pub enum Output {
+    Discard,
+    /// A count after which this many caches, from the first, are dropped.
+    Unpersist(usize),
+    Shuffle(Rc<Shuffle>),
+    /// Rows to the driver, as objects if they are an RDD's.
+    Collect {
+        rows: Rc<Rows>,
+        rdd: bool,
+    },
+    Broadcast(Rc<Rows>),
+}
+
+/// A chain of operators, and the tasks that each run it.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// Inputs come before their readers.
+    pub nodes: Vec<Node>,
+    /// A phase streams rows from one feed into the next operator that needs all its input.
+    pub phases: Vec<Vec<(usize, Side)>>,
+    pub tasks: Rc<Tasks>,
+    /// Whether it runs generated code.
+    pub is_sql: bool,
+}
+
+/// What an operator does in a phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Fill,
+    Drain,
+    Stream,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub spec: Spec,
+    pub input: Flow,
+}
+
+#[derive(Clone, Debug)]
+pub enum Spec {
+    Scan {
+        file_bytes: f64,
+        files: f64,
+    },
+    /// `local` reads one map task's whole output where it lies.
+    ShuffleRead {
+        shuffle: Rc<Shuffle>,
+        local: bool,
+    },
+    ShuffleWrite(Rc<Shuffle>),
+    /// Work on each row that holds nothing.
+    Stream {
+        name: &'static str,
+        cpu_ns_per_row: f64,
+        garbage_bytes_per_row: f64,
+        copies_rows: bool,
+    },
+    Sort {
+        radix: bool,
+        reports_peak: bool,
+    },
+    Window,
+    HashAggregate {
+        output: Rc<Rows>,
+        partial: bool,
+        sorted_input: bool,
+    },
+    ObjectAggregate {
+        emits_lists: bool,
+        merges_lists: bool,
+    },
+    /// The node's input is the buffered side.
+    SortMergeJoin {
+        streamed: Flow,
+        full_outer: bool,
+    },
+    /// The node's input is the build side.
+    ShuffledHashJoin {
+        streamed: Flow,
+    },
+    /// `stage` collected the build side.
+    BroadcastJoin {
+        build: Rc<Rows>,
+        stage: usize,
+    },
+    Collection(Collecting),
+    /// `covers` are the nodes that a cached block makes needless.
+    Cache {
+        id: usize,
+        level: StorageLevel,
+        rdd: bool,
+        covers: Range<usize>,
+    },
+    Collect {
+        rdd: bool,
+    },
+    WriteFiles {
+        open_files: f64,
+        buffer_bytes: f64,
+    },
+    Python(PythonWork),
+}
+
+/// What an RDD operator keeps as objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collecting {
+    /// Every record, to sort it.
+    Records,
+    /// One value for each key.
+    Combined,
+    /// All the values of each key.
+    Groups,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PythonWork {
+    ArrowBatches {
+        copies: f64,
+    },
+    ArrowGroups {
+        copies: f64,
+    },
+    /// `partitionBy`'s buckets on the map side.
+    Buckets,
+    Merge(Collecting),
+    Rows,
+}
+
+impl Spec {
+    /// Whether it is compiled into its neighbours, with no classes of its own.
+    pub fn is_light(&self) -> bool {
+        matches!(self, Self::Stream { .. })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Scan { .. } => "scan",
+            Self::ShuffleRead { .. } => "read shuffle",
+            Self::ShuffleWrite(_) => "write shuffle",
+            Self::Stream { name, .. } => name,
+            Self::Sort { .. } | Self::Collection(Collecting::Records) => "sort",
+            Self::Window => "window",
+            Self::HashAggregate { partial: true, .. } => "partial aggregate",
+            Self::HashAggregate { .. } => "aggregate",
+            Self::ObjectAggregate {
+                merges_lists: false,
+                ..
+            } => "partial collect_list",
+            Self::ObjectAggregate { .. } => "collect_list",
+            Self::SortMergeJoin { .. } => "sort-merge join",
+            Self::ShuffledHashJoin { .. } => "shuffled hash join",
+            Self::BroadcastJoin { .. } => "broadcast join",
+            Self::Collection(Collecting::Combined) => "reduce by key",
+            Self::Collection(Collecting::Groups) => "group by key",
+            Self::Cache { .. } => "cache",
+            Self::Collect { .. } => "collect",
+            Self::WriteFiles { .. } => "write files",
+            Self::Python(_) => "Python worker",
+        }
+    }
+}

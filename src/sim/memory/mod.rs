@@ -1,0 +1,11 @@
+//! An executor's ledgers: Spark's pools, the live heap, and resident memory.
+
+mod heap;
+mod resident;
+mod task;
+mod unified;
+
+pub use heap::Heap;
+pub use resident::ResidentLedger;
+pub use task::{Consumer, ConsumerId, Holding, TaskMemory};
+pub use unified::{Block, Mode, UnifiedMemory};

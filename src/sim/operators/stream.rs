@@ -1,0 +1,103 @@
+//! Operators that hold one row at a time: scans, filters, projections and user code. Mirrors
+//! whole-stage code generation, whose `BufferHolder` grows to twice the widest row and stays so.
+
+use super::{NEVER, Operator};
+use crate::plan::{Side, TaskRows};
+use crate::result::FailureKind;
+use crate::sim::Env;
+use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::fault::{Fault, Reach};
+use crate::units::{KIB, format_bytes};
+
+/// `ByteArrayMethods.MAX_ROUNDED_ARRAY_LENGTH`.
+pub const LARGEST_ARRAY_BYTES: f64 = 2_147_483_632.0;
+/// Narrower rows do not show in a heap.
+pub const WIDE_ROW_BYTES: f64 = 256.0 * KIB as f64;
+
+/// Grows a row buffer to take a row of this size.
+pub fn grow_row_buffer(what: &'static str, row_bytes: f64, task: &mut Context) -> Step {
+    if row_bytes > LARGEST_ARRAY_BYTES {
+        let message = format!(
+            "java.lang.IllegalArgumentException: Cannot grow BufferHolder by size {} because the size after growing exceeds size limitation {LARGEST_ARRAY_BYTES}",
+            row_bytes.min(LARGEST_ARRAY_BYTES)
+        );
+        let cause = format!(
+            "One row would take {}, and no row can pass 2 GiB.",
+            format_bytes(row_bytes as u64)
+        );
+        return Err(Stop::Fail(
+            Fault::new(FailureKind::RowTooLarge, Reach::Task, message, cause)
+                .ledger(LARGEST_ARRAY_BYTES as u64, Vec::new()),
+        ));
+    }
+    task.hold_array(what, (2.0 * row_bytes).min(LARGEST_ARRAY_BYTES))
+}
+
+/// The progress at which a task meets the first of its large rows.
+pub fn first_wide_row(rows: &TaskRows) -> f64 {
+    0.5 / rows.large.max(1.0)
+}
+
+pub struct Stream {
+    work: Work,
+    /// The widest row, if it is copied here and wide enough to matter, and where it comes.
+    wide: Option<(f64, f64)>,
+}
+
+impl Stream {
+    pub fn new(
+        rows: TaskRows,
+        cpu_ns_per_row: f64,
+        garbage_bytes_per_row: f64,
+        copies_rows: bool,
+        env: &Env,
+    ) -> Self {
+        let width = rows.data.unsafe_row();
+        let copied_bytes = if copies_rows { rows.bytes(width) } else { 0.0 };
+        // User code is timed on the user's own cluster, so the profile's speed must not scale it.
+        let user_code = Work::cpu(rows.rows * cpu_ns_per_row * env.profile.cpu_speed)
+            .garbage(rows.rows * garbage_bytes_per_row);
+        let widest_bytes = if copies_rows {
+            rows.widest_row_bytes(width)
+        } else {
+            0.0
+        };
+        Self {
+            work: user_code + env.copy(copied_bytes).garbage(copied_bytes),
+            wide: (widest_bytes >= WIDE_ROW_BYTES).then_some((widest_bytes, first_wide_row(&rows))),
+        }
+    }
+
+    pub fn scan(rows: TaskRows, file_bytes: f64, files: f64, env: &Env) -> Self {
+        let (profile, bytes) = (env.profile, rows.bytes(rows.data.unsafe_row()));
+        let work = Work::cpu(
+            rows.rows * profile.scan_row_ns
+                + bytes * profile.scan_byte_ns
+                + files * profile.file_ns,
+        );
+        Self {
+            work: work
+                .garbage(rows.bytes(rows.data.objects()))
+                .disk(file_bytes),
+            ..Self::new(rows, 0.0, 0.0, true, env)
+        }
+    }
+}
+
+impl Operator for Stream {
+    fn work(&self, _: Side, _: &Env) -> Work {
+        self.work
+    }
+
+    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+        match self.wide {
+            Some((_, at)) if task.meter.progress < at => return Ok(at),
+            Some((bytes, _)) => {
+                grow_row_buffer("a row buffer", bytes, task)?;
+                task.spike("a large value", bytes)?;
+            }
+            None => {}
+        }
+        Ok(NEVER)
+    }
+}

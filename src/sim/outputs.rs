@@ -1,0 +1,107 @@
+//! Where finished work lies: map output, cached blocks and local disk. Mirrors
+//! `MapOutputTrackerMaster` and `BlockManagerMaster`, keeping counts where they keep sizes.
+
+/// One stage's finished tasks.
+#[derive(Debug, Default)]
+pub struct StageOutput {
+    /// The executor and node of each task's output.
+    places: Vec<Option<(u32, u32)>>,
+    pub present: usize,
+    pub by_executor: Vec<u32>,
+    pub by_node: Vec<u32>,
+    pub executors: u32,
+}
+
+fn counter(counts: &mut Vec<u32>, index: u32) -> &mut u32 {
+    if counts.len() <= index as usize {
+        counts.resize(index as usize + 1, 0);
+    }
+    &mut counts[index as usize]
+}
+
+impl StageOutput {
+    pub fn new(tasks: usize) -> Self {
+        Self {
+            places: vec![None; tasks],
+            ..Self::default()
+        }
+    }
+
+    pub fn has(&self, task: u32) -> bool {
+        self.places[task as usize].is_some()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.present == self.places.len()
+    }
+
+    pub fn missing(&self) -> impl Iterator<Item = u32> {
+        (0..self.places.len() as u32).filter(|&task| !self.has(task))
+    }
+
+    pub fn register(&mut self, task: u32, executor: u32, node: u32) {
+        self.places[task as usize] = Some((executor, node));
+        self.present += 1;
+        self.executors += u32::from(self.on_executor(executor) == 0);
+        *counter(&mut self.by_executor, executor) += 1;
+        *counter(&mut self.by_node, node) += 1;
+    }
+
+    pub fn on_executor(&self, executor: u32) -> u32 {
+        self.by_executor
+            .get(executor as usize)
+            .copied()
+            .unwrap_or(0)
+    }
+
+    pub fn on_node(&self, node: usize) -> u32 {
+        self.by_node.get(node).copied().unwrap_or(0)
+    }
+
+    /// Some executor, other than this one, that holds output.
+    pub fn a_peer_of(&self, executor: u32) -> Option<u32> {
+        (0..self.by_executor.len() as u32)
+            .find(|&other| other != executor && self.on_executor(other) > 0)
+    }
+
+    /// Forgets an executor's output, and gives the tasks that must run again.
+    pub fn unregister(&mut self, executor: u32) -> Vec<u32> {
+        let mut lost = Vec::new();
+        if self.on_executor(executor) > 0 {
+            for (task, place) in (0..).zip(&mut self.places) {
+                if let Some((_, node)) = place.take_if(|place| place.0 == executor) {
+                    self.by_node[node as usize] -= 1;
+                    lost.push(task);
+                }
+            }
+            self.by_executor[executor as usize] = 0;
+            self.present -= lost.len();
+            self.executors -= 1;
+        }
+        lost
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockPlace {
+    Nowhere,
+    Memory(u32),
+    Disk(u32),
+}
+
+#[derive(Debug)]
+pub struct CachedData {
+    pub blocks: Vec<BlockPlace>,
+    pub uses_disk: bool,
+    pub dropped: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Outputs {
+    pub stages: Vec<StageOutput>,
+    pub caches: Vec<CachedData>,
+    /// Shuffle, spill and cache files on each node.
+    pub disk_bytes: Vec<f64>,
+    /// What last took map output away, which a fetch failure is blamed on.
+    pub last_loss: Option<Box<super::fault::Fault>>,
+}
