@@ -2,7 +2,9 @@
 
 mod charts;
 mod init;
+mod import;
 mod input;
+mod inspect;
 mod output;
 mod run;
 mod sweep;
@@ -32,6 +34,10 @@ enum Command {
     /// Print the JSON Schema of scenario files, for editors
     #[command(after_help = "Example:\n  shufflesim schema > scenario.schema.json")]
     Schema,
+    /// Say what happened in a real run, from its event log
+    Inspect(inspect::Args),
+    /// Write a scenario from a real run's event log
+    Import(import::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
@@ -45,6 +51,8 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Sweep(args) => sweep::run(args),
         Command::Init(args) => init::run(args),
         Command::Schema => init::schema(),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Import(args) => import::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -2,3 +2,21 @@
 
 pub mod key_counts;
 pub mod settings;
+mod calibrate;
+mod cluster;
+mod draft;
+mod forecast;
+mod from_log;
+mod graph;
+mod infer;
+mod inspect;
+mod log;
+mod render;
+mod reproduce;
+mod timeline;
+mod translate;
+
+pub use forecast::{Figure, ForecastCheck, check_forecast};
+pub use from_log::{ImportOptions, Imported, import};
+pub use inspect::{DeathCount, Inspection, StageDetail};
+pub use log::{EventLog, is_event_log};

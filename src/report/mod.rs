@@ -1,6 +1,7 @@
 //! Results as documents, and documents as terminal text.
 
 pub mod doc;
+pub mod logs;
 pub mod run;
 pub mod sweep;
 pub mod sweep_files;

@@ -1,0 +1,140 @@
+//! A simulated run against a logged one. Field names are those of the JSON output.
+
+use super::cluster::logged_conf;
+use super::log::{Cause, End, EventLog, Task, seconds};
+use crate::layout::Layout;
+use crate::result::RunResult;
+use crate::scenario::Scenario;
+use crate::units::MIB;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ForecastCheck {
+    /// Whether both runs end alike, and every figure that has a tolerance is within it.
+    pub holds: bool,
+    /// `success`, a kind of failure, or for a log also `unfinished` or a cause outside the model.
+    pub simulated_outcome: &'static str,
+    pub logged_outcome: &'static str,
+    pub figures: Vec<Figure>,
+    /// Settings that differ between the scenario and the logged run.
+    pub settings: Vec<SettingChange>,
+    /// What in the log the model lacks.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Figure {
+    pub name: &'static str,
+    #[serde(skip)]
+    pub label: &'static str,
+    pub simulated: f64,
+    /// `None` if the log lacks it.
+    pub logged: Option<f64>,
+    /// The simulated figure over the logged one, less 1.
+    pub error: Option<f64>,
+    /// Only figures that a decision rests on are judged, and only for runs that succeeded.
+    pub tolerance: Option<f64>,
+    pub within: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SettingChange {
+    pub name: &'static str,
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+const RUNTIME_TOLERANCE: f64 = 0.2;
+const SPILL_TOLERANCE: f64 = 0.35;
+const SHUFFLE_TOLERANCE: f64 = 0.35;
+/// Sizes that differ by less than this agree, whatever their ratio.
+const SLIGHT_BYTES: f64 = MIB as f64;
+
+/// The settings whose values in force differ.
+pub fn setting_changes(from: &crate::conf::Conf, to: &crate::conf::Conf) -> Vec<SettingChange> {
+    let change = |setting: &'static crate::conf::Setting| {
+        from.given(setting.name).or(to.given(setting.name))?;
+        let [from, to] = [from, to].map(|conf| conf.value(setting.name));
+        let parsed = |text: Option<&str>| text.map(|text| format!("{:?}", setting.parse(text)));
+        (setting.modelled && parsed(from) != parsed(to)).then(|| SettingChange { name: setting.name, from: from.map(Into::into), to: to.map(Into::into) })
+    };
+    crate::conf::settings().filter_map(change).collect()
+}
+
+/// Executors' cores times their lifetimes while jobs ran, with the driver's.
+fn core_hours(log: &EventLog, driver_cores: f64) -> Option<f64> {
+    let (start_ms, end_ms) = log.span_ms()?;
+    let used = log.workers().map(|executor| {
+        let removed_ms = executor.removed.as_ref().map_or(end_ms, |death| death.time_ms.min(end_ms));
+        f64::from(executor.cores) * seconds((removed_ms - executor.added_ms.max(start_ms)).max(0))
+    });
+    Some((used.reduce(|a, b| a + b)? + driver_cores * seconds(end_ms - start_ms)) / 3600.0)
+}
+
+fn outside_the_model(log: &EventLog) -> Vec<String> {
+    let mut notes = Vec::new();
+    if log.is_unfinished() {
+        notes.push("The log stops while a job is running, and the scenario runs that job to its end.".into());
+    }
+    let is_foreign = |cause: Cause| matches!(cause, Cause::UserCode | Cause::Preempted | Cause::NodeLost | Cause::Unknown);
+    for (cause, deaths) in log.task_deaths.iter().filter(|(cause, _)| is_foreign(**cause)) {
+        notes.push(format!("Not simulated: task attempts that failed through {} ({}).", cause.label(), deaths.count));
+    }
+    let waited_ms: u64 = log.tasks().map(|task| u64::from(task.fetch_wait_ms)).sum();
+    if 10 * waited_ms > log.tasks().map(|task| u64::from(task.run_ms)).sum() {
+        notes.push("Tasks waited long for fetches, which is simulated as CPU time. Set cluster.network_rate to tell them apart.".into());
+    }
+    notes
+}
+
+pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -> ForecastCheck {
+    let logged_outcome = match log.failure() {
+        Some(death) => death.cause.name(),
+        None if log.is_unfinished() => "unfinished",
+        None => "success",
+    };
+    let simulated_outcome = result.failure.as_ref().map_or("success", |failure| failure.kind.name());
+    let is_judged = [logged_outcome, simulated_outcome] == ["success"; 2];
+    let done = || log.tasks().filter(|task| task.end == End::Success && task.measured);
+    let sum = |figure: fn(&Task) -> u64| done().map(|task| figure(task) as f64).reduce(|a, b| a + b);
+    let most = |figure: fn(&Task) -> u64| done().map(figure).max().map(|most| most as f64);
+    let (totals, memory_spill) = (&result.totals.metrics, sum(|task| task.memory_spill_bytes));
+    // Spark 1 did not count what SQL operators spilled to disk.
+    let disk_spill = sum(|task| task.disk_spill_bytes).filter(|&bytes| bytes > 0.0 || memory_spill == Some(0.0));
+    let peak = most(|task| task.peak_bytes).filter(|_| log.stages_run().any(|stage| stage.has_peak));
+    let driver_cores = f64::from(u8::from(Layout::unchecked(scenario).driver_container_bytes > 0));
+    let figure = |name: &'static str, label, simulated: f64, logged: Option<f64>, tolerance: Option<f64>| {
+        let tolerance = tolerance.filter(|_| is_judged);
+        let slight = if name.ends_with("_bytes") { SLIGHT_BYTES } else { 0.0 };
+        let within = logged.zip(tolerance).map(|(logged, share)| (simulated - logged).abs() <= slight.max(share * logged));
+        let error = logged.filter(|&logged| logged > 0.0).map(|logged| simulated / logged - 1.0);
+        Figure { name, label, simulated, logged, error, tolerance, within }
+    };
+    let mut figures = vec![
+        figure("runtime_s", "Runtime", result.runtime_s, log.runtime_s(), Some(RUNTIME_TOLERANCE)),
+        figure("task_time_s", "Task time", totals.task_time_s, sum(|task| task.run_ms.into()).map(|ms| ms / 1e3), None),
+        figure("core_hours", "Core hours", result.cost.core_hours, core_hours(log, driver_cores), None),
+        figure("shuffle_write_bytes", "Shuffle written", totals.shuffle_write_bytes as f64, sum(|task| task.written_bytes), Some(SHUFFLE_TOLERANCE)),
+        figure("max_task_shuffle_read_bytes", "Largest task's read", totals.max_task_shuffle_read_bytes as f64, most(|task| task.read_bytes), None),
+        figure("memory_spill_bytes", "Spill from memory", totals.memory_spill_bytes as f64, memory_spill, Some(SPILL_TOLERANCE)),
+        figure("disk_spill_bytes", "Spill on disk", totals.disk_spill_bytes as f64, disk_spill, Some(SPILL_TOLERANCE)),
+        figure("max_task_peak_execution_bytes", "Largest task's peak", totals.max_task_peak_execution_bytes as f64, peak, None),
+    ];
+    if let Some(bytes) = log.peak_rss_bytes {
+        let simulated = result.totals.peak_executor_rss_bytes as f64;
+        figures.push(figure("peak_executor_rss_bytes", "Peak resident memory", simulated, Some(bytes as f64), None));
+    }
+    // What the log does not set, the platform may have, so only its own settings are compared.
+    let logged = logged_conf(log, scenario.cluster.spark).0;
+    let mut settings = setting_changes(&scenario.conf, &logged);
+    let is_platforms = |name| ["spark.executor.cores", "spark.executor.instances", "spark.task.maxFailures"].contains(&name);
+    settings.retain(|change| logged.given(change.name).is_some() || !is_platforms(change.name));
+    ForecastCheck {
+        holds: logged_outcome == simulated_outcome && figures.iter().all(|figure| figure.within != Some(false)),
+        simulated_outcome,
+        logged_outcome,
+        figures,
+        settings,
+        notes: outside_the_model(log),
+    }
+}

@@ -1,0 +1,393 @@
+//! Folds events into an `EventLog`, one line at a time.
+
+use super::stage::MAX_TASKS;
+use super::{Cause, Death, Deaths, End, EventLog, Job, Metric, PlanNode, Rdd, Stage, Task, wire};
+use crate::result::FailureKind;
+use crate::scenario::StorageLevel;
+use serde_json::{from_str, value::RawValue};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// Spark's own `spark.redaction.regex`, and the words that it misses.
+const SECRET_WORDS: [&str; 10] = [
+    "secret", "password", "passwd", "token", "credential", "accesskey", "access.key", "access_key",
+    "account.key", "apikey",
+];
+/// Shorter values, such as `true`, would blank out ordinary words.
+const MIN_SECRET_CHARS: usize = 6;
+const MAX_MESSAGE_CHARS: usize = 300;
+/// Past any real metric or date, and small enough that sums over a log cannot overflow.
+const MAX_FIGURE: i64 = 1 << 44;
+
+#[derive(Default)]
+pub struct Folder {
+    log: EventLog,
+    secrets: Vec<String>,
+    /// The latest plan of each running query. Adaptive execution replaces it many times.
+    open_plans: BTreeMap<u64, Box<RawValue>>,
+    pub events: u64,
+}
+
+fn figure(value: i64) -> u64 {
+    value.clamp(0, MAX_FIGURE) as u64
+}
+
+fn small(value: i64) -> u32 {
+    value.clamp(0, i64::from(u32::MAX)) as u32
+}
+
+fn names_secret(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| text.contains(word))
+}
+
+/// Spark writes the name first, which spares parsing the lines that we do not need.
+fn event_name(line: &str) -> serde_json::Result<Cow<'_, str>> {
+    let first = line.strip_prefix("{\"Event\":\"");
+    match first.and_then(|rest| rest.split_once('"')) {
+        Some((name, _)) if line.ends_with('}') => Ok(name.into()),
+        _ => from_str(line).map(|named: wire::Named| named.event.into()),
+    }
+}
+
+/// Whether text that may stop in mid-line opens with an event.
+pub fn opens_with_event(text: &str) -> bool {
+    let object = text.trim_start().strip_prefix('{');
+    object.is_some_and(|rest| rest.trim_start().starts_with("\"Event\""))
+}
+
+impl Folder {
+    pub fn line(&mut self, line: &str) -> serde_json::Result<()> {
+        let name = event_name(line)?;
+        let short = name.rsplit('.').next().unwrap_or_default();
+        match short.strip_prefix("SparkListener").unwrap_or(short) {
+            "" => return Err(serde::de::Error::missing_field("Event")),
+            "TaskEnd" => self.task_end(from_str(line)?),
+            "LogStart" | "DBCEventLoggingListenerMetadata" => {
+                let start: wire::LogStart = from_str(line)?;
+                self.log.version = start.version.map(|text| self.message(&text));
+            }
+            "ApplicationStart" => {
+                let app: wire::Application = from_str(line)?;
+                self.log.app_name = app.name.map(|text| self.message(&text));
+                self.log.app_id = app.id.map(|text| self.message(&text));
+            }
+            "ApplicationEnd" => {
+                let app: wire::Application = from_str(line)?;
+                self.at(app.time_ms);
+                (self.log.ended, self.log.exit_code) = (true, app.exit_code);
+            }
+            "EnvironmentUpdate" => self.environment(from_str(line)?),
+            "ExecutorAdded" => self.executor_added(from_str(line)?),
+            "ExecutorRemoved" => self.executor_removed(from_str(line)?),
+            "BlockManagerAdded" => {
+                let added: wire::BlockManager = from_str(line)?;
+                let executor = self.log.executors.entry(added.id.executor).or_default();
+                executor.pool_bytes = Some(added.on_heap_bytes.unwrap_or(added.bytes));
+                executor.off_heap_pool_bytes = added.off_heap_bytes;
+            }
+            "JobStart" => self.job_start(from_str(line)?),
+            "JobEnd" => self.job_end(from_str(line)?),
+            "StageSubmitted" | "StageCompleted" => self.stage(from_str::<wire::Stage>(line)?.info),
+            "StageExecutorMetrics" => {
+                let sample: wire::StageExecutorMetrics = from_str(line)?;
+                if sample.executor != "driver" {
+                    self.sample(&sample.metrics);
+                }
+            }
+            "SQLExecutionStart" | "SQLAdaptiveExecutionUpdate" | "DriverAccumUpdates" => {
+                self.query_update(from_str(line)?);
+            }
+            "SQLExecutionEnd" => self.query_end(from_str(line)?),
+            _ => {}
+        }
+        self.events += 1;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> EventLog {
+        while let Some(&id) = self.open_plans.keys().next() {
+            self.close_plan(id);
+        }
+        self.log
+    }
+
+    fn at(&mut self, time_ms: i64) -> i64 {
+        let time_ms = time_ms.clamp(0, MAX_FIGURE);
+        self.log.last_ms = self.log.last_ms.max(time_ms);
+        time_ms
+    }
+
+    fn clean(&self, text: &str) -> String {
+        let hidden = |text: String, secret: &String| text.replace(secret, "(redacted)");
+        let text = self.secrets.iter().fold(text.to_owned(), hidden);
+        text.replace(char::is_control, " ")
+    }
+
+    /// One short line, without the stack trace.
+    fn message(&self, text: &str) -> String {
+        let text = self.clean(text.split("\n\tat ").next().unwrap_or_default());
+        let words: Vec<&str> = text.split_whitespace().collect();
+        words.join(" ").chars().take(MAX_MESSAGE_CHARS).collect()
+    }
+
+    fn death(&mut self, cause: Cause, text: &str, time_ms: i64, stage: Option<u32>) -> Death {
+        let (message, time_ms) = (self.message(text), self.at(time_ms));
+        Death { cause, message, time_ms, stage }
+    }
+
+    /// The properties that hold no secret. The secrets are kept to be cut from other texts.
+    fn without_secrets(&mut self, properties: wire::Properties) -> BTreeMap<String, String> {
+        let mut kept = BTreeMap::new();
+        let mut secrets = Vec::new();
+        for (key, value) in properties {
+            let Some(value) = value else { continue };
+            if names_secret(&key) {
+                secrets.push(value);
+            } else if names_secret(&value) {
+                // JVM options and URLs hold secrets among other things.
+                let pairs = value.split([' ', '&', ';', '?']).filter_map(|word| word.split_once('='));
+                secrets.extend(pairs.filter(|pair| names_secret(pair.0)).map(|pair| pair.1.to_owned()));
+                let rest: Vec<&str> = value.split(' ').filter(|word| !names_secret(word)).collect();
+                kept.insert(key, rest.join(" "));
+            } else {
+                kept.insert(key, value);
+            }
+        }
+        for secret in secrets {
+            if secret.len() >= MIN_SECRET_CHARS && !self.secrets.contains(&secret) {
+                self.secrets.push(secret);
+            }
+        }
+        kept.iter().map(|(key, value)| (self.clean(key), self.clean(value))).collect()
+    }
+
+    fn environment(&mut self, mut environment: wire::Environment) {
+        let hadoop = self.without_secrets(environment.hadoop);
+        self.without_secrets(environment.system);
+        self.log.properties = self.without_secrets(environment.spark);
+        let java = environment.jvm.remove("Java Version").flatten();
+        self.log.java_version = java.map(|text| self.message(&text));
+        let minimum = hadoop.get("yarn.scheduler.minimum-allocation-mb");
+        self.log.yarn_min_allocation_mib = minimum.and_then(|text| text.parse().ok());
+    }
+
+    fn executor_added(&mut self, added: wire::Executor) {
+        let time_ms = self.at(added.time_ms);
+        let executor = self.log.executors.entry(added.id).or_default();
+        (executor.host, executor.cores) = (added.info.host, added.info.cores.min(4096));
+        executor.added_ms = time_ms;
+    }
+
+    fn executor_removed(&mut self, removed: wire::Executor) {
+        let reason = removed.reason.unwrap_or_default();
+        let death = self.death(Cause::of(&reason), &reason, removed.time_ms, None);
+        let executor = self.log.executors.entry(removed.id).or_default();
+        // The cluster's own account may follow the driver's, which only saw a connection close.
+        if executor.removed.as_ref().is_none_or(|known| known.cause == Cause::Unknown) {
+            executor.removed = Some(death);
+        }
+    }
+
+    fn job_start(&mut self, start: wire::JobStart) {
+        let job = Job {
+            start_ms: self.at(start.time_ms),
+            stages: start.stages.iter().map(|stage| stage.id).collect(),
+            query: start.properties.and_then(|p| p.query?.parse().ok()),
+            ..Job::default()
+        };
+        self.log.jobs.insert(start.id, job);
+        for info in start.stages {
+            if !self.log.stages.contains_key(&info.id) {
+                self.stage(info);
+            }
+        }
+    }
+
+    fn job_end(&mut self, end: wire::JobEnd) {
+        let Some(job) = self.log.jobs.get(&end.id) else { return };
+        let broken = |id: &&u32| {
+            let stage = self.log.stages.get(id);
+            stage.is_some_and(|stage| stage.start_ms.is_some() && !stage.succeeded)
+        };
+        let stage = job.stages.iter().filter(broken).max().copied();
+        let failure = end.result.exception.map(|exception| {
+            let text = exception.message.unwrap_or_default();
+            let thrown = text.contains("most recent failure")
+                && !["ExecutorLostFailure", "TaskResultLost"].iter().any(|word| text.contains(word));
+            let cause = if thrown { Cause::of_exception(&text) } else { Cause::of(&text) };
+            let named = text.split_once(" in stage ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+            self.death(cause, &text, end.time_ms, named.or(stage))
+        });
+        let end_ms = Some(self.at(end.time_ms));
+        self.log.jobs.entry(end.id).and_modify(|job| (job.end_ms, job.failure) = (end_ms, failure));
+    }
+
+    fn rdd(&self, rdd: wire::Rdd) -> Rdd {
+        let scope: Option<wire::Scope> = rdd.scope.and_then(|text| from_str(&text).ok());
+        let short = |text: &str| self.clean(text).trim().chars().take(80).collect();
+        let level = rdd.level;
+        Rdd {
+            id: rdd.id,
+            name: short(&rdd.name),
+            scope: short(&scope.unwrap_or_default().name),
+            parents: rdd.parents.into(),
+            partitions: rdd.partitions.min(MAX_TASKS),
+            level: match (level.memory, level.disk, level.deserialized) {
+                _ if level.off_heap => Some(StorageLevel::OffHeap),
+                (true, true, true) => Some(StorageLevel::MemoryAndDisk),
+                (true, true, false) => Some(StorageLevel::MemoryAndDiskSer),
+                (true, false, true) => Some(StorageLevel::MemoryOnly),
+                (true, false, false) => Some(StorageLevel::MemoryOnlySer),
+                (false, disk, _) => disk.then_some(StorageLevel::DiskOnly),
+            },
+        }
+    }
+
+    fn stage(&mut self, info: wire::StageInfo) {
+        let (start_ms, end_ms) = (info.start_ms.map(|ms| self.at(ms)), info.end_ms.map(|ms| self.at(ms)));
+        let mut stage = self.log.stages.remove(&info.id).unwrap_or_default();
+        if stage.rdds.is_empty() {
+            stage.name = self.message(&info.name);
+            stage.parents = info.parents;
+            stage.rdds = info.rdds.into_iter().map(|rdd| self.rdd(rdd)).collect();
+            stage.rdds.sort_by_key(|rdd| rdd.id);
+        }
+        if info.attempt == 0 || stage.task_count == 0 {
+            stage.task_count = info.tasks.min(MAX_TASKS);
+        }
+        stage.id = info.id;
+        stage.attempts = stage.attempts.max(info.attempt.saturating_add(1));
+        stage.start_ms = stage.start_ms.or(start_ms);
+        stage.end_ms = end_ms;
+        stage.succeeded = end_ms.is_some() && info.failure.is_none();
+        stage.tasks.shrink_to_fit();
+        self.log.stages.insert(info.id, stage);
+    }
+
+    fn sample(&mut self, sample: &wire::ExecutorMetrics) {
+        // A zero means that no sample was taken.
+        let raise = |peak: &mut Option<u64>, bytes: u64| *peak = (*peak).max(Some(bytes).filter(|&b| b > 0));
+        let python_bytes = figure(sample.python_rss_bytes);
+        raise(&mut self.log.peak_heap_bytes, figure(sample.heap_bytes));
+        raise(&mut self.log.peak_rss_bytes, figure(sample.jvm_rss_bytes) + python_bytes);
+        raise(&mut self.log.peak_python_rss_bytes, python_bytes);
+    }
+
+    fn task_death(&mut self, end: &wire::TaskEnd) -> End {
+        let why = &end.reason;
+        let parts = [&why.class, &why.description, &why.loss, &why.message, &why.kill];
+        let parts: Vec<&str> = parts.into_iter().filter_map(Option::as_deref).collect();
+        let text = if parts.is_empty() { why.reason.clone() } else { parts.join(": ") };
+        let (cause, how) = match why.reason.as_str() {
+            "Resubmitted" => (Cause::Resubmitted, End::Resubmitted),
+            "TaskKilled" | "TaskCommitDenied" => (Cause::Requested, End::Bystander),
+            "FetchFailed" => match Cause::of(&text) {
+                direct @ Cause::Stated(FailureKind::DirectOom) => (direct, End::Failed),
+                _ => (Cause::Stated(FailureKind::FetchFailed), End::Bystander),
+            },
+            "ExceptionFailure" => {
+                let trace = why.trace.as_deref().unwrap_or_default();
+                let causes: String = trace.lines().filter(|line| line.starts_with("Caused by")).collect();
+                (Cause::of_exception(&format!("{text} {causes}")), End::Failed)
+            }
+            _ => (Cause::of(&text), End::Failed),
+        };
+        // A Python traceback ends with what went wrong.
+        let text = match text.contains("Traceback (most recent") {
+            true => text.trim_end().lines().last().unwrap_or_default(),
+            false => &text,
+        };
+        let last = self.death(cause, text, end.info.finish_ms, Some(end.stage));
+        let earlier = self.log.task_deaths.remove(&cause);
+        let (count, first) = earlier.map_or((0, last.clone()), |deaths| (deaths.count, deaths.first));
+        self.log.task_deaths.insert(cause, Deaths { count: count + 1, first, last });
+        how
+    }
+
+    fn task_end(&mut self, end: wire::TaskEnd) {
+        let how = if end.reason.reason == "Success" { End::Success } else { self.task_death(&end) };
+        let (launch_ms, finish_ms) = (self.at(end.info.launch_ms), self.at(end.info.finish_ms));
+        self.sample(&end.executor_metrics);
+        let new = || Stage { id: end.stage, ..Stage::default() };
+        let stage = self.log.stages.entry(end.stage).or_insert_with(new);
+        let measured = end.metrics.is_some();
+        let metrics = end.metrics.unwrap_or_default();
+        let mut peak_bytes = metrics.peak_bytes.map(figure);
+        for accumulable in &end.info.accumulables {
+            let name = accumulable.name.as_ref();
+            if name.ends_with("peakExecutionMemory") {
+                peak_bytes = peak_bytes.or(accumulable.count().map(|bytes| bytes.min(MAX_FIGURE as u64)));
+            } else if let Some(metric) = Metric::named(name) {
+                let count = accumulable.count().filter(|_| how == End::Success).unwrap_or(0);
+                let sum = stage.sql_metrics.entry(accumulable.id).or_default();
+                *sum = sum.saturating_add(count);
+                if metric == Metric::DataBytes && count > 0 && metrics.write.rows >= 100 {
+                    let row_bytes = count as f64 / metrics.write.rows as f64;
+                    stage.narrowest_row_bytes = Some(stage.narrowest_row_bytes.map_or(row_bytes, |known| known.min(row_bytes)));
+                }
+                if metric == Metric::RowsRead && stage.parents.len() > 1 {
+                    let side = stage.rows_by_side.entry(accumulable.id).or_default();
+                    side.push((stage.tasks.len() as u32, count));
+                }
+            }
+        }
+        stage.has_peak |= peak_bytes.is_some();
+        stage.has_gc |= metrics.gc_ms.is_some();
+        let logged = end.info.partition.and_then(|id| u32::try_from(id).ok());
+        stage.tasks.push(Task {
+            partition: logged.or((end.stage_attempt == 0).then_some(end.info.index)),
+            end: how,
+            measured,
+            launch_ms,
+            duration_ms: small(finish_ms - launch_ms),
+            run_ms: small(metrics.run_ms),
+            gc_ms: small(metrics.gc_ms.unwrap_or(0)),
+            fetch_wait_ms: small(metrics.read.wait_ms),
+            result_bytes: small(metrics.result_bytes),
+            input_rows: figure(metrics.input.rows),
+            input_bytes: figure(metrics.input.bytes),
+            read_rows: figure(metrics.read.rows),
+            read_bytes: figure(metrics.read.remote_bytes) + figure(metrics.read.local_bytes),
+            written_rows: figure(metrics.write.rows),
+            written_bytes: figure(metrics.write.bytes),
+            memory_spill_bytes: figure(metrics.memory_spill_bytes),
+            disk_spill_bytes: figure(metrics.disk_spill_bytes),
+            peak_bytes: peak_bytes.unwrap_or(0),
+        });
+    }
+
+    fn query_update(&mut self, update: wire::Query) {
+        if let Some(plan) = update.plan {
+            self.open_plans.insert(update.id, plan.to_owned());
+        }
+        if let Some(settings) = update.settings {
+            let settings = self.without_secrets(settings);
+            self.log.queries.entry(update.id).or_default().settings = settings;
+        }
+        let mut values: BTreeMap<u64, Vec<u64>> = BTreeMap::new();
+        for (id, value) in update.updates {
+            values.entry(id).or_default().push(figure(value));
+        }
+        self.log.driver_metrics.extend(values);
+    }
+
+    fn query_end(&mut self, end: wire::Query) {
+        self.close_plan(end.id);
+        if let Some(text) = end.error.filter(|text| !text.is_empty()) {
+            let cause = match Cause::of(&text) {
+                Cause::Unknown => Cause::UserCode,
+                known => known,
+            };
+            let death = self.death(cause, &text, end.time_ms, None);
+            self.log.queries.entry(end.id).or_default().failure = Some(death);
+        }
+    }
+
+    fn close_plan(&mut self, id: u64) {
+        if let Some(raw) = self.open_plans.remove(&id) {
+            let plan = PlanNode::parse(&raw, 0, &|text| self.clean(text));
+            self.log.queries.entry(id).or_default().plan = plan;
+        }
+    }
+}

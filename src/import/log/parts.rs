@@ -1,0 +1,159 @@
+//! Which files of a folder or zip make up one log, and in what order.
+
+use std::collections::BTreeMap;
+
+/// The parts of one application attempt.
+#[derive(Debug, Default, PartialEq)]
+pub struct Parts {
+    /// Indexes into the names that were given, in reading order.
+    pub order: Vec<usize>,
+    pub warnings: Vec<String>,
+}
+
+const NOT_LOGS: [&str; 6] = [".crc", ".md", ".toml", ".csv", ".html", ".zip"];
+const SUFFIXES: [&str; 8] = [
+    ".inprogress",
+    ".compact",
+    ".gz",
+    ".zstd",
+    ".zst",
+    ".lz4",
+    ".lzf",
+    ".snappy",
+];
+
+/// The log that a file belongs to, and its place there.
+fn place(path: &str) -> Option<(String, u64)> {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    if name.is_empty()
+        || name.starts_with('.')
+        || name.starts_with("appstatus_")
+        || folder.starts_with("__MACOSX")
+        || NOT_LOGS.iter().any(|suffix| name.ends_with(suffix))
+    {
+        return None;
+    }
+    let stem = SUFFIXES
+        .iter()
+        .fold(name, |name, end| name.strip_suffix(end).unwrap_or(name));
+    let rolled = stem
+        .strip_prefix("events_")
+        .and_then(|rest| rest.split_once('_'))
+        .and_then(|(number, app)| Some((number.parse().ok()?, app)));
+    let in_folder = |name: &str| format!("{folder}/{name}").trim_start_matches('/').to_owned();
+    Some(match rolled {
+        Some((number, app)) => (in_folder(&format!("events_*_{app}")), number),
+        // Databricks dates its closed parts and leaves the newest without a date.
+        None if stem == "eventlog" => (in_folder("eventlog*"), u64::MAX),
+        None if stem.starts_with("eventlog-20") => (in_folder("eventlog*"), 0),
+        None => (in_folder(stem), 0),
+    })
+}
+
+/// Whether these logs are attempts of one application, as a History Server's zip holds them.
+fn attempt_number(log: &str) -> Option<(&str, u32)> {
+    let (app, number) = log.rsplit('/').next()?.rsplit_once('_')?;
+    Some((app, number.parse().ok().filter(|_| number.len() < 4)?))
+}
+
+/// `names` are paths with `/`. `holds_events` looks into a file whose name decides nothing.
+pub fn choose(
+    names: &[String],
+    mut holds_events: impl FnMut(usize) -> bool,
+) -> Result<Parts, String> {
+    let mut logs: BTreeMap<String, Vec<(u64, &str, usize)>> = BTreeMap::new();
+    for (index, name) in names.iter().enumerate() {
+        if let Some((log, number)) = place(name)
+            && (log.contains('*') || holds_events(index))
+        {
+            logs.entry(log).or_default().push((number, name, index));
+        }
+    }
+    let mut parts = Parts::default();
+    let attempts: Option<Vec<_>> = logs.keys().map(|log| attempt_number(log)).collect();
+    let chosen = match (logs.len(), attempts) {
+        (0, _) => return Err("it holds no Spark event log".into()),
+        (1, _) => logs.keys().next(),
+        (count, Some(attempts)) if attempts.iter().all(|(app, _)| *app == attempts[0].0) => {
+            parts.warnings.push(format!(
+                "There are {count} attempts of the application here, and the last was read."
+            ));
+            logs.keys().max_by_key(|log| attempt_number(log))
+        }
+        (count, _) => {
+            let some: Vec<_> = logs.keys().take(3).map(String::as_str).collect();
+            return Err(format!(
+                "it holds {count} event logs, such as {}; name one of them",
+                some.join(", ")
+            ));
+        }
+    };
+    let log = chosen.cloned().unwrap_or_default();
+    let mut files = logs.remove(&log).unwrap_or_default();
+    files.sort_unstable();
+    if let Some(last) = files.iter().rposition(|file| file.1.ends_with(".compact")) {
+        files.drain(..last);
+        parts.warnings.push(
+            "The History Server compacted this log, which drops finished jobs and their tasks."
+                .into(),
+        );
+    } else if log.contains("events_*_") && files[0].0 > 1 {
+        let first = files[0].0;
+        parts
+            .warnings
+            .push(format!("The parts before part {first} are missing."));
+    }
+    if log.contains("events_*_") {
+        // A part that was unpacked beside its original would count twice.
+        files.dedup_by_key(|file| file.0);
+        for pair in files.windows(2).filter(|pair| pair[1].0 - pair[0].0 > 1) {
+            let (before, after) = (pair[0].0, pair[1].0);
+            parts.warnings.push(format!(
+                "What lies between parts {before} and {after} is missing."
+            ));
+        }
+    } else {
+        files.dedup_by_key(|file| file.1.trim_end_matches(".gz"));
+        files.truncate(if log.contains('*') { usize::MAX } else { 1 });
+    }
+    parts.order = files.iter().map(|file| file.2).collect();
+    Ok(parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(names: &[&str]) -> Result<Parts, String> {
+        let owned: Vec<String> = names.iter().map(ToString::to_string).collect();
+        choose(&owned, |index| !names[index].ends_with("pricing.json"))
+    }
+
+    #[test]
+    fn rolled_parts_are_ordered_by_number_and_gaps_are_named() {
+        let names = ["events_10_a.zstd", "appstatus_a", "events_2_a.zstd", "events_1_a.zstd", ".events_1_a.zstd.crc"];
+        let parts = chosen(&names).unwrap();
+        assert_eq!(parts.order, [3, 2, 0]);
+        assert_eq!(parts.warnings, ["What lies between parts 2 and 10 is missing."]);
+    }
+
+    #[test]
+    fn reading_starts_at_the_last_compacted_part() {
+        let parts = chosen(&["events_1_a", "events_2_a", "events_2_a.compact", "events_3_a"]);
+        assert_eq!(parts.unwrap().order, [2, 3]);
+    }
+
+    #[test]
+    fn the_undated_databricks_part_is_the_last() {
+        let names = ["d/eventlog", "d/eventlog-2022-01-14--18-00.gz", "d/pricing.json", "d/eventlog-2022-01-14--17-00.gz", "__MACOSX/d/._eventlog"];
+        assert_eq!(chosen(&names).unwrap().order, [3, 1, 0]);
+    }
+
+    #[test]
+    fn the_last_attempt_is_read_but_two_applications_are_ambiguous() {
+        let attempts = ["application_17_0003_10.lz4", "application_17_0003_9.lz4"];
+        assert_eq!(chosen(&attempts).unwrap().order, [0]);
+        let error = chosen(&["application_17_0003", "application_17_0004"]).unwrap_err();
+        assert!(error.contains("2 event logs"), "{error}");
+    }
+}
