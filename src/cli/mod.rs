@@ -1,8 +1,8 @@
 //! Arguments, files and exit codes. Nothing is computed here.
 
 mod charts;
-mod init;
 mod import;
+mod init;
 mod input;
 mod inspect;
 mod output;

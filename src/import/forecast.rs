@@ -56,7 +56,11 @@ pub fn setting_changes(from: &crate::conf::Conf, to: &crate::conf::Conf) -> Vec<
         from.given(setting.name).or(to.given(setting.name))?;
         let [from, to] = [from, to].map(|conf| conf.value(setting.name));
         let parsed = |text: Option<&str>| text.map(|text| format!("{:?}", setting.parse(text)));
-        (setting.modelled && parsed(from) != parsed(to)).then(|| SettingChange { name: setting.name, from: from.map(Into::into), to: to.map(Into::into) })
+        (setting.modelled && parsed(from) != parsed(to)).then(|| SettingChange {
+            name: setting.name,
+            from: from.map(Into::into),
+            to: to.map(Into::into),
+        })
     };
     crate::conf::settings().filter_map(change).collect()
 }
@@ -65,7 +69,10 @@ pub fn setting_changes(from: &crate::conf::Conf, to: &crate::conf::Conf) -> Vec<
 fn core_hours(log: &EventLog, driver_cores: f64) -> Option<f64> {
     let (start_ms, end_ms) = log.span_ms()?;
     let used = log.workers().map(|executor| {
-        let removed_ms = executor.removed.as_ref().map_or(end_ms, |death| death.time_ms.min(end_ms));
+        let removed_ms = executor
+            .removed
+            .as_ref()
+            .map_or(end_ms, |death| death.time_ms.min(end_ms));
         f64::from(executor.cores) * seconds((removed_ms - executor.added_ms.max(start_ms)).max(0))
     });
     Some((used.reduce(|a, b| a + b)? + driver_cores * seconds(end_ms - start_ms)) / 3600.0)
@@ -74,11 +81,27 @@ fn core_hours(log: &EventLog, driver_cores: f64) -> Option<f64> {
 fn outside_the_model(log: &EventLog) -> Vec<String> {
     let mut notes = Vec::new();
     if log.is_unfinished() {
-        notes.push("The log stops while a job is running, and the scenario runs that job to its end.".into());
+        notes.push(
+            "The log stops while a job is running, and the scenario runs that job to its end."
+                .into(),
+        );
     }
-    let is_foreign = |cause: Cause| matches!(cause, Cause::UserCode | Cause::Preempted | Cause::NodeLost | Cause::Unknown);
-    for (cause, deaths) in log.task_deaths.iter().filter(|(cause, _)| is_foreign(**cause)) {
-        notes.push(format!("Not simulated: task attempts that failed through {} ({}).", cause.label(), deaths.count));
+    let is_foreign = |cause: Cause| {
+        matches!(
+            cause,
+            Cause::UserCode | Cause::Preempted | Cause::NodeLost | Cause::Unknown
+        )
+    };
+    for (cause, deaths) in log
+        .task_deaths
+        .iter()
+        .filter(|(cause, _)| is_foreign(**cause))
+    {
+        notes.push(format!(
+            "Not simulated: task attempts that failed through {} ({}).",
+            cause.label(),
+            deaths.count
+        ));
     }
     let waited_ms: u64 = log.tasks().map(|task| u64::from(task.fetch_wait_ms)).sum();
     if 10 * waited_ms > log.tasks().map(|task| u64::from(task.run_ms)).sum() {
@@ -93,44 +116,134 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         None if log.is_unfinished() => "unfinished",
         None => "success",
     };
-    let simulated_outcome = result.failure.as_ref().map_or("success", |failure| failure.kind.name());
+    let simulated_outcome = result
+        .failure
+        .as_ref()
+        .map_or("success", |failure| failure.kind.name());
     let is_judged = [logged_outcome, simulated_outcome] == ["success"; 2];
-    let done = || log.tasks().filter(|task| task.end == End::Success && task.measured);
-    let sum = |figure: fn(&Task) -> u64| done().map(|task| figure(task) as f64).reduce(|a, b| a + b);
+    let done = || {
+        log.tasks()
+            .filter(|task| task.end == End::Success && task.measured)
+    };
+    let sum =
+        |figure: fn(&Task) -> u64| done().map(|task| figure(task) as f64).reduce(|a, b| a + b);
     let most = |figure: fn(&Task) -> u64| done().map(figure).max().map(|most| most as f64);
     let (totals, memory_spill) = (&result.totals.metrics, sum(|task| task.memory_spill_bytes));
     // Spark 1 did not count what SQL operators spilled to disk.
-    let disk_spill = sum(|task| task.disk_spill_bytes).filter(|&bytes| bytes > 0.0 || memory_spill == Some(0.0));
-    let peak = most(|task| task.peak_bytes).filter(|_| log.stages_run().any(|stage| stage.has_peak));
-    let driver_cores = f64::from(u8::from(Layout::unchecked(scenario).driver_container_bytes > 0));
-    let figure = |name: &'static str, label, simulated: f64, logged: Option<f64>, tolerance: Option<f64>| {
-        let tolerance = tolerance.filter(|_| is_judged);
-        let slight = if name.ends_with("_bytes") { SLIGHT_BYTES } else { 0.0 };
-        let within = logged.zip(tolerance).map(|(logged, share)| (simulated - logged).abs() <= slight.max(share * logged));
-        let error = logged.filter(|&logged| logged > 0.0).map(|logged| simulated / logged - 1.0);
-        Figure { name, label, simulated, logged, error, tolerance, within }
-    };
+    let disk_spill =
+        sum(|task| task.disk_spill_bytes).filter(|&bytes| bytes > 0.0 || memory_spill == Some(0.0));
+    let peak =
+        most(|task| task.peak_bytes).filter(|_| log.stages_run().any(|stage| stage.has_peak));
+    let driver_cores = f64::from(u8::from(
+        Layout::unchecked(scenario).driver_container_bytes > 0,
+    ));
+    let figure =
+        |name: &'static str, label, simulated: f64, logged: Option<f64>, tolerance: Option<f64>| {
+            let tolerance = tolerance.filter(|_| is_judged);
+            let slight = if name.ends_with("_bytes") {
+                SLIGHT_BYTES
+            } else {
+                0.0
+            };
+            let within = logged
+                .zip(tolerance)
+                .map(|(logged, share)| (simulated - logged).abs() <= slight.max(share * logged));
+            let error = logged
+                .filter(|&logged| logged > 0.0)
+                .map(|logged| simulated / logged - 1.0);
+            Figure {
+                name,
+                label,
+                simulated,
+                logged,
+                error,
+                tolerance,
+                within,
+            }
+        };
     let mut figures = vec![
-        figure("runtime_s", "Runtime", result.runtime_s, log.runtime_s(), Some(RUNTIME_TOLERANCE)),
-        figure("task_time_s", "Task time", totals.task_time_s, sum(|task| task.run_ms.into()).map(|ms| ms / 1e3), None),
-        figure("core_hours", "Core hours", result.cost.core_hours, core_hours(log, driver_cores), None),
-        figure("shuffle_write_bytes", "Shuffle written", totals.shuffle_write_bytes as f64, sum(|task| task.written_bytes), Some(SHUFFLE_TOLERANCE)),
-        figure("max_task_shuffle_read_bytes", "Largest task's read", totals.max_task_shuffle_read_bytes as f64, most(|task| task.read_bytes), None),
-        figure("memory_spill_bytes", "Spill from memory", totals.memory_spill_bytes as f64, memory_spill, Some(SPILL_TOLERANCE)),
-        figure("disk_spill_bytes", "Spill on disk", totals.disk_spill_bytes as f64, disk_spill, Some(SPILL_TOLERANCE)),
-        figure("max_task_peak_execution_bytes", "Largest task's peak", totals.max_task_peak_execution_bytes as f64, peak, None),
+        figure(
+            "runtime_s",
+            "Runtime",
+            result.runtime_s,
+            log.runtime_s(),
+            Some(RUNTIME_TOLERANCE),
+        ),
+        figure(
+            "task_time_s",
+            "Task time",
+            totals.task_time_s,
+            sum(|task| task.run_ms.into()).map(|ms| ms / 1e3),
+            None,
+        ),
+        figure(
+            "core_hours",
+            "Core hours",
+            result.cost.core_hours,
+            core_hours(log, driver_cores),
+            None,
+        ),
+        figure(
+            "shuffle_write_bytes",
+            "Shuffle written",
+            totals.shuffle_write_bytes as f64,
+            sum(|task| task.written_bytes),
+            Some(SHUFFLE_TOLERANCE),
+        ),
+        figure(
+            "max_task_shuffle_read_bytes",
+            "Largest task's read",
+            totals.max_task_shuffle_read_bytes as f64,
+            most(|task| task.read_bytes),
+            None,
+        ),
+        figure(
+            "memory_spill_bytes",
+            "Spill from memory",
+            totals.memory_spill_bytes as f64,
+            memory_spill,
+            Some(SPILL_TOLERANCE),
+        ),
+        figure(
+            "disk_spill_bytes",
+            "Spill on disk",
+            totals.disk_spill_bytes as f64,
+            disk_spill,
+            Some(SPILL_TOLERANCE),
+        ),
+        figure(
+            "max_task_peak_execution_bytes",
+            "Largest task's peak",
+            totals.max_task_peak_execution_bytes as f64,
+            peak,
+            None,
+        ),
     ];
     if let Some(bytes) = log.peak_rss_bytes {
         let simulated = result.totals.peak_executor_rss_bytes as f64;
-        figures.push(figure("peak_executor_rss_bytes", "Peak resident memory", simulated, Some(bytes as f64), None));
+        figures.push(figure(
+            "peak_executor_rss_bytes",
+            "Peak resident memory",
+            simulated,
+            Some(bytes as f64),
+            None,
+        ));
     }
     // What the log does not set, the platform may have, so only its own settings are compared.
     let logged = logged_conf(log, scenario.cluster.spark).0;
     let mut settings = setting_changes(&scenario.conf, &logged);
-    let is_platforms = |name| ["spark.executor.cores", "spark.executor.instances", "spark.task.maxFailures"].contains(&name);
+    let is_platforms = |name| {
+        [
+            "spark.executor.cores",
+            "spark.executor.instances",
+            "spark.task.maxFailures",
+        ]
+        .contains(&name)
+    };
     settings.retain(|change| logged.given(change.name).is_some() || !is_platforms(change.name));
     ForecastCheck {
-        holds: logged_outcome == simulated_outcome && figures.iter().all(|figure| figure.within != Some(false)),
+        holds: logged_outcome == simulated_outcome
+            && figures.iter().all(|figure| figure.within != Some(false)),
         simulated_outcome,
         logged_outcome,
         figures,

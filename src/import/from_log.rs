@@ -3,9 +3,9 @@
 use super::calibrate::{calibrate, set_speed};
 use super::cluster::{logged_conf, sql_partitions};
 use super::draft::{Draft, Line};
-use super::infer::Mark;
 use super::forecast::{ForecastCheck, check_forecast, setting_changes};
 use super::graph::{Filled, Graph};
+use super::infer::Mark;
 use super::log::EventLog;
 use super::render::{OTHER_READING, figure, settling_sql};
 use super::reproduce::reproduce;
@@ -59,25 +59,66 @@ fn times(now: f64, before: f64) -> Option<String> {
 }
 
 /// What differs from the good run, said before its measurements fill ours.
-fn changes(log: &EventLog, graph: &Graph, good_log: &EventLog, good: &Graph, filled: &Filled) -> Vec<String> {
-    let version = log.release().unwrap_or(crate::conf::SparkVersion::OLDEST).max(crate::conf::SparkVersion::OLDEST);
+fn changes(
+    log: &EventLog,
+    graph: &Graph,
+    good_log: &EventLog,
+    good: &Graph,
+    filled: &Filled,
+) -> Vec<String> {
+    let version = log
+        .release()
+        .unwrap_or(crate::conf::SparkVersion::OLDEST)
+        .max(crate::conf::SparkVersion::OLDEST);
     let shown = |text: Option<String>| text.unwrap_or("unset".into());
-    let settings = setting_changes(&logged_conf(good_log, version).0, &logged_conf(log, version).0);
-    let mut changes: Vec<String> = settings.into_iter().map(|change| format!("{} went from {} to {}.", change.name, shown(change.from), shown(change.to))).collect();
+    let settings = setting_changes(
+        &logged_conf(good_log, version).0,
+        &logged_conf(log, version).0,
+    );
+    let mut changes: Vec<String> = settings
+        .into_iter()
+        .map(|change| {
+            format!(
+                "{} went from {} to {}.",
+                change.name,
+                shown(change.from),
+                shown(change.to)
+            )
+        })
+        .collect();
     if log.version != good_log.version {
-        changes.push(format!("Spark went from {} to {}.", shown(good_log.version.clone()), shown(log.version.clone())));
+        changes.push(format!(
+            "Spark went from {} to {}.",
+            shown(good_log.version.clone()),
+            shown(log.version.clone())
+        ));
     }
     let executors = [good_log, log].map(|log| EventLog::most_at_once(log.workers()));
     if executors[0] != executors[1] {
-        changes.push(format!("Executors went from {} to {}.", executors[0], executors[1]));
+        changes.push(format!(
+            "Executors went from {} to {}.",
+            executors[0], executors[1]
+        ));
     }
     for (node, twin) in filled.twins.iter().enumerate().take(graph.nodes.len()) {
-        let shuffles = graph.shuffle(node).zip(twin.and_then(|twin| good.shuffle(twin)));
-        let stage = graph.nodes[node].work.as_ref().and_then(|work| work.stages.first());
-        let (Some((now, before)), Some(stage)) = (shuffles, stage) else { continue };
-        let Some((load, good_load)) = now.written.zip(before.written) else { continue };
+        let shuffles = graph
+            .shuffle(node)
+            .zip(twin.and_then(|twin| good.shuffle(twin)));
+        let stage = graph.nodes[node]
+            .work
+            .as_ref()
+            .and_then(|work| work.stages.first());
+        let (Some((now, before)), Some(stage)) = (shuffles, stage) else {
+            continue;
+        };
+        let Some((load, good_load)) = now.written.zip(before.written) else {
+            continue;
+        };
         if let Some(ratio) = times(load.rows, good_load.rows) {
-            changes.push(format!("Stage {stage} shuffles {} rows, {ratio} the good run's.", format_count(load.rows as u64)));
+            changes.push(format!(
+                "Stage {stage} shuffles {} rows, {ratio} the good run's.",
+                format_count(load.rows as u64)
+            ));
         }
         if let Some(ratio) = times(load.bytes / load.rows, good_load.bytes / good_load.rows) {
             changes.push(format!("Stage {stage}'s rows are {ratio} as large."));
@@ -86,7 +127,9 @@ fn changes(log: &EventLog, graph: &Graph, good_log: &EventLog, good: &Graph, fil
             && times(bytes, good_bytes).is_some()
         {
             let [bytes, good_bytes] = [bytes, good_bytes].map(|bytes| format_bytes(bytes as u64));
-            changes.push(format!("The largest read of stage {stage}'s shuffle went from {good_bytes} to {bytes}."));
+            changes.push(format!(
+                "The largest read of stage {stage}'s shuffle went from {good_bytes} to {bytes}."
+            ));
         }
     }
     if changes.is_empty() {
@@ -96,19 +139,41 @@ fn changes(log: &EventLog, graph: &Graph, good_log: &EventLog, good: &Graph, fil
 }
 
 /// Stages that never finished here take the good run's speed.
-fn borrow_times(draft: &mut Draft, graph: &Graph, good: &Calibrated, filled: &Filled, speed: Option<f64>) {
+fn borrow_times(
+    draft: &mut Draft,
+    graph: &Graph,
+    good: &Calibrated,
+    filled: &Filled,
+    speed: Option<f64>,
+) {
     let good_speed = good.speed.unwrap_or(1.0);
     if speed.is_none() {
         set_speed(draft, good_speed);
     }
-    let unfinished = draft.probes().filter(|(_, probe)| !graph.nodes[probe.node].work.as_ref().is_some_and(|work| work.complete));
-    for (step, twin) in unfinished.map(|(step, probe)| (step, filled.twins[probe.node])).collect::<Vec<_>>() {
-        if let Some((_, known)) = good.draft.probes().find(|(_, probe)| Some(probe.node) == twin)
+    let unfinished = draft.probes().filter(|(_, probe)| {
+        !graph.nodes[probe.node]
+            .work
+            .as_ref()
+            .is_some_and(|work| work.complete)
+    });
+    for (step, twin) in unfinished
+        .map(|(step, probe)| (step, filled.twins[probe.node]))
+        .collect::<Vec<_>>()
+    {
+        if let Some((_, known)) = good
+            .draft
+            .probes()
+            .find(|(_, probe)| Some(probe.node) == twin)
             && let Some(probe) = draft.probe_mut(step)
         {
             let slower = speed.unwrap_or(good_speed) / good_speed;
-            let slower = if (slower - 1.0).abs() > NOTABLE_CHANGE { slower } else { 1.0 };
-            (probe.task_time_s, probe.time_factor) = (known.task_time_s, known.time_factor * slower);
+            let slower = if (slower - 1.0).abs() > NOTABLE_CHANGE {
+                slower
+            } else {
+                1.0
+            };
+            (probe.task_time_s, probe.time_factor) =
+                (known.task_time_s, known.time_factor * slower);
         }
     }
 }
@@ -120,45 +185,78 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     }
     if graph.nodes.len() > MOST_OPERATORS {
         let limit = format_count(MOST_OPERATORS as u64);
-        return Err(InputError(format!("the log has more than the limit of {limit} operators")));
+        return Err(InputError(format!(
+            "the log has more than the limit of {limit} operators"
+        )));
     }
     let mut notes = Vec::new();
     let mut draft = Draft::for_cluster_of(log, &graph, &mut notes)?;
     let machines = draft.machines()?;
     let (conf, layout) = (&machines.conf, Layout::unchecked(&machines));
     let is_dynamic = conf.flag("spark.dynamicAllocation.enabled");
-let mut timeline = Timeline::of(&graph, log, is_dynamic);
+    let mut timeline = Timeline::of(&graph, log, is_dynamic);
 
     draft.stage_start_s = timeline.stage_start_s;
-let backlog_s = conf.seconds("spark.dynamicAllocation.schedulerBacklogTimeout").filter(|_| is_dynamic);
-if let Some(start_s) = backlog_s.and_then(|backlog_s| executor_start_s(log, backlog_s)) {
-    draft.profile.push(Line::new("executor_start_s", figure(start_s), Mark::Measured));
-}
+    let backlog_s = conf
+        .seconds("spark.dynamicAllocation.schedulerBacklogTimeout")
+        .filter(|_| is_dynamic);
+    if let Some(start_s) = backlog_s.and_then(|backlog_s| executor_start_s(log, backlog_s)) {
+        draft.profile.push(Line::new(
+            "executor_start_s",
+            figure(start_s),
+            Mark::Measured,
+        ));
+    }
 
-let (mut baseline, mut changed) = (None, Vec::new());
+    let (mut baseline, mut changed) = (None, Vec::new());
     if let Some(good_log) = options.baseline {
         if good_log.failure().is_some() {
-            return Err(InputError("the baseline is of a run that failed too. Give the log of a good run".into()));
+            return Err(InputError(
+                "the baseline is of a run that failed too. Give the log of a good run".into(),
+            ));
         }
-        let (good, unfilled) = (calibrated(good_log, ImportOptions { baseline: None, ..options })?, graph.clone());
+        let (good, unfilled) = (
+            calibrated(
+                good_log,
+                ImportOptions {
+                    baseline: None,
+                    ..options
+                },
+            )?,
+            graph.clone(),
+        );
         let filled = graph.fill_from(&good.graph, log.failure().is_some() || log.is_unfinished());
-        let filled = filled.ok_or_else(|| InputError("the baseline is of another job: the two logs have no step in common".into()))?;
+        let filled = filled.ok_or_else(|| {
+            InputError("the baseline is of another job: the two logs have no step in common".into())
+        })?;
         changed = changes(log, &unfilled, good_log, &good.graph, &filled);
         for &(theirs, action) in &filled.added {
             if let Some(job) = good.timeline.jobs.iter().find(|job| job.action == theirs) {
                 let after = timeline.jobs.last().map(|job| job.action);
-                timeline.jobs.push(Timing { action, after, wait_s: job.wait_s });
+                timeline.jobs.push(Timing {
+                    action,
+                    after,
+                    wait_s: job.wait_s,
+                });
             }
         }
-        notes.push(format!("What this run never measured comes from the baseline, with {:.2} times its rows.", filled.growth));
+        notes.push(format!(
+            "What this run never measured comes from the baseline, with {:.2} times its rows.",
+            filled.growth
+        ));
         baseline = Some((good, filled));
     }
 
     let executors = EventLog::most_at_once(log.workers()).max(1);
     let context = Context {
         sql_partitions: sql_partitions(conf, conf.flag("spark.sql.adaptive.enabled")),
-        default_parallelism: conf.given("spark.default.parallelism").and(conf.int("spark.default.parallelism")).map(|count| count as u32),
-        advisory_bytes: conf.bytes("spark.sql.adaptive.advisoryPartitionSizeInBytes").unwrap_or(0) as f64,
+        default_parallelism: conf
+            .given("spark.default.parallelism")
+            .and(conf.int("spark.default.parallelism"))
+            .map(|count| count as u32),
+        advisory_bytes: conf
+            .bytes("spark.sql.adaptive.advisoryPartitionSizeInBytes")
+            .unwrap_or(0) as f64,
         slots: executors.saturating_mul(layout.slots).max(1),
         python: machines.cluster.language == Language::Python,
         anonymize: options.anonymize,
@@ -169,32 +267,61 @@ let (mut baseline, mut changed) = (None, Vec::new());
     if let Some((good, filled)) = &baseline {
         borrow_times(&mut draft, &graph, good, filled, speed);
     }
-    if let Some(kind) = log.failure().filter(|death| death.cause.is_memory()).and_then(|death| death.cause.kind())
+    if let Some(kind) = log
+        .failure()
+        .filter(|death| death.cause.is_memory())
+        .and_then(|death| death.cause.kind())
         && let Some(assumed) = reproduce(&mut draft, kind, &layout, context.python)
     {
         notes.push(format!(
             "What the log measured does not explain the failure, so the scenario assumes {assumed}. That is about the least that fails so, and the truth may be more."
         ));
     }
-    Ok(Calibrated { draft, graph, timeline, speed, notes, changes: changed })
+    Ok(Calibrated {
+        draft,
+        graph,
+        timeline,
+        speed,
+        notes,
+        changes: changed,
+    })
 }
 
 fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError> {
-    let Calibrated { draft, timeline, mut notes, changes, .. } = calibrated(log, options)?;
+    let Calibrated {
+        draft,
+        timeline,
+        mut notes,
+        changes,
+        ..
+    } = calibrated(log, options)?;
     let mut draft = draft.without_idle_probes();
     draft.keys_are_known = options.keys_are_known;
-    let named = |text: &Option<String>| text.clone().filter(|text| !options.anonymize && !text.is_empty());
+    let named = |text: &Option<String>| {
+        text.clone()
+            .filter(|text| !options.anonymize && !text.is_empty())
+    };
     draft.name = named(&log.app_name).unwrap_or("Imported job".into());
     draft.measured_from = named(&log.app_id).unwrap_or("an event log".into());
     if let (count @ 1.., share) = timeline.folded {
         notes.push(format!("Small jobs ({count}, with {:.1}% of the task time) only count as time between the others.", 100.0 * share));
     }
-    let unmodelled: BTreeSet<&str> = draft.probes().flat_map(|(_, probe)| probe.unmodelled()).map(String::as_str).collect();
+    let unmodelled: BTreeSet<&str> = draft
+        .probes()
+        .flat_map(|(_, probe)| probe.unmodelled())
+        .map(String::as_str)
+        .collect();
     if !unmodelled.is_empty() {
         let names = Vec::from_iter(unmodelled).join(", ");
-        notes.push(format!("These operators keep their measured time, and their memory is not simulated: {names}."));
+        notes.push(format!(
+            "These operators keep their measured time, and their memory is not simulated: {names}."
+        ));
     }
-    let mut questions: Vec<String> = draft.ambiguous().iter().map(|(_, keys)| settling_sql(keys)).collect();
+    let mut questions: Vec<String> = draft
+        .ambiguous()
+        .iter()
+        .map(|(_, keys)| settling_sql(keys))
+        .collect();
     questions.dedup();
     if !questions.is_empty() {
         notes.push(format!(
@@ -203,17 +330,31 @@ fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError
     }
     let toml = draft.to_toml();
     let scenario = Scenario::parse(&toml, "the imported scenario")?;
-    let result = simulate(&scenario, DEFAULT_SEED).inspect_err(|error| notes.push(format!("There is no replay: {error}")));
+    let result = simulate(&scenario, DEFAULT_SEED)
+        .inspect_err(|error| notes.push(format!("There is no replay: {error}")));
     // The scenario's settings are the log's, but for the corrections that the notes name.
-    let replay = result.ok().map(|result| ForecastCheck { settings: Vec::new(), ..check_forecast(&scenario, &result, log) });
-    Ok(Imported { toml, notes, changes, questions, replay })
+    let replay = result.ok().map(|result| ForecastCheck {
+        settings: Vec::new(),
+        ..check_forecast(&scenario, &result, log)
+    });
+    Ok(Imported {
+        toml,
+        notes,
+        changes,
+        questions,
+        replay,
+    })
 }
 
 /// Writes a scenario that does what the logged run did, and replays it against the log.
 pub fn import(log: &EventLog, options: &ImportOptions) -> Result<Imported, InputError> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || finish(log, *options));
-        let joined = thread.map_err(|error| InputError(format!("cannot start a thread: {error}")))?.join();
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || finish(log, *options));
+        let joined = thread
+            .map_err(|error| InputError(format!("cannot start a thread: {error}")))?
+            .join();
         joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

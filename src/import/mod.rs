@@ -1,7 +1,5 @@
 //! Turns what users already have into scenarios and changes to them.
 
-pub mod key_counts;
-pub mod settings;
 mod calibrate;
 mod cluster;
 mod draft;
@@ -10,9 +8,11 @@ mod from_log;
 mod graph;
 mod infer;
 mod inspect;
+pub mod key_counts;
 mod log;
 mod render;
 mod reproduce;
+pub mod settings;
 mod timeline;
 mod translate;
 

@@ -55,7 +55,9 @@ pub enum Kind {
     Coalesce(u32),
     MapInPandas,
     ApplyInPandas,
-    Action { writes_parquet: bool },
+    Action {
+        writes_parquet: bool,
+    },
     Other,
 }
 
@@ -98,16 +100,28 @@ impl Work {
     fn of(main: &Stage, others: &[&Stage]) -> Self {
         let stages = || std::iter::once(&main).chain(others);
         let tasks: Vec<_> = stages().flat_map(|stage| stage.finished()).collect();
-        let results = main.tasks.iter().map(|task| f64::from(task.result_bytes)).filter(|&bytes| bytes > 0.0);
+        let results = main
+            .tasks
+            .iter()
+            .map(|task| f64::from(task.result_bytes))
+            .filter(|&bytes| bytes > 0.0);
         let results: Vec<f64> = results.collect();
         Self {
             stages: stages().map(|stage| stage.id).collect(),
             complete: is_complete(main),
-            has_rows: tasks.iter().any(|task| task.input_rows.max(task.read_rows).max(task.written_rows) >= 1000),
+            has_rows: tasks
+                .iter()
+                .any(|task| task.input_rows.max(task.read_rows).max(task.written_rows) >= 1000),
             tasks: stages().map(|stage| stage.task_count).sum(),
-            task_time_s: tasks.iter().map(|task| seconds(task.duration_ms.into())).sum(),
+            task_time_s: tasks
+                .iter()
+                .map(|task| seconds(task.duration_ms.into()))
+                .sum(),
             result_bytes: mean(&results).map(|bytes| bytes * f64::from(main.task_count)),
-            memory_spill_bytes: tasks.iter().map(|task| task.memory_spill_bytes as f64).sum(),
+            memory_spill_bytes: tasks
+                .iter()
+                .map(|task| task.memory_spill_bytes as f64)
+                .sum(),
         }
     }
 }
@@ -122,14 +136,21 @@ fn is_complete(stage: &Stage) -> bool {
 
 /// A figure over all of a stage's tasks, with the finished ones standing for the rest.
 fn total(stage: &Stage, figure: impl Fn(&super::log::Task) -> u64) -> Option<f64> {
-    let values: Vec<f64> = stage.finished().into_iter().map(|task| figure(task) as f64).collect();
+    let values: Vec<f64> = stage
+        .finished()
+        .into_iter()
+        .map(|task| figure(task) as f64)
+        .collect();
     mean(&values).map(|mean| mean * f64::from(stage.task_count))
 }
 
 /// A SQL metric over all of a stage's tasks, once each.
 fn sql_total(stage: &Stage, accumulator: u64) -> Option<f64> {
     let successes = Some(stage.successes().count()).filter(|&count| count > 0)?;
-    Some(*stage.sql_metrics.get(&accumulator)? as f64 * f64::from(stage.task_count) / successes as f64)
+    Some(
+        *stage.sql_metrics.get(&accumulator)? as f64 * f64::from(stage.task_count)
+            / successes as f64,
+    )
 }
 
 impl Scan {
@@ -143,7 +164,9 @@ impl Scan {
             tasks: stage.map(|stage| stage.task_count),
             bytes: bytes.filter(|&bytes| bytes > 0.0),
             files: None,
-            largest_share: largest.zip(rows.filter(|&rows| rows > 0.0)).map(|(most, all)| most as f64 / all),
+            largest_share: largest
+                .zip(rows.filter(|&rows| rows > 0.0))
+                .map(|(most, all)| most as f64 / all),
         }
     }
 }
@@ -178,7 +201,13 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn push(&mut self, kind: Kind, operator: &str, inputs: Vec<usize>, rows: Option<f64>) -> usize {
         let operator = operator.to_owned();
-        self.graph.nodes.push(Node { kind, operator, inputs, rows, work: None });
+        self.graph.nodes.push(Node {
+            kind,
+            operator,
+            inputs,
+            rows,
+            work: None,
+        });
         self.graph.nodes.len() - 1
     }
 
@@ -186,7 +215,8 @@ impl Builder<'_> {
         if main.start_ms.is_some() || !main.tasks.is_empty() {
             self.graph.nodes[node].work = Some(Work::of(main, others));
         }
-        self.claimed.extend(others.iter().chain([&main]).map(|stage| stage.id));
+        self.claimed
+            .extend(others.iter().chain([&main]).map(|stage| stage.id));
     }
 }
 
@@ -196,7 +226,8 @@ impl Graph {
         let failed = log.failure().is_some();
         let last_start_ms = log.jobs.values().map(|job| job.start_ms).max();
         let cut_short = log.jobs.iter().filter(|(_, job)| {
-            job.end_ms.is_none_or(|ms| ms >= ending_ms) || failed && Some(job.start_ms) == last_start_ms
+            job.end_ms.is_none_or(|ms| ms >= ending_ms)
+                || failed && Some(job.start_ms) == last_start_ms
         });
         let mut builder = Builder {
             log,
@@ -212,12 +243,21 @@ impl Graph {
             let stage = log.stages.get(node.work.as_ref()?.stages.first()?)?;
             stage.end_ms
         };
-        graph.actions.sort_by_key(|&action| end_ms(&graph.nodes[action]).unwrap_or(i64::MAX));
+        graph
+            .actions
+            .sort_by_key(|&action| end_ms(&graph.nodes[action]).unwrap_or(i64::MAX));
         for rdd in log.stages.values().flat_map(|stage| &stage.rdds) {
-            graph.adaptive |= ["ShuffleQueryStage", "CustomShuffleReader", "AQEShuffleRead"].contains(&&*rdd.scope);
-            graph.python |= &*rdd.name == "PythonRDD" || ["Python", "InPandas", "InArrow"].iter().any(|word| rdd.scope.contains(word));
+            graph.adaptive |= ["ShuffleQueryStage", "CustomShuffleReader", "AQEShuffleRead"]
+                .contains(&&*rdd.scope);
+            graph.python |= &*rdd.name == "PythonRDD"
+                || ["Python", "InPandas", "InArrow"]
+                    .iter()
+                    .any(|word| rdd.scope.contains(word));
         }
-        graph.python |= graph.nodes.iter().any(|node| matches!(node.kind, Kind::MapInPandas | Kind::ApplyInPandas));
+        graph.python |= graph
+            .nodes
+            .iter()
+            .any(|node| matches!(node.kind, Kind::MapInPandas | Kind::ApplyInPandas));
         graph
     }
 

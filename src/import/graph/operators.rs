@@ -5,16 +5,30 @@ use crate::scenario::{JoinStrategy, JoinType};
 
 /// Wrappers that do no work of their own.
 const WRAPPERS: [&str; 16] = [
-    "", "WholeStageCodegen", "InputAdapter", "AdaptiveSparkPlan", "ShuffleQueryStage",
-    "BroadcastQueryStage", "TableCacheQueryStage", "ResultQueryStage", "AQEShuffleRead",
-    "CustomShuffleReader", "ReusedExchange", "Project", "ColumnarToRow", "RowToColumnar",
-    "mapPartitionsInternal", "WriteFiles",
+    "",
+    "WholeStageCodegen",
+    "InputAdapter",
+    "AdaptiveSparkPlan",
+    "ShuffleQueryStage",
+    "BroadcastQueryStage",
+    "TableCacheQueryStage",
+    "ResultQueryStage",
+    "AQEShuffleRead",
+    "CustomShuffleReader",
+    "ReusedExchange",
+    "Project",
+    "ColumnarToRow",
+    "RowToColumnar",
+    "mapPartitionsInternal",
+    "WriteFiles",
 ];
 
 /// The name without the table or codegen stage that follows it.
 pub fn plain(name: &str) -> &str {
     let name = name.strip_prefix("Execute ").unwrap_or(name);
-    name.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default()
+    name.split(|c: char| !c.is_ascii_alphanumeric())
+        .next()
+        .unwrap_or_default()
 }
 
 pub fn is_wrapper(operator: &str) -> bool {
@@ -27,8 +41,17 @@ pub fn is_exchange(operator: &str) -> bool {
 
 /// `sales` of `Scan parquet shop.sales`.
 pub fn table(name: &str) -> Option<String> {
-    let table = name.strip_prefix("Scan ")?.split(' ').nth(1)?.rsplit('.').next()?;
-    let letters: String = table.chars().filter(|c| c.is_alphanumeric() || *c == '_').take(40).collect();
+    let table = name
+        .strip_prefix("Scan ")?
+        .split(' ')
+        .nth(1)?
+        .rsplit('.')
+        .next()?;
+    let letters: String = table
+        .chars()
+        .filter(|c| c.is_alphanumeric() || *c == '_')
+        .take(40)
+        .collect();
     letters.starts_with(char::is_alphabetic).then_some(letters)
 }
 
@@ -48,14 +71,20 @@ pub fn sql_kind(operator: &str, text: &str) -> (Kind, bool) {
         "HashAggregate" | "ObjectHashAggregate" | "SortAggregate" | "TungstenAggregate" => {
             Kind::Aggregate(match text {
                 _ if text.contains("keys=[]") || text.contains("key=[]") => Buffers::Global,
-                _ if text.contains("collect_list(") || text.contains("collect_set(") => Buffers::Lists,
+                _ if text.contains("collect_list(") || text.contains("collect_set(") => {
+                    Buffers::Lists
+                }
                 _ => Buffers::Fixed,
             })
         }
         "SortMergeJoin" | "SortMergeOuterJoin" => Kind::Join(Some(JoinStrategy::SortMerge), how),
         "ShuffledHashJoin" => Kind::Join(Some(JoinStrategy::ShuffledHash), how),
         "BroadcastHashJoin" | "BroadcastNestedLoopJoin" => {
-            let how = if how == JoinType::Inner { how } else { JoinType::Left };
+            let how = if how == JoinType::Inner {
+                how
+            } else {
+                JoinType::Left
+            };
             Kind::Join(Some(JoinStrategy::Broadcast), how)
         }
         "Union" | "union" => Kind::Union,
@@ -77,10 +106,16 @@ pub fn rdd_step(call: &str) -> (&'static str, By) {
         "sortByKey" | "sortBy" => ("sort_by_key", By::Range),
         "repartitionAndSortWithinPartitions" => ("sort_by_key", By::Hash),
         "repartition" | "coalesce" => ("round_robin", By::RoundRobin),
-        "reduceByKey" | "aggregateByKey" | "combineByKey" | "foldByKey" | "distinct" | "countByKey"
-        | "countByValue" | "treeAggregate" | "treeReduce" | "combineByKeyWithClassTag" => {
-            ("reduce_by_key", By::Hash)
-        }
+        "reduceByKey"
+        | "aggregateByKey"
+        | "combineByKey"
+        | "foldByKey"
+        | "distinct"
+        | "countByKey"
+        | "countByValue"
+        | "treeAggregate"
+        | "treeReduce"
+        | "combineByKeyWithClassTag" => ("reduce_by_key", By::Hash),
         _ => ("partition_by", By::Hash),
     }
 }
@@ -111,7 +146,11 @@ pub fn partitioning(text: &str) -> (By, Vec<String>, Option<u32>) {
         let (before, _) = argument.split_once('#')?;
         Some(before.rsplit(['(', ' ']).next()?.to_owned())
     };
-    (by, arguments.iter().filter_map(column).collect(), partitions)
+    (
+        by,
+        arguments.iter().filter_map(column).collect(),
+        partitions,
+    )
 }
 
 #[cfg(test)]
@@ -121,7 +160,10 @@ mod tests {
     #[test]
     fn an_exchange_gives_its_columns_and_partitions() {
         let text = "Exchange hashpartitioning(cast(shop#2 as bigint), coalesce(day#7L, 0), 64), ENSURE_REQUIREMENTS, [id=#3]";
-        assert_eq!(partitioning(text), (By::Hash, vec!["shop".into(), "day".into()], Some(64)));
+        assert_eq!(
+            partitioning(text),
+            (By::Hash, vec!["shop".into(), "day".into()], Some(64))
+        );
         let text = "Exchange RoundRobinPartitioning(40), REPARTITION_BY_NUM";
         assert_eq!(partitioning(text), (By::RoundRobin, vec![], Some(40)));
     }

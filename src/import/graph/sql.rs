@@ -17,7 +17,9 @@ fn ends_fragment(node: &PlanNode) -> bool {
 
 /// Subqueries are jobs of their own, and are imported from their RDDs.
 fn children(node: &PlanNode) -> impl Iterator<Item = &PlanNode> {
-    node.children.iter().filter(|child| !child.name.contains("Subquery"))
+    node.children
+        .iter()
+        .filter(|child| !child.name.contains("Subquery"))
 }
 
 /// The operators that run in one stage with `node`, down to and with those that feed it.
@@ -31,10 +33,19 @@ fn fragment<'a>(node: &'a PlanNode, found: &mut Vec<&'a PlanNode>) {
 /// The `n` of `Range (0, n, step=1, splits=k)`, and `k`.
 fn range_size(text: &str) -> Option<(f64, Option<u32>)> {
     let mut words = text.strip_prefix("Range (")?.split(", ");
-    let mut number = || words.next()?.rsplit('=').next()?.trim_end_matches(')').parse::<f64>().ok();
+    let mut number = || {
+        words
+            .next()?
+            .rsplit('=')
+            .next()?
+            .trim_end_matches(')')
+            .parse::<f64>()
+            .ok()
+    };
     let (start, end, step) = (number()?, number()?, number()?);
     let rows = ((end - start) / step).ceil();
-    rows.is_finite().then(|| (rows.max(0.0), number().map(|splits| splits as u32)))
+    rows.is_finite()
+        .then(|| (rows.max(0.0), number().map(|splits| splits as u32)))
 }
 
 /// Where one fragment of a plan ran.
@@ -72,17 +83,25 @@ impl<'a> Builder<'a> {
         }
         let mut jobs_by_query: BTreeMap<u64, Vec<u32>> = BTreeMap::new();
         for (id, job) in &log.jobs {
-            job.query.inspect(|&query| jobs_by_query.entry(query).or_default().push(*id));
+            job.query
+                .inspect(|&query| jobs_by_query.entry(query).or_default().push(*id));
         }
         for (query, jobs) in jobs_by_query {
             let stages = jobs.iter().flat_map(|id| &log.jobs[id].stages);
-            queries.own = stages.filter_map(|id| log.stages.get(id)).filter(|stage| stage.start_ms.is_some()).collect();
+            queries.own = stages
+                .filter_map(|id| log.stages.get(id))
+                .filter(|stage| stage.start_ms.is_some())
+                .collect();
             queries.cut_short = jobs.iter().any(|id| queries.builder.cut_short.contains(id));
-            if let Some(plan) = log.queries.get(&query).and_then(|query| query.plan.as_ref())
+            if let Some(plan) = log
+                .queries
+                .get(&query)
+                .and_then(|query| query.plan.as_ref())
                 && queries.add(plan).is_some()
             {
                 // The plan already stands for the stages that never started.
-                jobs.iter().for_each(|id| _ = queries.builder.cut_short.remove(id));
+                jobs.iter()
+                    .for_each(|id| _ = queries.builder.cut_short.remove(id));
             }
         }
     }
@@ -101,8 +120,14 @@ impl<'a> Queries<'a, '_> {
         let main = stages.pop();
         let input = self.node(plan, place(main, &nodes), None)?;
         let is_insert = |node: &&PlanNode| node.name.contains("InsertIntoHadoopFsRelation");
-        let writes_parquet = nodes.iter().copied().find(is_insert).is_some_and(|node| node.text.contains(", Parquet"));
-        let action = self.builder.push(Kind::Action { writes_parquet }, "", vec![input], None);
+        let writes_parquet = nodes
+            .iter()
+            .copied()
+            .find(is_insert)
+            .is_some_and(|node| node.text.contains(", Parquet"));
+        let action = self
+            .builder
+            .push(Kind::Action { writes_parquet }, "", vec![input], None);
         main.inspect(|main| self.builder.ends_stage(action, main, &stages));
         self.builder.graph.actions.push(action);
         Some(())
@@ -114,14 +139,24 @@ impl<'a> Queries<'a, '_> {
             BROADCAST => false,
             operator => !is_exchange(operator) || metric == Metric::RowsRead,
         };
-        let inside = nodes.iter().flat_map(|node| node.metrics.iter().filter(|(metric, _)| here(node, *metric)));
+        let inside = nodes.iter().flat_map(|node| {
+            node.metrics
+                .iter()
+                .filter(|(metric, _)| here(node, *metric))
+        });
         let written = top.into_iter().flat_map(|top| &top.metrics);
-        let written = written.filter(|(metric, _)| matches!(metric, Metric::RowsWritten | Metric::DataBytes));
+        let written =
+            written.filter(|(metric, _)| matches!(metric, Metric::RowsWritten | Metric::DataBytes));
         let free = |stage: &&Stage| !self.builder.claimed.contains(&stage.id);
         // A reused exchange's count of rows read is touched by every stage that reads it.
-        let (reads, own): (Vec<_>, Vec<_>) = inside.chain(written).partition(|(metric, _)| *metric == Metric::RowsRead);
+        let (reads, own): (Vec<_>, Vec<_>) = inside
+            .chain(written)
+            .partition(|(metric, _)| *metric == Metric::RowsRead);
         for ids in [own, reads] {
-            let touched = ids.iter().filter_map(|(_, id)| self.stages_by_metric.get(id)).flatten();
+            let touched = ids
+                .iter()
+                .filter_map(|(_, id)| self.stages_by_metric.get(id))
+                .flatten();
             let mut stages: Vec<&Stage> = touched.copied().filter(free).collect();
             stages.sort_by_key(|stage| stage.id);
             stages.dedup_by_key(|stage| stage.id);
@@ -130,24 +165,40 @@ impl<'a> Queries<'a, '_> {
             }
         }
         // A stage that lost every task left no metrics, but its RDDs are named after its operators.
-        let named = |stage: &Stage, node: &PlanNode| stage.rdds.iter().any(|rdd| *rdd.scope == node.name);
-        let telling = |node: &&&PlanNode| node.name.starts_with("WholeStageCodegen") || node.name.contains("ObjectHash") || node.name == "Window";
+        let named =
+            |stage: &Stage, node: &PlanNode| stage.rdds.iter().any(|rdd| *rdd.scope == node.name);
+        let telling = |node: &&&PlanNode| {
+            node.name.starts_with("WholeStageCodegen")
+                || node.name.contains("ObjectHash")
+                || node.name == "Window"
+        };
         let is_it = |stage: &&Stage| {
             let mut telling = nodes.iter().filter(telling).peekable();
             let reads_shuffle = nodes.iter().any(|node| is_exchange(plain(&node.name)));
-            let ends_alike = stage.rdds.last().is_some_and(|rdd| is_exchange(plain(&rdd.scope)) && &*rdd.name != "ShuffledRowRDD")
-                == top.is_some_and(|top| is_exchange(plain(&top.name)));
+            let ends_alike = stage.rdds.last().is_some_and(|rdd| {
+                is_exchange(plain(&rdd.scope)) && &*rdd.name != "ShuffledRowRDD"
+            }) == top.is_some_and(|top| is_exchange(plain(&top.name)));
             stage.sql_metrics.is_empty()
                 && ends_alike
                 && stage.parents.is_empty() != reads_shuffle
                 && (telling.peek().is_some() || reads_shuffle)
                 && telling.all(|node| named(stage, node))
         };
-        self.own.iter().copied().filter(free).find(is_it).into_iter().collect()
+        self.own
+            .iter()
+            .copied()
+            .filter(free)
+            .find(is_it)
+            .into_iter()
+            .collect()
     }
 
     fn driver_metric(&self, node: &PlanNode, metric: Metric) -> Option<&'a [u64]> {
-        let values = self.builder.log.driver_metrics.get(&node.accumulator(metric)?);
+        let values = self
+            .builder
+            .log
+            .driver_metrics
+            .get(&node.accumulator(metric)?);
         values.map(Vec::as_slice)
     }
 
@@ -156,7 +207,12 @@ impl<'a> Queries<'a, '_> {
     }
 
     /// `reader` is the adaptive read above, if any. `None` is a part of the plan that never ran.
-    fn node(&mut self, node: &PlanNode, place: Place<'a>, reader: Option<&PlanNode>) -> Option<usize> {
+    fn node(
+        &mut self,
+        node: &PlanNode,
+        place: Place<'a>,
+        reader: Option<&PlanNode>,
+    ) -> Option<usize> {
         let operator = plain(&node.name);
         self.builder.graph.adaptive |= operator == "AdaptiveSparkPlan";
         if ends_fragment(node) && children(node).next().is_some() {
@@ -164,9 +220,18 @@ impl<'a> Queries<'a, '_> {
             self.read(built, node, place, reader);
             return Some(built);
         }
-        let reader = if operator.contains("ShuffleRead") { Some(node) } else { reader.filter(|_| is_wrapper(operator)) };
-        let mut inputs: Vec<usize> = children(node).filter_map(|child| self.node(child, place, reader)).collect();
-        let rows = place.stage.zip(node.accumulator(Metric::Rows)).and_then(|(stage, id)| sql_total(stage, id));
+        let reader = if operator.contains("ShuffleRead") {
+            Some(node)
+        } else {
+            reader.filter(|_| is_wrapper(operator))
+        };
+        let mut inputs: Vec<usize> = children(node)
+            .filter_map(|child| self.node(child, place, reader))
+            .collect();
+        let rows = place
+            .stage
+            .zip(node.accumulator(Metric::Rows))
+            .and_then(|(stage, id)| sql_total(stage, id));
         let (kind, swap) = operators::sql_kind(operator, &node.text);
         match inputs[..] {
             [] => return Some(self.scan(node, place, rows)),
@@ -202,10 +267,19 @@ impl<'a> Queries<'a, '_> {
             (Some(tasks), _) if place.leaves == 1 => Some(tasks),
             (tasks, splits) => splits.or(tasks.map(|tasks| tasks / place.leaves.max(1) as u32)),
         };
-        scan.files = self.driver_figure(node, Metric::Files).zip(self.driver_figure(node, Metric::FileBytes));
-        let read = place.stage.filter(|_| place.leaves == 1).and_then(|stage| total(stage, |task| task.input_rows));
-        let rows = rows.filter(|&rows| rows > 0.0).or(read.filter(|&rows| rows > 0.0)).or(range.map(|range| range.0));
-        self.builder.push(Kind::Scan(scan), plain(&node.name), Vec::new(), rows)
+        scan.files = self
+            .driver_figure(node, Metric::Files)
+            .zip(self.driver_figure(node, Metric::FileBytes));
+        let read = place
+            .stage
+            .filter(|_| place.leaves == 1)
+            .and_then(|stage| total(stage, |task| task.input_rows));
+        let rows = rows
+            .filter(|&rows| rows > 0.0)
+            .or(read.filter(|&rows| rows > 0.0))
+            .or(range.map(|range| range.0));
+        self.builder
+            .push(Kind::Scan(scan), plain(&node.name), Vec::new(), rows)
     }
 
     /// An exchange, a broadcast or a cache, with the stage that filled it.
@@ -214,26 +288,44 @@ impl<'a> Queries<'a, '_> {
         let mut nodes = Vec::new();
         fragment(child, &mut nodes);
         // Each scan of one cache has metrics of its own, but they share the plan below.
-        let owners = nodes.iter().copied().filter(|_| operator == CACHE).chain([node]);
-        let identity = owners.flat_map(|node| &node.metrics).map(|(_, id)| *id).next();
+        let owners = nodes
+            .iter()
+            .copied()
+            .filter(|_| operator == CACHE)
+            .chain([node]);
+        let identity = owners
+            .flat_map(|node| &node.metrics)
+            .map(|(_, id)| *id)
+            .next();
         if let Some(&built) = identity.and_then(|id| self.built.get(&id)) {
             return Some(built);
         }
         let mut stages = self.stages_of(Some(node), &nodes);
         // An exchange's own stage follows the jobs that sample it.
-        let main = if operator == CACHE { stages.first().copied() } else { stages.pop() };
+        let main = if operator == CACHE {
+            stages.first().copied()
+        } else {
+            stages.pop()
+        };
         if main.is_none() && !self.cut_short && operator != CACHE {
             return None;
         }
         let input = self.node(child, place(main, &nodes), None)?;
         let (kind, rows) = match operator {
             CACHE => {
-                let level = main.and_then(|stage| stage.rdds.iter().rev().find_map(|rdd| rdd.level));
-                (Kind::Cache(level.unwrap_or(StorageLevel::MemoryAndDisk), None), None)
+                let level =
+                    main.and_then(|stage| stage.rdds.iter().rev().find_map(|rdd| rdd.level));
+                (
+                    Kind::Cache(level.unwrap_or(StorageLevel::MemoryAndDisk), None),
+                    None,
+                )
             }
             BROADCAST => {
                 let figure = |metric| self.driver_figure(node, metric).map(|figure| figure as f64);
-                (Kind::Broadcast(figure(Metric::DataBytes)), figure(Metric::Rows))
+                (
+                    Kind::Broadcast(figure(Metric::DataBytes)),
+                    figure(Metric::Rows),
+                )
             }
             _ => (Kind::Shuffle(Box::new(exchange(node, main))), None),
         };
@@ -241,7 +333,8 @@ impl<'a> Queries<'a, '_> {
         identity.inspect(|&id| _ = self.built.insert(id, built));
         match main {
             // Unless adaptive execution fills it first, a cache is filled by its first reader.
-            Some(main) if operator == CACHE && main.rdds.last().is_none_or(|rdd| rdd.level.is_none()) => {}
+            Some(main)
+                if operator == CACHE && main.rdds.last().is_none_or(|rdd| rdd.level.is_none()) => {}
             Some(main) if operator == CACHE => self.builder.ends_stage(built, main, &[]),
             Some(main) => {
                 self.builder.ends_stage(built, main, &stages);
@@ -266,7 +359,10 @@ impl<'a> Queries<'a, '_> {
                 *bytes = bytes.or(read.filter(|_| !computes && place.leaves == 1));
             }
             // A local read goes by map task, and says nothing of the partitions.
-            Kind::Shuffle(shuffle) if !reader.is_some_and(|reader| reader.text.contains("local")) && shuffle.reads.is_empty() => {
+            Kind::Shuffle(shuffle)
+                if !reader.is_some_and(|reader| reader.text.contains("local"))
+                    && shuffle.reads.is_empty() =>
+            {
                 let writers = stage.parents.iter().filter_map(|&id| writer_of(log, id));
                 let own = target.work.as_ref().map(|work| work.stages[0]);
                 let mut others = Load::default();
@@ -276,7 +372,11 @@ impl<'a> Queries<'a, '_> {
                 }
                 shuffle.read_by(stage, node.accumulator(Metric::RowsRead), others);
                 shuffle.regrouped |= reader.is_some();
-                shuffle.planned_bytes = planned.unwrap_or_default().iter().map(|&bytes| bytes as f64).collect();
+                shuffle.planned_bytes = planned
+                    .unwrap_or_default()
+                    .iter()
+                    .map(|&bytes| bytes as f64)
+                    .collect();
                 // Under a union the stage has tasks for other inputs too.
                 if stage.rdds.iter().any(|rdd| &*rdd.name == "UnionRDD") {
                     (shuffle.reads, shuffle.culprit) = (Vec::new(), None);
@@ -289,21 +389,39 @@ impl<'a> Queries<'a, '_> {
 
 /// Whether the stage ran any operator of this plan.
 fn touched(node: &PlanNode, stage: &Stage) -> bool {
-    node.metrics.iter().any(|(_, id)| stage.sql_metrics.contains_key(id)) || children(node).any(|child| touched(child, stage))
+    node.metrics
+        .iter()
+        .any(|(_, id)| stage.sql_metrics.contains_key(id))
+        || children(node).any(|child| touched(child, stage))
 }
 
 fn place<'a>(stage: Option<&'a Stage>, nodes: &[&PlanNode]) -> Place<'a> {
-    let feeds = |node: &&&PlanNode| plain(&node.name) != BROADCAST && (ends_fragment(node) || children(node).next().is_none());
-    Place { stage, leaves: nodes.iter().filter(feeds).count() }
+    let feeds = |node: &&&PlanNode| {
+        plain(&node.name) != BROADCAST && (ends_fragment(node) || children(node).next().is_none())
+    };
+    Place {
+        stage,
+        leaves: nodes.iter().filter(feeds).count(),
+    }
 }
 
 fn exchange(node: &PlanNode, writer: Option<&Stage>) -> Shuffle {
     let (by, columns, partitions) = operators::partitioning(&node.text);
-    let fixed = ["REPARTITION_BY_NUM", "REPARTITION_WITH_NUM"].iter().any(|origin| node.text.contains(origin));
-    let mut shuffle = Shuffle { by, columns, partitions, fixed, ..Shuffle::default() };
+    let fixed = ["REPARTITION_BY_NUM", "REPARTITION_WITH_NUM"]
+        .iter()
+        .any(|origin| node.text.contains(origin));
+    let mut shuffle = Shuffle {
+        by,
+        columns,
+        partitions,
+        fixed,
+        ..Shuffle::default()
+    };
     if let Some(stage) = writer {
         shuffle.written_by(stage);
-        let bytes = node.accumulator(Metric::DataBytes).and_then(|id| sql_total(stage, id));
+        let bytes = node
+            .accumulator(Metric::DataBytes)
+            .and_then(|id| sql_total(stage, id));
         shuffle.data_bytes = bytes.filter(|&bytes| bytes > 0.0);
     }
     shuffle

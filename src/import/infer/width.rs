@@ -44,15 +44,23 @@ pub struct RowShape {
 /// The bytes by which a few tasks exceed what their rows explain, where all others agree.
 fn excesses(loads: &[Load]) -> Vec<f64> {
     let loads: Vec<&Load> = loads.iter().filter(|load| load.rows >= 100.0).collect();
-    let usual_bytes = loads.iter().map(|load| load.bytes / load.rows).fold(f64::INFINITY, f64::min);
+    let usual_bytes = loads
+        .iter()
+        .map(|load| load.bytes / load.rows)
+        .fold(f64::INFINITY, f64::min);
     let usual_rows = median(loads.iter().map(|load| load.rows).collect()).unwrap_or(0.0);
     let excess = |load: &Load| load.bytes - load.rows * usual_bytes;
     let stands_out = |load: &&Load| excess(load) > (MIB as f64).max(0.1 * load.rows * usual_bytes);
     let (large, usual): (Vec<&Load>, Vec<&Load>) = loads.into_iter().partition(stands_out);
     let agree = usual.iter().all(|load| excess(load) <= 0.03 * load.bytes);
     // A task with more rows as well holds a hot key whose rows are wider.
-    let few = large.len() <= 3 * usual.len() && large.iter().all(|load| load.rows < 4.0 * usual_rows);
-    large.into_iter().filter(|_| agree && few).map(excess).collect()
+    let few =
+        large.len() <= 3 * usual.len() && large.iter().all(|load| load.rows < 4.0 * usual_rows);
+    large
+        .into_iter()
+        .filter(|_| agree && few)
+        .map(excess)
+        .collect()
 }
 
 /// How many rows are huge, and their compressed bytes in all. Rows that are only wider in some
@@ -63,7 +71,9 @@ fn large_rows(shuffle: &Shuffle) -> Option<(f64, f64)> {
     let (written_bytes, read_bytes): (f64, f64) = (written.iter().sum(), read.iter().sum());
     let all_read = !finished.is_empty() && finished.len() == shuffle.reads.len();
     let found = match (written.is_empty(), all_read) {
-        (false, true) if shuffle.reads.len() > 1 && read_bytes < 0.5 * written_bytes => return None,
+        (false, true) if shuffle.reads.len() > 1 && read_bytes < 0.5 * written_bytes => {
+            return None;
+        }
         (false, false) if shuffle.culprit.is_none() => return None,
         (false, _) => written,
         (true, true) if finished.len() >= 2 * read.len() => read,
@@ -76,24 +86,43 @@ fn large_rows(shuffle: &Shuffle) -> Option<(f64, f64)> {
 impl RowShape {
     /// Rows that nothing holds in memory.
     pub fn filler(payload_bytes: f64) -> Self {
-        Self { payload_bytes, payload_mark: Mark::Filler, compression_ratio: USUAL_RATIO, ratio_mark: Mark::Filler, large: None }
+        Self {
+            payload_bytes,
+            payload_mark: Mark::Filler,
+            compression_ratio: USUAL_RATIO,
+            ratio_mark: Mark::Filler,
+            large: None,
+        }
     }
 
     /// Rows known only by their compressed size, if at all.
     pub fn packed(packed_row_bytes: Option<f64>) -> Self {
-        let payload_bytes = packed_row_bytes.map(|bytes| (USUAL_RATIO * (bytes - PACKED_KEY_BYTES)).max(0.0).round());
+        let payload_bytes = packed_row_bytes
+            .map(|bytes| (USUAL_RATIO * (bytes - PACKED_KEY_BYTES)).max(0.0).round());
         Self {
-            payload_mark: if payload_bytes.is_some() { ONLY_COMPRESSED } else { UNSEEN },
-            ratio_mark: if payload_bytes.is_some() { Mark::Inferred("from the compressed bytes") } else { Mark::Filler },
+            payload_mark: if payload_bytes.is_some() {
+                ONLY_COMPRESSED
+            } else {
+                UNSEEN
+            },
+            ratio_mark: if payload_bytes.is_some() {
+                Mark::Inferred("from the compressed bytes")
+            } else {
+                Mark::Filler
+            },
             ..Self::filler(payload_bytes.unwrap_or(UNSEEN_PAYLOAD_BYTES))
         }
     }
 
     /// Rows of a known size, with their compressed size if that is known too.
     pub fn sized(payload_bytes: f64, payload_mark: Mark, packed_row_bytes: Option<f64>) -> Self {
-        let mut shape = Self { payload_mark, ..Self::filler(payload_bytes.max(0.0).round()) };
+        let mut shape = Self {
+            payload_mark,
+            ..Self::filler(payload_bytes.max(0.0).round())
+        };
         if let Some(bytes) = packed_row_bytes {
-            shape.compression_ratio = (shape.payload_bytes / (bytes - PACKED_KEY_BYTES).max(0.01)).clamp(0.1, 1e4);
+            shape.compression_ratio =
+                (shape.payload_bytes / (bytes - PACKED_KEY_BYTES).max(0.01)).clamp(0.1, 1e4);
             shape.ratio_mark = Mark::Inferred("from the bytes shuffled");
         }
         shape
@@ -101,9 +130,14 @@ impl RowShape {
 
     pub fn of(shuffle: &Shuffle, layout: Layout) -> Self {
         let Some(Load { rows, bytes }) = shuffle.written.filter(|load| load.rows > 0.0) else {
-            return if shuffle.written.is_some() { Self::filler(0.0) } else { Self::packed(None) };
+            return if shuffle.written.is_some() {
+                Self::filler(0.0)
+            } else {
+                Self::packed(None)
+            };
         };
-        let large = large_rows(shuffle).filter(|_| !matches!(layout, Layout::Lists(_) | Layout::Buffers));
+        let large =
+            large_rows(shuffle).filter(|_| !matches!(layout, Layout::Lists(_) | Layout::Buffers));
         let (large_count, large_packed_bytes) = large.unwrap_or_default();
         let payloads = match layout {
             Layout::Lists(payloads) => payloads.max(rows),
@@ -121,18 +155,32 @@ impl RowShape {
             (Layout::Row, Some(row), _) => (words(row - 24.0), Mark::Measured),
             (Layout::WindowRow, Some(row), _) => (words(row - 32.0), Mark::Measured),
             (Layout::Buffers, Some(row), _) => (words(row - 16.0), Mark::Measured),
-            (Layout::Lists(_), Some(row), _) => (words((row - 40.0) * rows / payloads - 8.0), Mark::Measured),
+            (Layout::Lists(_), Some(row), _) => {
+                (words((row - 40.0) * rows / payloads - 8.0), Mark::Measured)
+            }
             (Layout::Objects(beside), _, Some(held)) => (held - beside, from_memory),
             // A sorter adds a length and, on average, 40 bytes of pointer array to each row.
-            (Layout::Row | Layout::WindowRow, None, Some(held)) => (words(held - 68.0), from_memory),
+            (Layout::Row | Layout::WindowRow, None, Some(held)) => {
+                (words(held - 68.0), from_memory)
+            }
             _ => return Self::packed(packed_row_bytes),
         };
-        let least_bytes = packed_row_bytes.filter(|_| mark != Mark::Measured).map_or(0.0, |bytes| bytes - 24.0);
+        let least_bytes = packed_row_bytes
+            .filter(|_| mark != Mark::Measured)
+            .map_or(0.0, |bytes| bytes - 24.0);
         let mut shape = Self::sized(payload_bytes.max(least_bytes), mark, packed_row_bytes);
         shape.large = large.map(|_| {
-            let counted = shuffle.data_bytes.zip(row_bytes).map(|(all, row)| all - row * rows);
-            let bytes = counted.filter(|&bytes| bytes > 0.0).unwrap_or(large_packed_bytes * shape.compression_ratio);
-            LargeRows { count: large_count as u64, payload_bytes: (bytes / large_count) as u64 }
+            let counted = shuffle
+                .data_bytes
+                .zip(row_bytes)
+                .map(|(all, row)| all - row * rows);
+            let bytes = counted
+                .filter(|&bytes| bytes > 0.0)
+                .unwrap_or(large_packed_bytes * shape.compression_ratio);
+            LargeRows {
+                count: large_count as u64,
+                payload_bytes: (bytes / large_count) as u64,
+            }
         });
         shape
     }

@@ -23,44 +23,124 @@ use FailureKind::*;
 
 /// In lower case. The first match wins, so what a message wraps comes before its wrapper.
 const SIGNS: &[(Cause, &[&str])] = &[
-    (Stated(ResultTooLarge), &["is bigger than spark.driver.maxresultsize"]),
-    (Stated(DriverOom), &["not enough memory to build and broadcast"]),
+    (
+        Stated(ResultTooLarge),
+        &["is bigger than spark.driver.maxresultsize"],
+    ),
+    (
+        Stated(DriverOom),
+        &["not enough memory to build and broadcast"],
+    ),
     (Stated(BroadcastTooLarge), &["cannot broadcast the table"]),
-    (Stated(ContainerKilled), &[
-        "killed by yarn for exceeding", "beyond the 'physical' memory", "beyond physical memory",
-        "beyond the 'virtual' memory", "beyond virtual memory", "oomkilled",
-    ]),
-    (Stated(DirectOom), &["outofdirectmemoryerror", "direct buffer memory"]),
-    (Stated(RowTooLarge), &[
-        "cannot grow bufferholder", "exceeds vm limit", "kryo serialization failed: buffer overflow",
-    ]),
-    (Stated(ExecutionOom), &[
-        "sparkoutofmemoryerror", "to build hash relation", "not enough memory to build hash map",
-        "unable to acquire", "no enough memory for aggregation",
-    ]),
-    (Stated(HeapOom), &[
-        "java heap space", "gc overhead limit", "exit code 52", "with code 52", "exit status: 52",
-        "outofmemoryerror",
-    ]),
+    (
+        Stated(ContainerKilled),
+        &[
+            "killed by yarn for exceeding",
+            "beyond the 'physical' memory",
+            "beyond physical memory",
+            "beyond the 'virtual' memory",
+            "beyond virtual memory",
+            "oomkilled",
+        ],
+    ),
+    (
+        Stated(DirectOom),
+        &["outofdirectmemoryerror", "direct buffer memory"],
+    ),
+    (
+        Stated(RowTooLarge),
+        &[
+            "cannot grow bufferholder",
+            "exceeds vm limit",
+            "kryo serialization failed: buffer overflow",
+        ],
+    ),
+    (
+        Stated(ExecutionOom),
+        &[
+            "sparkoutofmemoryerror",
+            "to build hash relation",
+            "not enough memory to build hash map",
+            "unable to acquire",
+            "no enough memory for aggregation",
+        ],
+    ),
+    (
+        Stated(HeapOom),
+        &[
+            "java heap space",
+            "gc overhead limit",
+            "exit code 52",
+            "with code 52",
+            "exit status: 52",
+            "outofmemoryerror",
+        ],
+    ),
     (Stated(PythonOom), &["memoryerror"]),
-    (Stated(DiskFull), &["no space left on device", "ephemeral-storage", "ephemeral local storage"]),
+    (
+        Stated(DiskFull),
+        &[
+            "no space left on device",
+            "ephemeral-storage",
+            "ephemeral local storage",
+        ],
+    ),
     (Preempted, &["preempt", "pre-empt", "exit status: -102"]),
-    (NodeLost, &[
-        "decommission", "spot instance", "spot_instance", "*lost* node", "exit status: -100",
-        "worker lost", "node lost", "was deleted by a user or the framework", "evicted",
-    ]),
-    (Requested, &[
-        "explicit termination request", "killed by driver", "executor killed", "another attempt succeeded",
-        "cancelled", "canceled", "finished its task", "kill request from http", "executor idle",
-    ]),
-    (Stated(HeartbeatTimeout), &["heartbeat timed out", "exit status: 56", "exit code 56", "with code 56"]),
-    (Likely(ContainerKilled), &["exit code 137", "exit code is 137", "exit status: 137", "with code 137"]),
+    (
+        NodeLost,
+        &[
+            "decommission",
+            "spot instance",
+            "spot_instance",
+            "*lost* node",
+            "exit status: -100",
+            "worker lost",
+            "node lost",
+            "was deleted by a user or the framework",
+            "evicted",
+        ],
+    ),
+    (
+        Requested,
+        &[
+            "explicit termination request",
+            "killed by driver",
+            "executor killed",
+            "another attempt succeeded",
+            "cancelled",
+            "canceled",
+            "finished its task",
+            "kill request from http",
+            "executor idle",
+        ],
+    ),
+    (
+        Stated(HeartbeatTimeout),
+        &[
+            "heartbeat timed out",
+            "exit status: 56",
+            "exit code 56",
+            "with code 56",
+        ],
+    ),
+    (
+        Likely(ContainerKilled),
+        &[
+            "exit code 137",
+            "exit code is 137",
+            "exit status: 137",
+            "with code 137",
+        ],
+    ),
     // On YARN the JVM answers its first OutOfMemoryError by sending itself SIGTERM.
     (Likely(HeapOom), &["exit status: 143"]),
     (Likely(PythonOom), &["python worker exited unexpectedly"]),
     (Stated(FetchFailed), &["fetchfailed"]),
     // The driver drops its connections when it cannot hold the results that it is fetching.
-    (Likely(DriverOom), &["taskresultlost", "exception while getting task result"]),
+    (
+        Likely(DriverOom),
+        &["taskresultlost", "exception while getting task result"],
+    ),
 ];
 
 impl Cause {
@@ -88,7 +168,10 @@ impl Cause {
     }
 
     pub fn is_memory(self) -> bool {
-        !matches!(self.kind(), None | Some(FetchFailed | HeartbeatTimeout | DiskFull))
+        !matches!(
+            self.kind(),
+            None | Some(FetchFailed | HeartbeatTimeout | DiskFull)
+        )
     }
 
     /// The name used in JSON.
@@ -126,14 +209,32 @@ mod tests {
     #[test]
     fn memory_deaths_are_told_from_the_clusters_doing() {
         for (text, cause) in [
-            ("Container killed by YARN for exceeding physical memory limits. 5 GB of 5 GB physical memory used. Exit code is 143", Stated(ContainerKilled)),
-            ("The executor with id 3 exited with exit code 137(SIGKILL, possible container OOM). termination reason: OOMKilled", Stated(ContainerKilled)),
-            ("Container from a bad node: container_1 on host: a. Exit status: 143.", Likely(HeapOom)),
+            (
+                "Container killed by YARN for exceeding physical memory limits. 5 GB of 5 GB physical memory used. Exit code is 143",
+                Stated(ContainerKilled),
+            ),
+            (
+                "The executor with id 3 exited with exit code 137(SIGKILL, possible container OOM). termination reason: OOMKilled",
+                Stated(ContainerKilled),
+            ),
+            (
+                "Container from a bad node: container_1 on host: a. Exit status: 143.",
+                Likely(HeapOom),
+            ),
             ("Container container_1 on host: a was preempted.", Preempted),
-            ("Container marked as failed: c. Exit status: -100. Diagnostics: Container released on a *lost* node.", NodeLost),
+            (
+                "Container marked as failed: c. Exit status: -100. Diagnostics: Container released on a *lost* node.",
+                NodeLost,
+            ),
             ("Executor decommission: spot instance termination", NodeLost),
-            ("FetchFailed: io.netty.util.internal.OutOfDirectMemoryError: failed to allocate", Stated(DirectOom)),
-            ("org.apache.spark.memory.SparkOutOfMemoryError: error while calling spill()", Stated(ExecutionOom)),
+            (
+                "FetchFailed: io.netty.util.internal.OutOfDirectMemoryError: failed to allocate",
+                Stated(DirectOom),
+            ),
+            (
+                "org.apache.spark.memory.SparkOutOfMemoryError: error while calling spill()",
+                Stated(ExecutionOom),
+            ),
             ("Executor Process Lost", Cause::Unknown),
         ] {
             assert_eq!(Cause::of(text), cause, "{text}");
@@ -142,7 +243,13 @@ mod tests {
 
     #[test]
     fn an_exception_is_the_users_unless_it_names_memory() {
-        assert_eq!(Cause::of_exception("ValueError: order was cancelled"), Cause::UserCode);
-        assert_eq!(Cause::of_exception("Traceback ... MemoryError"), Stated(PythonOom));
+        assert_eq!(
+            Cause::of_exception("ValueError: order was cancelled"),
+            Cause::UserCode
+        );
+        assert_eq!(
+            Cause::of_exception("Traceback ... MemoryError"),
+            Stated(PythonOom)
+        );
     }
 }

@@ -10,8 +10,16 @@ use std::collections::BTreeMap;
 
 /// Spark's own `spark.redaction.regex`, and the words that it misses.
 const SECRET_WORDS: [&str; 10] = [
-    "secret", "password", "passwd", "token", "credential", "accesskey", "access.key", "access_key",
-    "account.key", "apikey",
+    "secret",
+    "password",
+    "passwd",
+    "token",
+    "credential",
+    "accesskey",
+    "access.key",
+    "access_key",
+    "account.key",
+    "apikey",
 ];
 /// Shorter values, such as `true`, would blank out ordinary words.
 const MIN_SECRET_CHARS: usize = 6;
@@ -133,7 +141,12 @@ impl Folder {
 
     fn death(&mut self, cause: Cause, text: &str, time_ms: i64, stage: Option<u32>) -> Death {
         let (message, time_ms) = (self.message(text), self.at(time_ms));
-        Death { cause, message, time_ms, stage }
+        Death {
+            cause,
+            message,
+            time_ms,
+            stage,
+        }
     }
 
     /// The properties that hold no secret. The secrets are kept to be cut from other texts.
@@ -146,9 +159,18 @@ impl Folder {
                 secrets.push(value);
             } else if names_secret(&value) {
                 // JVM options and URLs hold secrets among other things.
-                let pairs = value.split([' ', '&', ';', '?']).filter_map(|word| word.split_once('='));
-                secrets.extend(pairs.filter(|pair| names_secret(pair.0)).map(|pair| pair.1.to_owned()));
-                let rest: Vec<&str> = value.split(' ').filter(|word| !names_secret(word)).collect();
+                let pairs = value
+                    .split([' ', '&', ';', '?'])
+                    .filter_map(|word| word.split_once('='));
+                secrets.extend(
+                    pairs
+                        .filter(|pair| names_secret(pair.0))
+                        .map(|pair| pair.1.to_owned()),
+                );
+                let rest: Vec<&str> = value
+                    .split(' ')
+                    .filter(|word| !names_secret(word))
+                    .collect();
                 kept.insert(key, rest.join(" "));
             } else {
                 kept.insert(key, value);
@@ -159,7 +181,9 @@ impl Folder {
                 self.secrets.push(secret);
             }
         }
-        kept.iter().map(|(key, value)| (self.clean(key), self.clean(value))).collect()
+        kept.iter()
+            .map(|(key, value)| (self.clean(key), self.clean(value)))
+            .collect()
     }
 
     fn environment(&mut self, mut environment: wire::Environment) {
@@ -184,7 +208,11 @@ impl Folder {
         let death = self.death(Cause::of(&reason), &reason, removed.time_ms, None);
         let executor = self.log.executors.entry(removed.id).or_default();
         // The cluster's own account may follow the driver's, which only saw a connection close.
-        if executor.removed.as_ref().is_none_or(|known| known.cause == Cause::Unknown) {
+        if executor
+            .removed
+            .as_ref()
+            .is_none_or(|known| known.cause == Cause::Unknown)
+        {
             executor.removed = Some(death);
         }
     }
@@ -205,7 +233,9 @@ impl Folder {
     }
 
     fn job_end(&mut self, end: wire::JobEnd) {
-        let Some(job) = self.log.jobs.get(&end.id) else { return };
+        let Some(job) = self.log.jobs.get(&end.id) else {
+            return;
+        };
         let broken = |id: &&u32| {
             let stage = self.log.stages.get(id);
             stage.is_some_and(|stage| stage.start_ms.is_some() && !stage.succeeded)
@@ -214,13 +244,24 @@ impl Folder {
         let failure = end.result.exception.map(|exception| {
             let text = exception.message.unwrap_or_default();
             let thrown = text.contains("most recent failure")
-                && !["ExecutorLostFailure", "TaskResultLost"].iter().any(|word| text.contains(word));
-            let cause = if thrown { Cause::of_exception(&text) } else { Cause::of(&text) };
-            let named = text.split_once(" in stage ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+                && !["ExecutorLostFailure", "TaskResultLost"]
+                    .iter()
+                    .any(|word| text.contains(word));
+            let cause = if thrown {
+                Cause::of_exception(&text)
+            } else {
+                Cause::of(&text)
+            };
+            let named = text
+                .split_once(" in stage ")
+                .and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
             self.death(cause, &text, end.time_ms, named.or(stage))
         });
         let end_ms = Some(self.at(end.time_ms));
-        self.log.jobs.entry(end.id).and_modify(|job| (job.end_ms, job.failure) = (end_ms, failure));
+        self.log
+            .jobs
+            .entry(end.id)
+            .and_modify(|job| (job.end_ms, job.failure) = (end_ms, failure));
     }
 
     fn rdd(&self, rdd: wire::Rdd) -> Rdd {
@@ -245,7 +286,10 @@ impl Folder {
     }
 
     fn stage(&mut self, info: wire::StageInfo) {
-        let (start_ms, end_ms) = (info.start_ms.map(|ms| self.at(ms)), info.end_ms.map(|ms| self.at(ms)));
+        let (start_ms, end_ms) = (
+            info.start_ms.map(|ms| self.at(ms)),
+            info.end_ms.map(|ms| self.at(ms)),
+        );
         let mut stage = self.log.stages.remove(&info.id).unwrap_or_default();
         if stage.rdds.is_empty() {
             stage.name = self.message(&info.name);
@@ -267,18 +311,33 @@ impl Folder {
 
     fn sample(&mut self, sample: &wire::ExecutorMetrics) {
         // A zero means that no sample was taken.
-        let raise = |peak: &mut Option<u64>, bytes: u64| *peak = (*peak).max(Some(bytes).filter(|&b| b > 0));
+        let raise = |peak: &mut Option<u64>, bytes: u64| {
+            *peak = (*peak).max(Some(bytes).filter(|&b| b > 0))
+        };
         let python_bytes = figure(sample.python_rss_bytes);
         raise(&mut self.log.peak_heap_bytes, figure(sample.heap_bytes));
-        raise(&mut self.log.peak_rss_bytes, figure(sample.jvm_rss_bytes) + python_bytes);
+        raise(
+            &mut self.log.peak_rss_bytes,
+            figure(sample.jvm_rss_bytes) + python_bytes,
+        );
         raise(&mut self.log.peak_python_rss_bytes, python_bytes);
     }
 
     fn task_death(&mut self, end: &wire::TaskEnd) -> End {
         let why = &end.reason;
-        let parts = [&why.class, &why.description, &why.loss, &why.message, &why.kill];
+        let parts = [
+            &why.class,
+            &why.description,
+            &why.loss,
+            &why.message,
+            &why.kill,
+        ];
         let parts: Vec<&str> = parts.into_iter().filter_map(Option::as_deref).collect();
-        let text = if parts.is_empty() { why.reason.clone() } else { parts.join(": ") };
+        let text = if parts.is_empty() {
+            why.reason.clone()
+        } else {
+            parts.join(": ")
+        };
         let (cause, how) = match why.reason.as_str() {
             "Resubmitted" => (Cause::Resubmitted, End::Resubmitted),
             "TaskKilled" | "TaskCommitDenied" => (Cause::Requested, End::Bystander),
@@ -288,8 +347,14 @@ impl Folder {
             },
             "ExceptionFailure" => {
                 let trace = why.trace.as_deref().unwrap_or_default();
-                let causes: String = trace.lines().filter(|line| line.starts_with("Caused by")).collect();
-                (Cause::of_exception(&format!("{text} {causes}")), End::Failed)
+                let causes: String = trace
+                    .lines()
+                    .filter(|line| line.starts_with("Caused by"))
+                    .collect();
+                (
+                    Cause::of_exception(&format!("{text} {causes}")),
+                    End::Failed,
+                )
             }
             _ => (Cause::of(&text), End::Failed),
         };
@@ -300,16 +365,31 @@ impl Folder {
         };
         let last = self.death(cause, text, end.info.finish_ms, Some(end.stage));
         let earlier = self.log.task_deaths.remove(&cause);
-        let (count, first) = earlier.map_or((0, last.clone()), |deaths| (deaths.count, deaths.first));
-        self.log.task_deaths.insert(cause, Deaths { count: count + 1, first, last });
+        let (count, first) =
+            earlier.map_or((0, last.clone()), |deaths| (deaths.count, deaths.first));
+        self.log.task_deaths.insert(
+            cause,
+            Deaths {
+                count: count + 1,
+                first,
+                last,
+            },
+        );
         how
     }
 
     fn task_end(&mut self, end: wire::TaskEnd) {
-        let how = if end.reason.reason == "Success" { End::Success } else { self.task_death(&end) };
+        let how = if end.reason.reason == "Success" {
+            End::Success
+        } else {
+            self.task_death(&end)
+        };
         let (launch_ms, finish_ms) = (self.at(end.info.launch_ms), self.at(end.info.finish_ms));
         self.sample(&end.executor_metrics);
-        let new = || Stage { id: end.stage, ..Stage::default() };
+        let new = || Stage {
+            id: end.stage,
+            ..Stage::default()
+        };
         let stage = self.log.stages.entry(end.stage).or_insert_with(new);
         let measured = end.metrics.is_some();
         let metrics = end.metrics.unwrap_or_default();
@@ -317,14 +397,23 @@ impl Folder {
         for accumulable in &end.info.accumulables {
             let name = accumulable.name.as_ref();
             if name.ends_with("peakExecutionMemory") {
-                peak_bytes = peak_bytes.or(accumulable.count().map(|bytes| bytes.min(MAX_FIGURE as u64)));
+                peak_bytes = peak_bytes.or(accumulable
+                    .count()
+                    .map(|bytes| bytes.min(MAX_FIGURE as u64)));
             } else if let Some(metric) = Metric::named(name) {
-                let count = accumulable.count().filter(|_| how == End::Success).unwrap_or(0);
+                let count = accumulable
+                    .count()
+                    .filter(|_| how == End::Success)
+                    .unwrap_or(0);
                 let sum = stage.sql_metrics.entry(accumulable.id).or_default();
                 *sum = sum.saturating_add(count);
                 if metric == Metric::DataBytes && count > 0 && metrics.write.rows >= 100 {
                     let row_bytes = count as f64 / metrics.write.rows as f64;
-                    stage.narrowest_row_bytes = Some(stage.narrowest_row_bytes.map_or(row_bytes, |known| known.min(row_bytes)));
+                    stage.narrowest_row_bytes = Some(
+                        stage
+                            .narrowest_row_bytes
+                            .map_or(row_bytes, |known| known.min(row_bytes)),
+                    );
                 }
                 if metric == Metric::RowsRead && stage.parents.len() > 1 {
                     let side = stage.rows_by_side.entry(accumulable.id).or_default();

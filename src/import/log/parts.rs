@@ -40,7 +40,11 @@ fn place(path: &str) -> Option<(String, u64)> {
         .strip_prefix("events_")
         .and_then(|rest| rest.split_once('_'))
         .and_then(|(number, app)| Some((number.parse().ok()?, app)));
-    let in_folder = |name: &str| format!("{folder}/{name}").trim_start_matches('/').to_owned();
+    let in_folder = |name: &str| {
+        format!("{folder}/{name}")
+            .trim_start_matches('/')
+            .to_owned()
+    };
     Some(match rolled {
         Some((number, app)) => (in_folder(&format!("events_*_{app}")), number),
         // Databricks dates its closed parts and leaves the newest without a date.
@@ -131,21 +135,41 @@ mod tests {
 
     #[test]
     fn rolled_parts_are_ordered_by_number_and_gaps_are_named() {
-        let names = ["events_10_a.zstd", "appstatus_a", "events_2_a.zstd", "events_1_a.zstd", ".events_1_a.zstd.crc"];
+        let names = [
+            "events_10_a.zstd",
+            "appstatus_a",
+            "events_2_a.zstd",
+            "events_1_a.zstd",
+            ".events_1_a.zstd.crc",
+        ];
         let parts = chosen(&names).unwrap();
         assert_eq!(parts.order, [3, 2, 0]);
-        assert_eq!(parts.warnings, ["What lies between parts 2 and 10 is missing."]);
+        assert_eq!(
+            parts.warnings,
+            ["What lies between parts 2 and 10 is missing."]
+        );
     }
 
     #[test]
     fn reading_starts_at_the_last_compacted_part() {
-        let parts = chosen(&["events_1_a", "events_2_a", "events_2_a.compact", "events_3_a"]);
+        let parts = chosen(&[
+            "events_1_a",
+            "events_2_a",
+            "events_2_a.compact",
+            "events_3_a",
+        ]);
         assert_eq!(parts.unwrap().order, [2, 3]);
     }
 
     #[test]
     fn the_undated_databricks_part_is_the_last() {
-        let names = ["d/eventlog", "d/eventlog-2022-01-14--18-00.gz", "d/pricing.json", "d/eventlog-2022-01-14--17-00.gz", "__MACOSX/d/._eventlog"];
+        let names = [
+            "d/eventlog",
+            "d/eventlog-2022-01-14--18-00.gz",
+            "d/pricing.json",
+            "d/eventlog-2022-01-14--17-00.gz",
+            "__MACOSX/d/._eventlog",
+        ];
         assert_eq!(chosen(&names).unwrap().order, [3, 1, 0]);
     }
 

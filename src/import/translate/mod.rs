@@ -62,19 +62,46 @@ struct Translator<'a> {
     done: BTreeMap<usize, Flow>,
 }
 
-pub fn translate(graph: &Graph, log: &EventLog, timeline: &Timeline, context: &Context, draft: &mut Draft) {
+pub fn translate(
+    graph: &Graph,
+    log: &EventLog,
+    timeline: &Timeline,
+    context: &Context,
+    draft: &mut Draft,
+) {
     let mut seen = vec![false; graph.nodes.len()];
     let mut readers = vec![0; graph.nodes.len()];
-    for node in timeline.jobs.iter().flat_map(|job| graph.reach(job.action, &mut seen)) {
-        graph.nodes[node].inputs.iter().for_each(|&input| readers[input] += 1);
+    for node in timeline
+        .jobs
+        .iter()
+        .flat_map(|job| graph.reach(job.action, &mut seen))
+    {
+        graph.nodes[node]
+            .inputs
+            .iter()
+            .for_each(|&input| readers[input] += 1);
     }
-    let mut translator = Translator { graph, log, context, draft, readers, done: BTreeMap::new() };
+    let mut translator = Translator {
+        graph,
+        log,
+        context,
+        draft,
+        readers,
+        done: BTreeMap::new(),
+    };
     let mut last_steps = BTreeMap::new();
     for job in &timeline.jobs {
         translator.flow(job.action);
         let steps = &mut translator.draft.steps;
-        let (last, after) = (steps.len() - 1, job.after.and_then(|action| last_steps.get(&action).copied()));
-        steps[last].ends_job = Some(JobEnd { after, wait_s: job.wait_s });
+        let (last, after) = (
+            steps.len() - 1,
+            job.after
+                .and_then(|action| last_steps.get(&action).copied()),
+        );
+        steps[last].ends_job = Some(JobEnd {
+            after,
+            wait_s: job.wait_s,
+        });
         last_steps.insert(job.action, last);
     }
 }
@@ -94,8 +121,17 @@ impl<'a> Translator<'a> {
     }
 
     fn push(&mut self, flow: Flow, body: Body, with: Option<Input>) -> Flow {
-        self.draft.steps.push(Step { input: flow.at, with, body, comment: None, ends_job: None });
-        Flow { at: Input::Step(self.draft.steps.len() - 1), ..flow }
+        self.draft.steps.push(Step {
+            input: flow.at,
+            with,
+            body,
+            comment: None,
+            ends_job: None,
+        });
+        Flow {
+            at: Input::Step(self.draft.steps.len() - 1),
+            ..flow
+        }
     }
 
     fn step(&mut self, flow: Flow, op: &'static str, lines: Vec<Line>) -> Flow {
@@ -123,11 +159,22 @@ impl<'a> Translator<'a> {
                     Kind::Cache(level, bytes) => self.cache(index, flow, level, bytes),
                     Kind::Broadcast(bytes) => self.broadcast(index, flow, bytes),
                     Kind::Action { writes_parquet } => self.action(index, flow, writes_parquet),
-                    Kind::MapInPandas => Flow { clustered: false, ..self.step(flow, "map_in_pandas", Vec::new()) },
+                    Kind::MapInPandas => Flow {
+                        clustered: false,
+                        ..self.step(flow, "map_in_pandas", Vec::new())
+                    },
                     Kind::Coalesce(partitions) => {
                         let tasks = partitions.clamp(1, flow.tasks);
-                        let flow = self.step(flow, "coalesce", vec![Line::new("partitions", tasks, Mark::Measured)]);
-                        Flow { tasks, clustered: false, ..flow }
+                        let flow = self.step(
+                            flow,
+                            "coalesce",
+                            vec![Line::new("partitions", tasks, Mark::Measured)],
+                        );
+                        Flow {
+                            tasks,
+                            clustered: false,
+                            ..flow
+                        }
                     }
                     _ => flow.past(&node.operator),
                 }
@@ -141,31 +188,66 @@ impl<'a> Translator<'a> {
     fn scan(&mut self, scan: &Scan, rows: Option<f64>) -> Flow {
         let table = scan.table.clone().filter(|_| !self.context.anonymize);
         let index = self.draft.sources.len();
-        let is_taken = |name: &String| self.draft.sources.iter().any(|source| source.name == *name) || name.starts_with("step_");
-        let stem = table.as_deref().filter(|name| !name.starts_with("step_")).unwrap_or("source");
+        let is_taken = |name: &String| {
+            self.draft.sources.iter().any(|source| source.name == *name)
+                || name.starts_with("step_")
+        };
+        let stem = table
+            .as_deref()
+            .filter(|name| !name.starts_with("step_"))
+            .unwrap_or("source");
         let name = table.clone().filter(|name| !is_taken(name));
-        let name = name.or_else(|| (index + 1..).map(|number| format!("{stem}_{number}")).find(|name| !is_taken(name)));
+        let name = name.or_else(|| {
+            (index + 1..)
+                .map(|number| format!("{stem}_{number}"))
+                .find(|name| !is_taken(name))
+        });
         let logged = scan.tasks.filter(|&tasks| tasks > 0);
-        let tasks = logged.unwrap_or(self.context.slots).min(limits::PARTITIONS as u32);
+        let tasks = logged
+            .unwrap_or(self.context.slots)
+            .min(limits::PARTITIONS as u32);
         // The simulator's tasks are equal, so where a few held most rows only those few count.
         let busy = scan.largest_share.map(|share| share.recip().round() as u32);
-        let (tasks, partitions_mark) = match busy.filter(|&busy| busy > 0 && 2 * busy < tasks && busy < self.context.slots) {
-            Some(busy) => (busy, Mark::Inferred("the tasks that held most of the rows")),
-            None => (tasks, logged.map_or(Mark::Filler, |_| Mark::Measured)),
-        };
+        let (tasks, partitions_mark) =
+            match busy.filter(|&busy| busy > 0 && 2 * busy < tasks && busy < self.context.slots) {
+                Some(busy) => (busy, Mark::Inferred("the tasks that held most of the rows")),
+                None => (tasks, logged.map_or(Mark::Filler, |_| Mark::Measured)),
+            };
         let count = rows.unwrap_or(tasks.into());
-        let payload_bytes = scan.bytes.zip(rows).map_or(FILLER_PAYLOAD_BYTES, |(bytes, rows)| (bytes / rows.max(1.0)).min(KIB as f64));
+        let payload_bytes = scan
+            .bytes
+            .zip(rows)
+            .map_or(FILLER_PAYLOAD_BYTES, |(bytes, rows)| {
+                (bytes / rows.max(1.0)).min(KIB as f64)
+            });
         self.draft.sources.push(Source {
             name: name.unwrap_or_default(),
-            rows: Rows { count, mark: rows.map_or(Mark::Filler, |_| Mark::Measured), shape: RowShape::filler(payload_bytes) },
+            rows: Rows {
+                count,
+                mark: rows.map_or(Mark::Filler, |_| Mark::Measured),
+                shape: RowShape::filler(payload_bytes),
+            },
             partitions: tasks,
             partitions_mark,
-            files: scan.files.filter(|&(files, bytes)| (1..=100_000_000).contains(&files) && (1..limits::DATA_BYTES).contains(&bytes) && Some(tasks) == logged),
+            files: scan.files.filter(|&(files, bytes)| {
+                (1..=100_000_000).contains(&files)
+                    && (1..limits::DATA_BYTES).contains(&bytes)
+                    && Some(tasks) == logged
+            }),
             keys: unkeyed(KeyFit::unique(Mark::Filler)),
             settled: false,
         });
         let at = Input::Source(index);
-        Flow { at, rows, tasks, source: Some(index), cached: false, clustered: false, table, operators: Vec::new() }
+        Flow {
+            at,
+            rows,
+            tasks,
+            source: Some(index),
+            cached: false,
+            clustered: false,
+            table,
+            operators: Vec::new(),
+        }
     }
 
     fn union(&mut self, node: &Node) -> Flow {
@@ -173,24 +255,49 @@ impl<'a> Translator<'a> {
         let mut flows = flows.into_iter();
         let first = flows.next().expect("a union has inputs");
         let flow = flows.fold(first, |flow, other| self.united(flow, other));
-        if matches!(node.kind, Kind::Union) { flow } else { flow.past(&node.operator) }
+        if matches!(node.kind, Kind::Union) {
+            flow
+        } else {
+            flow.past(&node.operator)
+        }
     }
 
     fn united(&mut self, flow: Flow, other: Flow) -> Flow {
-        let (rows, tasks) = (flow.rows.zip(other.rows).map(|(a, b)| a + b), flow.tasks.saturating_add(other.tasks));
+        let (rows, tasks) = (
+            flow.rows.zip(other.rows).map(|(a, b)| a + b),
+            flow.tasks.saturating_add(other.tasks),
+        );
         let flow = self.push(flow, Body::Plain("union", Vec::new()), Some(other.at));
-        let flow = other.operators.iter().fold(flow, |flow, operator| flow.past(operator));
-        Flow { rows, tasks, source: None, clustered: false, table: None, ..flow }
+        let flow = other
+            .operators
+            .iter()
+            .fold(flow, |flow, operator| flow.past(operator));
+        Flow {
+            rows,
+            tasks,
+            source: None,
+            clustered: false,
+            table: None,
+            ..flow
+        }
     }
 
     /// Closes the stage that `end` ends, first making its rows and keys these.
-    fn close(&mut self, end: usize, mut flow: Flow, mut rows: Option<Rows>, mut keys: Option<Keyed>, payload_in_row: Option<f64>) -> Flow {
+    fn close(
+        &mut self,
+        end: usize,
+        mut flow: Flow,
+        mut rows: Option<Rows>,
+        mut keys: Option<Keyed>,
+        payload_in_row: Option<f64>,
+    ) -> Flow {
         let mut place = Input::Step(self.draft.steps.len());
         // Cached rows keep their number and about their width, since the cache holds them too.
         let is_free = |source: &Source, rows: &Rows| {
             let near = |a: f64, b: f64, share: f64| (a - b).abs() <= share * a.max(b) + 16.0;
             let (old, new) = (&source.rows, rows);
-            let same_width = old.shape.payload_mark == Mark::Filler || near(old.shape.payload_bytes, new.shape.payload_bytes, 0.1);
+            let same_width = old.shape.payload_mark == Mark::Filler
+                || near(old.shape.payload_bytes, new.shape.payload_bytes, 0.1);
             !source.settled && (!flow.cached || near(old.count, new.count, 0.02) && same_width)
         };
         if let Some(index) = flow.source
@@ -208,7 +315,14 @@ impl<'a> Translator<'a> {
             task_time_s: 0.0,
             time_factor: 1.0,
         };
-        let flow = self.push(Flow { source: None, ..flow }, Body::Probe(probe), None);
+        let flow = self.push(
+            Flow {
+                source: None,
+                ..flow
+            },
+            Body::Probe(probe),
+            None,
+        );
         self.comment("The rest of", end);
         match keys {
             Some(keys) => self.push(flow, Body::Rekey(keys), None),
@@ -218,32 +332,63 @@ impl<'a> Translator<'a> {
 
     /// Says above the last step which logged stage `node` ends.
     fn comment(&mut self, opening: &str, node: usize) {
-        let stage = self.node(node).work.as_ref().and_then(|work| self.log.stages.get(work.stages.first()?));
+        let stage = self
+            .node(node)
+            .work
+            .as_ref()
+            .and_then(|work| self.log.stages.get(work.stages.first()?));
         if let (Some(stage), Some(step)) = (stage, self.draft.steps.last_mut()) {
-            let is_users = !self.context.anonymize && !stage.name.starts_with('$') && !stage.name.contains("NativeMethodAccessor");
-            let site = if is_users { format!(" ({})", stage.name) } else { String::new() };
+            let is_users = !self.context.anonymize
+                && !stage.name.starts_with('$')
+                && !stage.name.contains("NativeMethodAccessor");
+            let site = if is_users {
+                format!(" ({})", stage.name)
+            } else {
+                String::new()
+            };
             step.comment = Some(format!("{opening} stage {}{site}", stage.id));
         }
     }
 
     fn counted(flow: &Flow, shape: RowShape) -> Rows {
-        Rows { count: flow.rows.unwrap_or(UNSEEN_ROWS), mark: flow.rows.map_or(NOT_COUNTED, |_| Mark::Measured), shape }
+        Rows {
+            count: flow.rows.unwrap_or(UNSEEN_ROWS),
+            mark: flow.rows.map_or(NOT_COUNTED, |_| Mark::Measured),
+            shape,
+        }
     }
 
-    fn cache(&mut self, index: usize, mut flow: Flow, level: StorageLevel, bytes: Option<f64>) -> Flow {
+    fn cache(
+        &mut self,
+        index: usize,
+        mut flow: Flow,
+        level: StorageLevel,
+        bytes: Option<f64>,
+    ) -> Flow {
         let rows = bytes.zip(flow.rows).map(|(bytes, rows)| {
             // A cached column spends 12 bytes a row on the key and a length.
-            let shape = RowShape::sized(bytes / rows.max(1.0) - 12.0, Mark::Inferred("from the bytes read from the cache"), None);
+            let shape = RowShape::sized(
+                bytes / rows.max(1.0) - 12.0,
+                Mark::Inferred("from the bytes read from the cache"),
+                None,
+            );
             Self::counted(&flow, shape)
         });
-        let source = flow.source.filter(|&source| !self.draft.sources[source].settled && !flow.cached);
+        let source = flow
+            .source
+            .filter(|&source| !self.draft.sources[source].settled && !flow.cached);
         match (source, rows) {
             (Some(source), Some(rows)) => self.draft.sources[source].rows = rows,
             (None, rows @ Some(_)) => flow = self.close(index, flow, rows, None, None),
             (_, None) => {}
         }
-        if self.node(index).work.is_some() && !self.draft.probes().any(|(_, probe)| probe.node == index) {
-            flow = Flow { source, ..self.close(index, flow, None, None, None) };
+        if self.node(index).work.is_some()
+            && !self.draft.probes().any(|(_, probe)| probe.node == index)
+        {
+            flow = Flow {
+                source,
+                ..self.close(index, flow, None, None, None)
+            };
         }
         let level = match level {
             StorageLevel::MemoryOnly => "MEMORY_ONLY",
@@ -253,29 +398,56 @@ impl<'a> Translator<'a> {
             StorageLevel::DiskOnly => "DISK_ONLY",
             StorageLevel::OffHeap => "OFF_HEAP",
         };
-        let flow = self.step(flow, "cache", vec![Line::text("level", level, Mark::Measured)]);
-        Flow { source, cached: true, operators: Vec::new(), ..flow }
+        let flow = self.step(
+            flow,
+            "cache",
+            vec![Line::text("level", level, Mark::Measured)],
+        );
+        Flow {
+            source,
+            cached: true,
+            operators: Vec::new(),
+            ..flow
+        }
     }
 
     /// The compressed bytes of rows that a stage sent to the driver.
     fn result_bytes(&self, node: usize) -> Option<f64> {
         let work = self.node(node).work.as_ref()?;
-        Some(work.result_bytes? - (EMPTY_RESULT_BYTES * f64::from(work.tasks)).min(work.result_bytes? * 0.99))
+        Some(
+            work.result_bytes?
+                - (EMPTY_RESULT_BYTES * f64::from(work.tasks)).min(work.result_bytes? * 0.99),
+        )
     }
 
     fn action(&mut self, index: usize, flow: Flow, writes_parquet: bool) -> Flow {
-        let stage = self.node(index).work.as_ref().and_then(|work| self.log.stages.get(work.stages.first()?));
+        let stage = self
+            .node(index)
+            .work
+            .as_ref()
+            .and_then(|work| self.log.stages.get(work.stages.first()?));
         let is_lost_collect = stage.is_some_and(|stage| {
-            stage.successes().next().is_none() && (stage.name.starts_with("collect") || stage.name.starts_with("toPandas"))
+            stage.successes().next().is_none()
+                && (stage.name.starts_with("collect") || stage.name.starts_with("toPandas"))
         });
         let bytes = self.result_bytes(index).filter(|&bytes| bytes > MIB as f64);
         if writes_parquet || bytes.is_none() && !is_lost_collect {
             let flow = self.close(index, flow, None, None, None);
-            return if writes_parquet { self.step(flow, "write", Vec::new()) } else { flow };
+            return if writes_parquet {
+                self.step(flow, "write", Vec::new())
+            } else {
+                flow
+            };
         }
-        let count = flow.rows.filter(|&rows| rows > 0.0).or(bytes.map(|bytes| bytes / 100.0));
+        let count = flow
+            .rows
+            .filter(|&rows| rows > 0.0)
+            .or(bytes.map(|bytes| bytes / 100.0));
         let shape = RowShape::packed(bytes.zip(count).map(|(bytes, rows)| bytes / rows));
-        let rows = Rows { count: count.unwrap_or(UNSEEN_ROWS), ..Self::counted(&flow, shape) };
+        let rows = Rows {
+            count: count.unwrap_or(UNSEEN_ROWS),
+            ..Self::counted(&flow, shape)
+        };
         let flow = self.close(index, flow, Some(rows), None, None);
         self.step(flow, "collect", Vec::new())
     }
@@ -283,5 +455,13 @@ impl<'a> Translator<'a> {
 
 /// Keys that no shuffle was seen to place.
 fn unkeyed(fit: KeyFit) -> Keyed {
-    Keyed { fit, hasher: Hasher::Sql, partitions: None, paired: false, seen: false, columns: Vec::new(), table: None }
+    Keyed {
+        fit,
+        hasher: Hasher::Sql,
+        partitions: None,
+        paired: false,
+        seen: false,
+        columns: Vec::new(),
+        table: None,
+    }
 }
