@@ -22,6 +22,7 @@ pub use exchange::{Shuffle, Writer};
 pub use map_status::rounded as rounded_block;
 pub use planner::plan;
 pub use rows::{Rows, Width};
+pub use scan::file_tasks;
 pub use settings::{Codec, ForcedSpill, RowBufferLimits, Serializer, Settings};
 pub use slice::{Distinct, Flow, Group, TaskRows, Tasks};
 
