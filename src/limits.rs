@@ -4,6 +4,8 @@ use crate::units::{MIB, PIB, TIB};
 
 /// A scenario or a file of settings.
 pub const FILE_BYTES: u64 = 8 * MIB;
+/// A line of pasted settings or of key counts.
+pub const LINE_BYTES: usize = 256 << 10;
 pub const SOURCES: usize = 10_000;
 pub const STEPS: usize = 20_000;
 pub const VARIANTS: usize = 100;
@@ -23,5 +25,5 @@ pub const MEMORY_BYTES: u64 = 16 * TIB;
 /// A year.
 pub const SECONDS: f64 = 365.0 * 86_400.0;
 /// A table of keys and their counts, and its rows.
-pub const KEY_FILE_BYTES: u64 = 128 * MIB;
-pub const COUNTED_KEYS: usize = 2_000_000;
+pub const KEY_FILE_BYTES: u64 = 64 * MIB;
+pub const COUNTED_KEYS: usize = 1_000_000;

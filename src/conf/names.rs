@@ -143,9 +143,9 @@ fn checked_names() -> impl Iterator<Item = &'static str> {
 /// A well-known slip, or a table's name with one word left out, as in `shuffle.partitions`.
 fn misnamed(name: &str) -> Option<&'static str> {
     let lacks_a_word = |real: &&str| {
-        let words: Vec<&str> = real.split('.').collect();
-        let without = |i: usize| [&words[..i], &words[i + 1..]].concat().join(".");
-        words.len() > 2 && (0..words.len() - 1).any(|i| without(i) == name)
+        let starts = [0].into_iter().chain(real.match_indices('.').map(|(i, _)| i + 1));
+        let without = |(start, next): (usize, usize)| name.strip_prefix(&real[..start]) == Some(&real[next..]);
+        name.contains('.') && starts.clone().zip(starts.skip(1)).any(without)
     };
     let known = MISNAMED.iter().find(|(slip, _)| *slip == name);
     known
@@ -164,30 +164,20 @@ fn within<'a>(
     name: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let letters = |text: &str| -> Vec<u8> {
-        text.bytes()
-            .filter(|b| !b"._- ".contains(b))
-            .map(|b| b.to_ascii_lowercase())
-            .collect()
-    };
-    let typed = letters(name);
+    let typed: Vec<u8> = letters(name).collect();
     let allowed = most_edits.min(1 + typed.len() / 8);
-    let distance = |candidate: &'a str| {
-        let real = letters(candidate);
-        let close = real.len().abs_diff(typed.len()) <= allowed
-            // Far cheaper than the distance, and rules out nearly every candidate.
-            && typed.iter().filter(|b| !real.contains(b)).nth(allowed).is_none();
-        close.then(|| {
-            (
-                strsim::generic_damerau_levenshtein(&typed, &real),
-                candidate,
-            )
-        })
+    // A length and a set of letters are far cheaper than the distance, and rule out nearly all.
+    let outline = |text: &str| letters(text).fold((0, 0u64), |(count, set): (usize, u64), b| (count + 1, set | 1 << (b % 64)));
+    let typed_set = outline(name).1;
+    let close = |candidate: &&'a str| {
+        let (count, set) = outline(candidate);
+        count.abs_diff(typed.len()) <= allowed && (set ^ typed_set).count_ones() as usize <= 2 * allowed
     };
-    let best = candidates
-        .into_iter()
-        .filter_map(distance)
-        .min_by_key(|(edits, _)| *edits);
-    best.filter(|(edits, _)| *edits <= allowed)
-        .map(|(_, candidate)| candidate)
+    let edits = |candidate| strsim::generic_damerau_levenshtein(&typed, &letters(candidate).collect::<Vec<_>>());
+    let best = candidates.into_iter().filter(close).map(|c| (edits(c), c)).min_by_key(|(edits, _)| *edits);
+    best.filter(|(edits, _)| *edits <= allowed).map(|(_, candidate)| candidate)
+}
+
+fn letters(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(|b| !matches!(b, b'.' | b'_' | b'-' | b' ')).map(|b| b.to_ascii_lowercase())
 }

@@ -140,3 +140,25 @@ fn schema_describes_settings_and_steps() {
         "repartition"
     );
 }
+
+#[test]
+fn every_commands_help_has_an_example() {
+    let help = shufflesim(&["--help"], "").1;
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let commands: Vec<&str> = listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
+    assert!(commands.contains(&"run"));
+    for command in commands {
+        let help = shufflesim(&[command, "--help"], "").1;
+        assert!(
+            help.contains("Example") && help.contains(&format!("  shufflesim {command}")),
+            "{help}"
+        );
+    }
+}

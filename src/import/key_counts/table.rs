@@ -4,6 +4,8 @@ use crate::limits;
 use crate::units::{format_count, quote};
 use std::collections::HashMap;
 
+/// Columns further right are not looked at.
+const COLUMNS: usize = 20;
 const SEPARATORS: [u8; 6] = [b'\t', b';', b'|', 1, b',', b' '];
 const NULLS: [&str; 9] = [
     "", "null", "\\n", "none", "nan", "(null)", "<null>", "(blank)", "<na>",
@@ -63,35 +65,8 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
                     .and_then(|c| c.strip_suffix('"'));
                 inner.unwrap_or(cell).to_owned()
             };
-            let mut cells: Vec<String> = record.iter().map(unquoted).collect();
-            if separator == b' ' {
-                cells.retain(|cell| !cell.is_empty());
-            }
-            (line, cells)
-        });
-    rows.filter(|(_, cells)| {
-        cells
-            .iter()
-            .any(|cell| cell.contains(|c| !"+-=: ".contains(c)))
-    })
-}
-
-/// A whole number in which `decimal` is the decimal mark, and the other mark groups thousands.
-fn whole(text: &str, decimal: char) -> Option<u64> {
-    let text = text.trim_start_matches(['\'', '+']);
-    let (digits, rest) = text.split_at(text.find([decimal, 'e', 'E']).unwrap_or(text.len()));
-    let groups: Vec<&str> = digits
-        .split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’', '_'])
-        .collect();
-    // India groups by twos above the thousand.
-    let grouped = match groups[..] {
-        [first, ref middle @ .., last] => {
-            (1..=3).contains(&first.len())
-                && !first.starts_with('0')
-                && last.len() == 3
-                && middle.iter().all(|g| (2..=3).contains(&g.len()))
-        }
-        _ => true,
+            let cells: Vec<String> = record.iter().filter(|cell| separator != b' ' || !cell.is_empty()).take(COLUMNS).map(unquoted).collect();
+            _ => true,
     };
     let number: f64 = (groups.concat() + &rest.replace(decimal, "."))
         .parse()
@@ -159,7 +134,7 @@ fn columns(
             .map_or("", String::as_str)
     };
     let numbering = |i: usize| ["", "#", "rank", "index"].contains(&&*title(i).to_lowercase());
-    let mut used: Vec<usize> = (0..first.len().min(100))
+    let mut used: Vec<usize> = (0..first.len())
         .filter(|i| filled(i) || !title(*i).is_empty())
         .collect();
     if header.is_some() && used.len() > 2 {
@@ -193,7 +168,12 @@ fn columns(
     Ok((key, count))
 }
 
-pub fn read(text: &str) -> Result<KeyCounts, Problem> {
+/// The rows of a table that is within the limits, without comments.
+fn all_rows(text: &str) -> Result<Vec<(u64, Vec<String>)>, Problem> {
+    let too_long = |line: &str| line.split('\r').any(|part| part.len() > limits::LINE_BYTES);
+    if let Some(index) = text.lines().position(too_long) {
+        return Err((index as u64 + 1, format!("this line is longer than the limit of {} KiB", limits::LINE_BYTES >> 10)));
+    }
     let mut all: Vec<_> = rows(text, separator(text))
         .take(limits::COUNTED_KEYS + 100)
         .collect();
@@ -207,6 +187,11 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
         ));
     }
     all.retain(|(_, cells)| !cells[0].starts_with("# "));
+    Ok(all)
+}
+
+pub fn read(text: &str) -> Result<KeyCounts, Problem> {
+    let all = all_rows(text)?;
     let is_header = |cells: &[String]| {
         !is_data(cells) && cells.iter().filter(|cell| !cell.is_empty()).count() > 1
     };

@@ -1,8 +1,8 @@
 //! Cuts pasted text into lines, without its comments and the damage that web pages do to it.
 
 use super::{Problem, flags};
+use crate::limits::LINE_BYTES;
 
-const LINE_BYTES: usize = 256 << 10;
 /// How many lines a quotation may run on.
 const QUOTED_LINES: usize = 200;
 

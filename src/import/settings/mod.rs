@@ -228,18 +228,15 @@ impl Findings {
                         )),
                     }
                 }
-                (Known::Setting(setting), value) if setting.modelled => {
-                    let value = value.map_err(|why| (line, format!("cannot read {name}: {why}. Write the value here, or add --conf {name}=VALUE")))?;
+                (Known::Setting(setting), Err(why)) if setting.modelled => {
+                    return Err((line, format!("cannot read {name}: {why}. Write the value here, or add --conf {name}=VALUE")));
+                }
+                (Known::Setting(_), Err(_)) => {}
+                (Known::Setting(_) | Known::Dead(_), Ok(value)) => {
                     let value = hide_secrets(&value);
                     Entry::new(&name, &value).map_err(|message| (line, message))?;
                     changes.push((name, value));
                 }
-                (Known::Setting(_) | Known::Dead(_), Ok(value))
-                    if Entry::new(&name, &value).is_ok() =>
-                {
-                    changes.push((name, value))
-                }
-                (Known::Setting(_), _) => {}
                 _ => unread.push(Entry::new(&name, "").map_err(|message| (line, message))?),
             }
         }
