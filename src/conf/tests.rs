@@ -158,3 +158,35 @@ fn real_removed_and_vendors_settings_are_accepted_with_a_word() {
         assert!(warnings.contains(expected), "{name}: {warnings}");
     }
 }
+
+#[test]
+fn exactly_the_settings_that_the_engine_reads_are_marked_as_modelled() {
+    let paths =
+        ["src/sim", "src/plan", "src/layout"].map(|folder| crate::testing::files(folder, "rs"));
+    let engine = paths
+        .concat()
+        .into_iter()
+        .filter(|path| !path.ends_with("tests.rs"));
+    let code: String = engine
+        .map(|path| std::fs::read_to_string(path).unwrap())
+        .collect();
+    let named = |setting: &Setting| {
+        let for_either_role = setting
+            .name
+            .replace(".executor.", ".{role}.")
+            .replace(".driver.", ".{role}.");
+        [setting.name, &for_either_role]
+            .iter()
+            .any(|name| code.contains(&format!("\"{name}\"")))
+    };
+    let lends_its_value = |name| {
+        settings()
+            .any(|s| matches!(s.default, Fallback::SameAs(other) if other == name) && named(s))
+    };
+    let wrong = settings().filter(|s| s.modelled != (named(s) || lends_its_value(s.name)));
+    assert_eq!(
+        wrong.map(|s| s.name).collect::<Vec<_>>(),
+        [""; 0],
+        "add or remove `.ignored()` in table.rs"
+    );
+}

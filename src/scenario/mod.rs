@@ -6,6 +6,7 @@ mod field;
 mod format;
 mod job;
 mod machines;
+mod operation;
 mod ops;
 mod path;
 mod problem;
@@ -15,6 +16,8 @@ mod questions;
 #[cfg(test)]
 mod reference;
 mod schema;
+#[cfg(test)]
+mod schema_tests;
 mod sources;
 mod starter;
 mod steps;

@@ -68,7 +68,10 @@ fn stated_limits() -> String {
             "A scenario, or a file of settings",
             format_bytes(limits::FILE_BYTES),
         ),
-        ("A line of settings or of key counts", format_bytes(limits::LINE_BYTES as u64)),
+        (
+            "A line of settings or of key counts",
+            format_bytes(limits::LINE_BYTES as u64),
+        ),
         ("Nesting", "80 levels".into()),
         ("Sources", count(limits::SOURCES)),
         ("Steps", count(limits::STEPS)),

@@ -162,3 +162,28 @@ fn every_commands_help_has_an_example() {
         );
     }
 }
+
+#[test]
+fn every_kind_of_starter_runs_without_a_warning() {
+    for job in [
+        "aggregate",
+        "collect-list",
+        "join",
+        "sort",
+        "window",
+        "repartition",
+        "group-by-key",
+        "reduce-by-key",
+        "apply-in-pandas",
+    ] {
+        let (_, starter, _) =
+            shufflesim(&["init", "--job", job, "--data", "1g", "--hot", "0.01"], "");
+        let (code, result, errors) = shufflesim(&["run", "-", "--json"], starter);
+        let result: serde_json::Value = serde_json::from_str(&result).unwrap();
+        assert_eq!(
+            (code, errors.as_str(), result["outcome"].as_str()),
+            (0, "", Some("success")),
+            "{job}"
+        );
+    }
+}

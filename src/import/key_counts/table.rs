@@ -65,8 +65,37 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
                     .and_then(|c| c.strip_suffix('"'));
                 inner.unwrap_or(cell).to_owned()
             };
-            let cells: Vec<String> = record.iter().filter(|cell| separator != b' ' || !cell.is_empty()).take(COLUMNS).map(unquoted).collect();
-            _ => true,
+            let cells: Vec<String> = record
+                .iter()
+                .filter(|cell| separator != b' ' || !cell.is_empty())
+                .take(COLUMNS)
+                .map(unquoted)
+                .collect();
+            (line, cells)
+        });
+    rows.filter(|(_, cells)| {
+        cells
+            .iter()
+            .any(|cell| cell.contains(|c| !"+-=: ".contains(c)))
+    })
+}
+
+/// A whole number in which `decimal` is the decimal mark, and the other mark groups thousands.
+fn whole(text: &str, decimal: char) -> Option<u64> {
+    let text = text.trim_start_matches(['\'', '+']);
+    let (digits, rest) = text.split_at(text.find([decimal, 'e', 'E']).unwrap_or(text.len()));
+    let groups: Vec<&str> = digits
+        .split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’', '_'])
+        .collect();
+    // India groups by twos above the thousand.
+    let grouped = match groups[..] {
+        [first, ref middle @ .., last] => {
+            (1..=3).contains(&first.len())
+                && !first.starts_with('0')
+                && last.len() == 3
+                && middle.iter().all(|g| (2..=3).contains(&g.len()))
+        }
+        _ => true,
     };
     let number: f64 = (groups.concat() + &rest.replace(decimal, "."))
         .parse()
@@ -172,7 +201,13 @@ fn columns(
 fn all_rows(text: &str) -> Result<Vec<(u64, Vec<String>)>, Problem> {
     let too_long = |line: &str| line.split('\r').any(|part| part.len() > limits::LINE_BYTES);
     if let Some(index) = text.lines().position(too_long) {
-        return Err((index as u64 + 1, format!("this line is longer than the limit of {} KiB", limits::LINE_BYTES >> 10)));
+        return Err((
+            index as u64 + 1,
+            format!(
+                "this line is longer than the limit of {} KiB",
+                limits::LINE_BYTES >> 10
+            ),
+        ));
     }
     let mut all: Vec<_> = rows(text, separator(text))
         .take(limits::COUNTED_KEYS + 100)

@@ -229,7 +229,12 @@ impl Findings {
                     }
                 }
                 (Known::Setting(setting), Err(why)) if setting.modelled => {
-                    return Err((line, format!("cannot read {name}: {why}. Write the value here, or add --conf {name}=VALUE")));
+                    return Err((
+                        line,
+                        format!(
+                            "cannot read {name}: {why}. Write the value here, or add --conf {name}=VALUE"
+                        ),
+                    ));
                 }
                 (Known::Setting(_), Err(_)) => {}
                 (Known::Setting(_) | Known::Dead(_), Ok(value)) => {
