@@ -164,6 +164,14 @@ impl Planner<'_> {
             frame.clone(),
             Output::Unpersist(self.plan.cache_partitions.len()),
         )?;
+        let first_new = count + 1;
+        // An RDD keeps its shuffles, but a query is planned anew and runs them again.
+        if !frame.rdd {
+            frame = self.plan_again_uncached()?;
+        }
+        self.plan.stages[first_new..]
+            .iter_mut()
+            .for_each(|stage| stage.parents.push(count));
         frame.parents.push(count);
         Ok(frame)
     }

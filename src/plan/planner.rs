@@ -262,6 +262,29 @@ impl<'a> Planner<'a> {
         Ok(frame)
     }
 
+    /// Plans all that the current step reads once more, with its caches left out.
+    pub fn plan_again_uncached(&mut self) -> Planned<Frame> {
+        let (steps, last) = (&self.scenario.steps, self.step);
+        let mut needed = vec![false; last + 1];
+        needed[last] = true;
+        for index in (0..last).rev() {
+            needed[index] = self.readers[index]
+                .iter()
+                .any(|&reader| reader <= last && needed[reader]);
+        }
+        let notes = self.plan.notes.len();
+        for index in (0..last).filter(|&index| needed[index]) {
+            self.step = index;
+            self.frames[index] = match steps[index].op {
+                Op::Cache { .. } | Op::Unpersist => self.input(steps[index].input)?,
+                _ => self.plan_step(&steps[index])?,
+            };
+        }
+        self.plan.notes.truncate(notes);
+        self.step = last;
+        self.input(steps[last].input)
+    }
+
     fn end_job(&mut self, frame: Frame, op: &Op) -> Planned<usize> {
         let (rows, rdd) = (frame.rows.clone(), frame.rdd);
         match *op {

@@ -108,6 +108,10 @@ impl Planner<'_> {
                 .salted(salt, hot_end_rank, |class| class.salted(salt.ways))
                 .unordered();
         }
+        // Unlike Scala's, PySpark's `groupByKey` gathers each task's values before the shuffle.
+        if self.python {
+            frame = self.collecting(frame, Collecting::Groups);
+        }
         let frame = self.partitioned(frame, partitions)?;
         let frame = self.collecting(frame, Collecting::Groups).counted();
         if salt.ways > 1 {

@@ -26,7 +26,7 @@ profile! {
     /// How much tasks differ in speed, as a standard deviation.
     task_jitter = 0.08,
     /// Seconds until a requested or replacement executor takes tasks.
-    executor_start_s = 4.0,
+    executor_start_s = 7.0,
     /// The share of a heap that live objects can fill.
     heap_usable_share = 0.97,
     /// Live heap of an idle executor.
@@ -38,93 +38,101 @@ profile! {
     /// A full collection's time for each live byte that it moves, on one thread.
     full_gc_byte_ns = 0.5,
 
+    // Read from the recordings' processes.
+    /// A Python worker, or the daemon that forks them, before any import.
+    python_bytes = 56600000.0,
+    /// What importing pandas and Arrow adds to a worker.
+    pandas_bytes = 84000000.0,
+    /// Address space that pandas and Arrow reserve and do not touch.
+    pandas_reserved_bytes = 208000000.0,
+
     // Fitted to times.
     /// A node's disk, where the scenario gives no rate; the recordings' files stay in the page cache.
-    disk_bytes_per_s = 3000000000.0,
+    disk_bytes_per_s = 1170000000.0,
     /// A node's link, where the scenario gives no rate; the recordings use loopback.
-    network_bytes_per_s = 300000000.0,
+    network_bytes_per_s = 245000000.0,
     /// The driver's time to start a stage.
-    stage_start_s = 0.15,
+    stage_start_s = 0.664,
     /// The driver's further time to plan a stage under AQE.
-    replan_s = 0.15,
+    replan_s = 0.102,
     /// A slot's idle time between two tasks.
-    task_launch_s = 0.005,
+    task_launch_s = 0.0145,
     /// Class loading before an executor's first task.
-    first_task_s = 0.3,
+    first_task_s = 0.393,
     /// Class loading when an executor first meets a kind of operator.
-    first_operator_s = 0.1,
+    first_operator_s = 0.119,
     /// Code generation when an executor first meets a SQL stage.
-    first_stage_s = 0.1,
+    first_stage_s = 0.109,
     /// How many times slower than compiled code an operator starts.
-    jit_slowdown = 2.0,
+    jit_slowdown = 2.33,
     /// The work after which most of an operator is compiled.
-    jit_work_s = 0.2,
+    jit_work_s = 0.288,
     /// A task's fixed work.
-    task_ns = 3000000.0,
+    task_ns = 3730000.0,
     /// Opening a file.
-    file_ns = 200000.0,
+    file_ns = 319000.0,
     /// Opening a shuffle block.
-    block_ns = 30000.0,
+    block_ns = 32400.0,
     /// Producing a source's row.
-    scan_row_ns = 200.0,
+    scan_row_ns = 88.7,
     /// Producing a source's byte.
-    scan_byte_ns = 0.7,
+    scan_byte_ns = 0.594,
     /// Serializing a row into a file.
-    write_row_ns = 100.0,
+    write_row_ns = 110.0,
     /// Compressing and writing a byte.
-    write_byte_ns = 1.0,
+    write_byte_ns = 1.28,
     /// Deserializing a row.
-    read_row_ns = 100.0,
+    read_row_ns = 144.0,
     /// Reading and decompressing a byte.
-    read_byte_ns = 0.8,
+    read_byte_ns = 0.771,
     /// What Kryo adds to writing or reading a row.
-    kryo_row_ns = 300.0,
+    kryo_row_ns = 1070.0,
     /// What Java serialization adds to writing or reading a row.
-    java_row_ns = 1200.0,
+    java_row_ns = 1430.0,
     /// Copying a byte into a page, a row or a cached block.
-    copy_byte_ns = 0.5,
+    copy_byte_ns = 0.225,
     /// A row's part in a radix sort.
-    radix_row_ns = 200.0,
+    radix_row_ns = 471.0,
     /// One comparison of a sort or merge.
-    compare_ns = 30.0,
+    compare_ns = 33.7,
     /// Finding a key in a map that fits the CPU's cache.
-    hash_row_ns = 150.0,
+    hash_row_ns = 102.0,
     /// Finding a key in a map that does not.
-    cache_miss_ns = 300.0,
+    cache_miss_ns = 414.0,
     /// Handling a row as objects.
-    object_row_ns = 400.0,
+    object_row_ns = 605.0,
     /// Collecting a byte of garbage.
-    gc_garbage_ns = 0.1,
+    gc_garbage_ns = 0.241,
     /// Copying a surviving byte out of the young generation.
-    gc_survivor_ns = 0.6,
+    gc_survivor_ns = 0.873,
     /// Starting Python and importing pandas and Arrow.
-    python_start_s = 1.0,
-    /// Handling a row in Python.
-    python_row_ns = 1000.0,
+    python_start_s = 2.18,
+    /// Handling a row as Python objects.
+    python_row_ns = 1360.0,
+    /// Handling a byte in Python: pickling, and compressing spills.
+    python_byte_ns = 4.01,
+    /// Converting a row to and from Arrow.
+    arrow_row_ns = 793.0,
     /// Calling a pandas function for one group.
     python_group_ns = 1000000.0,
 
     // Fitted to resident memory.
     /// A JVM's own resident memory: classes, compiled code, threads.
-    native_bytes = 160000000.0,
+    native_bytes = 134000000.0,
     /// The collector's tables, as a share of the heap in use.
-    gc_native_share = 0.06,
+    gc_native_share = 0.0439,
     /// Heap touched beyond the live objects once a first task has run.
-    young_bytes = 80000000.0,
+    young_bytes = 135000000.0,
     /// Further heap touched for each byte of short-lived garbage.
-    touched_by_garbage = 0.02,
+    touched_by_garbage = 0.0167,
     /// Further heap touched for each byte that survived and was then dropped.
-    touched_by_survivors = 0.5,
+    touched_by_survivors = 0.299,
+    /// Further heap touched for each byte of the most that was ever live, as the heap grows in steps.
+    touched_by_live = 0.111,
     /// Netty's pooled memory beyond the bytes in its buffers, as a share of them.
-    direct_slack_share = 0.2,
-    /// A Python worker, or the daemon that forks them, before any import.
-    python_bytes = 35000000.0,
-    /// What importing pandas and Arrow adds to a worker.
-    pandas_bytes = 80000000.0,
+    direct_slack_share = 0.102,
     /// A worker's bytes for each byte of the Arrow data that it is working on.
-    pandas_copies = 3.0,
+    pandas_copies = 3.69,
     /// A worker's bytes for each byte of a group that `applyInPandas` loads.
-    pandas_group_copies = 3.0,
-    /// Address space that pandas and Arrow reserve and do not touch.
-    pandas_reserved_bytes = 300000000.0,
+    pandas_group_copies = 3.74,
 }

@@ -49,8 +49,7 @@ impl Driver<'_> {
         if fault.failure.stage.is_none() {
             self.locate(&mut fault.failure, task);
         }
-        let lost_output = matches!(fault.reach, Reach::Stage { .. })
-            && fault.failure.kind != FailureKind::DirectOom;
+        let lost_output = matches!(fault.reach, Reach::Stage { .. });
         let (task, _) = self.retire(
             handle,
             TaskEnd::Failed(if lost_output {

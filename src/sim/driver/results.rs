@@ -252,6 +252,7 @@ impl Driver<'_> {
             for block in executor.pools.remove(|block| block.rdd < caches) {
                 executor.account_block(&block, false);
             }
+            executor.heap.shrink();
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::scenario::Profile;
 const ARRAY_HEADER_BYTES: u64 = 16;
 /// Below this occupancy G1 clears the old generation concurrently, in short mixed pauses.
 const G1_FULL_GC_OCCUPANCY: f64 = 0.85;
+const MAX_HEAP_FREE_RATIO: f64 = 0.7;
 const MIXED_PAUSE_SHARE: f64 = 0.2;
 /// The JVM gives up when collections free less than this share (`GCHeapFreeLimit`).
 const LEAST_FREE_SHARE: f64 = 0.02;
@@ -18,6 +19,8 @@ pub struct Heap {
     pub usable_bytes: u64,
     pub live_bytes: u64,
     pub peak_live_bytes: u64,
+    /// The most that was live since the heap last shrank.
+    pub committed_live_bytes: u64,
     /// Everything that outlived the young generation and was dropped, and all other garbage.
     pub dropped_bytes: f64,
     pub garbage_bytes: f64,
@@ -50,6 +53,7 @@ impl Heap {
             usable_bytes: (jvm.max_memory_bytes as f64 * profile.heap_usable_share) as u64,
             live_bytes: idle_bytes as u64,
             peak_live_bytes: idle_bytes as u64,
+            committed_live_bytes: idle_bytes as u64,
             dropped_bytes: 0.0,
             garbage_bytes: 0.0,
             objects: 0,
@@ -87,6 +91,23 @@ impl Heap {
     pub fn change_pages(&mut self, before_bytes: u64, after_bytes: u64) {
         self.live_bytes = self.live_bytes + after_bytes - before_bytes;
         self.peak_live_bytes = self.peak_live_bytes.max(self.live_bytes);
+        self.committed_live_bytes = self.committed_live_bytes.max(self.live_bytes);
+    }
+
+    /// G1 gives memory back when most of the heap has become free, unless `-Xms` forbids it.
+    pub fn shrink(&mut self) {
+        let mostly_free = (self.live_bytes as f64)
+            < (1.0 - MAX_HEAP_FREE_RATIO) * self.committed_live_bytes as f64;
+        if self.jvm.collector == Collector::G1
+            && mostly_free
+            && self.jvm.initial_heap_bytes < self.jvm.heap_bytes
+        {
+            (
+                self.committed_live_bytes,
+                self.dropped_bytes,
+                self.garbage_bytes,
+            ) = (self.live_bytes, 0.0, 0.0);
+        }
     }
 
     /// Replaces one holding by another, each as bytes and small objects.

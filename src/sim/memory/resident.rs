@@ -1,6 +1,7 @@
 //! Resident memory of an executor's process tree, which YARN's `ContainersMonitorImpl` or a
 //! cgroup compares with the container. It departs from the JVM in how the touched heap grows: by
-//! fitted shares of the garbage made, where G1 grows it by pause times. It never shrinks.
+//! fitted shares of the garbage made, where G1 grows it by pause times. It shrinks only
+//! when a cache is dropped.
 
 use super::Heap;
 use crate::scenario::Profile;
@@ -29,14 +30,13 @@ impl ResidentLedger {
     pub fn now(&self, heap: &Heap, profile: &Profile) -> Resident {
         let jvm = &heap.jvm;
         let slack = profile.young_bytes
+            + (heap.committed_live_bytes as f64) * profile.touched_by_live
             + heap.garbage_bytes * profile.touched_by_garbage
             + heap.dropped_bytes * profile.touched_by_survivors;
         let heap_touched_bytes = if jvm.pre_touch {
             jvm.heap_bytes
         } else {
-            heap.peak_live_bytes
-                .saturating_add(slack as u64)
-                .min(jvm.heap_bytes)
+            (heap.committed_live_bytes + slack.min(1e18) as u64).min(jvm.heap_bytes)
         };
         let daemon_bytes = if self.python_bytes > 0 {
             profile.python_bytes as u64

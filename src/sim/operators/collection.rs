@@ -164,7 +164,8 @@ impl<'p> Collection<'p> {
         };
         let tail = MapTail {
             keys,
-            bytes: keys * key_bytes + tail_values * value_bytes,
+            key_bytes: keys * key_bytes,
+            value_bytes: tail_values * value_bytes,
             spread,
         };
         let heavy = self

@@ -186,7 +186,7 @@ impl<'p> ShuffleRead<'p> {
                     .collect();
                 task.memory().fetch_buffer_bytes -= needed_bytes;
                 return Err(Stop::Fail(
-                    self.failure(FailureKind::DirectOom, message, cause, task)
+                    Fault::new(FailureKind::DirectOom, Reach::Task, message, cause)
                         .ledger(limit_bytes, holders),
                 ));
             }

@@ -18,6 +18,11 @@ const VALUE_OBJECT_BYTES: f64 = 48.0;
 /// A dictionary entry with its `int` and its list.
 const KEY_OBJECT_BYTES: f64 = 180.0;
 const STEPS: f64 = 8.0;
+/// `partitionBy` adjusts its batches to keep a pickled bucket between 1 and 10 MB.
+const BUCKET_BYTES: f64 = 20e6;
+/// `ExternalList.LIMIT` lists of the 20 values that a spill file keeps together.
+const EXTERNAL_LIST_VALUES: f64 = 10_240.0 * 20.0;
+const ARROW_CHUNK_BYTES: f64 = 4.0 * crate::units::MIB as f64;
 
 pub struct PythonWorker<'p> {
     rows: TaskRows<'p>,
@@ -26,6 +31,7 @@ pub struct PythonWorker<'p> {
     row_bytes: f64,
     object_bytes: f64,
     walk: GroupWalk,
+    arrow_bytes: f64,
     started: bool,
     start: f64,
     spilled_share: f64,
@@ -35,7 +41,9 @@ impl<'p> PythonWorker<'p> {
     pub fn new(rows: TaskRows<'p>, work: PythonWork, env: &Env) -> Self {
         let row_bytes = rows.bytes(rows.data.columns()) / rows.rows.max(1.0);
         let groups = match work {
-            PythonWork::ArrowGroups { .. } => rows.groups(env.least_group_items(row_bytes)),
+            PythonWork::ArrowGroups { .. } | PythonWork::Merge(Collecting::Groups) => {
+                rows.groups(env.least_group_items(row_bytes))
+            }
             _ => Vec::new(),
         };
         let walk = GroupWalk::new(groups, row_bytes, env);
@@ -45,6 +53,7 @@ impl<'p> PythonWorker<'p> {
             row_bytes,
             object_bytes: row_bytes + VALUE_OBJECT_BYTES,
             walk,
+            arrow_bytes: 0.0,
             started: false,
             start: 0.0,
             spilled_share: 0.0,
@@ -134,7 +143,8 @@ impl<'p> PythonWorker<'p> {
     /// The merger spills when the whole worker passes `spark.python.worker.memory`.
     fn merge(&mut self, kind: Collecting, task: &mut Context) -> Step<f64> {
         let (env, progress) = (task.env, task.meter.progress);
-        let limit_bytes = (env.settings.python_spill_bytes - self.idle_bytes(env))
+        // Near or past the setting, the limit moves up to 5% above what the worker already takes.
+        let limit_bytes = (0.9 * env.settings.python_spill_bytes - self.idle_bytes(env))
             .max(0.05 * self.idle_bytes(env));
         let bytes = self.merged_bytes(kind, progress - self.start);
         self.hold(bytes.min(limit_bytes), task)?;
@@ -144,15 +154,11 @@ impl<'p> PythonWorker<'p> {
                 * self
                     .rows
                     .bytes(self.rows.data.in_spill(Serializer::Kryo, Codec::Zstd));
-            task.work(
-                Work::cpu(2.0 * share * self.rows.rows * env.profile.python_row_ns)
-                    + env
-                        .encode_rows(&self.rows, Serializer::Kryo, Codec::Zstd)
-                        .times(4.0 * share),
-            );
+            task.work(self.object_work(env).times(2.0 * share));
+            // PySpark reports the fall in resident memory, and later spills reuse what the first freed.
             task.spilled(
                 "Python merger",
-                bytes,
+                if self.start == 0.0 { bytes } else { 0.0 },
                 disk_bytes,
                 if bytes >= limit_bytes {
                     SpillCause::Threshold
@@ -170,15 +176,63 @@ impl<'p> PythonWorker<'p> {
         })
     }
 
+    /// Arrow's vectors double, with the old buffer held, in native memory that no pool tracks.
+    fn hold_arrow(&mut self, data_bytes: f64, task: &mut Context) {
+        let bytes = if data_bytes > 0.0 {
+            1.5 * data_bytes.min(1e15).log2().ceil().exp2() + ARROW_CHUNK_BYTES
+        } else {
+            0.0
+        };
+        task.change_native(std::mem::replace(&mut self.arrow_bytes, bytes), bytes);
+    }
+
+    fn object_work(&self, env: &Env) -> Work {
+        Work::cpu(
+            self.rows.rows
+                * (env.profile.python_row_ns + self.row_bytes * env.profile.python_byte_ns),
+        )
+    }
+
+    /// A merged key is held until it has this many values, and then pickled to disk beside them.
+    fn merged_groups(&mut self, task: &mut Context) -> Step<f64> {
+        loop {
+            match self.walk.due(task.meter.progress) {
+                Visit::Until(at) => return Ok(at),
+                _ if self.spilled_share == 0.0 => return Ok(NEVER),
+                Visit::Grows(group, share) => self.hold(
+                    (group.rows * share).min(EXTERNAL_LIST_VALUES)
+                        * (self.object_bytes + self.row_bytes),
+                    task,
+                )?,
+                Visit::Ends(_) => self.hold(0.0, task)?,
+            }
+            self.walk.pass();
+        }
+    }
+
     fn groups(&mut self, copies: f64, task: &mut Context) -> Step<f64> {
         loop {
             match self.walk.due(task.meter.progress) {
                 Visit::Until(at) => return Ok(at),
+                // The JVM first builds the whole group in Arrow's buffers, and frees them once it is sent.
                 Visit::Grows(group, share) => {
-                    let bytes = group.rows * share * self.row_bytes;
+                    let building = share < 0.5;
+                    self.hold_arrow(
+                        if building {
+                            2.0 * share * group.rows * self.row_bytes
+                        } else {
+                            0.0
+                        },
+                        task,
+                    );
+                    let row_bytes = self.row_bytes * task.env.profile.pandas_group_copies
+                        + self.object_bytes * (copies - 1.0);
                     self.hold(
-                        bytes * task.env.profile.pandas_group_copies
-                            + group.rows * share * self.object_bytes * (copies - 1.0),
+                        if building {
+                            0.0
+                        } else {
+                            group.rows * row_bytes
+                        },
                         task,
                     )?;
                 }
@@ -202,7 +256,12 @@ impl Operator for PythonWorker<'_> {
         } else {
             1.0
         };
-        (Work::cpu(rows * profile.python_row_ns + calls_ns) + env.copy(4.0 * rows * self.row_bytes))
+        let rows_work = if self.uses_pandas() {
+            Work::cpu(rows * profile.arrow_row_ns + calls_ns)
+        } else {
+            self.object_work(env)
+        };
+        (rows_work + env.copy(4.0 * rows * self.row_bytes))
             .garbage(rows * self.row_bytes)
             .times(share)
     }
@@ -221,12 +280,15 @@ impl Operator for PythonWorker<'_> {
         let data_bytes = match self.work {
             PythonWork::Merge(kind) if side == Side::Fill => return self.merge(kind, task),
             PythonWork::ArrowGroups { copies } => return self.groups(copies, task),
-            PythonWork::Merge(_) | PythonWork::Rows => return Ok(NEVER),
+            PythonWork::Merge(_) => return self.merged_groups(task),
+            PythonWork::Rows => return Ok(NEVER),
             PythonWork::Buckets => (self.rows.rows * self.object_bytes)
                 .min(env.settings.python_spill_bytes / 2.0)
                 .min(BUCKET_BYTES),
             PythonWork::ArrowBatches { copies } => {
                 let rows = self.rows.rows.min(env.settings.arrow_batch_rows);
+                // One batch is on its way in while another is on its way back.
+                self.hold_arrow(2.0 * rows * self.row_bytes, task);
                 rows * (self.row_bytes * env.profile.pandas_copies
                     + self.object_bytes * (copies - 1.0))
             }
@@ -236,11 +298,9 @@ impl Operator for PythonWorker<'_> {
 
     fn finish(&mut self, side: Side, task: &mut Context) -> Step {
         if side != Side::Fill {
+            self.hold_arrow(0.0, task);
             self.hold(0.0, task)?;
         }
         Ok(())
     }
 }
-
-/// `partitionBy` adjusts its batches to keep a pickled bucket between 1 and 10 MB.
-const BUCKET_BYTES: f64 = 20e6;

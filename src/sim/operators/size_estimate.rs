@@ -55,7 +55,8 @@ pub fn buffer_contents(records: f64, capacity: u64, key_bytes: f64, value_bytes:
 /// An `AppendOnlyMap`'s keys, apart from the heavy ones.
 pub struct MapTail {
     pub keys: f64,
-    pub bytes: f64,
+    pub key_bytes: f64,
+    pub value_bytes: f64,
     /// The variance of one entry's size, relative to its mean squared.
     pub spread: f64,
 }
@@ -69,18 +70,20 @@ pub fn map_contents(
 ) -> f64 {
     let slots = 2 * capacity;
     if slots <= SAMPLED_ABOVE_SLOTS {
-        return tail.bytes + heavy.map(|key| key.1).sum::<f64>();
+        return tail.key_bytes + tail.value_bytes + heavy.map(|key| key.1).sum::<f64>();
     }
-    let (mut draws, filled) = (
+    let (mut draws, load) = (
         Draws::new(noise_seed, &[capacity]),
-        (tail.keys / slots as f64).max(1e-9),
+        (tail.keys / capacity as f64).clamp(1e-9, 1.0),
     );
-    let deviation = ((1.0 - filled + tail.spread) / (filled * SAMPLE_SLOTS as f64)).sqrt();
-    let mut samples = [(); 2].map(|()| {
-        tail.bytes * SAMPLE_SLOTS as f64 / slots as f64
-            * (1.0 + deviation * draws.normal()).max(0.0)
-    });
     let sets = sampled_slots(slots.ilog2());
+    let mut samples = sets.each_ref().map(|set| {
+        let value_slots = set.iter().filter(|&&slot| slot % 2 == 1).count() as f64;
+        let deviation = ((1.0 - load + tail.spread) / (load * value_slots)).sqrt();
+        let expected =
+            tail.value_bytes * value_slots + tail.key_bytes * (SAMPLE_SLOTS as f64 - value_slots);
+        expected / capacity as f64 * (1.0 + deviation * draws.normal()).max(0.0)
+    });
     for (hash, bytes) in heavy {
         let value_slot = 2 * (u64::from(murmur3_int(hash, 0)) & (capacity - 1)) + 1;
         for (sample, set) in samples.iter_mut().zip(sets) {
