@@ -24,6 +24,11 @@ impl Canvas {
         self.is_free(rect) && !self.avoided.iter().any(|&p| rect.nearest(p) == p)
     }
 
+    /// Keeps labels off a small symbol where they can.
+    pub fn avoid(&mut self, rect: Rect) {
+        self.avoided.extend(rect.corners());
+    }
+
     /// Keeps labels off this area.
     pub fn reserve(&mut self, rect: Rect) {
         self.taken.push(rect);

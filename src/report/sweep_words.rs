@@ -99,20 +99,27 @@ pub fn ranges(axis: &Axis, line: &Line) -> Vec<(Status, String)> {
 }
 
 /// For each axis, the nearest point that differs from today in that axis alone, and runs if
-/// today fails or fails if today runs.
+/// today fails or fails if today runs. Where there is none, the same for spill.
 pub fn nearest_turns(sweep: &Sweep) -> Vec<(usize, &Point)> {
     let (Some(today), Some(values)) = (&sweep.today, sweep.today_values()) else {
         return Vec::new();
     };
-    let nearest = |axis: usize| {
-        let here = values[axis].number?;
-        let gap = |point: &&Point| (point.values[axis].number.unwrap_or(here) - here).abs();
-        let others = sweep.line(axis, values).points.into_iter().filter(|point| {
-            point.status.is_safe() != today.status.is_safe() && point.status != Status::NotSimulated
-        });
-        Some((axis, others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?))
+    let turns = |differs: &dyn Fn(Status) -> bool| -> Vec<_> {
+        let nearest = |axis: usize| {
+            let here = values[axis].number?;
+            let gap = |point: &&Point| (point.values[axis].number.unwrap_or(here) - here).abs();
+            let points = sweep.line(axis, values).points.into_iter();
+            let others = points.filter(|p| differs(p.status) && p.status != Status::NotSimulated);
+            Some((axis, others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?))
+        };
+        (0..sweep.axes.len()).filter_map(nearest).collect()
     };
-    (0..sweep.axes.len()).filter_map(nearest).collect()
+    match turns(&|status| status.is_safe() != today.status.is_safe()) {
+        none if none.is_empty() && today.status.is_safe() => {
+            turns(&|status| status != today.status)
+        }
+        found => found,
+    }
 }
 
 fn along_one_axis(sweep: &Sweep) -> Option<String> {
@@ -150,13 +157,12 @@ fn from_today(sweep: &Sweep) -> Option<String> {
         true => format!(" or {setting}"),
         false => format!(" and {other} at {setting}"),
     });
-    let now = if today.is_safe() {
-        "runs".into()
-    } else {
-        verb(today)
+    let now = match today {
+        Status::Clean => "runs".into(),
+        _ => verb(today),
     };
     Some(format!(
-        "The job {now} today, but {does} at {setting}{}",
+        "The job {now} today, and {does} at {setting}{}",
         others.collect::<String>()
     ))
 }

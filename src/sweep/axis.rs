@@ -4,6 +4,7 @@ use super::number::{to_label, to_text};
 use super::plan::MAX_POINTS;
 use super::range::{self, Step};
 use crate::scenario::{Dimension, InputError, Scenario};
+use crate::units::parse_number;
 use serde::Serialize;
 
 const VARIANT: &str = "variant";
@@ -46,7 +47,13 @@ impl Value {
         key: &str,
         text: &str,
     ) -> Result<(Self, Option<Dimension>), InputError> {
-        let quantity = apply(scenario, &[(key, text)])?.quantity(key);
+        let quantity = match apply(scenario, &[(key, text)])?.quantity(key) {
+            // A heap share comes back rounded to whole MiB.
+            Some((Dimension::Real, number)) => {
+                Some((Dimension::Real, parse_number(text).unwrap_or(number)))
+            }
+            other => other,
+        };
         let value = Self {
             text: text.to_owned(),
             number: quantity.map(|(_, number)| number),

@@ -2,15 +2,12 @@
 
 use super::axis::Value;
 use super::bisect::bisect;
-use super::grid::Sweep;
+use super::grid::{CLEAR_LEAD, Sweep};
 use super::metric::Metric;
 use super::point::{Point, Status};
 use crate::scenario::Dimension;
 use rayon::prelude::*;
 use serde::Serialize;
-
-/// A smaller lead in runtime is a tie, since tasks' random speeds alone can give one.
-const CLEAR_LEAD: f64 = 1.02;
 
 /// A change between two close values of one axis.
 #[derive(Clone, Debug, Serialize)]

@@ -58,23 +58,39 @@ impl<'a> Line<'a> {
     }
 }
 
+/// A smaller lead in runtime is a tie, since tasks' random speeds alone can give one.
+pub(super) const CLEAR_LEAD: f64 = 1.02;
+
+fn least<'a>(points: impl Iterator<Item = &'a Point>, metric: Metric) -> Option<&'a Point> {
+    let ranked = points.filter_map(|point| Some((point.marginal, point.median(metric)?, point)));
+    let (_, _, point) = ranked.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
+    Some(point)
+}
+
 impl Sweep {
     /// The point with the least median of this figure among those that never failed. A marginal
     /// one counts only if all are marginal. Over several axes it is one of the grid's.
     pub fn best(&self, metric: Metric) -> Option<&Point> {
-        let refined = self.refined.iter().filter(|_| self.axes.len() == 1);
-        let safe = self
-            .points
-            .iter()
-            .chain(refined)
-            .filter(|point| point.status.is_safe());
-        safe.filter_map(|point| Some((point.marginal, point.median(metric)?, point)))
-            .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))
-            .map(|(_, _, point)| point)
+        least(self.candidates(), metric)
     }
 
+    /// The cheapest of the points that tie for the shortest runtime, so that noise never
+    /// recommends a larger container.
     pub(crate) fn fastest(&self) -> Option<&Point> {
-        self.best(Metric::RuntimeS)
+        let best = self.best(Metric::RuntimeS)?;
+        let tie_s = best
+            .median(Metric::RuntimeS)
+            .map(|runtime_s| runtime_s * CLEAR_LEAD);
+        let tied = self
+            .candidates()
+            .filter(|point| point.median(Metric::RuntimeS) <= tie_s);
+        least(tied, self.cost_metric()).or(Some(best))
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = &Point> {
+        let refined = self.refined.iter().filter(|_| self.axes.len() == 1);
+        let all = self.points.iter().chain(refined);
+        all.filter(|point| point.status.is_safe())
     }
 
     /// Money if the scenario has prices, else GB-hours.

@@ -18,7 +18,7 @@ mod tests;
 
 pub use axis::{Axis, Value};
 pub use crossover::{Change, Crossover};
-pub use grid::{Line, Stretch, Sweep};
+pub use grid::{Line, Sweep};
 pub use growth::{Grow, Growth, grown, growth};
 pub use metric::{Band, Metric};
 pub use number::{significant, to_label, to_text};

@@ -39,7 +39,7 @@ fn a_map_brackets_the_true_border_along_both_axes() {
     }
     assert!(
         finding(&found).starts_with(
-            "The job fails (heap OOM) today, but stops failing at salt 11 or heap 10g"
+            "The job fails (heap OOM) today, and stops failing at salt 11 or heap 10g"
         )
     );
 }
@@ -91,6 +91,28 @@ fn the_best_point_is_not_marginal_while_another_is_safe() {
     assert_eq!(cheapest("3g,4g").unwrap().values[1].text, "4g");
     assert!(cheapest("2g,3g").unwrap().marginal);
     assert!(cheapest("1g,2g").is_none());
+}
+
+#[test]
+fn a_tie_in_runtime_goes_to_the_cheaper_point() {
+    // With 9g the job spills a little, and takes 1.3% longer.
+    let found = sweep(&[(SALT, "25"), (HEAP, "9g,10g")], 1);
+    assert_eq!(
+        found.best(super::Metric::RuntimeS).unwrap().values[1].text,
+        "10g"
+    );
+    assert_eq!(found.fastest().unwrap().values[1].text, "9g");
+}
+
+#[test]
+fn a_heap_share_keeps_the_number_that_was_typed() {
+    let found = sweep(&[("heap_share", "0.35..0.45:0.05")], 1);
+    let numbers: Vec<_> = found.axes[0]
+        .values
+        .iter()
+        .filter_map(|v| v.number)
+        .collect();
+    assert_eq!(numbers, [0.35, 0.4, 0.45]);
 }
 
 #[test]

@@ -1,1 +1,2 @@
 //! Tests of the model through the library.
+mod crossovers;

@@ -5,7 +5,7 @@ use super::ruler::Ruler;
 use crate::chart::palette::{Color, GRID, INK, MUTED, PAPER};
 use crate::chart::text::SMALL;
 use crate::chart::{Canvas, Plot, Rect, Stroke, Unit};
-use crate::sweep::{Metric, Point, Status, Sweep};
+use crate::sweep::{Point, Status, Sweep};
 
 const KEY_WIDTH: f64 = 70.0;
 
@@ -35,7 +35,8 @@ impl Shading {
     fn of(&self, value: f64) -> Color {
         self.of_share(match self.low {
             low if self.high <= low => 0.0,
-            low if low > 0.0 => (value / low).ln() / (self.high / low).ln(),
+            // A range of a few percent stays pale, and does not pass for a large one.
+            low if low > 0.0 => (value / low).ln() / (self.high / low).max(2.0).ln(),
             _ => (value / self.high).sqrt(),
         })
     }
@@ -50,7 +51,12 @@ impl Shading {
         for share in (0..STEPS).map(|step| f64::from(step) / f64::from(STEPS - 1)) {
             let width = KEY_WIDTH / f64::from(STEPS);
             let step = Rect::new(left + (KEY_WIDTH - width) * share, y - 5.0, width, 10.0);
-            canvas.tile(&step.corners(), self.of_share(share));
+            let shade = if self.low > 0.0 {
+                self.of(self.low * (self.high / self.low).powf(share))
+            } else {
+                self.of_share(share)
+            };
+            canvas.tile(&step.corners(), shade);
         }
         left - 5.0 - SMALL.width(&low)
     }
@@ -110,7 +116,7 @@ pub fn draw(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, panel: Panel) {
         }
     }
     let best = match panel {
-        Panel::Runtime => sweep.best(Metric::RuntimeS),
+        Panel::Runtime => sweep.fastest(),
         Panel::Cost => sweep.best(sweep.cost_metric()),
         _ => None,
     };

@@ -5,10 +5,11 @@ use super::regions::{Regions, middle};
 use super::ruler::Ruler;
 use super::{Pin, color, draw_pins, finish, heat};
 
+use crate::chart::geometry::along;
 use crate::chart::palette::{INK, PAPER};
 use crate::chart::text::BODY;
 use crate::chart::{Canvas, Chart, MARGIN, Plot, Rect, Stroke, Swatch, Xy};
-use crate::report::sweep_words::{finding, nearest_turns, subtitle};
+use crate::report::sweep_words::{finding, nearest_turns, subtitle, turn};
 use crate::sweep::{Status, Sweep, Value};
 use std::collections::BTreeSet;
 
@@ -83,7 +84,10 @@ fn outcomes(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, pins: &[Pin]) {
     let sparse = sweep.axes.iter().all(|axis| axis.values.len() <= MOST_DOTS);
     for point in &sweep.points {
         match spot(&point.values) {
-            Some(at) if point.marginal && sparse => canvas.symbol(at, Swatch::Ring(INK)),
+            Some(at) if point.marginal && sparse => {
+                canvas.symbol(at, Swatch::Ring(INK));
+                canvas.avoid(Rect::around(at, 9.0, 9.0));
+            }
             Some(at) if point.marginal => canvas.dot(at, 1.2, PAPER),
             Some(at) if sparse => canvas.dot(at, 1.7, color(point.status).contrast()),
             _ => {}
@@ -133,11 +137,7 @@ fn ways_from_today(
             let at = spot(&point.values)?;
             canvas.curve(&[today, at], Stroke::dashed(INK, 1.2));
             canvas.dot(at, 4.0, INK);
-            let does = match point.status {
-                Status::Clean | Status::Spills => "stops failing",
-                Status::Refused => "does not start",
-                _ => "fails",
-            };
+            let does = turn(sweep.today.as_ref()?.status, point.status);
             Some((
                 at,
                 format!(
@@ -151,7 +151,7 @@ fn ways_from_today(
 
 /// Writes each outcome's name where its region is roomiest, so that colour is not the only cue.
 fn name_regions(canvas: &mut Canvas, area: Rect, regions: &Regions) {
-    const MOST_TRIED: usize = 400;
+    const MOST_TRIED: usize = 200;
     let border: Vec<Xy> = regions
         .borders
         .iter()
@@ -178,28 +178,38 @@ fn name_regions(canvas: &mut Canvas, area: Rect, regions: &Regions) {
             .filter(|patch| patch.status == status)
             .collect();
         let tried = patches.iter().step_by(patches.len().div_ceil(MOST_TRIED));
-        let mut spots: Vec<_> = tried
-            .map(|patch| middle(&patch.corners))
-            .map(|at| (room(at), at))
-            .collect();
+        let spots = tried.flat_map(|patch| {
+            let center = middle(&patch.corners);
+            let outer = patch
+                .corners
+                .iter()
+                .map(move |&corner| along(center, corner, 0.45));
+            outer.chain([center])
+        });
+        let mut spots: Vec<_> = spots.map(|at| (room(at), at)).collect();
         spots.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let name = status.label();
-        let style = BODY
-            .sized(15.0)
-            .bold()
-            .centered()
-            .colored(color(status).contrast());
-        let patch = |at| Rect::around(at, style.width(&name) + 6.0, style.size + 4.0);
-        let size = patch((0.0, 0.0));
-        let inside = Rect::around(
-            area.center(),
-            area.width() - size.width() - 4.0,
-            area.height() - size.height(),
-        );
-        let mut spots = spots.into_iter().map(|(_, at)| inside.nearest(at));
-        if let Some(at) = spots.find(|&at| canvas.is_clear(patch(at))) {
-            canvas.fill(patch(at), color(status));
-            canvas.text(at, &name, style);
+        let spots: Vec<_> = spots.into_iter().map(|(_, at)| at).collect();
+        for size in [15.0, 12.0] {
+            if name_region(canvas, area, &spots, status, size) {
+                break;
+            }
         }
     }
+}
+
+/// Writes the name at the first spot that is clear, and says whether one was.
+fn name_region(canvas: &mut Canvas, area: Rect, spots: &[Xy], status: Status, size: f64) -> bool {
+    let (name, fill) = (status.label(), color(status));
+    let style = BODY.sized(size).bold().centered().colored(fill.contrast());
+    let (width, height) = (style.width(&name) + 6.0, size + 4.0);
+    let inside = Rect::around(area.center(), area.width() - width, area.height() - height);
+    let mut patches = spots
+        .iter()
+        .map(|&at| Rect::around(inside.nearest(at), width, height));
+    let Some(patch) = patches.find(|&patch| canvas.is_clear(patch)) else {
+        return false;
+    };
+    canvas.fill(patch, fill);
+    canvas.text(patch.center(), &name, style);
+    true
 }

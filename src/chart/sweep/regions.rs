@@ -3,6 +3,7 @@
 //! This is marching squares for many classes: borders run straight from side to side of a cell.
 
 use super::ruler::Ruler;
+use crate::chart::geometry::{along, distance};
 use crate::chart::{Plot, Xy};
 use crate::sweep::{Change, Crossover, Status, Sweep};
 use std::collections::HashMap;
@@ -131,14 +132,29 @@ impl Regions {
             for &[left, right] in &columns {
                 let corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
                     .map(|((i, x), (j, y))| (i + j * sweep.stride(1), (x, y)));
-                regions.add_cell(grid.arcs(corners));
+                regions.add_cell(grid.arcs(corners), middle(&corners.map(|corner| corner.1)));
             }
         }
         regions
     }
 
-    fn add_cell(&mut self, mut arcs: Vec<Patch>) {
-        let ends = |arc: &Patch| [arc.corners[0], arc.corners[arc.corners.len() - 1]];
+    /// Closes an arc with a border, and returns the corner that this adds to its neighbour. An
+    /// arc that lies along one side would have no area, so it swells a little into the cell.
+    fn cut_off(&mut self, mut arc: Patch, center: Xy) -> Option<Xy> {
+        let (first, last) = (arc.corners[0], arc.corners[arc.corners.len() - 1]);
+        let base = middle(&[first, last]);
+        let depth = 0.25 * distance(first, last) / distance(base, center);
+        let tip = (arc.corners.len() == 2).then(|| along(base, center, depth.min(0.5)));
+        match tip {
+            Some(tip) => self.borders.extend([[first, tip], [tip, last]]),
+            None => self.borders.push([first, last]),
+        }
+        arc.corners.extend(tip);
+        self.patches.push(arc);
+        tip
+    }
+
+    fn add_cell(&mut self, mut arcs: Vec<Patch>, center: Xy) {
         // An arc between two of one outcome is cut off. Where that leaves a choice, the better
         // outcome is the one cut off, so that doubt is drawn as the worse.
         while arcs.len() > 3 {
@@ -153,13 +169,16 @@ impl Regions {
             };
             arcs.rotate_left((ear + count - 1) % count);
             let (ear, next) = (arcs.remove(1), arcs.remove(1));
-            arcs[0].corners.extend(next.corners);
-            self.borders.push(ends(&ear));
-            self.patches.push(ear);
+            let tip = self.cut_off(ear, center);
+            arcs[0].corners.extend(tip.into_iter().chain(next.corners));
         }
         match arcs.len() {
             1 => {}
-            2 => self.borders.push(ends(&arcs[0])),
+            2 => {
+                arcs.sort_by_key(|arc| arc.corners.len());
+                let tip = self.cut_off(arcs.remove(0), center);
+                arcs[0].corners.extend(tip);
+            }
             _ => {
                 let meeting = middle(&arcs.iter().map(|arc| arc.corners[0]).collect::<Vec<_>>());
                 for arc in &mut arcs {
