@@ -142,6 +142,8 @@ fn case_1_dies_unsalted_and_salt_stands_in_for_heap() {
         );
     }
     let mut salts = frontier(&sweep, 0, Status::is_safe);
+    // Above 16g the overhead of 2g runs out as well, which is another limit.
+    salts.truncate(4);
     salts.reverse();
     assert_rises(&salts);
     assert!(sweep.best(Metric::RuntimeS).unwrap().values[0].number > Some(1.0));

@@ -77,7 +77,7 @@ impl Figure {
                 unit,
             ),
             // Crossovers are named in the room above the curve.
-            Panel::Runtime => Scale::up_to(&title, high * 1.15, unit),
+            Panel::Runtime => Scale::up_to(&title, high * 1.3, unit),
             _ => Scale::up_to(&title, high, unit),
         };
         Self { scale, curves }

@@ -83,7 +83,7 @@ pub fn draw(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, panel: Panel) {
         "" => panel.title(sweep),
         unit => format!("{} ({unit})", panel.title(sweep)),
     };
-    let key_left = match shading.high > shading.low {
+    let key_left = match brief(shading.high / size) != brief(shading.low / size) {
         true => shading.key(canvas, (frame.right, frame.top + 9.0), size),
         false => frame.right,
     };
