@@ -97,7 +97,7 @@ fn pairs<'a>(draft: &Draft, graph: &'a Graph, result: &RunResult) -> Vec<Pair<'a
     draft.probes().filter_map(pair).collect()
 }
 
-/// Returns whether anything changed. A shuffled row's size is linear in the inverse of the ratio.
+/// Returns whether anything changed. A shuffled row's size is piecewise linear in the inverse of the ratio.
 fn match_compression(draft: &mut Draft, graph: &Graph, result: &RunResult) -> bool {
     let mut changes = Vec::new();
     for (step, probe) in draft.probes() {
@@ -110,20 +110,36 @@ fn match_compression(draft: &mut Draft, graph: &Graph, result: &RunResult) -> bo
                 .and_then(|shuffle| shuffle.written)
             && let Some(stage) = result.stages.iter().find(writes)
             && logged.bytes > MIB as f64
+            && 2.0 * stage.metrics.shuffle_write_records as f64 > logged.rows
         {
             let row_bytes = stage.metrics.shuffle_write_bytes as f64
                 / stage.metrics.shuffle_write_records as f64;
-            let missing_bytes = logged.bytes / logged.rows - row_bytes;
-            if missing_bytes.abs() > BYTES_TOLERANCE * row_bytes {
-                changes.push((place, missing_bytes / payload_bytes));
+            let wanted_bytes = logged.bytes / logged.rows;
+            if (wanted_bytes - row_bytes).abs() > BYTES_TOLERANCE * row_bytes {
+                changes.push((place, row_bytes, wanted_bytes, payload_bytes));
             }
         }
     }
     let mut changed = false;
-    for (place, more) in changes {
+    for (place, row_bytes, wanted_bytes, payload_bytes) in changes {
         if let Some(rows) = draft.rows_mut(place) {
-            let ratio = (rows.shape.compression_ratio.recip() + more)
-                .clamp(1e-4, 10.0)
+            let large_bytes = rows.shape.large.map_or(0.0, |large| {
+                large.count as f64 * large.payload_bytes as f64 / rows.count
+            });
+            let (share, knee) = (
+                rows.shape.compression_ratio.recip(),
+                (rows.shape.payload_bytes + 1.0).recip(),
+            );
+            // Once under a byte of payload is left, the key and the framing shrink with it.
+            let share =
+                match share <= knee * 1.001 && (wanted_bytes < row_bytes || share < knee * 0.999) {
+                    true => (share * wanted_bytes / row_bytes).min(knee),
+                    false => (share
+                        + (wanted_bytes - row_bytes) / (payload_bytes + large_bytes).max(1.0))
+                    .max(knee),
+                };
+            let ratio = share
+                .clamp(1e-6, if payload_bytes > 0.0 { 10.0 } else { 1.0 })
                 .recip();
             changed |= (ratio / rows.shape.compression_ratio - 1.0).abs() > BYTES_TOLERANCE;
             rows.shape.compression_ratio = ratio;
@@ -188,6 +204,11 @@ pub fn set_speed(draft: &mut Draft, speed: f64) {
             "replan_s",
             "0.0",
             Mark::Inferred("counted in stage_start_s"),
+        ),
+        Line::new(
+            "task_launch_s",
+            "0.0",
+            Mark::Inferred("counted in the logged task time"),
         ),
     ];
     lines

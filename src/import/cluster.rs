@@ -266,6 +266,40 @@ impl Draft {
         } else if !conf.flag("spark.dynamicAllocation.enabled") {
             self.setting("spark.executor.instances", most, Mark::Measured);
         } else {
+            // Executors that came before any stage had the tasks for them were asked for at the start.
+            let wanted_at = |ms: i64| {
+                log.stages_run()
+                    .filter(|stage| stage.start_ms < Some(ms))
+                    .map(|stage| stage.task_count.div_ceil(cores))
+                    .fold(0, u32::saturating_add)
+            };
+            let mut added: Vec<i64> = log.workers().map(|executor| executor.added_ms).collect();
+            added.sort_unstable();
+            let unasked = (1..=most)
+                .zip(added)
+                .filter(|&(count, ms)| count > wanted_at(ms))
+                .map(|(count, _)| count)
+                .max()
+                .unwrap_or(0);
+            let initial = [
+                "spark.dynamicAllocation.initialExecutors",
+                "spark.executor.instances",
+            ]
+            .map(|name| conf.given(name).and(conf.int(name)));
+            if i64::from(unasked)
+                > initial
+                    .into_iter()
+                    .chain([conf.int("spark.dynamicAllocation.minExecutors")])
+                    .flatten()
+                    .max()
+                    .unwrap_or(0)
+            {
+                self.setting(
+                    "spark.dynamicAllocation.initialExecutors",
+                    unasked,
+                    Mark::Inferred("those that came before tasks asked for them"),
+                );
+            }
             let wanted_more = log
                 .stages_run()
                 .any(|stage| stage.task_count > most.saturating_mul(cores));

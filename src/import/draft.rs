@@ -102,6 +102,8 @@ pub struct Step {
     pub body: Body,
     pub comment: Option<String>,
     pub ends_job: Option<JobEnd>,
+    /// Whether it is the last operator of the stage in which the logged run failed.
+    pub suspect: bool,
 }
 
 #[derive(Clone, Debug)]

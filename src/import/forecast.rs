@@ -15,6 +15,9 @@ pub struct ForecastCheck {
     /// `success`, a kind of failure, or for a log also `unfinished` or a cause outside the model.
     pub simulated_outcome: &'static str,
     pub logged_outcome: &'static str,
+    /// Whether the logged run ended in a way that a simulated one can.
+    #[serde(skip)]
+    pub is_comparable: bool,
     pub figures: Vec<Figure>,
     /// Settings that differ between the scenario and the logged run.
     pub settings: Vec<SettingChange>,
@@ -78,7 +81,7 @@ fn core_hours(log: &EventLog, driver_cores: f64) -> Option<f64> {
     Some((used.reduce(|a, b| a + b)? + driver_cores * seconds(end_ms - start_ms)) / 3600.0)
 }
 
-fn outside_the_model(log: &EventLog) -> Vec<String> {
+fn outside_the_model(log: &EventLog, result: &RunResult) -> Vec<String> {
     let mut notes = Vec::new();
     if log.is_unfinished() {
         notes.push(
@@ -86,11 +89,11 @@ fn outside_the_model(log: &EventLog) -> Vec<String> {
                 .into(),
         );
     }
-    let is_foreign = |cause: Cause| {
-        matches!(
-            cause,
-            Cause::UserCode | Cause::Preempted | Cause::NodeLost | Cause::Unknown
-        )
+    let is_foreign = |cause: Cause| match cause.kind() {
+        Some(kind) => {
+            result.failure.is_none() && result.retried.iter().all(|failure| failure.kind != kind)
+        }
+        None => !matches!(cause, Cause::Requested | Cause::Resubmitted),
     };
     for (cause, deaths) in log
         .task_deaths
@@ -98,10 +101,18 @@ fn outside_the_model(log: &EventLog) -> Vec<String> {
         .filter(|(cause, _)| is_foreign(**cause))
     {
         notes.push(format!(
-            "Not simulated: task attempts that failed through {} ({}).",
-            cause.label(),
-            deaths.count
+            "The log has failed task attempts ({}) that the simulation lacks, through {}.",
+            deaths.count,
+            cause.label()
         ));
+    }
+    if log
+        .release()
+        .is_some_and(|release| release < crate::conf::SparkVersion::OLDEST)
+    {
+        notes.push(
+            "This release sorts and spills differently from the oldest that is simulated.".into(),
+        );
     }
     let waited_ms: u64 = log.tasks().map(|task| u64::from(task.fetch_wait_ms)).sum();
     if 10 * waited_ms > log.tasks().map(|task| u64::from(task.run_ms)).sum() {
@@ -173,7 +184,7 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
             "task_time_s",
             "Task time",
             totals.task_time_s,
-            sum(|task| task.run_ms.into()).map(|ms| ms / 1e3),
+            sum(|task| task.duration_ms.into()).map(|ms| ms / 1e3),
             None,
         ),
         figure(
@@ -248,6 +259,9 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         logged_outcome,
         figures,
         settings,
-        notes: outside_the_model(log),
+        notes: outside_the_model(log, result),
+        is_comparable: log
+            .failure()
+            .map_or(!log.is_unfinished(), |death| death.cause.kind().is_some()),
     }
 }

@@ -12,7 +12,7 @@ use super::reproduce::reproduce;
 use super::timeline::{Timeline, Timing, executor_start_s};
 use super::translate::{Context, translate};
 use crate::layout::Layout;
-use crate::scenario::{InputError, Language, Scenario};
+use crate::scenario::{Input, InputError, Language, Scenario};
 use crate::sim::{DEFAULT_SEED, simulate};
 use crate::units::{format_bytes, format_count};
 use std::collections::BTreeSet;
@@ -267,16 +267,6 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     if let Some((good, filled)) = &baseline {
         borrow_times(&mut draft, &graph, good, filled, speed);
     }
-    if let Some(kind) = log
-        .failure()
-        .filter(|death| death.cause.is_memory())
-        .and_then(|death| death.cause.kind())
-        && let Some(assumed) = reproduce(&mut draft, kind, &layout, context.python)
-    {
-        notes.push(format!(
-            "What the log measured does not explain the failure, so the scenario assumes {assumed}. That is about the least that fails so, and the truth may be more."
-        ));
-    }
     Ok(Calibrated {
         draft,
         graph,
@@ -287,15 +277,50 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     })
 }
 
+/// Drops the idle probes, and makes a run that died of memory die so again.
+fn finalize(
+    mut draft: Draft,
+    graph: &Graph,
+    log: &EventLog,
+    notes: &mut Vec<String>,
+) -> Result<Draft, InputError> {
+    let death = log.failure().filter(|death| death.cause.is_memory());
+    let failed_in = |node: usize| {
+        graph.nodes[node]
+            .work
+            .as_ref()
+            .zip(death.as_ref())
+            .is_some_and(|(work, death)| work.stages.first() == death.stage.as_ref())
+    };
+    let closing = draft
+        .probes()
+        .find(|(_, probe)| failed_in(probe.node))
+        .map(|(step, _)| draft.steps[step].input);
+    if let Some(Input::Step(step)) = closing {
+        draft.steps[step].suspect = true;
+    }
+    let (mut draft, machines) = (draft.without_idle_probes(), draft.machines()?);
+    let python = machines.cluster.language == Language::Python;
+    if let Some(kind) = death.and_then(|death| death.cause.kind())
+        && let Some(assumed) = reproduce(&mut draft, kind, &Layout::unchecked(&machines), python)
+    {
+        notes.push(format!(
+            "What the log measured does not explain the failure, so the scenario assumes {assumed}. That is about the least that fails so, and the truth may be more."
+        ));
+    }
+    Ok(draft)
+}
+
 fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError> {
     let Calibrated {
         draft,
+        graph,
         timeline,
         mut notes,
         changes,
         ..
     } = calibrated(log, options)?;
-    let mut draft = draft.without_idle_probes();
+    let mut draft = finalize(draft, &graph, log, &mut notes)?;
     draft.keys_are_known = options.keys_are_known;
     let named = |text: &Option<String>| {
         text.clone()

@@ -3,7 +3,7 @@
 //! the least value of one unknown that does, and marks it as assumed.
 
 use super::calibrate::replay;
-use super::draft::{Draft, Line, set};
+use super::draft::{Body, Draft, Line, set};
 use super::infer::{HotKey, Mark};
 use crate::layout::Layout;
 use crate::result::FailureKind;
@@ -15,6 +15,11 @@ const RUNG: f64 = 1.4;
 const UNSEEN_SKEW: Mark = Mark::Assumed(
     "no task measured these partitions; this is about the least skew that fails as the run did",
     "GROUP BY the key and count, then pass the counts with --keys.",
+);
+const SLOWEST_ROW_NS: f64 = 1e5;
+const UNSEEN_PACE: Mark = Mark::Assumed(
+    "the failed stage was never timed; this is about the least that lets fetched blocks pile up as they did",
+    "Import with --baseline and the log of a good run.",
 );
 const UNSEEN_HEAP: Mark = Mark::Assumed(
     "the logged rows do not fill the heap; this is about the least that the job's own code must hold to fail as the run did",
@@ -68,6 +73,18 @@ fn skew(draft: &mut Draft, level: f64) -> Option<String> {
         UNSEEN_SKEW,
     );
     Some(format!("one key with {:.0}% of the rows", 100.0 * share))
+}
+
+/// Fetched blocks pile up in direct memory while the job's own code is slow to take them.
+fn slow_down(draft: &mut Draft, level: f64) -> Option<String> {
+    let Body::Plain(_, lines) = &mut draft.steps.iter_mut().find(|step| step.suspect)?.body else {
+        return None;
+    };
+    let ns = (level * SLOWEST_ROW_NS).round();
+    set(lines, Line::new("cpu_ns_per_row", ns, UNSEEN_PACE));
+    Some(format!(
+        "that the job's own code takes {ns} ns for each row"
+    ))
 }
 
 fn hold(draft: &mut Draft, key: &str, bytes: f64, mark: Mark) -> Option<String> {
@@ -127,11 +144,12 @@ pub fn reproduce(
         _ => None,
     };
     // Wide rows and skew can fill a container too, but hardly ever before they fill the heap.
-    let of_data: [Unknown; 3] = [&skew, &widen, &both];
-    let of_data = of_data
-        .into_iter()
-        .filter(|_| python || kind != FailureKind::ContainerKilled);
-    for unknown in of_data.chain(own_code) {
+    let of_data: &[Unknown] = match kind {
+        FailureKind::DirectOom => &[&slow_down, &skew],
+        FailureKind::ContainerKilled if !python => &[&slow_down],
+        _ => &[&skew, &widen, &both],
+    };
+    for unknown in of_data.iter().copied().chain(own_code) {
         let tried = |rung: i32| {
             let mut trial = draft.clone();
             let said = unknown(&mut trial, RUNG.powi(rung - RUNGS))?;

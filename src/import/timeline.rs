@@ -109,15 +109,13 @@ fn spans(graph: &Graph, log: &EventLog, ready_ms: i64) -> Vec<Span> {
 /// How long the cluster took to answer dynamic allocation's first request, if the log shows one.
 pub fn executor_start_s(log: &EventLog, backlog_s: f64) -> Option<f64> {
     let backlog_ms = (backlog_s * 1e3) as i64;
-    let slots_at = |ms: i64| {
-        log.workers()
-            .filter(|executor| executor.added_ms <= ms)
-            .map(|executor| executor.cores)
-            .sum::<u32>()
-    };
     let queued = |stage: &super::log::Stage| {
         let asked_ms = stage.start_ms? + backlog_ms;
-        (stage.task_count > slots_at(asked_ms) && stage.end_ms? > asked_ms).then_some(asked_ms)
+        stage
+            .tasks
+            .iter()
+            .any(|task| task.launch_ms > asked_ms)
+            .then_some(asked_ms)
     };
     let asked_ms = log.stages_run().filter_map(queued).min()?;
     let added_ms = log

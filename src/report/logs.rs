@@ -209,7 +209,8 @@ fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
             Tone::Warning,
             format!("{subject} cannot be judged, since the log stops in mid-run."),
         ),
-        _ if simulated == logged => doc.verdict(
+        _ if !check.is_comparable => doc.verdict(Tone::Warning, format!("{subject} cannot be judged, since the run was cut short by something that is not simulated.")),
+_ if simulated == logged => doc.verdict(
             Tone::Warning,
             format!("{subject} is off on {}.", super::doc::and_list(&off)),
         ),

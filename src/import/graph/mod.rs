@@ -10,7 +10,7 @@ mod sql;
 pub use baseline::Filled;
 pub use shuffle::{By, Load, Shuffle};
 
-use super::log::{EventLog, Stage, seconds};
+use super::log::{End, EventLog, Stage, seconds};
 use crate::scenario::{JoinStrategy, JoinType, StorageLevel};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -77,7 +77,7 @@ pub struct Scan {
     pub bytes: Option<f64>,
     /// How many files, and their size.
     pub files: Option<(u64, u64)>,
-    /// The share of the input that its largest task read.
+    /// The largest task's share of the rows or of the time, whichever is less.
     pub largest_share: Option<f64>,
 }
 
@@ -86,11 +86,12 @@ pub struct Scan {
 pub struct Work {
     /// The stage itself is the first.
     pub stages: Vec<u32>,
+    /// Whether it got as far as any run would.
     pub complete: bool,
     /// Whether the log counts any rows in it.
     pub has_rows: bool,
     pub tasks: u32,
-    /// From launch to finish, over one success for each partition.
+    /// From launch to finish, over one success for each partition and the attempts that threw.
     pub task_time_s: f64,
     pub result_bytes: Option<f64>,
     pub memory_spill_bytes: f64,
@@ -100,6 +101,11 @@ impl Work {
     fn of(main: &Stage, others: &[&Stage]) -> Self {
         let stages = || std::iter::once(&main).chain(others);
         let tasks: Vec<_> = stages().flat_map(|stage| stage.finished()).collect();
+        let thrown: Vec<_> = main
+            .tasks
+            .iter()
+            .filter(|task| task.end == End::Threw)
+            .collect();
         let results = main
             .tasks
             .iter()
@@ -108,13 +114,17 @@ impl Work {
         let results: Vec<f64> = results.collect();
         Self {
             stages: stages().map(|stage| stage.id).collect(),
-            complete: is_complete(main),
+            complete: is_complete(main)
+                || main.end_ms.is_some()
+                    && !thrown.is_empty()
+                    && main.tasks.iter().all(|task| task.end != End::Failed),
             has_rows: tasks
                 .iter()
                 .any(|task| task.input_rows.max(task.read_rows).max(task.written_rows) >= 1000),
             tasks: stages().map(|stage| stage.task_count).sum(),
             task_time_s: tasks
                 .iter()
+                .chain(&thrown)
                 .map(|task| seconds(task.duration_ms.into()))
                 .sum(),
             result_bytes: mean(&results).map(|bytes| bytes * f64::from(main.task_count)),
@@ -157,16 +167,18 @@ impl Scan {
     fn of(stage: Option<&Stage>, table: Option<String>, alone: bool) -> Self {
         let own = stage.filter(|_| alone);
         let bytes = own.and_then(|stage| total(stage, |task| task.input_bytes));
-        let rows = own.and_then(|stage| total(stage, |task| task.input_rows));
-        let largest = own.and_then(|stage| stage.successes().map(|task| task.input_rows).max());
+        let largest_share = |figure: fn(&super::log::Task) -> u64| {
+            let all = total(own?, figure).filter(|&all| all > 0.0)?;
+            Some(own?.successes().map(figure).max()? as f64 / all)
+        };
+        let shares = largest_share(|task| task.input_rows)
+            .zip(largest_share(|task| task.duration_ms.into()));
         Self {
             table,
             tasks: stage.map(|stage| stage.task_count),
             bytes: bytes.filter(|&bytes| bytes > 0.0),
             files: None,
-            largest_share: largest
-                .zip(rows.filter(|&rows| rows > 0.0))
-                .map(|(most, all)| most as f64 / all),
+            largest_share: shares.map(|(of_rows, of_time)| of_rows.min(of_time)),
         }
     }
 }

@@ -77,7 +77,16 @@ fn held_row_bytes(tasks: &[&Task], load: fn(&Task) -> Load) -> Option<f64> {
     // spilled. The serialized writer counts its last batch too, which is half a batch on average.
     (rows > 0.0).then(|| match disk_share {
         0.01..0.97 => memory_bytes / (rows * disk_share),
-        _ => (memory_bytes + sum(&spilled, &|task| task.peak_bytes as f64) / 2.0) / rows,
+        _ => {
+            let peak_bytes = sum(&spilled, &|task| task.peak_bytes as f64);
+            // Spark 1 logs no peak, so a task is taken to have spilled twice.
+            let batch_bytes = if peak_bytes > 0.0 {
+                peak_bytes
+            } else {
+                memory_bytes / 2.0
+            };
+            (memory_bytes + batch_bytes / 2.0) / rows
+        }
     })
 }
 

@@ -2,7 +2,7 @@
 
 use super::operators::{self, is_exchange, is_wrapper, plain};
 use super::shuffle::join_split_tasks;
-use super::{Builder, Kind, Load, Scan, Shuffle, sql_total, total, writer_of};
+use super::{Builder, Kind, Load, Scan, Shuffle, own_rdd, sql_total, total, writer_of};
 use crate::import::log::{Metric, PlanNode, Stage};
 use crate::scenario::StorageLevel;
 use std::collections::BTreeMap;
@@ -114,10 +114,21 @@ impl<'a> Queries<'a, '_> {
         let mut stages = self.stages_of(None, &nodes);
         stages.sort_by_key(|stage| stage.task_count);
         let is_command = nodes.len() == 1 && plan.metrics.is_empty() && !ends_fragment(plan);
-        if stages.is_empty() && (!self.cut_short || is_command) {
+        // Before Spark 3.0 a plan leaves out what lies under a cache, and only the RDDs show it.
+        let hides_shuffles = stages.iter().any(|stage| !stage.parents.is_empty())
+            && nodes
+                .iter()
+                .all(|node| !ends_fragment(node) || node.children.is_empty());
+        if hides_shuffles || stages.is_empty() && (!self.cut_short || is_command) {
             return None;
         }
         let main = stages.pop();
+        // A limit reads ever more partitions, and a round that finds no row leaves no metric.
+        let is_round = |stage: &&Stage| {
+            main.is_some_and(|main| main.id != stage.id && own_rdd(main) == own_rdd(stage))
+                && stage.sql_metrics.is_empty()
+        };
+        stages.extend(self.own.iter().copied().filter(is_round));
         let input = self.node(plan, place(main, &nodes), None)?;
         let is_insert = |node: &&PlanNode| node.name.contains("InsertIntoHadoopFsRelation");
         let writes_parquet = nodes

@@ -121,8 +121,10 @@ impl RowShape {
             ..Self::filler(payload_bytes.max(0.0).round())
         };
         if let Some(bytes) = packed_row_bytes {
-            shape.compression_ratio =
-                (shape.payload_bytes / (bytes - PACKED_KEY_BYTES).max(0.01)).clamp(0.1, 1e4);
+            shape.compression_ratio = match bytes - PACKED_KEY_BYTES {
+                left @ 1.0.. if shape.payload_bytes > 0.0 => (shape.payload_bytes / left).max(0.1),
+                _ => (shape.payload_bytes + 1.0) * (PACKED_KEY_BYTES / bytes.max(1.0)).max(1.0),
+            };
             shape.ratio_mark = Mark::Inferred("from the bytes shuffled");
         }
         shape

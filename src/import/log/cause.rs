@@ -191,12 +191,12 @@ impl Cause {
         match self {
             Stated(kind) => kind.label(),
             Likely(kind) => return format!("{} (likely; the log does not say so)", kind.label()),
-            Self::UserCode => "error in the job's own code",
+            Self::UserCode => "an error in the job's own code",
             Preempted => "pre-emption",
-            NodeLost => "lost or reclaimed node",
+            NodeLost => "a lost or reclaimed node",
             Requested => "Spark's own request",
             Self::Resubmitted => "output lost with its executor",
-            Self::Unknown => "cause that the log does not name",
+            Self::Unknown => "a cause that the log does not name",
         }
         .into()
     }

@@ -351,9 +351,14 @@ impl Folder {
                     .lines()
                     .filter(|line| line.starts_with("Caused by"))
                     .collect();
+                let cause = Cause::of_exception(&format!("{text} {causes}"));
                 (
-                    Cause::of_exception(&format!("{text} {causes}")),
-                    End::Failed,
+                    cause,
+                    if cause == Cause::UserCode {
+                        End::Threw
+                    } else {
+                        End::Failed
+                    },
                 )
             }
             _ => (Cause::of(&text), End::Failed),

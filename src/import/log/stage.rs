@@ -49,6 +49,8 @@ pub enum End {
     #[default]
     Success,
     Failed,
+    /// By an error in the job's own code, which any run would meet.
+    Threw,
     /// Killed by Spark, or failed through another executor's fault.
     Bystander,
     /// A second end for a task that had succeeded.

@@ -9,7 +9,7 @@ mod shuffles;
 use super::draft::{Body, Draft, JobEnd, Keyed, Line, Probe, Rows, Source, Step};
 use super::graph::{Graph, Kind, Node, Scan};
 use super::infer::{KeyFit, Mark, RowShape};
-use super::log::EventLog;
+use super::log::{End, EventLog};
 use super::timeline::Timeline;
 use crate::keys::hash::Hasher;
 use crate::limits;
@@ -127,6 +127,7 @@ impl<'a> Translator<'a> {
             body,
             comment: None,
             ends_job: None,
+            suspect: false,
         });
         Flow {
             at: Input::Step(self.draft.steps.len() - 1),
@@ -206,11 +207,11 @@ impl<'a> Translator<'a> {
         let tasks = logged
             .unwrap_or(self.context.slots)
             .min(limits::PARTITIONS as u32);
-        // The simulator's tasks are equal, so where a few held most rows only those few count.
+        // The simulator's tasks are equal, so where a few did most of the work only those few count.
         let busy = scan.largest_share.map(|share| share.recip().round() as u32);
         let (tasks, partitions_mark) =
             match busy.filter(|&busy| busy > 0 && 2 * busy < tasks && busy < self.context.slots) {
-                Some(busy) => (busy, Mark::Inferred("the tasks that held most of the rows")),
+                Some(busy) => (busy, Mark::Inferred("the tasks that did most of the work")),
                 None => (tasks, logged.map_or(Mark::Filler, |_| Mark::Measured)),
             };
         let count = rows.unwrap_or(tasks.into());
@@ -427,7 +428,10 @@ impl<'a> Translator<'a> {
             .as_ref()
             .and_then(|work| self.log.stages.get(work.stages.first()?));
         let is_lost_collect = stage.is_some_and(|stage| {
-            stage.successes().next().is_none()
+            stage
+                .tasks
+                .iter()
+                .all(|task| !task.succeeded() && task.end != End::Threw)
                 && (stage.name.starts_with("collect") || stage.name.starts_with("toPandas"))
         });
         let bytes = self.result_bytes(index).filter(|&bytes| bytes > MIB as f64);
@@ -439,10 +443,9 @@ impl<'a> Translator<'a> {
                 flow
             };
         }
-        let count = flow
-            .rows
-            .filter(|&rows| rows > 0.0)
-            .or(bytes.map(|bytes| bytes / 100.0));
+        // More rows than their bytes allow were cut by a limit, which counts none.
+        let fits = |&rows: &f64| rows > 0.0 && bytes.is_none_or(|bytes| bytes >= 2.0 * rows);
+        let count = flow.rows.filter(fits).or(bytes.map(|bytes| bytes / 100.0));
         let shape = RowShape::packed(bytes.zip(count).map(|(bytes, rows)| bytes / rows));
         let rows = Rows {
             count: count.unwrap_or(UNSEEN_ROWS),

@@ -13,6 +13,8 @@ use crate::units::MIB;
 /// sorter or map also its key, a pair and the slots that point to them.
 const IN_GROUP_BYTES: f64 = 30.0;
 const IN_SORTER_BYTES: f64 = 70.0;
+/// A smaller shuffle is uneven by chance, and harmlessly.
+const LEAST_SKEWED_BYTES: f64 = MIB as f64;
 /// PySpark shuffles batches of rows, and the log counts only the batches.
 const PYTHON_ROW_BYTES: f64 = 50.0;
 const BATCHED: Mark = Mark::Assumed(
@@ -118,6 +120,7 @@ impl<'a> Translator<'a> {
             }
             _ => Loads::of_rows(shuffle, partitions, merged_bytes),
         };
+        let loads = loads.filter(|_| bytes > LEAST_SKEWED_BYTES);
         let mut fit = KeyFit::of(
             loads.as_ref(),
             shuffle.by,
@@ -165,9 +168,7 @@ impl<'a> Translator<'a> {
                 .filter(|_| keys.hasher != Hasher::Python)
                 .map(|_| 1.0),
         };
-        let payload_bytes = payloads_in_row
-            .map(|payloads| payloads * rows.shape.payload_bytes)
-            .filter(|&bytes| bytes > 0.0);
+        let payload_bytes = payloads_in_row.map(|payloads| payloads * rows.shape.payload_bytes);
         let count = Some(rows.count).filter(|_| rows.mark != NOT_COUNTED);
         let flow = self.close(node, flow, Some(rows), Some(keys), payload_bytes);
         Flow {
@@ -317,6 +318,13 @@ impl<'a> Translator<'a> {
         };
         let shuffle = self.own_shuffle(input);
         let below = partial_below(shuffle.map_or(input, |shuffle| self.node(shuffle).inputs[0]));
+        // An aggregate that reads a shuffle is an earlier one's final half, not this one's first.
+        let below = below.filter(|&below| {
+            shuffle.is_some()
+                || self
+                    .own_shuffle(below)
+                    .is_none_or(|own| partial_below(self.node(own).inputs[0]).is_none())
+        });
         let op = if buffers == Buffers::Lists {
             "collect_list"
         } else {
