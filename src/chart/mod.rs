@@ -1,24 +1,30 @@
 //! Pictures. A [`Canvas`] collects shapes and measured text; its [`Chart`] gives SVG and PNG.
 
 mod canvas;
+mod container;
 mod fonts;
 mod geometry;
 mod labels;
 mod legend;
+mod memory;
 pub mod palette;
 mod plot;
 mod render;
 mod scale;
 mod sweep;
 pub mod text;
+mod timeline;
 
 pub use canvas::{Canvas, MARGIN, Stroke};
+pub use container::container_to_scale;
 pub use fonts::Fonts;
 pub use geometry::{Rect, Xy};
 pub use legend::Swatch;
+pub use memory::memory_over_time;
 pub use palette::Color;
 pub use plot::Plot;
 pub use render::Chart;
 pub use scale::{Scale, Unit};
 pub use sweep::{Mark, OutcomeMap, Panel, sweep_chart, sweep_charts};
 pub use text::TextStyle;
+pub use timeline::task_timeline;

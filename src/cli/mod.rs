@@ -1,10 +1,14 @@
 //! Arguments, files and exit codes. Nothing is computed here.
 
 mod charts;
+mod examples;
+mod explain;
 mod import;
 mod init;
 mod input;
 mod inspect;
+mod layout;
+mod lessons;
 mod output;
 mod run;
 mod sweep;
@@ -38,6 +42,14 @@ enum Command {
     Inspect(inspect::Args),
     /// Write a scenario from a real run's event log
     Import(import::Args),
+    /// Draw an executor's memory to scale from its settings, with the arithmetic
+    Layout(layout::Args),
+    /// Tell the story of the worst task, and chart its executor's memory and the tasks over time
+    Explain(explain::Args),
+    /// List, check and export the lessons on Spark's memory
+    Lessons(lessons::Args),
+    /// List the built-in scenarios and lessons, or write them out
+    Examples(examples::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
@@ -53,6 +65,10 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Schema => init::schema(),
         Command::Inspect(args) => inspect::run(args),
         Command::Import(args) => import::run(args),
+        Command::Layout(args) => layout::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Lessons(args) => lessons::run(args),
+        Command::Examples(args) => examples::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -1,11 +1,14 @@
 //! One run seen from close by: the worst task, its executor's memory, and a reason for each event.
 
+mod arithmetic;
+mod container;
 mod reason;
 mod recorder;
 mod story;
 mod thinned;
 mod worst;
 
+pub use container::{Container, Part, mib};
 pub use reason::reason;
 pub use story::Beat;
 pub use worst::Focus;
@@ -90,12 +93,6 @@ pub fn task_name(task: TaskId) -> String {
         "task {}.{} in stage {}",
         task.index, task.attempt, task.stage
     )
-}
-
-/// `1 page`, `2 pages`.
-fn counted(count: u64, noun: &str) -> String {
-    let plural = if count == 1 { "" } else { "s" };
-    format!("{} {noun}{plural}", crate::units::format_count(count))
 }
 
 /// The pool that SQL operators draw on: the off-heap one alone, once it is enabled.

@@ -1,6 +1,6 @@
 //! One sentence for each event: what happened and why.
 
-use super::counted;
+use crate::report::doc::plural;
 use crate::result::FailureKind;
 use crate::trace::{Event, Moment, SpillCause, TaskEnd, TaskSnapshot};
 use crate::units::{format_bytes as size, format_count, format_seconds};
@@ -20,7 +20,7 @@ pub fn reason(moment: &Moment) -> String {
             shuffle_read_bytes,
             heaviest_key,
         } => {
-            let mut text = format!("Starts on {}", counted(*rows, "row"));
+            let mut text = format!("Starts on {}", plural(*rows, "row"));
             if *shuffle_read_bytes > 0 {
                 text += &format!(" ({} of shuffle blocks)", size(*shuffle_read_bytes));
             }
@@ -116,7 +116,7 @@ pub fn reason(moment: &Moment) -> String {
             let mut text = format!(
                 "Fetches {} from other nodes in {}, with {} at a time in direct memory",
                 size(remote_bytes),
-                counted(requests, "request"),
+                plural(requests, "request"),
                 size(buffered_bytes)
             );
             if to_disk_bytes > 0 {

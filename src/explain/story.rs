@@ -1,8 +1,8 @@
 //! One task's events as a story. The first event of each kind is told in full; its repeats are
 //! added up and told together, just before the next new thing happens.
 
-use super::counted;
 use super::reason::{own_task, reason};
+use crate::report::doc::plural;
 use crate::trace::{Event, Moment, TaskId};
 use crate::units::{format_bytes as size, format_seconds};
 use serde::Serialize;
@@ -95,7 +95,7 @@ fn classify(event: &Event) -> Option<(Kind, u64)> {
 }
 
 fn tell_repeats(kind: &Kind, tally: &Tally) -> Option<String> {
-    let more = |noun: &str| counted(tally.count, &format!("more {noun}"));
+    let more = |noun: &str| plural(tally.count, &format!("more {noun}"));
     let (times, total) = (more("time"), size(tally.bytes));
     let largest = size(tally.largest_bytes);
     Some(match kind {

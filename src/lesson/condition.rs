@@ -80,6 +80,15 @@ impl Condition {
         Ok(self.accepted.contains(&order))
     }
 
+    /// Such as `1.2 GiB against 800 MiB`, before any factor.
+    pub fn sides(&self, runs: &Runs) -> Result<String, String> {
+        let left = self.found(runs)?;
+        Ok(match runs.value(&self.right) {
+            Ok(right) => format!("{left} against {right}"),
+            Err(_) => format!("it is {left}"),
+        })
+    }
+
     /// The value of its left side, to show beside the verdict.
     pub fn found(&self, runs: &Runs) -> Result<Value, String> {
         runs.value(&self.left)

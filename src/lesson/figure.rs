@@ -3,8 +3,10 @@
 use crate::layout::Layout;
 use crate::result::{Limit, RunResult, StageResult};
 use crate::scenario::Scenario;
-use crate::sim::{DEFAULT_SEED, SimError, simulate};
+use crate::sim::{DEFAULT_SEED, SimError, observe, simulate};
+use crate::trace::{Event, Moment, Observer};
 use crate::units::{format_bytes, format_count, format_seconds};
+use std::cell::OnceCell;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +46,30 @@ pub struct Played {
     pub scenario: Scenario,
     pub layout: Layout,
     pub result: Result<RunResult, SimError>,
+    /// No result has these figures, and watching for them is slow, so they wait until asked for.
+    cache: OnceCell<CacheWatch>,
+}
+
+/// The cache of the first executor.
+#[derive(Clone, Debug, Default)]
+struct CacheWatch {
+    peak_bytes: u64,
+    evicted_bytes: u64,
+}
+
+impl Observer for CacheWatch {
+    fn watches(&self, executor: u32) -> bool {
+        executor == 0
+    }
+
+    fn moment(&mut self, moment: Moment) {
+        let memory = &moment.memory;
+        let cached_bytes = memory.on_heap.storage_used_bytes + memory.off_heap.storage_used_bytes;
+        self.peak_bytes = self.peak_bytes.max(cached_bytes);
+        if let Event::Evicted { bytes, .. } = moment.event {
+            self.evicted_bytes += bytes;
+        }
+    }
 }
 
 type OfLayout = fn(&Layout) -> Value;
@@ -129,7 +155,17 @@ impl Played {
             layout: Layout::unchecked(&scenario),
             result: simulate(&scenario, DEFAULT_SEED),
             scenario,
+            cache: OnceCell::new(),
         }
+    }
+
+    fn cache(&self) -> Result<&CacheWatch, String> {
+        if let Some(watch) = self.cache.get() {
+            return Ok(watch);
+        }
+        let mut watch = CacheWatch::default();
+        observe(&self.scenario, DEFAULT_SEED, &mut watch).map_err(|e| e.to_string())?;
+        Ok(self.cache.get_or_init(|| watch))
     }
 
     /// `success`, `refused`, or the failure's kind.
@@ -142,8 +178,11 @@ impl Played {
 
     /// A figure, or the value in force of a setting or scenario path.
     pub fn figure(&self, name: &str) -> Result<Value, String> {
-        if name == "outcome" {
-            return Ok(Word(self.outcome().into()));
+        match name {
+            "outcome" => return Ok(Word(self.outcome().into())),
+            "cached" => return Ok(Bytes(self.cache()?.peak_bytes)),
+            "evicted" => return Ok(Bytes(self.cache()?.evicted_bytes)),
+            _ => {}
         }
         if let Some((_, of)) = OF_LAYOUT.iter().find(|(known, _)| *known == name) {
             return Ok(of(&self.layout));
@@ -155,7 +194,7 @@ impl Played {
             let of_layout = OF_LAYOUT.iter().map(|(name, _)| *name);
             let known: Vec<_> = of_layout.chain(OF_RESULT.iter().map(|f| f.0)).collect();
             format!(
-                "`{name}` is no setting, scenario path or figure; the figures are outcome, {}",
+                "`{name}` is no setting, scenario path or figure; the figures are outcome, cached, evicted, {}",
                 known.join(", ")
             )
         })?;

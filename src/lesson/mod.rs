@@ -4,6 +4,7 @@
 //! its claims are conditions on them, so a lesson cannot drift from the engine unnoticed.
 
 mod challenge;
+mod check;
 mod condition;
 mod figure;
 mod file;
@@ -130,13 +131,15 @@ impl Lesson {
         }
     }
 
-    /// The start with the solution laid over it.
-    fn solution(&self) -> Result<Changes, InputError> {
-        let solution = &self.table.challenge.solution;
+    fn over_start(&self, moved: &[(String, String)]) -> Result<Changes, InputError> {
         let mut changes = self.start()?;
-        changes.retain(|(key, _)| solution.iter().all(|(other, _)| other != key));
-        changes.extend(solution.iter().cloned());
+        changes.retain(|(key, _)| moved.iter().all(|(other, _)| other != key));
+        changes.extend(moved.iter().cloned());
         Ok(changes)
+    }
+
+    fn solution(&self) -> Result<Changes, InputError> {
+        self.over_start(&self.table.challenge.solution)
     }
 
     fn play(&self, changes: &[(String, String)]) -> Result<Played, InputError> {

@@ -1,0 +1,134 @@
+//! `shufflesim examples`
+
+use super::output;
+use super::run::print_doc;
+use crate::lesson;
+use crate::report::doc::{Doc, Table, plural};
+use crate::units::quote;
+use anyhow::{Context, bail, ensure};
+use include_dir::{Dir, include_dir};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shufflesim examples
+  shufflesim examples --out .
+  shufflesim examples lessons --out my-course
+  shufflesim examples 04-spill > spill.toml")]
+pub struct Args {
+    /// One example to print, or with --out the examples or the folders to write [default: all]
+    names: Vec<String>,
+    /// Write scenarios/ and lessons/ into this folder
+    #[arg(long, short, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Replace files that differ from the built-in ones
+    #[arg(long, requires = "out")]
+    force: bool,
+}
+
+#[derive(Clone)]
+struct Example {
+    /// Such as `lessons/04-spill.toml`.
+    path: PathBuf,
+    bytes: &'static [u8],
+}
+
+fn collect(root: &str, folder: &'static Dir, examples: &mut Vec<Example>) {
+    examples.extend(folder.files().map(|file| Example {
+        path: Path::new(root).join(file.path()),
+        bytes: file.contents(),
+    }));
+    for inner in folder.dirs() {
+        collect(root, inner, examples);
+    }
+}
+
+fn built_in() -> Vec<Example> {
+    let mut examples = Vec::new();
+    collect("scenarios", &SCENARIOS, &mut examples);
+    collect("lessons", &lesson::FOLDER, &mut examples);
+    examples.sort_by_key(|example| (example.path.starts_with("lessons"), example.path.clone()));
+    examples
+}
+
+impl Example {
+    /// A name is a folder, or the end of a path with or without its extension.
+    fn answers_to(&self, name: &str) -> bool {
+        let path = &self.path;
+        path.starts_with(name) || path.ends_with(name) || path.with_extension("").ends_with(name)
+    }
+
+    /// `None` for a file that is no scenario, such as a README.
+    fn title(&self) -> Option<String> {
+        let table: toml::Table = toml::from_slice(self.bytes).ok()?;
+        Some(table.get("name")?.as_str()?.into())
+    }
+}
+
+fn chosen(names: &[String]) -> anyhow::Result<Vec<Example>> {
+    let mut examples = built_in();
+    for name in names {
+        ensure!(
+            examples.iter().any(|example| example.answers_to(name)),
+            "there is no example {}. `shufflesim examples` lists them",
+            quote(name)
+        );
+    }
+    examples.retain(|each| names.is_empty() || names.iter().any(|name| each.answers_to(name)));
+    Ok(examples)
+}
+
+fn list(examples: &[Example]) -> Doc {
+    let row = |each: &Example| Some(vec![each.path.display().to_string(), each.title()?]);
+    let mut doc = Doc::default();
+    doc.table(Table::new(
+        &["Example", "Title"],
+        examples.iter().filter_map(row),
+    ));
+    doc.text("`shufflesim examples --out FOLDER` writes them out; `shufflesim examples NAME` prints one.");
+    doc
+}
+
+/// Looks at every file before it writes the first.
+fn write(examples: &[Example], folder: &Path, force: bool) -> anyhow::Result<String> {
+    let (mut wanted, mut edited) = (Vec::new(), Vec::new());
+    for example in examples {
+        let path = folder.join(&example.path);
+        match std::fs::read(&path) {
+            Ok(bytes) if bytes == example.bytes => continue,
+            Ok(_) => edited.push(path.display().to_string()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+            Err(error) => return Err(error).context(format!("cannot write {}", path.display())),
+        }
+        wanted.push((path, example.bytes));
+    }
+    if !edited.is_empty() && !force {
+        bail!(
+            "nothing was written, as these files differ from the built-in ones:\n  {}\nChoose another --out, or replace them with --force",
+            edited.join("\n  ")
+        );
+    }
+    for (path, bytes) in &wanted {
+        output::write_file(path, bytes)?;
+    }
+    Ok(format!(
+        "Wrote {} under {} ({} replaced, {} already there).\n",
+        plural(wanted.len() as u64, "file"),
+        folder.display(),
+        edited.len(),
+        examples.len() - wanted.len()
+    ))
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let examples = chosen(&args.names)?;
+    match (&args.out, examples.as_slice()) {
+        (Some(folder), _) => output::print(&write(&examples, folder, args.force)?)?,
+        (None, [one]) => output::print(&String::from_utf8_lossy(one.bytes))?,
+        (None, _) => print_doc(&list(&examples))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,78 @@
+//! `shufflesim layout`
+
+use super::charts::{FontArgs, write_chart};
+use super::input::{Overlay, read_scenario};
+use super::output;
+use super::run::print_doc;
+use crate::chart::container_to_scale;
+use crate::explain::Container;
+use crate::report::{self, sweep_files::file_stem};
+use crate::scenario::Scenario;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// A scenario needs a job, although the layout does not depend on it.
+const SETTINGS_ALONE: &str = r#"
+name = "executor"
+source = [{ name = "none", rows = 1, payload_bytes = 8, partitions = 1, keys = { distribution = "unique" } }]
+step = [{ op = "repartition" }]
+"#;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shufflesim layout --executor-memory 8g --executor-cores 4
+  shufflesim layout -c spark.executor.memory=6g -c cluster.node_memory=16g -c cluster.manager=kubernetes
+  shufflesim layout job.toml --conf spark.memory.fraction=0.8")]
+pub struct Args {
+    /// A scenario to take the settings from [default: Spark's defaults, on one YARN node]
+    file: Option<PathBuf>,
+    /// Short for --conf spark.executor.memory=SIZE
+    #[arg(long, value_name = "SIZE")]
+    executor_memory: Option<String>,
+    /// Short for --conf spark.executor.cores=N
+    #[arg(long, value_name = "N")]
+    executor_cores: Option<String>,
+    #[command(flatten)]
+    overlay: Overlay,
+    /// The folder for the picture
+    #[arg(long, short, value_name = "FOLDER", default_value = "output")]
+    out: PathBuf,
+    /// Print the numbers as JSON, and draw nothing
+    #[arg(long, conflicts_with = "out")]
+    json: bool,
+    #[command(flatten)]
+    font: FontArgs,
+}
+
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    let scenario = match &args.file {
+        Some(path) => read_scenario(path)?,
+        None => Scenario::parse(SETTINGS_ALONE, "the settings")?,
+    };
+    // As in spark-submit, a flag wins over --conf.
+    let flags = [
+        ("memory", args.executor_memory),
+        ("cores", args.executor_cores),
+    ];
+    for (name, value) in flags {
+        let change = value.map(|value| format!("spark.executor.{name}={value}"));
+        args.overlay.conf.extend(change);
+    }
+    let scenario = args.overlay.apply(&scenario)?;
+    let container = Container::of(&scenario);
+    if args.json {
+        output::print_json(&serde_json::json!({
+            "refusal": container.refusal,
+            "lines": container.lines,
+            "notes": container.notes,
+        }))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let stem = file_stem(&scenario.name) + "-layout";
+    let chart = container_to_scale(&container);
+    let paths = write_chart(&args.out, &stem, &chart, &args.font.load()?)?;
+    let mut doc = report::layout::describe(&container);
+    doc.titled_list("Wrote", paths.map(|path| path.display().to_string()).into());
+    print_doc(&doc)?;
+    Ok(ExitCode::SUCCESS)
+}
