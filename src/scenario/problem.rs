@@ -29,6 +29,12 @@ impl Problem {
             "A scenario may nest 80 deep at most"
         } else if cause.contains("duplicate") {
             "Give each key and [table] once; a [[source]] or [[step]] takes double brackets"
+        } else if line.contains('\r') {
+            "Save the file with LF or CRLF line ends"
+        } else if line.starts_with("```") {
+            "Remove Markdown's ``` lines"
+        } else if line.contains(['\u{a0}', '\u{200b}', '\u{3000}']) {
+            "The line holds a no-break or other special space. Type plain spaces instead"
         } else if line.contains(['“', '”', '‘', '’']) {
             "Use straight quotes"
         } else if line.contains("spark-submit")

@@ -122,7 +122,7 @@ fn read_day(root: &Node, entry: &Entry) -> Result<DayRange, Problem> {
         .node
         .items()
         .iter()
-        .map(|end| Some(quantity::read(root, &entry.key, Some(end.text()?))?.1?))
+        .map(|end| quantity::read(root, &entry.key, Some(end.text()?))?.1)
         .collect();
     match ends[..] {
         [Some(low), Some(high)] if low <= high => Ok(DayRange {

@@ -81,6 +81,8 @@ fn a_mistake_is_reported_with_its_line_its_text_and_what_to_do() {
     for (right, wrong, advice) in [
         ("nodes = 2", "nods = 2", "Did you mean `nodes`?"),
         ("nodes = 2", "nodes = 0", "a whole number from 1 to 100,000"),
+        ("nodes = 2", "nodes\u{a0}= 2", "Type plain spaces"),
+        ("nodes = 2", "```toml", "Remove Markdown's"),
         ("nodes = 2", "nodes = 2.5", "a whole number"),
         (
             "nodes = 2",

@@ -104,11 +104,13 @@ fn update(table: &mut dyn TableLike, before: Option<&Node>, now: &Node, top: boo
             Some(item) => update_item(item, before.and_then(|b| b.get(key)), node),
             None if top && matches!(&node.value, Value::Table(entries) if entries.is_empty()) => {}
             None if top => {
-                let section = fresh()
-                    .into_table()
-                    .map(Item::Table)
-                    .or_else(|item| item.into_array_of_tables().map(Item::ArrayOfTables));
-                table.insert(key, section.unwrap_or_else(|item| item));
+                let section = match fresh().into_table() {
+                    Ok(section) => Item::Table(section),
+                    Err(item) => item
+                        .into_array_of_tables()
+                        .map_or_else(|item| item, Item::ArrayOfTables),
+                };
+                table.insert(key, section);
             }
             None => {
                 table.insert(key, fresh());
