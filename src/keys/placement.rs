@@ -8,9 +8,11 @@ use super::hash::{self, Hasher};
 use super::{KeyClass, KeySet};
 use crate::draws::Draws;
 use crate::scenario::KeyValue;
+use std::rc::Rc;
 
 /// A key is placed by itself if it is at least this share of a mean partition.
 const HEAVY_SHARE: f64 = 0.02;
+const MOST_LISTED_KEYS: f64 = 200_000.0;
 const MOST_PLACED_KEYS: u64 = 200_000;
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +37,8 @@ pub struct Placement {
     pub starts: Vec<u32>,
     /// Each partition's share of the tail.
     pub tail_shares: Vec<f64>,
+    /// For an RDD with few enough keys, the `hashCode` of each key in each partition.
+    pub listed_hashes: Vec<Rc<[u32]>>,
 }
 
 fn sort_order(value: Option<&KeyValue>) -> f64 {
@@ -69,6 +73,22 @@ fn head(keys: &KeySet, tail_rank: u64) -> impl Iterator<Item = (u64, &KeyClass)>
         .iter()
         .take_while(move |class| class.first_rank < tail_rank);
     classes.flat_map(|class| (class.first_rank..class.end_rank()).map(move |rank| (rank, class)))
+}
+
+/// Nothing unless the keys are few, unsalted, and nearly all sure to occur.
+fn listed_hashes(keys: &KeySet, partitions: u32, seed: u64) -> Vec<Rc<[u32]>> {
+    let sure = |class: &KeyClass| class.salts == 1 && class.exists * class.seen_in(1.0) > 0.9;
+    if !keys.classes.iter().all(sure)
+        || keys.classes.iter().map(KeyClass::keys).sum::<f64>() > MOST_LISTED_KEYS
+    {
+        return Vec::new();
+    }
+    let mut lists = vec![Vec::new(); partitions as usize];
+    for value in head(keys, u64::MAX).filter_map(|(rank, _)| keys.value(rank, seed)) {
+        let hash = hash::java_hash(&value, None);
+        lists[(hash as i32).rem_euclid(partitions as i32) as usize].push(hash);
+    }
+    lists.into_iter().map(Rc::from).collect()
 }
 
 /// Shares around the mean with this relative deviation, summing to 1.
@@ -130,12 +150,20 @@ impl Placement {
             0.0
         };
         let tail_salted = tail().any(|class| class.salts > 1);
-        Self::new(
-            tail_rank,
-            tail_salted,
-            heavy,
-            noisy_shares(partitions, deviation, draws),
-        )
+        let listed_hashes = if hasher == Hasher::Rdd {
+            listed_hashes(keys, partitions, seed)
+        } else {
+            Vec::new()
+        };
+        Self {
+            listed_hashes,
+            ..Self::new(
+                tail_rank,
+                tail_salted,
+                heavy,
+                noisy_shares(partitions, deviation, draws),
+            )
+        }
     }
 
     /// Bounds fall at even steps through the sample, and never inside a key.
@@ -213,6 +241,7 @@ impl Placement {
             heavy,
             starts,
             tail_shares,
+            listed_hashes: Vec::new(),
         }
     }
 }

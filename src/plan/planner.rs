@@ -201,7 +201,9 @@ impl<'a> Planner<'a> {
             Op::Sort => self.sort(frame)?,
             Op::SortWithinPartitions => self.sorted(frame),
             Op::Window => self.window(frame)?,
-            Op::Aggregate { state_bytes } => self.aggregate(frame, state_bytes as f64, 1.0)?,
+            Op::Aggregate { state_bytes } => {
+                self.aggregate(frame, state_bytes as f64, self.state_random_share(step))?
+            }
             Op::Distinct => self.aggregate(frame, 0.0, 0.0)?,
             Op::CollectList { salt, keep_list } => self.collect_list(frame, salt, keep_list)?,
             Op::Join {
@@ -283,6 +285,16 @@ impl<'a> Planner<'a> {
         self.plan.notes.truncate(notes);
         self.step = last;
         self.input(steps[last].input)
+    }
+
+    /// Aggregation buffers do not compress, unless a `measured` step just before says how well.
+    fn state_random_share(&self, step: &Step) -> f64 {
+        match step.input {
+            Input::Step(index) if let Op::Measured(measured) = &self.scenario.steps[index].op => {
+                measured.compression_ratio.map_or(1.0, f64::recip)
+            }
+            _ => 1.0,
+        }
     }
 
     fn end_job(&mut self, frame: Frame, op: &Op) -> Planned<usize> {

@@ -145,6 +145,9 @@ impl Flow {
             tail_rows: row_share,
             row_share,
             by_key: placement.is_some(),
+            hashes: placement
+                .filter(|placement| placement.tail_shares.len() == tasks.slices.len())
+                .and_then(|placement| placement.listed_hashes.get(index)),
             partitions: slice.partitions.into(),
         };
         if let Some(placement) = placement {
@@ -175,6 +178,7 @@ pub struct TaskRows<'p> {
     pub large: f64,
     pub partitions: f64,
     by_key: bool,
+    hashes: Option<&'p Rc<[u32]>>,
     heavy: &'p [PlacedKey],
     tail_rank: u64,
     tail_keys: f64,
@@ -242,6 +246,11 @@ impl<'p> TaskRows<'p> {
     /// The share of a shuffle's map tasks that it reads from: all, unless AQE split its partition.
     pub fn share_of_maps(&self) -> f64 {
         if self.by_key { self.row_share } else { 1.0 }
+    }
+
+    /// The `hashCode` of each of its keys, if they are few enough to be listed.
+    pub fn listed_hashes(&self) -> Option<Rc<[u32]>> {
+        self.hashes.cloned()
     }
 
     pub fn large_payload_bytes(&self) -> f64 {

@@ -24,6 +24,8 @@ pub type Step<T = ()> = Result<T, Stop>;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
     pub cpu_ns: f64,
+    /// The user's own code, which was timed on the user's own cluster.
+    pub user_ns: f64,
     pub garbage_bytes: f64,
     pub disk_bytes: f64,
 }
@@ -53,6 +55,7 @@ impl Work {
     pub fn times(self, factor: f64) -> Self {
         Self {
             cpu_ns: self.cpu_ns * factor,
+            user_ns: self.user_ns * factor,
             garbage_bytes: self.garbage_bytes * factor,
             disk_bytes: self.disk_bytes * factor,
         }
@@ -63,9 +66,12 @@ impl std::ops::Add for Work {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self::cpu(self.cpu_ns + other.cpu_ns)
-            .garbage(self.garbage_bytes + other.garbage_bytes)
-            .disk(self.disk_bytes + other.disk_bytes)
+        Self {
+            user_ns: self.user_ns + other.user_ns,
+            ..Self::cpu(self.cpu_ns + other.cpu_ns)
+        }
+        .garbage(self.garbage_bytes + other.garbage_bytes)
+        .disk(self.disk_bytes + other.disk_bytes)
     }
 }
 
@@ -88,6 +94,8 @@ pub struct TaskMetrics {
 pub struct Meter {
     /// Through the current phase, from 0 to 1.
     pub progress: f64,
+    /// Multiplies its CPU time: its luck, and its stage's measured factor.
+    pub pace: f64,
     pub phase_work: Work,
     pub owed: Work,
     pub owed_gc_ns: f64,

@@ -32,6 +32,7 @@ pub struct Executor {
     pub practised_ns: Vec<(&'static str, f64)>,
     pub last_stages: [usize; 2],
     pub loading_until: Time,
+    pub deserializing_until: Time,
 }
 
 pub fn task_name(task: TaskId) -> String {
@@ -82,6 +83,7 @@ impl Executor {
             practised_ns: Vec::new(),
             last_stages: [usize::MAX; 2],
             loading_until: 0,
+            deserializing_until: 0,
         }
     }
 

@@ -48,8 +48,7 @@ pub struct Task<'p> {
     pub executor: usize,
     pub slot: usize,
     pub started: Time,
-    /// Multiplies its CPU time.
-    pub pace: f64,
+    pub deserializing: Time,
     pub chain: Chain<'p>,
     pub meter: Meter,
     pub fetching: bool,
@@ -163,13 +162,12 @@ impl<'p> Chain<'p> {
             {
                 let (work, spec) = (operator.work(side, task.env), &part.nodes[node].spec);
                 task.meter.phase_work = task.meter.phase_work + work;
-                // The user's own code takes the time that the user gave.
-                let cpu_ns = if spec.is_light() { 0.0 } else { work.cpu_ns };
+
                 self.members.push(Member {
                     node,
                     side,
                     due: 0.0,
-                    cpu_ns,
+                    cpu_ns: work.cpu_ns,
                     practice: task.executor.practice_of(spec.name()),
                 });
             }

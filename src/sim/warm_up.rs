@@ -10,15 +10,27 @@ use crate::plan::Part;
 const COMPILED: f64 = 8.0;
 
 impl Executor {
-    /// Loads what a task needs, and gives the time for which it must wait.
-    pub fn load_classes(&mut self, stage: usize, part: &Part, now: Time, env: &Env) -> Time {
+    /// Loads what a task needs. Gives the time for which it must wait, and the part of that which
+    /// Spark counts as deserializing and not as running.
+    pub fn load_classes(
+        &mut self,
+        stage: usize,
+        part: &Part,
+        now: Time,
+        env: &Env,
+    ) -> (Time, Time) {
         if !self.last_stages.contains(&stage) {
             let profile = env.profile;
-            let mut seconds = if self.practised_ns.is_empty() {
-                profile.first_task_s
-            } else {
-                0.0
-            };
+            let mut seconds = profile.stage_load_s
+                + if self.practised_ns.is_empty() {
+                    profile.first_task_s
+                } else {
+                    0.0
+                };
+            self.deserializing_until = self
+                .loading_until
+                .max(now)
+                .saturating_add(from_seconds(seconds / profile.cpu_speed));
             seconds += if part.is_sql {
                 profile.first_stage_s
             } else {
@@ -44,7 +56,10 @@ impl Executor {
                 .max(now)
                 .saturating_add(from_seconds(seconds / profile.cpu_speed));
         }
-        self.loading_until.saturating_sub(now)
+        (
+            self.loading_until.saturating_sub(now),
+            self.deserializing_until.saturating_sub(now),
+        )
     }
 
     /// Where this kind of operator's practice is counted.

@@ -22,6 +22,7 @@ pub struct Node {
     pub resources: [SharedResource<Handle>; 3],
     /// Running and starting.
     pub executors: u32,
+    pub tasks: u32,
 }
 
 #[derive(Default)]
@@ -100,6 +101,7 @@ impl Driver<'_> {
                 self.cluster.nodes.push(Node {
                     resources: rates.map(|(all, one)| SharedResource::new(all, one)),
                     executors: 0,
+                    tasks: 0,
                 });
                 self.outputs.disk_bytes.push(0.0);
             }

@@ -32,7 +32,7 @@ impl<'p> Driver<'p> {
         )
         .normal();
         let (part, part_index) = plan.part_of(index as usize);
-        let loading = self.executors[executor].load_classes(stage, part, now, env);
+        let (loading, deserializing) = self.executors[executor].load_classes(stage, part, now, env);
         let task = Task {
             id,
             number: self.launched,
@@ -40,9 +40,13 @@ impl<'p> Driver<'p> {
             executor,
             slot,
             started: now,
-            pace: (env.profile.task_jitter * luck).exp() * plan.time_factor / env.profile.cpu_speed,
+            deserializing,
+
             chain: Chain::new(part, part_index),
-            meter: Meter::default(),
+            meter: Meter {
+                pace: (env.profile.task_jitter * luck).exp() * plan.time_factor,
+                ..Meter::default()
+            },
             fetching: false,
             awaits_network: false,
             garbage_bytes: 0.0,
@@ -57,6 +61,7 @@ impl<'p> Driver<'p> {
         let (handle, executor) = (self.handle_of(place), &mut self.executors[executor]);
         (executor.running[slot], executor.slots[slot].task) = (Some(place), Some(id));
         executor.busy += 1;
+        self.cluster.nodes[executor.node].tasks += 1;
         // Tasks that wait for the same classes still reach their first request one by one.
         let fixed = from_seconds(plan.task_time_s).saturating_add(
             loading.saturating_add((loading as f64 * env.profile.task_jitter * luck.abs()) as Time),
@@ -182,8 +187,17 @@ impl<'p> Driver<'p> {
             return self.pay(handle, id);
         }
         let settles = meter.writes_out || !executor.slots[task.slot].freeing.is_empty();
-        if meter.owed.cpu_ns > 0.0 || meter.owed.garbage_bytes > 0.0 {
-            let cpu_ns = std::mem::take(&mut meter.owed.cpu_ns) * task.pace
+        if meter.owed.cpu_ns + meter.owed.user_ns > 0.0 || meter.owed.garbage_bytes > 0.0 {
+            // The JIT, the collector and a core's other thread all want what the tasks leave idle.
+            let (profile, load) = (
+                self.env.profile,
+                f64::from(self.cluster.nodes[node].tasks)
+                    / f64::from(self.env.scenario.cluster.node_cores),
+            );
+            let spark_ns = std::mem::take(&mut meter.owed.cpu_ns)
+                * (1.0 - profile.idle_core_share * (2.0 - 2.0 * load).clamp(0.0, 1.0))
+                / profile.cpu_speed;
+            let cpu_ns = (spark_ns + std::mem::take(&mut meter.owed.user_ns)) * meter.pace
                 + std::mem::take(&mut meter.owed_gc_ns);
             task.garbage_bytes = std::mem::take(&mut meter.owed.garbage_bytes);
             match self.cluster.shares_cpu {
@@ -282,7 +296,7 @@ impl<'p> Driver<'p> {
         let executor = &mut self.executors[id];
         executor.resident.measure(&executor.heap, self.env.profile);
         let sample = Sample {
-            duration_s: to_seconds(now - task.started),
+            duration_s: to_seconds((now - task.started).saturating_sub(task.deserializing)),
             held_bytes: executor.slots[task.slot].peak_held_bytes,
             metrics: task.meter.metrics,
         };
@@ -297,6 +311,7 @@ impl<'p> Driver<'p> {
         }
         executor.running[task.slot] = None;
         executor.busy -= 1;
+        self.cluster.nodes[node].tasks -= 1;
         if !matches!(end, TaskEnd::Failed(_)) {
             self.tell(id, Some(task.id), trace::Event::TaskEnded { end });
         }

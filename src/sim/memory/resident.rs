@@ -32,7 +32,7 @@ impl ResidentLedger {
         let slack = profile.young_bytes
             + (heap.committed_live_bytes as f64) * profile.touched_by_live
             + heap.garbage_bytes * profile.touched_by_garbage
-            + heap.dropped_bytes * profile.touched_by_survivors;
+            + (heap.dropped_bytes * profile.survivor_scale_bytes).sqrt();
         let heap_touched_bytes = if jvm.pre_touch {
             jvm.heap_bytes
         } else {

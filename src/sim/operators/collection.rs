@@ -3,6 +3,7 @@
 //! departs in measuring that estimate at even steps of growth instead of extrapolating it.
 
 use super::groups::{GroupWalk, Visit};
+use super::map_slots::MapSlots;
 use super::size_estimate::{MapTail, buffer_contents, map_contents};
 use super::writers::{commit, filled_partitions};
 use super::{NEVER, Operator};
@@ -42,6 +43,7 @@ pub struct Collection<'p> {
     value_bytes: f64,
     /// Each heavy key's hash and rows.
     heavy: Vec<(u32, f64)>,
+    slots: Option<MapSlots>,
     noise_seed: u64,
     serializer: Serializer,
     codec: Codec,
@@ -114,6 +116,10 @@ impl<'p> Collection<'p> {
             heavy: heavy
                 .map(|group| (hash(group.rank, group.salt), group.rows))
                 .collect(),
+            slots: (kind != Collecting::Records)
+                .then(|| rows.listed_hashes())
+                .flatten()
+                .map(MapSlots::new),
             noise_seed: stream_key
                 .iter()
                 .fold(env.seed, |seed, &part| split_mix(seed) ^ part),
@@ -163,6 +169,7 @@ impl<'p> Collection<'p> {
             0.0
         };
         let tail = MapTail {
+            slots: self.slots.as_ref(),
             keys,
             key_bytes: keys * key_bytes,
             value_bytes: tail_values * value_bytes,

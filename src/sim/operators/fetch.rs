@@ -227,7 +227,9 @@ impl<'p> ShuffleRead<'p> {
             task.work(Work::default().disk(2.0 * remote_bytes));
             task.meter.metrics.remote_bytes_to_disk += remote_bytes;
         } else if remote_bytes > 0.0 {
-            let reading_ns = task.meter.phase_work.cpu_ns / env.profile.cpu_speed;
+            let reading_ns = (task.meter.phase_work.cpu_ns / env.profile.cpu_speed
+                + task.meter.phase_work.user_ns)
+                * task.meter.pace;
             let arriving_ns = remote_bytes * env.tasks_on_a_node() / env.network_bytes_per_ns();
             let ahead_bytes = remote_bytes * (1.0 - arriving_ns / reading_ns).max(0.0)
                 + block_bytes * (reading_ns / arriving_ns).min(1.0);

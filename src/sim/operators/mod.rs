@@ -7,6 +7,7 @@ mod fetch;
 mod groups;
 mod hash_aggregate;
 mod hash_join;
+mod map_slots;
 mod object_aggregate;
 mod output;
 mod python;

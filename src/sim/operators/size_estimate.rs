@@ -1,7 +1,8 @@
 //! What Spark believes an object collection weighs. Mirrors `SizeEstimator`'s sampling of a large
 //! array: two sets of 100 slots, drawn with a fixed seed. Heavy keys sit in their true slots. It
-//! departs for a map's other keys, whose sampling error is drawn.
+//! departs for a map's other keys, whose sampling error is drawn if there are too many to list.
 
+use super::map_slots::MapSlots;
 use crate::draws::Draws;
 use crate::keys::hash::murmur3_int;
 use std::sync::OnceLock;
@@ -53,7 +54,8 @@ pub fn buffer_contents(records: f64, capacity: u64, key_bytes: f64, value_bytes:
 }
 
 /// An `AppendOnlyMap`'s keys, apart from the heavy ones.
-pub struct MapTail {
+pub struct MapTail<'a> {
+    pub slots: Option<&'a MapSlots>,
     pub keys: f64,
     pub key_bytes: f64,
     pub value_bytes: f64,
@@ -76,13 +78,24 @@ pub fn map_contents(
         Draws::new(noise_seed, &[capacity]),
         (tail.keys / capacity as f64).clamp(1e-9, 1.0),
     );
-    let sets = sampled_slots(slots.ilog2());
+    let (sets, listed) = (
+        sampled_slots(slots.ilog2()),
+        tail.slots.filter(|slots| slots.decides(tail.keys)),
+    );
     let mut samples = sets.each_ref().map(|set| {
-        let value_slots = set.iter().filter(|&&slot| slot % 2 == 1).count() as f64;
-        let deviation = ((1.0 - load + tail.spread) / (load * value_slots)).sqrt();
-        let expected =
-            tail.value_bytes * value_slots + tail.key_bytes * (SAMPLE_SLOTS as f64 - value_slots);
-        expected / capacity as f64 * (1.0 + deviation * draws.normal()).max(0.0)
+        let [key_slots, value_slots] = [0, 1].map(|parity| {
+            let positions = set
+                .iter()
+                .filter(move |&&slot| slot % 2 == parity)
+                .map(|slot| slot / 2);
+            listed.map_or(positions.clone().count() as f64 * load, |slots| {
+                slots.taken(positions, capacity, tail.keys)
+            })
+        });
+        let variance = tail.spread + if listed.is_some() { 0.0 } else { 1.0 - load };
+        let deviation = (variance / value_slots.max(1e-9)).sqrt();
+        (tail.value_bytes * value_slots + tail.key_bytes * key_slots) / tail.keys
+            * (1.0 + deviation * draws.normal()).max(0.0)
     });
     for (hash, bytes) in heavy {
         let value_slot = 2 * (u64::from(murmur3_int(hash, 0)) & (capacity - 1)) + 1;

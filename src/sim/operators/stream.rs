@@ -54,9 +54,11 @@ impl Stream {
     ) -> Self {
         let width = rows.data.unsafe_row();
         let copied_bytes = if copies_rows { rows.bytes(width) } else { 0.0 };
-        // User code is timed on the user's own cluster, so the profile's speed must not scale it.
-        let user_code = Work::cpu(rows.rows * cpu_ns_per_row * env.profile.cpu_speed)
-            .garbage(rows.rows * garbage_bytes_per_row);
+        let user_code = Work {
+            user_ns: rows.rows * cpu_ns_per_row,
+            ..Work::default()
+        }
+        .garbage(rows.rows * garbage_bytes_per_row);
         let widest_bytes = if copies_rows {
             rows.widest_row_bytes(width)
         } else {
