@@ -279,6 +279,13 @@ fn a_variant_lies_under_the_other_changes_and_the_heap_share_over_them() {
 }
 
 #[test]
+fn a_changed_value_is_no_longer_marked_as_measured() {
+    let imported = Scenario::parse(&TEXT.replace("# the heap", "# measured"), "job.toml").unwrap();
+    let changed = imported.with(&[("spark.executor.memory", "3g")]).unwrap();
+    assert!(changed.to_toml().contains("= \"3g\" # given\n"));
+}
+
+#[test]
 fn a_key_that_is_taken_out_has_its_default() {
     let plain = scenario()
         .with(&[

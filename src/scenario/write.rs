@@ -152,6 +152,14 @@ fn update_item(item: &mut Item, before: Option<&Node>, now: &Node) {
         let mut value = now.to_toml();
         if let Some(old) = item.as_value() {
             *value.decor_mut() = old.decor().clone();
+            // An import's word on where a value came from is not true of its replacement.
+            let comment = old.decor().suffix().and_then(|suffix| suffix.as_str());
+            if let Some((space, mark)) = comment.and_then(|comment| comment.split_once("# "))
+                && ["measured", "inferred", "assumed"]
+                    .contains(&mark.split(':').next().unwrap_or(mark))
+            {
+                value.decor_mut().set_suffix(format!("{space}# given"));
+            }
         }
         *item = Item::Value(value);
     }
