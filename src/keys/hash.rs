@@ -67,20 +67,23 @@ pub fn java_hash(key: &KeyValue, salt: Option<u32>) -> u32 {
     })
 }
 
-/// The partition of a key, which is `None` for null, with its salt if it has one.
-pub fn partition(
-    hasher: Hasher,
-    key: Option<&KeyValue>,
-    salt: Option<u32>,
-    partitions: u32,
-) -> u32 {
-    let hash = match (hasher, key) {
+/// The hash of a key, which is `None` for null, with its salt if it has one.
+pub fn hash(hasher: Hasher, key: Option<&KeyValue>, salt: Option<u32>) -> i64 {
+    match (hasher, key) {
         (Hasher::Sql, _) => {
             let hash = key.map_or(SQL_SEED, |key| murmur3(key, SQL_SEED));
             i64::from(salt.map_or(hash, |salt| murmur3_int(salt, hash)) as i32)
         }
         (Hasher::Python, Some(KeyValue::Long(value))) if salt.is_none() => value % ((1 << 61) - 1),
         (_, key) => i64::from(java_hash(key.unwrap_or(&KeyValue::Int(0)), salt) as i32),
-    };
-    hash.rem_euclid(partitions.into()) as u32
+    }
+}
+
+pub fn partition(
+    hasher: Hasher,
+    key: Option<&KeyValue>,
+    salt: Option<u32>,
+    partitions: u32,
+) -> u32 {
+    hash(hasher, key, salt).rem_euclid(partitions.into()) as u32
 }

@@ -135,6 +135,42 @@ pub fn default_page_bytes(execution_bytes: u64, cores: u32) -> u64 {
         .clamp(MIB, 64 * MIB)
 }
 
+/// Each mode's pool with the region of it that protects cached blocks, and the size of a page.
+pub struct PoolSizes {
+    pub on_heap: (u64, u64),
+    pub off_heap: (u64, u64),
+    pub page_bytes: u64,
+}
+
+impl PoolSizes {
+    pub fn of(scenario: &Scenario, jvm: &Jvm, off_heap_bytes: u64, cores: u32) -> Self {
+        let conf = &scenario.conf;
+        let storage_fraction = conf.float("spark.memory.storageFraction").unwrap_or(0.5);
+        let with_region = |bytes: u64| (bytes, (bytes as f64 * storage_fraction) as u64);
+        let usable_bytes = jvm.max_memory_bytes.saturating_sub(RESERVED_BYTES);
+        let fraction = conf.float("spark.memory.fraction").unwrap_or(0.6);
+        let on_heap = with_region((usable_bytes as f64 * fraction) as u64);
+        let off_heap = with_region(off_heap_bytes);
+        let tungsten = if off_heap_bytes > 0 {
+            off_heap
+        } else {
+            on_heap
+        };
+        let fills_regions = off_heap_bytes == 0
+            && jvm.collector == Collector::G1
+            && scenario.cluster.spark >= SparkVersion(3, 4);
+        let page_bytes = size(conf, "spark.buffer.pageSize").unwrap_or_else(|| {
+            default_page_bytes(tungsten.0.saturating_sub(tungsten.1), cores)
+                - if fills_regions { 16 } else { 0 }
+        });
+        Self {
+            on_heap,
+            off_heap,
+            page_bytes,
+        }
+    }
+}
+
 fn size(conf: &Conf, name: &str) -> Option<u64> {
     conf.bytes(name).map(|bytes| bytes.max(0) as u64)
 }
@@ -249,23 +285,7 @@ impl Layout {
             _ => 0,
         };
 
-        let storage_fraction = conf.float("spark.memory.storageFraction").unwrap_or(0.5);
-        let region = |pool_bytes: u64| (pool_bytes as f64 * storage_fraction) as u64;
-        let unified_bytes = (jvm.max_memory_bytes.saturating_sub(RESERVED_BYTES) as f64
-            * conf.float("spark.memory.fraction").unwrap_or(0.6))
-            as u64;
-        let tungsten_bytes = if off_heap_bytes > 0 {
-            off_heap_bytes
-        } else {
-            unified_bytes
-        };
-        let fills_regions = off_heap_bytes == 0
-            && jvm.collector == Collector::G1
-            && cluster.spark >= SparkVersion(3, 4);
-        let page_bytes = size(conf, "spark.buffer.pageSize").unwrap_or_else(|| {
-            default_page_bytes(tungsten_bytes.saturating_sub(region(tungsten_bytes)), cores)
-                - if fills_regions { 16 } else { 0 }
-        });
+        let pools = PoolSizes::of(scenario, &jvm, off_heap_bytes, cores);
 
         // A standalone worker counts only the heap, and only Kubernetes counts cores.
         let fit = |memory_bytes: u64| {
@@ -313,10 +333,10 @@ impl Layout {
                 (Manager::Yarn, Some("cluster")) => master_bytes,
                 _ => master_bytes.saturating_add(driver_request),
             },
-            unified_bytes,
-            storage_region_bytes: region(unified_bytes),
-            off_heap_storage_region_bytes: region(off_heap_bytes),
-            page_bytes,
+            unified_bytes: pools.on_heap.0,
+            storage_region_bytes: pools.on_heap.1,
+            off_heap_storage_region_bytes: pools.off_heap.1,
+            page_bytes: pools.page_bytes,
             cores,
             slots: cores / count(conf, "spark.task.cpus").unwrap_or(1).max(1),
             executors_per_node,
