@@ -3,6 +3,7 @@
 mod chart;
 #[doc(hidden)]
 pub mod cli;
+mod compare;
 mod conf;
 mod draws;
 mod engine;
@@ -21,6 +22,7 @@ mod sweep;
 #[cfg(test)]
 mod testing;
 mod trace;
+mod tune;
 mod units;
 
 pub use result::{

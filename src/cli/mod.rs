@@ -1,6 +1,8 @@
 //! Arguments, files and exit codes. Nothing is computed here.
 
 mod charts;
+mod compare;
+mod decision;
 mod examples;
 mod explain;
 mod import;
@@ -12,6 +14,7 @@ mod lessons;
 mod output;
 mod run;
 mod sweep;
+mod tune;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::ErrorKind;
@@ -50,6 +53,10 @@ enum Command {
     Lessons(lessons::Args),
     /// List the built-in scenarios and lessons, or write them out
     Examples(examples::Args),
+    /// Put before and after side by side, and say what each change does
+    Compare(compare::Args),
+    /// Find the smallest, cheapest or fastest change that makes a job safe
+    Tune(tune::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
@@ -69,6 +76,8 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Explain(args) => explain::run(args),
         Command::Lessons(args) => lessons::run(args),
         Command::Examples(args) => examples::run(args),
+        Command::Compare(args) => compare::run(args),
+        Command::Tune(args) => tune::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -4,6 +4,8 @@
 
 #[derive(Clone, Debug, Default)]
 pub struct Doc {
+    /// For a file; the terminal starts with the verdict.
+    pub title: String,
     pub blocks: Vec<Block>,
 }
 
@@ -16,6 +18,15 @@ pub enum Block {
     /// Lines to copy as they are.
     Code(String),
     Table(Table),
+    Figure(Figure),
+}
+
+#[derive(Clone, Debug)]
+pub struct Figure {
+    /// The stem of its file.
+    pub name: &'static str,
+    pub chart: crate::chart::Chart,
+    pub caption: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +86,21 @@ impl Doc {
         if !table.rows.is_empty() {
             self.blocks.push(Block::Table(table));
         }
+    }
+
+    pub fn titled_figures(&mut self, title: &str, figures: impl IntoIterator<Item = Figure>) {
+        let mut figures = figures.into_iter().peekable();
+        if figures.peek().is_some() {
+            self.heading(title);
+            self.blocks.extend(figures.map(Block::Figure));
+        }
+    }
+
+    pub fn figures(&self) -> impl Iterator<Item = &Figure> {
+        self.blocks.iter().filter_map(|block| match block {
+            Block::Figure(figure) => Some(figure),
+            _ => None,
+        })
     }
 
     pub fn list(&mut self, items: Vec<String>) {

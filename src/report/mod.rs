@@ -1,13 +1,25 @@
-//! Results as documents, and documents as terminal text.
+//! Results as documents, and documents as terminal text, Markdown and HTML.
 
+mod accuracy;
+pub mod check;
+pub mod commands;
+pub mod compare;
 pub mod doc;
+mod figures;
 pub mod handout;
+pub mod html;
 pub mod layout;
 pub mod logs;
+pub mod markdown;
+mod page;
 pub mod run;
 pub mod story;
 pub mod sweep;
 pub mod sweep_files;
 pub mod sweep_words;
 pub mod terminal;
+pub mod tune;
 mod warning_levels;
+mod words;
+
+pub use page::{Report, change, one_run, page};

@@ -2,6 +2,7 @@
 
 use super::doc::{Doc, Table, Tone, and_list, figure, percent, plural};
 use super::warning_levels;
+use super::words::money;
 use crate::result::{Failure, FailureKind, Headroom, RunResult, Spread, StageResult};
 use crate::scenario::Scenario;
 use crate::units::{format_bytes, format_count, format_seconds};
@@ -22,7 +23,10 @@ pub fn describe(scenario: &Scenario, run: &RunResult) -> Doc {
         doc.heading("Headroom");
         doc.table(headroom_table(&run.headroom));
     }
-    doc.heading("Rules of thumb");
+    doc.heading(match run.failure {
+        Some(_) => "Rules of thumb (over the tasks that finished)",
+        None => "Rules of thumb",
+    });
     doc.table(warning_levels::table(scenario, run));
     doc.heading("Cost");
     doc.text(cost(scenario, run));
@@ -83,7 +87,7 @@ fn place(failure: &Failure) -> String {
 pub(super) fn explain_failure(doc: &mut Doc, failure: &Failure) {
     doc.text(&failure.cause);
     doc.text(format!("Where: {}.", place(failure)));
-    doc.heading("What Spark prints");
+    doc.text("Spark prints:");
     doc.code(failure.message.join("\n"));
     holders(doc, failure);
 }
@@ -91,9 +95,9 @@ pub(super) fn explain_failure(doc: &mut Doc, failure: &Failure) {
 fn holders(doc: &mut Doc, failure: &Failure) {
     if !failure.holders.is_empty() {
         let limit = format_bytes(failure.limit_bytes);
-        doc.heading(match failure.kind {
-            FailureKind::ContainerKilled => format!("What filled the {limit} container"),
-            _ => format!("Who held the memory, of {limit}"),
+        doc.text(match failure.kind {
+            FailureKind::ContainerKilled => format!("What filled the {limit} container:"),
+            _ => format!("Who held the memory at that instant, of {limit}:"),
         });
         doc.table(holders_table(failure));
     }
@@ -259,13 +263,6 @@ fn headroom_table(headroom: &[Headroom]) -> Table {
         &["Limit", ">Peak", ">Size", ">Free", "Where"],
         headroom.iter().map(row),
     )
-}
-
-pub(super) fn money(scenario: &Scenario, amount: f64) -> String {
-    let currency = scenario.study.prices.as_ref().map_or("", |p| &p.currency);
-    format!("{} {currency}", figure(amount))
-        .trim_end()
-        .to_owned()
 }
 
 fn cost(scenario: &Scenario, run: &RunResult) -> String {

@@ -22,6 +22,7 @@ pub fn render(doc: &Doc, colour: bool) -> String {
             Block::List(items) => indented("  - ", items.iter().map(String::as_str)),
             Block::Code(text) => indented("    ", text.lines()),
             Block::Table(table) => table_text(table),
+            Block::Figure(_) => continue,
         };
         if !after_heading {
             out.push('\n');

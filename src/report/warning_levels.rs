@@ -1,10 +1,15 @@
 //! The rules of thumb that people check a run against. They describe a run and never decide one.
 
 use super::doc::{Table, percent};
+use crate::compare::until_first_failure;
 use crate::layout::Layout;
 use crate::result::{Limit, RunResult, StageResult};
 use crate::scenario::{Manager, Scenario};
+use crate::sweep::{Grow, grown};
 use crate::units::{MIB, format_bytes};
+
+/// A larger job is not run a second time for one line of this table.
+const MOST_TASKS_TO_DOUBLE: u64 = 50_000;
 
 struct Level {
     figure: &'static str,
@@ -22,6 +27,7 @@ pub fn table(scenario: &Scenario, run: &RunResult) -> Table {
         resident_share(run),
         executors_per_node(scenario, run),
         tasks_per_core(run),
+        twice_the_data(scenario, run),
     ];
     let row = |level: Level| {
         let mark = if level.crossed { "crossed" } else { "" };
@@ -121,5 +127,21 @@ fn executors_per_node(scenario: &Scenario, run: &RunResult) -> Option<Level> {
         value: placed.to_string(),
         usual: format!("over {most} (its cores, or 85% of its memory)"),
         crossed: placed > most,
+    })
+}
+
+fn twice_the_data(scenario: &Scenario, run: &RunResult) -> Option<Level> {
+    if run.failure.is_some() || run.totals.metrics.tasks > MOST_TASKS_TO_DOUBLE {
+        return None;
+    }
+    let doubled = until_first_failure(&grown(scenario, Grow::Data, 2.0).ok()?, run.seed).ok()?;
+    let failure = doubled.retried.first().or(doubled.failure.as_ref());
+    Some(Level {
+        figure: "A day with twice the data",
+        value: failure
+            .map_or("succeeds", |failure| failure.kind.label())
+            .into(),
+        usual: "any failure".into(),
+        crossed: failure.is_some(),
     })
 }

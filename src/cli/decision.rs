@@ -1,0 +1,161 @@
+//! The flags and files that `run --check`, `compare` and `tune` share.
+
+use super::charts::{self, FontArgs};
+use super::output;
+use crate::compare::{Seeds, shown_value};
+use crate::report::commands::{Syntax, shell_word};
+use crate::report::doc::Doc;
+use crate::report::{html, markdown, sweep_files::file_stem};
+use crate::scenario::Scenario;
+use crate::sim::DEFAULT_SEED;
+use rayon::prelude::*;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+pub const SEEDS: std::ops::RangeInclusive<i64> = 1..=1000;
+
+/// Each overrides the key of that name in the scenario's `[limits]`.
+#[derive(clap::Args)]
+#[group(id = "limits")]
+#[command(next_help_heading = "Limits (these override the scenario's [limits])")]
+pub struct LimitArgs {
+    /// The share of each memory limit that must stay free, such as 0.2 [default for tune: 0.1]
+    #[arg(long, value_name = "SHARE")]
+    margin: Option<String>,
+    /// The longest runtime, such as 45min
+    #[arg(long, value_name = "TIME")]
+    deadline: Option<String>,
+    /// The largest executor container, such as 16g
+    #[arg(long, value_name = "SIZE")]
+    max_container: Option<String>,
+    /// The most executors
+    #[arg(long, value_name = "COUNT")]
+    max_executors: Option<String>,
+    /// The most GB-hours for a run
+    #[arg(long, value_name = "NUMBER")]
+    max_gb_hours: Option<String>,
+    /// The most money for a run, at the scenario's [prices]
+    #[arg(long, value_name = "AMOUNT")]
+    max_cost: Option<String>,
+    /// The most spill to disk, such as 100g
+    #[arg(long, value_name = "SIZE")]
+    max_disk_spill: Option<String>,
+}
+
+impl LimitArgs {
+    pub fn apply(&self, scenario: &Scenario) -> anyhow::Result<Scenario> {
+        let flags = [
+            ("limits.margin", &self.margin),
+            ("limits.deadline", &self.deadline),
+            ("limits.container", &self.max_container),
+            ("limits.executors", &self.max_executors),
+            ("limits.gb_hours", &self.max_gb_hours),
+            ("limits.cost", &self.max_cost),
+            ("limits.disk_spill", &self.max_disk_spill),
+        ];
+        let given = flags
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value.as_ref()?)));
+        let scenario = scenario.with(&given.collect::<Vec<_>>())?;
+        anyhow::ensure!(
+            scenario.study.limits.cost.is_none() || scenario.study.prices.is_some(),
+            "a limit on cost needs [prices] in the scenario. Add them, or limit GB-hours"
+        );
+        Ok(scenario)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SeedArgs {
+    /// The first seed
+    #[arg(long, default_value_t = DEFAULT_SEED)]
+    pub seed: u64,
+    /// How many seeds to simulate [default: 5, or 10 if the scenario has [days]]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(SEEDS))]
+    seeds: Option<u32>,
+}
+
+impl SeedArgs {
+    pub fn of(&self, scenario: &Scenario) -> Seeds {
+        Seeds::new(scenario, self.seed, self.seeds)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct ReportArgs {
+    /// How to write the change and its rollback
+    #[arg(long, value_enum, default_value_t)]
+    pub syntax: Syntax,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The folder for the report [default: output/NAME-compare or output/NAME-tune]
+    #[arg(long, short, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Write no report
+    #[arg(long, conflicts_with = "out")]
+    pub no_report: bool,
+    #[command(flatten)]
+    font: FontArgs,
+}
+
+#[derive(Serialize)]
+pub struct Written {
+    html: PathBuf,
+    markdown: PathBuf,
+}
+
+impl Written {
+    pub fn describe(&self, doc: &mut Doc) {
+        doc.text(format!(
+            "Report: {}, and {} for a pull request.",
+            self.html.display(),
+            self.markdown.display()
+        ));
+    }
+}
+
+impl ReportArgs {
+    /// Everything is rendered before anything is written.
+    pub fn write(&self, doc: &Doc, file: &Path, command: &str) -> anyhow::Result<Written> {
+        let stem = file_stem(&file.file_stem().unwrap_or_default().to_string_lossy());
+        let usual = || Path::new("output").join(format!("{stem}-{command}"));
+        let folder = self.out.clone().unwrap_or_else(usual);
+        let fonts = self.font.load()?;
+        let figures: Vec<_> = doc.figures().collect();
+        let pngs = figures
+            .par_iter()
+            .map(|f| Ok((format!("{}.png", f.name), charts::png(&f.chart, &fonts)?)));
+        let mut files = pngs.collect::<anyhow::Result<Vec<_>>>()?;
+        files.push(("report.html".into(), html::render(doc)?.into_bytes()));
+        files.push(("report.md".into(), markdown::render(doc).into_bytes()));
+        for (name, bytes) in files {
+            output::write_file(&folder.join(name), &bytes)?;
+        }
+        Ok(Written {
+            html: folder.join("report.html"),
+            markdown: folder.join("report.md"),
+        })
+    }
+}
+
+/// The command that is running, as a shell would take it again.
+pub fn command_line() -> String {
+    let word = |argument: std::ffi::OsString| {
+        let argument = argument.to_string_lossy();
+        match argument
+            .strip_prefix("--conf=")
+            .unwrap_or(&argument)
+            .split_once('=')
+        {
+            Some((key, value)) => {
+                let before_value = &argument[..argument.len() - value.len()];
+                shell_word(&format!("{before_value}{}", shown_value(key, value)))
+            }
+            None => shell_word(&argument),
+        }
+    };
+    let words: Vec<String> = std::env::args_os().skip(1).map(word).collect();
+    format!("shufflesim {}", words.join(" "))
+}

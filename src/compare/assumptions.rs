@@ -1,0 +1,116 @@
+//! Which assumed inputs would change the verdict if they were wrong.
+
+use super::outlook::{Standing, until_first_failure};
+use crate::scenario::{Assumption, Scenario};
+use crate::sweep::{significant, to_label, to_text};
+use rayon::prelude::*;
+use serde::Serialize;
+
+/// Each way, from far to near.
+const FACTORS: [[f64; 4]; 2] = [[2.0, 1.5, 1.25, 1.1], [0.5, 0.67, 0.8, 0.9]];
+const MOST_VARIED: usize = 16;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Sensitivity {
+    pub key: String,
+    pub value: Option<String>,
+    pub why: String,
+    pub measure: Option<String>,
+    /// The furthest values that were tried. Empty if the input is no number.
+    pub tried: Vec<String>,
+    /// The nearest value tried at which the job starts or stops failing, on each side.
+    pub flips_before: Option<Flip>,
+    pub flips_after: Option<Flip>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Flip {
+    pub value: String,
+    pub factor: f64,
+    pub fails: bool,
+}
+
+impl Flip {
+    fn distance(&self) -> f64 {
+        self.factor.ln().abs()
+    }
+}
+
+/// Those that most need measuring come first. With no change, the job counts as `after`.
+pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> Vec<Sensitivity> {
+    let assumed = &after.study.assumed;
+    if assumed.is_empty() {
+        return Vec::new();
+    }
+    let (before_fails, after_fails) = rayon::join(
+        || before.is_some_and(|s| fails(s, seed)),
+        || fails(after, seed),
+    );
+    let study = |(index, assumption): (usize, &Assumption)| {
+        let key = &assumption.key;
+        let varied = index < MOST_VARIED;
+        let flip = |scenario, fails| {
+            varied
+                .then(|| nearest_flip(scenario, key, seed, fails))
+                .flatten()
+        };
+        let furthest = |way: &[f64; 4]| way.iter().find_map(|&f| scaled(after, key, f));
+        Sensitivity {
+            key: key.clone(),
+            value: after.value(key),
+            why: assumption.why.clone(),
+            measure: assumption.measure.clone(),
+            tried: FACTORS
+                .iter()
+                .rev()
+                .filter(|_| varied)
+                .filter_map(furthest)
+                .map(|(text, _)| text)
+                .collect(),
+            flips_before: before.and_then(|before| flip(before, before_fails)),
+            flips_after: flip(after, after_fails),
+        }
+    };
+    let mut all: Vec<Sensitivity> = assumed.par_iter().enumerate().map(study).collect();
+    let distance = |flip: &Option<Flip>| flip.as_ref().map_or(f64::INFINITY, Flip::distance);
+    all.sort_by(|a, b| {
+        let by = |side: fn(&Sensitivity) -> &Option<Flip>| {
+            distance(side(a)).total_cmp(&distance(side(b)))
+        };
+        by(|s| &s.flips_after).then(by(|s| &s.flips_before))
+    });
+    all
+}
+
+fn fails(scenario: &Scenario, seed: u64) -> bool {
+    !until_first_failure(scenario, seed).is_ok_and(|run| Standing::of(&run) > Standing::Retries)
+}
+
+fn nearest_flip(scenario: &Scenario, key: &str, seed: u64, fails_now: bool) -> Option<Flip> {
+    let along = |way: &[f64; 4]| {
+        let values = way
+            .iter()
+            .filter_map(|&factor| Some((factor, scaled(scenario, key, factor)?)));
+        let (factor, (value, _)) = values
+            .take_while(|(_, (_, s))| fails(s, seed) != fails_now)
+            .last()?;
+        Some(Flip {
+            value,
+            factor,
+            fails: !fails_now,
+        })
+    };
+    FACTORS
+        .iter()
+        .filter_map(along)
+        .min_by(|a, b| a.distance().total_cmp(&b.distance()))
+}
+
+/// The value times `factor`, if that is another value and the scenario takes it.
+fn scaled(scenario: &Scenario, key: &str, factor: f64) -> Option<(String, Scenario)> {
+    let (dimension, now) = scenario.quantity(key)?;
+    let number = significant(now * factor, 3);
+    let changed = scenario.with(&[(key, to_text(dimension, number))]).ok()?;
+    let (_, taken) = changed.quantity(key).filter(|(_, taken)| *taken != now)?;
+    Some((to_label(dimension, taken), changed))
+}

@@ -1,0 +1,38 @@
+//! The model's measured error, as `docs/accuracy.json` stated it when this binary was built.
+
+use super::doc::{Doc, percent};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Accuracy {
+    recordings: u32,
+    outcomes_right: u32,
+    median_error: MedianError,
+}
+
+#[derive(Deserialize)]
+struct MedianError {
+    memory_spill_bytes: f64,
+    peak_executor_rss_bytes: f64,
+    runtime_s: f64,
+}
+
+pub fn describe(doc: &mut Doc) {
+    let measured: Accuracy = serde_json::from_str(include_str!("../../docs/accuracy.json"))
+        .expect("every test of a report reads this file");
+    let error = &measured.median_error;
+    doc.heading("How far to trust this");
+    doc.text(match measured.recordings {
+        0 => "This build of the simulator has not been scored against real Spark.".into(),
+        recordings => format!(
+            "Held against {recordings} recorded runs of real Spark, the simulator had the outcome right in {}. \
+             Its median error was {} on spill, {} on peak resident memory and {} on runtime. \
+             Those were small jobs on one computer, so on a cluster trust the ratio of two runtimes more than either one.",
+            measured.outcomes_right,
+            percent(error.memory_spill_bytes),
+            percent(error.peak_executor_rss_bytes),
+            percent(error.runtime_s),
+        ),
+    });
+    doc.text("After the next real run, give its event log to \"shufflesim compare SCENARIO LOG\" to check this forecast.");
+}

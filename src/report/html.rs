@@ -1,0 +1,28 @@
+//! A document as one HTML page that loads nothing and runs nothing.
+
+use super::doc::{Block, Doc, Figure, Tone};
+use askama::Template;
+use base64::Engine;
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    doc: &'a Doc,
+}
+
+pub fn render(doc: &Doc) -> askama::Result<String> {
+    Page { doc }.render()
+}
+
+fn class(tone: &Tone) -> &'static str {
+    match tone {
+        Tone::Good => "good",
+        Tone::Warning => "warning",
+        Tone::Bad => "bad",
+    }
+}
+
+/// As an image, a chart shares no ids or styles with the page.
+fn svg_base64(figure: &Figure) -> String {
+    base64::engine::general_purpose::STANDARD.encode(figure.chart.svg())
+}

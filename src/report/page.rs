@@ -1,0 +1,242 @@
+//! The whole report, for a reviewer who has never seen shufflesim.
+
+use super::commands::{Commands, Syntax};
+use super::doc::{Doc, Table, and_list, plural};
+use super::{accuracy, compare, figures, html, run, tune, words};
+use crate::compare::{Comparison, Seeds, shown_value};
+use crate::layout::Layout;
+use crate::scenario::Scenario;
+use crate::sim::simulate;
+use crate::tune::Tuning;
+use crate::units::{format_bytes, format_count};
+
+const SOURCES_NAMED: usize = 3;
+
+pub struct Report<'a> {
+    pub before: &'a Scenario,
+    pub after: &'a Scenario,
+    pub comparison: &'a Comparison,
+    /// The search that proposed the change, and the number of its choice.
+    pub tuning: Option<(&'a Tuning, usize)>,
+    pub syntax: Syntax,
+    /// The command that made the report, if one did.
+    pub command: Option<String>,
+}
+
+impl Report<'_> {
+    pub fn doc(&self) -> Doc {
+        let (before, after, comparison) = (self.before, self.after, self.comparison);
+        let mut doc = Doc {
+            title: format!("{}: a change to a Spark job", after.name),
+            ..Doc::default()
+        };
+        match self.tuning {
+            Some((tuning, number)) => {
+                tune::verdict(&mut doc, before, tuning, tuning.choices.get(number - 1))
+            }
+            None => compare::verdict(&mut doc, comparison),
+        }
+        introduce(&mut doc, before);
+        change(&mut doc, comparison, self.syntax);
+        compare::side_by_side(&mut doc, after, comparison);
+        compare::contributions(&mut doc, comparison);
+        for (side, run) in ["before", "after"].iter().zip(&comparison.worst_runs) {
+            if let Some(failure) = run
+                .iter()
+                .find_map(|run| run.failure.as_ref().or(run.retried.first()))
+            {
+                doc.heading(format!("What goes wrong {side} the change"));
+                run::explain_failure(&mut doc, failure);
+            }
+        }
+        self.charts(&mut doc);
+        if let Some((tuning, number)) = self.tuning {
+            tune::choices(&mut doc, before, tuning, number);
+        }
+        compare::assumptions(&mut doc, &comparison.assumptions);
+        if comparison.assumptions.is_empty() {
+            doc.heading("Assumptions");
+            doc.text("The scenario marks none of its inputs as assumed, so the verdict takes them all as true.");
+        }
+        compare::readings(&mut doc, comparison);
+        accuracy::describe(&mut doc);
+        if let Some((tuning, _)) = self.tuning {
+            tune::method(&mut doc, before, tuning);
+        }
+        reproduce(&mut doc, self.command.as_deref(), after);
+        doc
+    }
+
+    fn charts(&self, doc: &mut Doc) {
+        let comparison = self.comparison;
+        let memory = |scenario, side: usize, name, label| {
+            figures::memory(
+                scenario,
+                comparison.seeds,
+                comparison.worst_runs[side].as_ref()?,
+                name,
+                label,
+            )
+        };
+        let (crossovers, (old, new)) = rayon::join(
+            || figures::crossovers(self.before, self.after, comparison),
+            || {
+                rayon::join(
+                    || memory(self.before, 0, "memory-before", "Before"),
+                    || memory(self.after, 1, "memory-after", "After"),
+                )
+            },
+        );
+        doc.titled_figures("Where the outcome turns", crossovers);
+        doc.titled_figures("Memory over time", old.into_iter().chain(new));
+    }
+}
+
+/// The report as an HTML page. Without a `before` that differs, it describes one run of `after`.
+pub fn page(before: Option<&Scenario>, after: &Scenario, seed: u64) -> anyhow::Result<String> {
+    let doc = match before.filter(|before| !crate::compare::diff(before, after).is_empty()) {
+        Some(before) => {
+            let comparison =
+                &crate::compare::compare(before, after, Seeds::new(after, seed, None))?;
+            Report {
+                before,
+                after,
+                comparison,
+                tuning: None,
+                syntax: Syntax::Conf,
+                command: None,
+            }
+            .doc()
+        }
+        None => one_run(after, seed, None, None)?,
+    };
+    Ok(html::render(&doc)?)
+}
+
+/// The report on a job for which no change is proposed.
+pub fn one_run(
+    scenario: &Scenario,
+    seed: u64,
+    tuning: Option<&Tuning>,
+    command: Option<&str>,
+) -> anyhow::Result<Doc> {
+    let result = simulate(scenario, seed)?;
+    let mut doc = Doc {
+        title: format!("{}: a simulated Spark job", scenario.name),
+        ..Doc::default()
+    };
+    let mut blocks = run::describe(scenario, &result).blocks.into_iter();
+    let verdict = blocks.next();
+    match tuning {
+        Some(tuning) => tune::verdict(&mut doc, scenario, tuning, tuning.choices.first()),
+        None => doc.blocks.extend(verdict),
+    }
+    introduce(&mut doc, scenario);
+    doc.blocks.extend(blocks);
+    let caption = "The job at different heap sizes.".into();
+    doc.titled_figures(
+        "Where the outcome turns",
+        figures::along_heap(scenario, "today", seed, "crossover", caption),
+    );
+    let seeds = Seeds {
+        first: seed,
+        count: 1,
+    };
+    doc.titled_figures(
+        "Memory over time",
+        figures::memory(scenario, seeds, &result, "memory", "Today"),
+    );
+    tuning
+        .iter()
+        .for_each(|tuning| tune::choices(&mut doc, scenario, tuning, 1));
+    compare::assumptions(
+        &mut doc,
+        &crate::compare::sensitivities(None, scenario, seed),
+    );
+    accuracy::describe(&mut doc);
+    tuning
+        .iter()
+        .for_each(|tuning| tune::method(&mut doc, scenario, tuning));
+    reproduce(&mut doc, command, scenario);
+    Ok(doc)
+}
+
+fn introduce(doc: &mut Doc, scenario: &Scenario) {
+    let (cluster, layout) = (&scenario.cluster, Layout::unchecked(scenario));
+    let named = scenario.sources.iter().take(SOURCES_NAMED);
+    let mut sources: Vec<String> = named
+        .map(|s| format!("{} rows of {}", format_count(s.rows), s.name))
+        .collect();
+    if scenario.sources.len() > SOURCES_NAMED {
+        sources.push(plural(
+            (scenario.sources.len() - SOURCES_NAMED) as u64,
+            "more source",
+        ));
+    }
+    let origin = scenario
+        .study
+        .measured_from
+        .as_ref()
+        .map(|run| format!(" Its inputs were measured from {run}."));
+    doc.text(format!(
+        "These figures are forecasts by shufflesim, which simulates Spark's tasks, shuffles and memory; nothing was run on a cluster. \
+         The job reads {} on Spark {}, on {} of {} and {}. As it stands, an executor has a heap of {} and {}.{}",
+        and_list(&sources),
+        cluster.spark,
+        plural(cluster.nodes.into(), "node"),
+        format_bytes(cluster.node_memory_bytes),
+        plural(cluster.node_cores.into(), "core"),
+        format_bytes(layout.jvm.heap_bytes),
+        plural(layout.cores.into(), "core"),
+        origin.unwrap_or_default(),
+    ));
+    if !scenario.description.is_empty() {
+        doc.text(scenario.description.trim());
+    }
+}
+
+pub fn change(doc: &mut Doc, comparison: &Comparison, syntax: Syntax) {
+    let changes = || {
+        comparison
+            .changes
+            .iter()
+            .map(|contribution| &contribution.change)
+    };
+    if comparison.changes.is_empty() {
+        return;
+    }
+    doc.heading("The change");
+    let rows =
+        changes().map(|c| vec![c.key.clone(), words::side(&c.before), words::side(&c.after)]);
+    doc.table(Table::new(&["What", "Before", "After"], rows));
+    if let Some(commands) = Commands::of(changes(), syntax) {
+        commands.describe(doc);
+    }
+}
+
+fn reproduce(doc: &mut Doc, command: Option<&str>, scenario: &Scenario) {
+    let version = env!("CARGO_PKG_VERSION");
+    doc.heading("Reproduce it");
+    match command {
+        Some(command) => {
+            doc.text(format!(
+                "With shufflesim {version} and the same files, this gives the same figures:"
+            ));
+            doc.code(command);
+        }
+        None => {
+            doc.text(format!("Made with shufflesim {version}. Save this as job.toml and run \"shufflesim run job.toml\":"));
+            let settings = scenario.conf.entries();
+            let shown: Vec<_> = settings
+                .map(|e| (&e.name, shown_value(&e.name, &e.text)))
+                .collect();
+            doc.code(
+                scenario
+                    .with(&shown)
+                    .map(|s| s.to_toml())
+                    .unwrap_or_default()
+                    .trim(),
+            );
+        }
+    }
+}

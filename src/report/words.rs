@@ -1,0 +1,134 @@
+//! Outlooks, shifts and breaches in words.
+
+use super::doc::{figure, percent, plural};
+use crate::compare::{Change, Outlook, Seeds, Shift, Side, Standing};
+use crate::scenario::Scenario;
+use crate::tune::{Breach, Budget};
+use crate::units::{format_bytes, format_seconds};
+
+pub fn money(scenario: &Scenario, amount: f64) -> String {
+    let currency = scenario.study.prices.as_ref().map_or("", |p| &p.currency);
+    format!("{} {currency}", figure(amount))
+        .trim_end()
+        .to_owned()
+}
+
+/// A figure of `Outlook::cost`.
+pub fn cost(scenario: &Scenario, amount: f64) -> String {
+    match scenario.study.prices {
+        Some(_) => money(scenario, amount),
+        None => format!("{} GB-hours", figure(amount)),
+    }
+}
+
+fn standing(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Refused => "does not start",
+        Standing::Fails => "fails",
+        Standing::Retries => "needs retries",
+        Standing::Marginal => "is marginal",
+        Standing::Succeeds => "succeeds",
+    }
+}
+
+/// What the job does, to follow "it": `fails (heap OOM) in 3 of 5 runs`.
+pub fn outcome(outlook: &Outlook) -> String {
+    let cause = match (outlook.failure, outlook.tightest()) {
+        (Some(kind), _) => format!(" ({})", kind.label()),
+        (None, Some(room)) if outlook.standing == Standing::Marginal => {
+            format!(" ({})", room.limit.label())
+        }
+        _ => String::new(),
+    };
+    let (failed, runs) = (outlook.failed_runs, outlook.runs);
+    let often = match outlook.standing {
+        Standing::Fails if failed < runs => format!(" in {failed} of {runs} runs"),
+        Standing::Fails | Standing::Succeeds if runs == 2 => " in both runs".into(),
+        Standing::Fails | Standing::Succeeds if runs > 2 => format!(" in all {runs} runs"),
+        _ => String::new(),
+    };
+    format!("{}{cause}{often}", standing(outlook.standing))
+}
+
+/// Such as `12% of the executor heap`.
+pub fn least_free(outlook: &Outlook) -> String {
+    let room = outlook.tightest();
+    room.map(|room| format!("{} of the {}", percent(room.free_share), room.limit.label()))
+        .unwrap_or_default()
+}
+
+/// Such as `+12%`, or `3.1 times` for a large rise.
+pub fn relative(from: f64, to: f64) -> String {
+    match to / from {
+        ratio if !ratio.is_finite() => String::new(),
+        ratio if ratio >= 2.0 => format!("{ratio:.1} times"),
+        ratio if (ratio - 1.0).abs() < 0.005 => "same".into(),
+        ratio => format!("{:+.0}%", (ratio - 1.0) * 100.0),
+    }
+}
+
+pub fn shifts(shifts: &[Shift]) -> String {
+    let shift = |shift: &Shift| match *shift {
+        Shift::Standing { from, to } => format!("{} → {}", standing(from), standing(to)),
+        Shift::FailedRuns { from, to } => format!("failed runs {from} → {to}"),
+        Shift::Failure { from, to } => format!("{} → {}", from.label(), to.label()),
+        Shift::RuntimeS { from, to } => format!("runtime {}", relative(from, to)),
+        Shift::Cost { from, to } => format!("cost {}", relative(from, to)),
+        Shift::DiskSpillBytes { from, to } => {
+            format!("spill {} → {}", format_bytes(from), format_bytes(to))
+        }
+        Shift::FreeShare { limit, from, to } => {
+            format!("free {} {} → {}", limit.label(), percent(from), percent(to))
+        }
+    };
+    match shifts {
+        [] => "no effect".into(),
+        _ => shifts.iter().map(shift).collect::<Vec<_>>().join("; "),
+    }
+}
+
+pub fn side(side: &Side) -> String {
+    match (&side.value, side.set) {
+        (Some(value), true) => value.clone(),
+        (Some(value), false) => format!("{value} (default)"),
+        (None, _) => "not set".into(),
+    }
+}
+
+/// Such as `spark.executor.memory=8g`.
+pub fn assignment(change: &Change) -> String {
+    format!("{}={}", change.key, side(&change.after))
+}
+
+pub fn breach(scenario: &Scenario, breach: &Breach) -> String {
+    let text = |number: f64| match breach.budget {
+        Budget::Container | Budget::DiskSpill => format_bytes(number as u64),
+        Budget::Deadline => format_seconds(number),
+        Budget::Cost => money(scenario, number),
+        Budget::Executors => number.to_string(),
+        Budget::GbHours => format!("{} GB-hours", figure(number)),
+    };
+    let name = match breach.budget {
+        Budget::Container => "container size",
+        Budget::Executors => "executor count",
+        Budget::Deadline => "runtime",
+        Budget::GbHours | Budget::Cost => "cost",
+        Budget::DiskSpill => "disk spill",
+    };
+    format!(
+        "{name} {} is over the limit of {}",
+        text(breach.value),
+        text(breach.limit)
+    )
+}
+
+/// Such as `5 seeds`, or `10 seeds, each with its own day's data`.
+pub fn seeds(scenario: &Scenario, seeds: Seeds) -> String {
+    let varies = seeds.count > 1 && !scenario.study.days.is_empty();
+    let days = if varies {
+        " (each with its own day's data)"
+    } else {
+        ""
+    };
+    plural(seeds.count.into(), "seed") + days
+}

@@ -1,0 +1,127 @@
+//! From a safe point downhill in cost or runtime, through safe points only.
+
+use super::lab::{Lab, Point, Probe, with_rung};
+use rayon::prelude::*;
+
+/// A smaller gain is within the noise between seeds, and not worth a changed setting.
+pub const LEAST_GAIN: f64 = 0.03;
+const ROUNDS: usize = 12;
+/// Rungs to jump. The long jump crosses the flats that rounding and waves of tasks make.
+const STRIDES: [isize; 4] = [-3, -1, 1, 3];
+
+/// Lower is better; infinity rules a point out.
+pub type Score<'a> = &'a (dyn Fn(&Probe) -> f64 + Sync);
+
+/// The best confirmed point found before the lab's work reaches `until_tasks`. The descent
+/// takes the shortcut first if that is a gain.
+pub fn descend(
+    lab: &mut Lab,
+    start: &Point,
+    shortcut: Option<Point>,
+    score: Score,
+    until_tasks: u64,
+) -> Point {
+    let mut trail = vec![start.clone()];
+    let worth = |point: &Point| value(&lab.probe(point), score);
+    trail.extend(shortcut.filter(|point| gains(worth(point), worth(start))));
+    while trail.len() <= ROUNDS && lab.work_tasks() < until_tasks {
+        match step(lab, &trail[trail.len() - 1], score) {
+            Some(next) => trail.push(next),
+            None => break,
+        }
+    }
+    let allowed = |probe: &Probe| probe.is_safe() && score(probe).is_finite();
+    for point in trail[1..].iter().rev() {
+        for point in [prune(lab, point, score), point.clone()] {
+            if lab.confirm(&point, allowed) {
+                return point;
+            }
+        }
+    }
+    start.clone()
+}
+
+fn value(probe: &Probe, score: Score) -> f64 {
+    if probe.is_safe() {
+        score(probe)
+    } else {
+        f64::INFINITY
+    }
+}
+
+fn gains(new: f64, old: f64) -> bool {
+    new < old * (1.0 - LEAST_GAIN)
+}
+
+/// Tries every neighbour, then takes the best move and each other that still helps after it.
+fn step(lab: &Lab, from: &Point, score: Score) -> Option<Point> {
+    let mut best = value(&lab.probe(from), score);
+    let glance = |point: Point| (value(&lab.glance(&point), score), point);
+    let mut moves: Vec<(f64, Point)> = neighbours(lab, from).into_par_iter().map(glance).collect();
+    moves.retain(|(value, _)| gains(*value, best));
+    moves.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut point = from.clone();
+    for (_, moved) in moves {
+        let turned: Vec<usize> = (0..from.len()).filter(|&k| moved[k] != from[k]).collect();
+        if turned.iter().any(|&knob| point[knob] != from[knob]) {
+            continue;
+        }
+        let next = turned
+            .iter()
+            .fold(point.clone(), |p, &knob| with_rung(&p, knob, moved[knob]));
+        let next_value = value(&lab.probe(&next), score);
+        if gains(next_value, best) {
+            (point, best) = (next, next_value);
+        }
+    }
+    (point != *from).then_some(point)
+}
+
+fn neighbours(lab: &Lab, from: &Point) -> Vec<Point> {
+    let turn = |point: &Point, knob: usize, stride: isize| {
+        let rung = point[knob]
+            .saturating_add_signed(stride)
+            .min(lab.knobs[knob].rungs.len() - 1);
+        (rung != point[knob] && !lab.is_barred(knob, rung)).then(|| with_rung(point, knob, rung))
+    };
+    let economic = (0..from.len()).filter(|&knob| lab.knobs[knob].economic);
+    let mut points: Vec<Point> = economic
+        .flat_map(|knob| STRIDES.map(|stride| turn(from, knob, stride)))
+        .flatten()
+        .collect();
+    // Heap seldom moves alone: a smaller one needs smaller tasks, and more cores need a larger one.
+    let named = |ending: &str| lab.knobs.iter().position(|knob| knob.key.ends_with(ending));
+    let partitions = named("shuffle.partitions").or(named("parallelism"));
+    let pairs = [
+        (partitions, 2, -2),
+        (named("executor.cores"), 1, 2),
+        (named("Overhead"), 2, 2),
+    ];
+    points.extend(
+        pairs
+            .into_iter()
+            .filter_map(|(other, stride, heap_stride)| {
+                turn(
+                    &turn(from, named("executor.memory")?, heap_stride)?,
+                    other?,
+                    stride,
+                )
+            }),
+    );
+    points.sort();
+    points.dedup();
+    points
+}
+
+/// Takes back the settings that later moves made needless.
+fn prune(lab: &Lab, found: &Point, score: Score) -> Point {
+    let reached = value(&lab.probe(found), score);
+    let mut point = found.clone();
+    for knob in lab.moved(found) {
+        let without = with_rung(&point, knob, lab.knobs[knob].home);
+        if !gains(reached, value(&lab.probe(&without), score)) {
+            point = without;
+        }
+    }
+    point
+}

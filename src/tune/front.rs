@@ -1,0 +1,88 @@
+//! From the smallest safe change to a few choices between cheap and fast.
+
+use super::descend::descend;
+use super::lab::{Lab, Point, Probe};
+use super::problem::Problem;
+use super::repair::{repair, shrink};
+use serde::Serialize;
+
+/// Simulated tasks that one descent may spend; the goal that was asked for gets three times this.
+const DESCENT_TASKS: u64 = 120_000;
+/// Without a deadline, the cheapest settings may take this many times as long as the smallest change.
+const MOST_SLOWDOWN: f64 = 2.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// The fewest changed settings, then the lowest cost
+    Smallest,
+    /// The least money, or GB-hours if there are no prices
+    Cheapest,
+    /// The shortest runtime
+    Fastest,
+    /// The lowest product of cost and runtime
+    Balanced,
+}
+
+fn within_limits(probe: &Probe) -> bool {
+    probe.is_safe() && probe.excess == 0.0
+}
+
+/// The smallest safe change that keeps the budgets, or the safe one that comes closest to them.
+pub fn smallest(lab: &mut Lab) -> Result<Point, Problem> {
+    let mut point = repair(lab)?;
+    for _ in 0..lab.cases.len() {
+        if lab.confirm(&point, within_limits) {
+            return Ok(shrink(lab, &point, within_limits));
+        }
+        // The last stretch counts as a whole step, so that a small one is still taken.
+        let score = |probe: &Probe| probe.excess + if probe.excess > 0.0 { 0.2 } else { 0.0 };
+        let until_tasks = lab.work_tasks() + 3 * DESCENT_TASKS;
+        let closer = descend(lab, &point, None, &score, until_tasks);
+        if closer == point {
+            break;
+        }
+        point = closer;
+    }
+    Ok(point)
+}
+
+/// The best point for the goal, from a `start` that is safe and within the budgets.
+pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point {
+    let most_s = lab
+        .limits()
+        .deadline_s
+        .unwrap_or(lab.probe(start).runtime_s * MOST_SLOWDOWN);
+    let score = |probe: &Probe| match goal {
+        _ if probe.excess > 0.0 || probe.runtime_s > most_s => f64::INFINITY,
+        Goal::Smallest | Goal::Cheapest => probe.cost,
+        Goal::Fastest => probe.runtime_s,
+        Goal::Balanced => probe.cost * probe.runtime_s,
+    };
+    if goal == Goal::Smallest {
+        return start.clone();
+    }
+    // Earlier descents may have passed a better place to set out from.
+    let seen = lab
+        .visited()
+        .into_iter()
+        .filter(|point| lab.glance(point).is_safe());
+    let seen = seen.min_by(|a, b| score(&lab.glance(a)).total_cmp(&score(&lab.glance(b))));
+    let until_tasks = lab.work_tasks() + effort * DESCENT_TASKS;
+    descend(lab, start, seen, &score, until_tasks)
+}
+
+/// A point for each goal, the asked one first.
+pub fn front(lab: &mut Lab, smallest: &Point, asked: Goal) -> Vec<(Goal, Point)> {
+    let efforts = [
+        (Goal::Smallest, 0),
+        (Goal::Cheapest, 1),
+        (Goal::Fastest, 1),
+        (Goal::Balanced, 0),
+    ];
+    let others = efforts.into_iter().filter(|(goal, _)| *goal != asked);
+    let goals = [(asked, 3)].into_iter().chain(others);
+    goals
+        .map(|(goal, effort)| (goal, best_for(lab, smallest, goal, effort)))
+        .collect()
+}
