@@ -1,10 +1,11 @@
 //! An event log into a scenario: the graph, its translation, calibration and the closing replay.
 
-use super::calibrate::{calibrate, set_speed};
-use super::cluster::{logged_conf, sql_partitions};
+use super::baseline::{borrow_times, changes};
+use super::calibrate::calibrate;
+use super::cluster::sql_partitions;
 use super::draft::{Draft, Line};
-use super::forecast::{ForecastCheck, check_forecast, setting_changes};
-use super::graph::{Filled, Graph};
+use super::forecast::{ForecastCheck, check_forecast};
+use super::graph::Graph;
 use super::infer::Mark;
 use super::log::EventLog;
 use super::render::{OTHER_READING, figure, settling_sql};
@@ -14,14 +15,12 @@ use super::translate::{Context, translate};
 use crate::layout::Layout;
 use crate::scenario::{Input, InputError, Language, Scenario};
 use crate::sim::{DEFAULT_SEED, simulate};
-use crate::units::{format_bytes, format_count};
+use crate::units::format_count;
 use std::collections::BTreeSet;
 
 /// Translation recurses along a job's lineage, which in an iterative job is thousands of stages.
 const STACK_BYTES: usize = 256 << 20;
 const MOST_OPERATORS: usize = 200_000;
-/// Between two runs, a smaller change in a shuffle is not worth a line.
-const NOTABLE_CHANGE: f64 = 0.1;
 
 #[derive(Clone, Copy, Default)]
 pub struct ImportOptions<'a> {
@@ -44,138 +43,13 @@ pub struct Imported {
     pub replay: Option<ForecastCheck>,
 }
 
-struct Calibrated {
-    draft: Draft,
+pub(super) struct Calibrated {
+    pub draft: Draft,
     graph: Graph,
     timeline: Timeline,
-    speed: Option<f64>,
+    pub speed: Option<f64>,
     notes: Vec<String>,
     changes: Vec<String>,
-}
-
-fn times(now: f64, before: f64) -> Option<String> {
-    let ratio = now / before;
-    (ratio.is_finite() && (ratio - 1.0).abs() > NOTABLE_CHANGE).then(|| format!("{ratio:.2} times"))
-}
-
-/// What differs from the good run, said before its measurements fill ours.
-fn changes(
-    log: &EventLog,
-    graph: &Graph,
-    good_log: &EventLog,
-    good: &Graph,
-    filled: &Filled,
-) -> Vec<String> {
-    let version = log
-        .release()
-        .unwrap_or(crate::conf::SparkVersion::OLDEST)
-        .max(crate::conf::SparkVersion::OLDEST);
-    let shown = |text: Option<String>| text.unwrap_or("unset".into());
-    let settings = setting_changes(
-        &logged_conf(good_log, version).0,
-        &logged_conf(log, version).0,
-    );
-    let mut changes: Vec<String> = settings
-        .into_iter()
-        .map(|change| {
-            format!(
-                "{} went from {} to {}.",
-                change.name,
-                shown(change.from),
-                shown(change.to)
-            )
-        })
-        .collect();
-    if log.version != good_log.version {
-        changes.push(format!(
-            "Spark went from {} to {}.",
-            shown(good_log.version.clone()),
-            shown(log.version.clone())
-        ));
-    }
-    let executors = [good_log, log].map(|log| EventLog::most_at_once(log.workers()));
-    if executors[0] != executors[1] {
-        changes.push(format!(
-            "Executors went from {} to {}.",
-            executors[0], executors[1]
-        ));
-    }
-    for (node, twin) in filled.twins.iter().enumerate().take(graph.nodes.len()) {
-        let shuffles = graph
-            .shuffle(node)
-            .zip(twin.and_then(|twin| good.shuffle(twin)));
-        let stage = graph.nodes[node]
-            .work
-            .as_ref()
-            .and_then(|work| work.stages.first());
-        let (Some((now, before)), Some(stage)) = (shuffles, stage) else {
-            continue;
-        };
-        let Some((load, good_load)) = now.written.zip(before.written) else {
-            continue;
-        };
-        if let Some(ratio) = times(load.rows, good_load.rows) {
-            changes.push(format!(
-                "Stage {stage} shuffles {} rows, {ratio} the good run's.",
-                format_count(load.rows as u64)
-            ));
-        }
-        if let Some(ratio) = times(load.bytes / load.rows, good_load.bytes / good_load.rows) {
-            changes.push(format!("Stage {stage}'s rows are {ratio} as large."));
-        }
-        if let [Some(bytes), Some(good_bytes)] = [now, before].map(super::infer::largest_read_bytes)
-            && times(bytes, good_bytes).is_some()
-        {
-            let [bytes, good_bytes] = [bytes, good_bytes].map(|bytes| format_bytes(bytes as u64));
-            changes.push(format!(
-                "The largest read of stage {stage}'s shuffle went from {good_bytes} to {bytes}."
-            ));
-        }
-    }
-    if changes.is_empty() {
-        changes.push("Nothing that both logs measured differs.".into());
-    }
-    changes
-}
-
-/// Stages that never finished here take the good run's speed.
-fn borrow_times(
-    draft: &mut Draft,
-    graph: &Graph,
-    good: &Calibrated,
-    filled: &Filled,
-    speed: Option<f64>,
-) {
-    let good_speed = good.speed.unwrap_or(1.0);
-    if speed.is_none() {
-        set_speed(draft, good_speed);
-    }
-    let unfinished = draft.probes().filter(|(_, probe)| {
-        !graph.nodes[probe.node]
-            .work
-            .as_ref()
-            .is_some_and(|work| work.complete)
-    });
-    for (step, twin) in unfinished
-        .map(|(step, probe)| (step, filled.twins[probe.node]))
-        .collect::<Vec<_>>()
-    {
-        if let Some((_, known)) = good
-            .draft
-            .probes()
-            .find(|(_, probe)| Some(probe.node) == twin)
-            && let Some(probe) = draft.probe_mut(step)
-        {
-            let slower = speed.unwrap_or(good_speed) / good_speed;
-            let slower = if (slower - 1.0).abs() > NOTABLE_CHANGE {
-                slower
-            } else {
-                1.0
-            };
-            (probe.task_time_s, probe.time_factor) =
-                (known.task_time_s, known.time_factor * slower);
-        }
-    }
 }
 
 fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, InputError> {
@@ -236,7 +110,7 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
                 timeline.jobs.push(Timing {
                     action,
                     after,
-                    wait_s: job.wait_s,
+                    ..job.clone()
                 });
             }
         }

@@ -1,5 +1,6 @@
 //! Turns what users already have into scenarios and changes to them.
 
+mod baseline;
 mod calibrate;
 mod cluster;
 mod draft;

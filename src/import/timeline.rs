@@ -16,6 +16,8 @@ pub struct Timing {
     /// The action of the job that it waited for.
     pub after: Option<usize>,
     pub wait_s: f64,
+    /// Whether all that was cached had been dropped by its start, and not yet by the last job's.
+    pub drops_caches: bool,
 }
 
 pub struct Timeline {
@@ -126,6 +128,21 @@ pub fn executor_start_s(log: &EventLog, backlog_s: f64) -> Option<f64> {
     Some(seconds(added_ms - asked_ms))
 }
 
+/// Whether every RDD that was cached before this time has been dropped again.
+fn is_uncached(log: &EventLog, ms: i64) -> bool {
+    let earlier = log
+        .stages_run()
+        .filter(|stage| stage.start_ms < Some(ms - LAUNCH_MS));
+    let mut cached = earlier
+        .flat_map(|stage| &stage.rdds)
+        .filter(|rdd| rdd.level.is_some());
+    cached.all(|rdd| {
+        log.unpersisted_ms
+            .get(&rdd.id)
+            .is_some_and(|&dropped_ms| dropped_ms <= ms)
+    })
+}
+
 impl Timeline {
     /// With `waits_for_executors` the simulator itself accounts for their start.
     pub fn of(graph: &Graph, log: &EventLog, waits_for_executors: bool) -> Self {
@@ -169,6 +186,9 @@ impl Timeline {
                 action: span.action,
                 after: before.map(|other| other.action),
                 wait_s: seconds(wait_ms.max(0)),
+                drops_caches: index > 0
+                    && is_uncached(log, span.start_ms)
+                    && !is_uncached(log, spans[index - 1].end_ms - 1),
             }
         };
         let mut jobs: Vec<Timing> = spans.iter().enumerate().map(timing).collect();

@@ -45,6 +45,7 @@ fn grown(node: &Node, growth: f64) -> Node {
     let grow =
         |load: &mut Load| (load.rows, load.bytes) = (load.rows * growth, load.bytes * growth);
     node.rows = node.rows.map(|rows| rows * growth);
+    node.held_bytes = node.held_bytes.map(|bytes| bytes * growth);
     match &mut node.kind {
         Kind::Shuffle(shuffle) => {
             let reads = shuffle.reads.iter_mut().flatten();
@@ -80,6 +81,7 @@ fn fill_shuffle(own: &mut Shuffle, good: Shuffle) {
 
 fn fill_node(own: &mut Node, good: Node) {
     own.rows = own.rows.or(good.rows);
+    own.held_bytes = own.held_bytes.or(good.held_bytes);
     match (&mut own.kind, good.kind) {
         (Kind::Shuffle(own), Kind::Shuffle(good)) => fill_shuffle(own, *good),
         (Kind::Broadcast(own), Kind::Broadcast(good))

@@ -2,6 +2,7 @@
 //! plan or from a stage's RDDs. Nothing is guessed here.
 
 mod baseline;
+mod fragments;
 mod operators;
 mod rdd;
 mod shuffle;
@@ -33,6 +34,8 @@ pub struct Node {
     pub inputs: Vec<usize>,
     /// Rows out, where the log counts them.
     pub rows: Option<f64>,
+    /// For a sort that reads no shuffle, the bytes that went through its memory.
+    pub held_bytes: Option<f64>,
     /// For a node that ends a stage, what that stage's tasks did.
     pub work: Option<Work>,
 }
@@ -163,6 +166,31 @@ fn sql_total(stage: &Stage, accumulator: u64) -> Option<f64> {
     )
 }
 
+/// A cache's rows and bytes, from the tasks that found their block in it.
+fn cached(stage: &Stage) -> Option<Load> {
+    let found: Vec<_> = stage
+        .finished()
+        .into_iter()
+        .filter(|task| task.input_bytes > 0)
+        .collect();
+    let all = |figure: fn(&super::log::Task) -> u64| {
+        let values: Vec<f64> = found.iter().map(|task| figure(task) as f64).collect();
+        Some(mean(&values)? * f64::from(stage.task_count))
+    };
+    Some(Load {
+        rows: all(|task| task.input_rows)?,
+        bytes: all(|task| task.input_bytes)?,
+    })
+}
+
+/// A task that spilled ends, on average, with half its peak in memory.
+fn held_bytes(stage: &Stage) -> Option<f64> {
+    let held = |task: &super::log::Task| {
+        task.memory_spill_bytes + task.peak_bytes / (1 + u64::from(task.memory_spill_bytes > 0))
+    };
+    total(stage, held).filter(|&bytes| bytes > 0.0 && stage.parents.is_empty())
+}
+
 impl Scan {
     fn of(stage: Option<&Stage>, table: Option<String>, alone: bool) -> Self {
         let own = stage.filter(|_| alone);
@@ -218,6 +246,7 @@ impl Builder<'_> {
             operator,
             inputs,
             rows,
+            held_bytes: None,
             work: None,
         });
         self.graph.nodes.len() - 1

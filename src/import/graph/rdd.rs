@@ -78,8 +78,17 @@ impl<'a> Builder<'a> {
         for rdd in &stage.rdds {
             let node = match lineage.shared.get(&rdd.id) {
                 Some(&node) => {
-                    if let Kind::Cache(_, bytes @ None) = &mut self.graph.nodes[node].kind {
-                        *bytes = total(stage, |task| task.input_bytes).filter(|&bytes| bytes > 0.0);
+                    let shared = &mut self.graph.nodes[node];
+                    if let (Kind::Cache(_, bytes @ None), Some(load), 1) =
+                        (&mut shared.kind, super::cached(stage), leaves)
+                    {
+                        // SQL caches count batches, not rows.
+                        let is_sql = stage
+                            .rdds
+                            .iter()
+                            .any(|rdd| &*rdd.scope == "InMemoryTableScan");
+                        (*bytes, shared.rows) =
+                            (Some(load.bytes), Some(load.rows).filter(|_| !is_sql));
                     }
                     node
                 }

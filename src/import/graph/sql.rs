@@ -1,5 +1,6 @@
 //! Nodes from SQL plans. Only accumulator ids tie an operator to the stage that ran it.
 
+use super::fragments::{children, ends_fragment, fragment, touched};
 use super::operators::{self, is_exchange, is_wrapper, plain};
 use super::shuffle::join_split_tasks;
 use super::{Builder, Kind, Load, Scan, Shuffle, own_rdd, sql_total, total, writer_of};
@@ -7,28 +8,8 @@ use crate::import::log::{Metric, PlanNode, Stage};
 use crate::scenario::StorageLevel;
 use std::collections::BTreeMap;
 
-const CACHE: &str = "InMemoryTableScan";
-const BROADCAST: &str = "BroadcastExchange";
-
-fn ends_fragment(node: &PlanNode) -> bool {
-    let operator = plain(&node.name);
-    is_exchange(operator) || [CACHE, BROADCAST].contains(&operator)
-}
-
-/// Subqueries are jobs of their own, and are imported from their RDDs.
-fn children(node: &PlanNode) -> impl Iterator<Item = &PlanNode> {
-    node.children
-        .iter()
-        .filter(|child| !child.name.contains("Subquery"))
-}
-
-/// The operators that run in one stage with `node`, down to and with those that feed it.
-fn fragment<'a>(node: &'a PlanNode, found: &mut Vec<&'a PlanNode>) {
-    found.push(node);
-    if !ends_fragment(node) {
-        children(node).for_each(|child| fragment(child, found));
-    }
-}
+pub const CACHE: &str = "InMemoryTableScan";
+pub const BROADCAST: &str = "BroadcastExchange";
 
 /// The `n` of `Range (0, n, step=1, splits=k)`, and `k`.
 fn range_size(text: &str) -> Option<(f64, Option<u32>)> {
@@ -56,13 +37,13 @@ struct Place<'a> {
     leaves: usize,
 }
 
-struct Queries<'a, 'b> {
-    builder: &'b mut Builder<'a>,
-    stages_by_metric: BTreeMap<u64, Vec<&'a Stage>>,
+pub struct Queries<'a, 'b> {
+    pub(super) builder: &'b mut Builder<'a>,
+    pub stages_by_metric: BTreeMap<u64, Vec<&'a Stage>>,
     /// Exchanges and caches that have a node, by an accumulator of theirs.
     built: BTreeMap<u64, usize>,
     /// The current query's stages, and whether it would have gone on.
-    own: Vec<&'a Stage>,
+    pub own: Vec<&'a Stage>,
     cut_short: bool,
 }
 
@@ -144,66 +125,6 @@ impl<'a> Queries<'a, '_> {
         Some(())
     }
 
-    /// The stages, not yet claimed, that ran these operators and wrote the exchange above them.
-    fn stages_of(&self, top: Option<&PlanNode>, nodes: &[&PlanNode]) -> Vec<&'a Stage> {
-        let here = |node: &PlanNode, metric: Metric| match plain(&node.name) {
-            BROADCAST => false,
-            operator => !is_exchange(operator) || metric == Metric::RowsRead,
-        };
-        let inside = nodes.iter().flat_map(|node| {
-            node.metrics
-                .iter()
-                .filter(|(metric, _)| here(node, *metric))
-        });
-        let written = top.into_iter().flat_map(|top| &top.metrics);
-        let written =
-            written.filter(|(metric, _)| matches!(metric, Metric::RowsWritten | Metric::DataBytes));
-        let free = |stage: &&Stage| !self.builder.claimed.contains(&stage.id);
-        // A reused exchange's count of rows read is touched by every stage that reads it.
-        let (reads, own): (Vec<_>, Vec<_>) = inside
-            .chain(written)
-            .partition(|(metric, _)| *metric == Metric::RowsRead);
-        for ids in [own, reads] {
-            let touched = ids
-                .iter()
-                .filter_map(|(_, id)| self.stages_by_metric.get(id))
-                .flatten();
-            let mut stages: Vec<&Stage> = touched.copied().filter(free).collect();
-            stages.sort_by_key(|stage| stage.id);
-            stages.dedup_by_key(|stage| stage.id);
-            if !stages.is_empty() {
-                return stages;
-            }
-        }
-        // A stage that lost every task left no metrics, but its RDDs are named after its operators.
-        let named =
-            |stage: &Stage, node: &PlanNode| stage.rdds.iter().any(|rdd| *rdd.scope == node.name);
-        let telling = |node: &&&PlanNode| {
-            node.name.starts_with("WholeStageCodegen")
-                || node.name.contains("ObjectHash")
-                || node.name == "Window"
-        };
-        let is_it = |stage: &&Stage| {
-            let mut telling = nodes.iter().filter(telling).peekable();
-            let reads_shuffle = nodes.iter().any(|node| is_exchange(plain(&node.name)));
-            let ends_alike = stage.rdds.last().is_some_and(|rdd| {
-                is_exchange(plain(&rdd.scope)) && &*rdd.name != "ShuffledRowRDD"
-            }) == top.is_some_and(|top| is_exchange(plain(&top.name)));
-            stage.sql_metrics.is_empty()
-                && ends_alike
-                && stage.parents.is_empty() != reads_shuffle
-                && (telling.peek().is_some() || reads_shuffle)
-                && telling.all(|node| named(stage, node))
-        };
-        self.own
-            .iter()
-            .copied()
-            .filter(free)
-            .find(is_it)
-            .into_iter()
-            .collect()
-    }
-
     fn driver_metric(&self, node: &PlanNode, metric: Metric) -> Option<&'a [u64]> {
         let values = self
             .builder
@@ -253,7 +174,12 @@ impl<'a> Queries<'a, '_> {
         if swap {
             inputs.reverse();
         }
-        Some(self.builder.push(kind, operator, inputs, rows))
+        let sorts = place
+            .stage
+            .filter(|_| matches!(kind, Kind::Sort) && place.leaves == 1);
+        let built = self.builder.push(kind, operator, inputs, rows);
+        self.builder.graph.nodes[built].held_bytes = sorts.and_then(super::held_bytes);
+        Some(built)
     }
 
     fn undo_skew_split(&mut self, left: usize, right: usize) {
@@ -366,7 +292,7 @@ impl<'a> Queries<'a, '_> {
         match &mut target.kind {
             Kind::Cache(_, bytes) => {
                 let computes = children(node).any(|child| touched(child, stage));
-                let read = total(stage, |task| task.input_bytes).filter(|&read| read > 0.0);
+                let read = super::cached(stage).map(|load| load.bytes);
                 *bytes = bytes.or(read.filter(|_| !computes && place.leaves == 1));
             }
             // A local read goes by map task, and says nothing of the partitions.
@@ -396,14 +322,6 @@ impl<'a> Queries<'a, '_> {
             _ => {}
         }
     }
-}
-
-/// Whether the stage ran any operator of this plan.
-fn touched(node: &PlanNode, stage: &Stage) -> bool {
-    node.metrics
-        .iter()
-        .any(|(_, id)| stage.sql_metrics.contains_key(id))
-        || children(node).any(|child| touched(child, stage))
 }
 
 fn place<'a>(stage: Option<&'a Stage>, nodes: &[&PlanNode]) -> Place<'a> {

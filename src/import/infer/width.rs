@@ -10,6 +10,10 @@ const USUAL_RATIO: f64 = 2.0;
 const UNSEEN_PAYLOAD_BYTES: f64 = 100.0;
 /// A shuffled row's key and framing after compression. The replay corrects what this gets wrong.
 const PACKED_KEY_BYTES: f64 = 17.0;
+/// A SQL sorter holds each row's 24 bytes of key and framing, its length and, on average, 40 bytes
+/// of pointer array.
+const IN_SORTER_BYTES: f64 = 68.0;
+const FROM_MEMORY: Mark = Mark::Inferred("from the tasks' peaks and spills");
 const ONLY_COMPRESSED: Mark = Mark::Assumed(
     "the log gives only compressed sizes, and rows were taken to compress 2 to 1",
     "Cache a sample of the rows, and divide its size on Spark UI's Storage tab by its rows.",
@@ -130,6 +134,11 @@ impl RowShape {
         shape
     }
 
+    /// Rows known only by what each took in a SQL sorter.
+    pub fn in_sorter(held_bytes: f64) -> Self {
+        Self::sized(held_bytes - IN_SORTER_BYTES, FROM_MEMORY, None)
+    }
+
     pub fn of(shuffle: &Shuffle, layout: Layout) -> Self {
         let Some(Load { rows, bytes }) = shuffle.written.filter(|load| load.rows > 0.0) else {
             return if shuffle.written.is_some() {
@@ -150,7 +159,7 @@ impl RowShape {
             (Some(_), Some(narrowest)) => Some(narrowest),
             _ => shuffle.data_bytes.map(|bytes| bytes / rows),
         };
-        let from_memory = Mark::Inferred("from the tasks' peaks and spills");
+
         // UnsafeRows are whole words, and so are the simulator's.
         let words = |bytes: f64| (bytes / 8.0).round() * 8.0;
         let (payload_bytes, mark) = match (layout, row_bytes, shuffle.held_row_bytes) {
@@ -160,10 +169,10 @@ impl RowShape {
             (Layout::Lists(_), Some(row), _) => {
                 (words((row - 40.0) * rows / payloads - 8.0), Mark::Measured)
             }
-            (Layout::Objects(beside), _, Some(held)) => (held - beside, from_memory),
-            // A sorter adds a length and, on average, 40 bytes of pointer array to each row.
+            (Layout::Objects(beside), _, Some(held)) => (held - beside, FROM_MEMORY),
+
             (Layout::Row | Layout::WindowRow, None, Some(held)) => {
-                (words(held - 68.0), from_memory)
+                (words(held - IN_SORTER_BYTES), FROM_MEMORY)
             }
             _ => return Self::packed(packed_row_bytes),
         };

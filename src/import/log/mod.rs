@@ -41,6 +41,8 @@ pub struct EventLog {
     /// Also those that were skipped or never reached.
     pub stages: BTreeMap<u32, Stage>,
     pub queries: BTreeMap<u64, Query>,
+    /// When each RDD was dropped from the cache.
+    pub unpersisted_ms: BTreeMap<u32, i64>,
     /// SQL metrics that the driver counted, by accumulator id.
     pub driver_metrics: BTreeMap<u64, Vec<u64>>,
     /// Task attempts that did not succeed, by cause.

@@ -81,6 +81,7 @@ wire! {
         partitions: u32 = "Number of Partitions",
         level: StorageLevel = "Storage Level",
     }
+    Unpersist { rdd: u32 = "RDD ID", }
     Scope { name: String = "name", }
     StorageLevel {
         disk: bool = "Use Disk",

@@ -3,23 +3,22 @@
 //! Only operators that hold memory become steps. Before each shuffle the rows are set to what the
 //! log measured there: in the source if they come straight from one, else by `measured` and `rekey`.
 
+mod ends;
 mod joins;
+mod keyed;
 mod shuffles;
 
 use super::draft::{Body, Draft, JobEnd, Keyed, Line, Probe, Rows, Source, Step};
 use super::graph::{Graph, Kind, Node, Scan};
 use super::infer::{KeyFit, Mark, RowShape};
-use super::log::{End, EventLog};
+use super::log::EventLog;
 use super::timeline::Timeline;
 use crate::keys::hash::Hasher;
-use crate::limits;
-use crate::scenario::{Input, StorageLevel};
-use crate::units::{KIB, MIB};
+
+use crate::scenario::Input;
+
 use std::collections::BTreeMap;
 
-/// A task's result holds this much without any rows.
-const EMPTY_RESULT_BYTES: f64 = 16.0 * KIB as f64;
-const FILLER_PAYLOAD_BYTES: f64 = 16.0;
 const UNSEEN_ROWS: f64 = 1e6;
 const NOT_COUNTED: Mark = Mark::Assumed(
     "the run never counted these rows",
@@ -91,13 +90,15 @@ pub fn translate(
     };
     let mut last_steps = BTreeMap::new();
     for job in &timeline.jobs {
+        let mut after = job
+            .after
+            .and_then(|action| last_steps.get(&action).copied());
+        if job.drops_caches {
+            after = Some(translator.drop_caches(after));
+        }
         translator.flow(job.action);
         let steps = &mut translator.draft.steps;
-        let (last, after) = (
-            steps.len() - 1,
-            job.after
-                .and_then(|action| last_steps.get(&action).copied()),
-        );
+        let last = steps.len() - 1;
         steps[last].ends_job = Some(JobEnd {
             after,
             wait_s: job.wait_s,
@@ -150,7 +151,7 @@ impl<'a> Translator<'a> {
             (Kind::Join(..) | Kind::Cogroup, &[left, right]) => self.join(node, [left, right]),
             (_, [_, _, ..]) => self.union(node),
             (Kind::Shuffle(_), _) => self.plain_shuffle(index),
-            (Kind::Sort, &[input]) => self.sort(input),
+            (Kind::Sort, &[input]) => self.sort(index, input),
             (Kind::Window, &[input]) => self.by_key(node, input, "window"),
             (Kind::ApplyInPandas, &[input]) => self.by_key(node, input, "apply_in_pandas"),
             (Kind::Aggregate(buffers), &[input]) => self.aggregate(node, *buffers, input),
@@ -184,71 +185,6 @@ impl<'a> Translator<'a> {
         flow.rows = node.rows.or(flow.rows);
         self.done.insert(index, flow.clone());
         flow
-    }
-
-    fn scan(&mut self, scan: &Scan, rows: Option<f64>) -> Flow {
-        let table = scan.table.clone().filter(|_| !self.context.anonymize);
-        let index = self.draft.sources.len();
-        let is_taken = |name: &String| {
-            self.draft.sources.iter().any(|source| source.name == *name)
-                || name.starts_with("step_")
-        };
-        let stem = table
-            .as_deref()
-            .filter(|name| !name.starts_with("step_"))
-            .unwrap_or("source");
-        let name = table.clone().filter(|name| !is_taken(name));
-        let name = name.or_else(|| {
-            (index + 1..)
-                .map(|number| format!("{stem}_{number}"))
-                .find(|name| !is_taken(name))
-        });
-        let logged = scan.tasks.filter(|&tasks| tasks > 0);
-        let tasks = logged
-            .unwrap_or(self.context.slots)
-            .min(limits::PARTITIONS as u32);
-        // The simulator's tasks are equal, so where a few did most of the work only those few count.
-        let busy = scan.largest_share.map(|share| share.recip().round() as u32);
-        let (tasks, partitions_mark) =
-            match busy.filter(|&busy| busy > 0 && 2 * busy < tasks && busy < self.context.slots) {
-                Some(busy) => (busy, Mark::Inferred("the tasks that did most of the work")),
-                None => (tasks, logged.map_or(Mark::Filler, |_| Mark::Measured)),
-            };
-        let count = rows.unwrap_or(tasks.into());
-        let payload_bytes = scan
-            .bytes
-            .zip(rows)
-            .map_or(FILLER_PAYLOAD_BYTES, |(bytes, rows)| {
-                (bytes / rows.max(1.0)).min(KIB as f64)
-            });
-        self.draft.sources.push(Source {
-            name: name.unwrap_or_default(),
-            rows: Rows {
-                count,
-                mark: rows.map_or(Mark::Filler, |_| Mark::Measured),
-                shape: RowShape::filler(payload_bytes),
-            },
-            partitions: tasks,
-            partitions_mark,
-            files: scan.files.filter(|&(files, bytes)| {
-                (1..=100_000_000).contains(&files)
-                    && (1..limits::DATA_BYTES).contains(&bytes)
-                    && Some(tasks) == logged
-            }),
-            keys: unkeyed(KeyFit::unique(Mark::Filler)),
-            settled: false,
-        });
-        let at = Input::Source(index);
-        Flow {
-            at,
-            rows,
-            tasks,
-            source: Some(index),
-            cached: false,
-            clustered: false,
-            table,
-            operators: Vec::new(),
-        }
     }
 
     fn union(&mut self, node: &Node) -> Flow {
@@ -357,102 +293,6 @@ impl<'a> Translator<'a> {
             mark: flow.rows.map_or(NOT_COUNTED, |_| Mark::Measured),
             shape,
         }
-    }
-
-    fn cache(
-        &mut self,
-        index: usize,
-        mut flow: Flow,
-        level: StorageLevel,
-        bytes: Option<f64>,
-    ) -> Flow {
-        let rows = bytes.zip(flow.rows).map(|(bytes, rows)| {
-            // A cached column spends 12 bytes a row on the key and a length.
-            let shape = RowShape::sized(
-                bytes / rows.max(1.0) - 12.0,
-                Mark::Inferred("from the bytes read from the cache"),
-                None,
-            );
-            Self::counted(&flow, shape)
-        });
-        let source = flow
-            .source
-            .filter(|&source| !self.draft.sources[source].settled && !flow.cached);
-        match (source, rows) {
-            (Some(source), Some(rows)) => self.draft.sources[source].rows = rows,
-            (None, rows @ Some(_)) => flow = self.close(index, flow, rows, None, None),
-            (_, None) => {}
-        }
-        if self.node(index).work.is_some()
-            && !self.draft.probes().any(|(_, probe)| probe.node == index)
-        {
-            flow = Flow {
-                source,
-                ..self.close(index, flow, None, None, None)
-            };
-        }
-        let level = match level {
-            StorageLevel::MemoryOnly => "MEMORY_ONLY",
-            StorageLevel::MemoryOnlySer => "MEMORY_ONLY_SER",
-            StorageLevel::MemoryAndDisk => "MEMORY_AND_DISK",
-            StorageLevel::MemoryAndDiskSer => "MEMORY_AND_DISK_SER",
-            StorageLevel::DiskOnly => "DISK_ONLY",
-            StorageLevel::OffHeap => "OFF_HEAP",
-        };
-        let flow = self.step(
-            flow,
-            "cache",
-            vec![Line::text("level", level, Mark::Measured)],
-        );
-        Flow {
-            source,
-            cached: true,
-            operators: Vec::new(),
-            ..flow
-        }
-    }
-
-    /// The compressed bytes of rows that a stage sent to the driver.
-    fn result_bytes(&self, node: usize) -> Option<f64> {
-        let work = self.node(node).work.as_ref()?;
-        Some(
-            work.result_bytes?
-                - (EMPTY_RESULT_BYTES * f64::from(work.tasks)).min(work.result_bytes? * 0.99),
-        )
-    }
-
-    fn action(&mut self, index: usize, flow: Flow, writes_parquet: bool) -> Flow {
-        let stage = self
-            .node(index)
-            .work
-            .as_ref()
-            .and_then(|work| self.log.stages.get(work.stages.first()?));
-        let is_lost_collect = stage.is_some_and(|stage| {
-            stage
-                .tasks
-                .iter()
-                .all(|task| !task.succeeded() && task.end != End::Threw)
-                && (stage.name.starts_with("collect") || stage.name.starts_with("toPandas"))
-        });
-        let bytes = self.result_bytes(index).filter(|&bytes| bytes > MIB as f64);
-        if writes_parquet || bytes.is_none() && !is_lost_collect {
-            let flow = self.close(index, flow, None, None, None);
-            return if writes_parquet {
-                self.step(flow, "write", Vec::new())
-            } else {
-                flow
-            };
-        }
-        // More rows than their bytes allow were cut by a limit, which counts none.
-        let fits = |&rows: &f64| rows > 0.0 && bytes.is_none_or(|bytes| bytes >= 2.0 * rows);
-        let count = flow.rows.filter(fits).or(bytes.map(|bytes| bytes / 100.0));
-        let shape = RowShape::packed(bytes.zip(count).map(|(bytes, rows)| bytes / rows));
-        let rows = Rows {
-            count: count.unwrap_or(UNSEEN_ROWS),
-            ..Self::counted(&flow, shape)
-        };
-        let flow = self.close(index, flow, Some(rows), None, None);
-        self.step(flow, "collect", Vec::new())
     }
 }
 

@@ -1,29 +1,15 @@
 //! Folds events into an `EventLog`, one line at a time.
 
+mod secrets;
+mod tasks;
+
 use super::stage::MAX_TASKS;
-use super::{Cause, Death, Deaths, End, EventLog, Job, Metric, PlanNode, Rdd, Stage, Task, wire};
-use crate::result::FailureKind;
+use super::{Cause, Death, EventLog, Job, PlanNode, Rdd, wire};
 use crate::scenario::StorageLevel;
 use serde_json::{from_str, value::RawValue};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-/// Spark's own `spark.redaction.regex`, and the words that it misses.
-const SECRET_WORDS: [&str; 10] = [
-    "secret",
-    "password",
-    "passwd",
-    "token",
-    "credential",
-    "accesskey",
-    "access.key",
-    "access_key",
-    "account.key",
-    "apikey",
-];
-/// Shorter values, such as `true`, would blank out ordinary words.
-const MIN_SECRET_CHARS: usize = 6;
-const MAX_MESSAGE_CHARS: usize = 300;
 /// Past any real metric or date, and small enough that sums over a log cannot overflow.
 const MAX_FIGURE: i64 = 1 << 44;
 
@@ -38,15 +24,6 @@ pub struct Folder {
 
 fn figure(value: i64) -> u64 {
     value.clamp(0, MAX_FIGURE) as u64
-}
-
-fn small(value: i64) -> u32 {
-    value.clamp(0, i64::from(u32::MAX)) as u32
-}
-
-fn names_secret(text: &str) -> bool {
-    let text = text.to_ascii_lowercase();
-    SECRET_WORDS.iter().any(|word| text.contains(word))
 }
 
 /// Spark writes the name first, which spares parsing the lines that we do not need.
@@ -94,6 +71,12 @@ impl Folder {
                 executor.pool_bytes = Some(added.on_heap_bytes.unwrap_or(added.bytes));
                 executor.off_heap_pool_bytes = added.off_heap_bytes;
             }
+            "UnpersistRDD" => {
+                let dropped: wire::Unpersist = from_str(line)?;
+                self.log
+                    .unpersisted_ms
+                    .insert(dropped.rdd, self.log.last_ms);
+            }
             "JobStart" => self.job_start(from_str(line)?),
             "JobEnd" => self.job_end(from_str(line)?),
             "StageSubmitted" | "StageCompleted" => self.stage(from_str::<wire::Stage>(line)?.info),
@@ -126,19 +109,6 @@ impl Folder {
         time_ms
     }
 
-    fn clean(&self, text: &str) -> String {
-        let hidden = |text: String, secret: &String| text.replace(secret, "(redacted)");
-        let text = self.secrets.iter().fold(text.to_owned(), hidden);
-        text.replace(char::is_control, " ")
-    }
-
-    /// One short line, without the stack trace.
-    fn message(&self, text: &str) -> String {
-        let text = self.clean(text.split("\n\tat ").next().unwrap_or_default());
-        let words: Vec<&str> = text.split_whitespace().collect();
-        words.join(" ").chars().take(MAX_MESSAGE_CHARS).collect()
-    }
-
     fn death(&mut self, cause: Cause, text: &str, time_ms: i64, stage: Option<u32>) -> Death {
         let (message, time_ms) = (self.message(text), self.at(time_ms));
         Death {
@@ -147,43 +117,6 @@ impl Folder {
             time_ms,
             stage,
         }
-    }
-
-    /// The properties that hold no secret. The secrets are kept to be cut from other texts.
-    fn without_secrets(&mut self, properties: wire::Properties) -> BTreeMap<String, String> {
-        let mut kept = BTreeMap::new();
-        let mut secrets = Vec::new();
-        for (key, value) in properties {
-            let Some(value) = value else { continue };
-            if names_secret(&key) {
-                secrets.push(value);
-            } else if names_secret(&value) {
-                // JVM options and URLs hold secrets among other things.
-                let pairs = value
-                    .split([' ', '&', ';', '?'])
-                    .filter_map(|word| word.split_once('='));
-                secrets.extend(
-                    pairs
-                        .filter(|pair| names_secret(pair.0))
-                        .map(|pair| pair.1.to_owned()),
-                );
-                let rest: Vec<&str> = value
-                    .split(' ')
-                    .filter(|word| !names_secret(word))
-                    .collect();
-                kept.insert(key, rest.join(" "));
-            } else {
-                kept.insert(key, value);
-            }
-        }
-        for secret in secrets {
-            if secret.len() >= MIN_SECRET_CHARS && !self.secrets.contains(&secret) {
-                self.secrets.push(secret);
-            }
-        }
-        kept.iter()
-            .map(|(key, value)| (self.clean(key), self.clean(value)))
-            .collect()
     }
 
     fn environment(&mut self, mut environment: wire::Environment) {
@@ -307,148 +240,6 @@ impl Folder {
         stage.succeeded = end_ms.is_some() && info.failure.is_none();
         stage.tasks.shrink_to_fit();
         self.log.stages.insert(info.id, stage);
-    }
-
-    fn sample(&mut self, sample: &wire::ExecutorMetrics) {
-        // A zero means that no sample was taken.
-        let raise = |peak: &mut Option<u64>, bytes: u64| {
-            *peak = (*peak).max(Some(bytes).filter(|&b| b > 0))
-        };
-        let python_bytes = figure(sample.python_rss_bytes);
-        raise(&mut self.log.peak_heap_bytes, figure(sample.heap_bytes));
-        raise(
-            &mut self.log.peak_rss_bytes,
-            figure(sample.jvm_rss_bytes) + python_bytes,
-        );
-        raise(&mut self.log.peak_python_rss_bytes, python_bytes);
-    }
-
-    fn task_death(&mut self, end: &wire::TaskEnd) -> End {
-        let why = &end.reason;
-        let parts = [
-            &why.class,
-            &why.description,
-            &why.loss,
-            &why.message,
-            &why.kill,
-        ];
-        let parts: Vec<&str> = parts.into_iter().filter_map(Option::as_deref).collect();
-        let text = if parts.is_empty() {
-            why.reason.clone()
-        } else {
-            parts.join(": ")
-        };
-        let (cause, how) = match why.reason.as_str() {
-            "Resubmitted" => (Cause::Resubmitted, End::Resubmitted),
-            "TaskKilled" | "TaskCommitDenied" => (Cause::Requested, End::Bystander),
-            "FetchFailed" => match Cause::of(&text) {
-                direct @ Cause::Stated(FailureKind::DirectOom) => (direct, End::Failed),
-                _ => (Cause::Stated(FailureKind::FetchFailed), End::Bystander),
-            },
-            "ExceptionFailure" => {
-                let trace = why.trace.as_deref().unwrap_or_default();
-                let causes: String = trace
-                    .lines()
-                    .filter(|line| line.starts_with("Caused by"))
-                    .collect();
-                let cause = Cause::of_exception(&format!("{text} {causes}"));
-                (
-                    cause,
-                    if cause == Cause::UserCode {
-                        End::Threw
-                    } else {
-                        End::Failed
-                    },
-                )
-            }
-            _ => (Cause::of(&text), End::Failed),
-        };
-        // A Python traceback ends with what went wrong.
-        let text = match text.contains("Traceback (most recent") {
-            true => text.trim_end().lines().last().unwrap_or_default(),
-            false => &text,
-        };
-        let last = self.death(cause, text, end.info.finish_ms, Some(end.stage));
-        let earlier = self.log.task_deaths.remove(&cause);
-        let (count, first) =
-            earlier.map_or((0, last.clone()), |deaths| (deaths.count, deaths.first));
-        self.log.task_deaths.insert(
-            cause,
-            Deaths {
-                count: count + 1,
-                first,
-                last,
-            },
-        );
-        how
-    }
-
-    fn task_end(&mut self, end: wire::TaskEnd) {
-        let how = if end.reason.reason == "Success" {
-            End::Success
-        } else {
-            self.task_death(&end)
-        };
-        let (launch_ms, finish_ms) = (self.at(end.info.launch_ms), self.at(end.info.finish_ms));
-        self.sample(&end.executor_metrics);
-        let new = || Stage {
-            id: end.stage,
-            ..Stage::default()
-        };
-        let stage = self.log.stages.entry(end.stage).or_insert_with(new);
-        let measured = end.metrics.is_some();
-        let metrics = end.metrics.unwrap_or_default();
-        let mut peak_bytes = metrics.peak_bytes.map(figure);
-        for accumulable in &end.info.accumulables {
-            let name = accumulable.name.as_ref();
-            if name.ends_with("peakExecutionMemory") {
-                peak_bytes = peak_bytes.or(accumulable
-                    .count()
-                    .map(|bytes| bytes.min(MAX_FIGURE as u64)));
-            } else if let Some(metric) = Metric::named(name) {
-                let count = accumulable
-                    .count()
-                    .filter(|_| how == End::Success)
-                    .unwrap_or(0);
-                let sum = stage.sql_metrics.entry(accumulable.id).or_default();
-                *sum = sum.saturating_add(count);
-                if metric == Metric::DataBytes && count > 0 && metrics.write.rows >= 100 {
-                    let row_bytes = count as f64 / metrics.write.rows as f64;
-                    stage.narrowest_row_bytes = Some(
-                        stage
-                            .narrowest_row_bytes
-                            .map_or(row_bytes, |known| known.min(row_bytes)),
-                    );
-                }
-                if metric == Metric::RowsRead && stage.parents.len() > 1 {
-                    let side = stage.rows_by_side.entry(accumulable.id).or_default();
-                    side.push((stage.tasks.len() as u32, count));
-                }
-            }
-        }
-        stage.has_peak |= peak_bytes.is_some();
-        stage.has_gc |= metrics.gc_ms.is_some();
-        let logged = end.info.partition.and_then(|id| u32::try_from(id).ok());
-        stage.tasks.push(Task {
-            partition: logged.or((end.stage_attempt == 0).then_some(end.info.index)),
-            end: how,
-            measured,
-            launch_ms,
-            duration_ms: small(finish_ms - launch_ms),
-            run_ms: small(metrics.run_ms),
-            gc_ms: small(metrics.gc_ms.unwrap_or(0)),
-            fetch_wait_ms: small(metrics.read.wait_ms),
-            result_bytes: small(metrics.result_bytes),
-            input_rows: figure(metrics.input.rows),
-            input_bytes: figure(metrics.input.bytes),
-            read_rows: figure(metrics.read.rows),
-            read_bytes: figure(metrics.read.remote_bytes) + figure(metrics.read.local_bytes),
-            written_rows: figure(metrics.write.rows),
-            written_bytes: figure(metrics.write.bytes),
-            memory_spill_bytes: figure(metrics.memory_spill_bytes),
-            disk_spill_bytes: figure(metrics.disk_spill_bytes),
-            peak_bytes: peak_bytes.unwrap_or(0),
-        });
     }
 
     fn query_update(&mut self, update: wire::Query) {
