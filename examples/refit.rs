@@ -1,6 +1,7 @@
 //! Refits the profile's constants to the recordings and rewrites them in `src/scenario/profile.rs`.
 //!
-//! Run from the repository's root: `cargo run --release --example refit`. It minimises squared
+//! Run from the repository's root: `cargo run --release --example refit`, followed by `times` or
+//! `memory` to fit only those. It minimises squared
 //! log errors by Gauss-Newton steps, with a pull towards the present values, so that a constant on
 //! which the recordings say little stays where it is. The held-out recordings are never read.
 
@@ -189,6 +190,12 @@ fn main() -> Result<()> {
         ("// Fitted to times.", time_errors as Errors),
         ("// Fitted to resident memory.", memory_errors),
     ] {
+        if std::env::args()
+            .nth(1)
+            .is_some_and(|only| !heading.contains(&only))
+        {
+            continue;
+        }
         let section = source
             .split_once(heading)
             .context("the profile lacks a heading")?

@@ -85,7 +85,7 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.executor.cores", CORES, "1", "Cores of each executor; all of a standalone worker's unless set"),
         Setting::new("spark.driver.cores", CORES, "1", "The driver's cores").ignored(),
         Setting::new("spark.task.cpus", CORES, "1", "Cores that each task takes"),
-        Setting::new("spark.cores.max", POSITIVE, "", "Most cores that a standalone application takes").ignored(),
+        Setting::new("spark.cores.max", POSITIVE, "", "Most cores that a standalone application takes"),
         Setting::new("spark.default.parallelism", PARTITIONS, "", "Partitions of an RDD shuffle; those of its input unless set"),
         Setting::new("spark.dynamicAllocation.enabled", FLAG, "false", "Add and release executors as the load changes"),
         Setting::new("spark.dynamicAllocation.minExecutors", int(0, EXECUTORS), "0", "Fewest executors to keep"),

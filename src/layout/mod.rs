@@ -316,7 +316,8 @@ impl Layout {
             count(conf, "spark.executor.instances").unwrap_or(match manager {
                 Manager::Standalone => cluster
                     .nodes
-                    .saturating_mul((cluster.node_cores / cores).max(1)),
+                    .saturating_mul((cluster.node_cores / cores).max(1))
+                    .min(count(conf, "spark.cores.max").map_or(u32::MAX, |most| most / cores)),
                 _ => 2,
             })
         };

@@ -130,13 +130,17 @@ profile! {
 
     // Fitted to resident memory.
     /// Heap touched beyond the live objects once a first task has run.
-    young_bytes = 74900000.0,
-    /// Further heap touched for each byte of short-lived garbage.
-    touched_by_garbage = 0.0233,
+    young_bytes = 63000000.0,
+    /// How large the young generation can grow, as a multiple of what is live.
+    young_to_live = 1.14,
+    /// How much it grows for each byte of a stage's garbage.
+    young_by_garbage = 1.09,
+    /// Further heap touched for each byte of garbage in an executor's life.
+    touched_by_garbage = 0.00614,
     /// Survivors that are dropped touch the geometric mean of their bytes and this.
-    survivor_scale_bytes = 39500000.0,
+    survivor_scale_bytes = 21000000.0,
     /// Further heap touched for each byte of the most that was ever live, as the heap grows in steps.
-    touched_by_live = 0.0991,
+    touched_by_live = 0.0999,
     /// Netty's pooled memory beyond the bytes in its buffers, as a share of them.
-    direct_slack_share = 0.121,
+    direct_slack_share = 0.13,
 }

@@ -50,6 +50,7 @@ impl Executor {
                     };
                 }
             }
+            self.heap.stage_garbage_bytes = 0.0;
             self.last_stages = [stage, self.last_stages[0]];
             self.loading_until = self
                 .loading_until

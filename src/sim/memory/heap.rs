@@ -24,6 +24,9 @@ pub struct Heap {
     /// Everything that outlived the young generation and was dropped, and all other garbage.
     pub dropped_bytes: f64,
     pub garbage_bytes: f64,
+    /// Garbage since the stage began, and the most that live objects and young generation took at once.
+    pub stage_garbage_bytes: f64,
+    pub with_young_bytes: f64,
     objects: u64,
     object_bytes: u64,
     /// Survivors not yet paid for, and what entered the old generation since it was collected.
@@ -56,6 +59,8 @@ impl Heap {
             committed_live_bytes: idle_bytes as u64,
             dropped_bytes: 0.0,
             garbage_bytes: 0.0,
+            stage_garbage_bytes: 0.0,
+            with_young_bytes: 0.0,
             objects: 0,
             object_bytes: 0,
             unpaid_survivor_bytes: 0.0,
@@ -107,6 +112,7 @@ impl Heap {
                 self.dropped_bytes,
                 self.garbage_bytes,
             ) = (self.live_bytes, 0.0, 0.0);
+            self.with_young_bytes = 0.0;
         }
     }
 
@@ -124,6 +130,14 @@ impl Heap {
     pub fn collect(&mut self, garbage_bytes: f64, profile: &Profile) -> Pauses {
         let survivor_bytes = std::mem::take(&mut self.unpaid_survivor_bytes);
         self.garbage_bytes += garbage_bytes;
+        self.stage_garbage_bytes =
+            (self.stage_garbage_bytes + garbage_bytes - survivor_bytes).max(0.0);
+        let most_young_bytes = (self.live_bytes as f64 * profile.young_to_live).max(1.0);
+        let young_bytes = -most_young_bytes
+            * (-self.stage_garbage_bytes * profile.young_by_garbage / most_young_bytes).exp_m1();
+        self.with_young_bytes = self
+            .with_young_bytes
+            .max(self.live_bytes as f64 + young_bytes);
         let usable = self.usable_bytes as f64;
         let occupancy = (self.live_bytes as f64 / usable).min(1.0);
         let free_bytes = usable * (1.0 - occupancy).max(LEAST_FREE_SHARE);

@@ -29,14 +29,16 @@ impl ResidentLedger {
 
     pub fn now(&self, heap: &Heap, profile: &Profile) -> Resident {
         let jvm = &heap.jvm;
+        // Pages reuse the regions that an earlier stage's young generation left.
+        let in_use_bytes = (heap.committed_live_bytes as f64 * (1.0 + profile.touched_by_live))
+            .max(heap.with_young_bytes);
         let slack = profile.young_bytes
-            + (heap.committed_live_bytes as f64) * profile.touched_by_live
             + heap.garbage_bytes * profile.touched_by_garbage
             + (heap.dropped_bytes * profile.survivor_scale_bytes).sqrt();
         let heap_touched_bytes = if jvm.pre_touch {
             jvm.heap_bytes
         } else {
-            (heap.committed_live_bytes + slack.min(1e18) as u64).min(jvm.heap_bytes)
+            ((in_use_bytes + slack) as u64).min(jvm.heap_bytes)
         };
         let daemon_bytes = if self.python_bytes > 0 {
             profile.python_bytes as u64
