@@ -222,7 +222,9 @@ pub fn method(sweep: &Sweep) -> String {
     let points = format_count((sweep.points.len() + sweep.refined.len()) as u64);
     let runs = match sweep.seeds {
         1 => "once each".to_owned(),
-        seeds => format!("with {seeds} seeds each"),
+        seeds => {
+            format!("with {seeds} seeds each; one counts as failing when at least half of them do")
+        }
     };
     let crossovers = match sweep.resolution {
         _ if sweep.crossovers.is_empty() => String::new(),
