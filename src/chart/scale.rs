@@ -124,10 +124,6 @@ impl Scale {
         let value = value.max(self.low).min(self.high);
         (warp(value) - warp(self.low)) / (warp(self.high) - warp(self.low))
     }
-
-    pub fn covers(&self, value: f64) -> bool {
-        (self.low..=self.high).contains(&value)
-    }
 }
 
 #[cfg(test)]

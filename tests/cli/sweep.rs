@@ -185,6 +185,14 @@ fn a_variants_name_stays_text() {
 }
 
 #[test]
+fn a_character_that_no_font_draws_gets_a_warning() {
+    let folder = Folder::new();
+    let command = folder.command(&["--vary", "step.1.salt=8", "--conf", "name=\u{10fffd}"]);
+    let done = Command::from_std(command).assert().success();
+    assert!(String::from_utf8_lossy(&done.get_output().stderr).contains("--font FILE"));
+}
+
+#[test]
 fn a_third_axis_gives_a_chart_for_each_of_its_values() {
     let folder = Folder::new();
     let axes = [

@@ -21,7 +21,8 @@ fn check(name: &str, chart: &Chart) {
 #[test]
 fn no_text_is_clipped_or_collides_in_awkward_sweeps() {
     let variants = format!("base,lean,{LONG_NAME}");
-    let cases: &[(&str, &[(&str, &str)], u32)] = &[
+    type Axes<'a> = &'a [(&'a str, &'a str)];
+    let cases: &[(&str, Axes, u32)] = &[
         ("one-axis", &[(HEAP, "2g..128g:x2")], 1),
         ("odds", &[(HEAP, "8g..32g:2g")], 20),
         ("one-value", &[(HEAP, "16g")], 1),
