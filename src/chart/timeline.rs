@@ -4,13 +4,15 @@ use super::palette::{self, Color};
 use super::{Canvas, Chart, MARGIN, Plot, Rect, Scale, Stroke, Swatch, Unit, text};
 use crate::explain::{Trace, task_name};
 use crate::report::doc::plural;
+use crate::result::StageResult;
 use crate::trace::{TaskEnd, TaskSpan};
 use crate::units::{format_count, format_seconds};
 use std::collections::BTreeSet;
 
 const WIDTH: f64 = 1100.0;
 const MOST_LANES: usize = 96;
-const STAGE_ROW: f64 = 20.0;
+const STAGE_ROW: f64 = 24.0;
+const MOST_STAGE_ROWS: usize = 4;
 
 fn look(span: &TaskSpan) -> (&'static str, Color) {
     match span.end {
@@ -44,10 +46,26 @@ fn finding(trace: &Trace) -> String {
     }
 }
 
+/// Each stage with the row of its bracket: stages that overlap in time take different rows.
+fn stage_rows(trace: &Trace) -> Vec<(&StageResult, usize)> {
+    let mut stages = Vec::from_iter(&trace.result.stages);
+    stages.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+    let mut free_from_s = [0.0; MOST_STAGE_ROWS];
+    let place = |stage: &StageResult, free_from_s: &mut [f64]| {
+        let row = free_from_s.iter().position(|&at| at <= stage.start_s)?;
+        free_from_s[row] = stage.end_s;
+        Some(row)
+    };
+    let stages = stages.into_iter();
+    stages
+        .filter_map(|stage| Some((stage, place(stage, &mut free_from_s)?)))
+        .collect()
+}
+
 /// A bracket for each stage above the lanes, named where there is room.
-fn mark_stages(canvas: &mut Canvas, plot: &Plot, trace: &Trace) {
-    let y = plot.area.top - 4.0;
-    for stage in &trace.result.stages {
+fn mark_stages(canvas: &mut Canvas, plot: &Plot, stages: &[(&StageResult, usize)]) {
+    for &(stage, row) in stages {
+        let y = plot.area.top - 4.0 - STAGE_ROW * row as f64;
         let (left, right) = (plot.x(stage.start_s) + 1.0, plot.x(stage.end_s) - 1.0);
         if right - left > 4.0 {
             let bracket = [(left, y + 3.0), (left, y), (right, y), (right, y + 3.0)];
@@ -74,7 +92,9 @@ pub fn task_timeline(trace: &Trace) -> Chart {
         some => format!("{} of {attempts}", format_count(some)),
     };
     let context = format!("{}. {context}, one lane for each slot.", trace.result.name);
-    let top = canvas.heading(&finding(trace), &context) + STAGE_ROW;
+    let stages = stage_rows(trace);
+    let rows = stages.iter().map(|(_, row)| row + 1).max().unwrap_or(0);
+    let top = canvas.heading(&finding(trace), &context) + STAGE_ROW * rows as f64 - 4.0;
 
     let count = lanes.len().max(1) as f64;
     let lane_height = (480.0 / count).clamp(6.0, 34.0);
@@ -115,7 +135,7 @@ pub fn task_timeline(trace: &Trace) -> Chart {
         legend.push((Swatch::Line(stroke), name));
     }
     plot.axes(&mut canvas);
-    mark_stages(&mut canvas, &plot, trace);
+    mark_stages(&mut canvas, &plot, &stages);
     let bottom = canvas.legend(frame.bottom + 4.0, &legend);
     canvas.finish(bottom)
 }

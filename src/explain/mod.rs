@@ -5,6 +5,8 @@ mod container;
 mod reason;
 mod recorder;
 mod story;
+#[cfg(test)]
+mod tests;
 mod thinned;
 mod worst;
 

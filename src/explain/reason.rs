@@ -25,11 +25,15 @@ pub fn reason(moment: &Moment) -> String {
                 text += &format!(" ({} of shuffle blocks)", size(*shuffle_read_bytes));
             }
             if let Some((key, key_rows)) = heaviest_key {
-                text += &format!(", of which {key} alone has {}", format_count(*key_rows));
+                let count = format_count(*key_rows);
+                text += &match key_rows > rows {
+                    true => format!(", into which the map side packed {count} rows of {key}"),
+                    false => format!(", of which {key} alone has {count}"),
+                };
             }
             text + "."
         }
-        Event::Phase { name } => format!("Next operator: {name}."),
+        Event::Phase { name } => format!("Now at work: {name}."),
         &Event::Granted {
             consumer,
             purpose,

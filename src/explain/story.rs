@@ -102,10 +102,14 @@ fn tell_repeats(kind: &Kind, tally: &Tally) -> Option<String> {
         Kind::Phase(_) => return None,
         Kind::Fetch if tally.bytes == 0 => return None,
         Kind::Fetch => format!("Fetches {total} more."),
+        Kind::Grant(consumer) if tally.count == 1 => format!("The {consumer} gets {total} more."),
         Kind::Grant(consumer) => format!(
             "The {consumer} is granted {} of up to {largest}.",
             more("request")
         ),
+        Kind::Refusal(consumer) if tally.count == 1 => {
+            format!("The {consumer} is refused again, for {total}.")
+        }
         Kind::Refusal(consumer) => format!(
             "The {consumer} is refused {times}, last for {}.",
             size(tally.last_bytes)
@@ -132,7 +136,8 @@ fn tell_repeats(kind: &Kind, tally: &Tally) -> Option<String> {
 
 pub(super) struct Story {
     task: Option<TaskId>,
-    running: bool,
+    started: bool,
+    ended: bool,
     beats: Vec<Beat>,
     told: BTreeSet<Kind>,
     repeats: BTreeMap<Kind, Tally>,
@@ -143,7 +148,8 @@ impl Story {
     pub fn of(task: Option<TaskId>) -> Self {
         Self {
             task,
-            running: false,
+            started: false,
+            ended: false,
             beats: Vec::new(),
             told: BTreeSet::new(),
             repeats: BTreeMap::new(),
@@ -157,10 +163,15 @@ impl Story {
             moment.event,
             Event::FullGc { .. } | Event::ExecutorLost { .. }
         );
-        if own {
-            self.running = !matches!(moment.event, Event::TaskEnded { .. });
-            self.add(moment);
-        } else if shared && self.running {
+        if self.ended {
+            return;
+        }
+        self.started |= own;
+        if self.started && (own || shared) {
+            self.ended = matches!(
+                moment.event,
+                Event::TaskEnded { .. } | Event::ExecutorLost { .. }
+            );
             self.add(&Moment {
                 task: self.task,
                 ..moment.clone()

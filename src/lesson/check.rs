@@ -98,8 +98,8 @@ impl Lesson {
                     .map_err(|e| self.error(e))?
                     .scenario
                     .value(key);
-                if !stops.contains(&value) && !values.iter().any(|it| it == "default") {
-                    let value = value.unwrap_or("default".into());
+                let missed = !stops.contains(&value) && !values.iter().any(|it| it == "default");
+                if let Some(value) = value.filter(|_| missed) {
                     faults.push(format!(
                         "the slider for `{key}` has no stop at {value}, its value in `{name}`"
                     ));

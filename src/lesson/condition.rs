@@ -59,7 +59,7 @@ fn term(text: &str, runs: &Runs) -> Result<Value, String> {
             _ => None,
         };
         return match (number.parse::<f64>(), unit) {
-            (Ok(number), Some(unit)) => Ok(Value::Ratio(number * unit as f64)),
+            (Ok(number), Some(unit)) => Ok(Value::Number(number * unit as f64)),
             _ => Err(format!("`{text}` is no number, or size in k, m or g")),
         };
     }

@@ -2,7 +2,7 @@
 
 use crate::layout::Layout;
 use crate::result::{Limit, RunResult, StageResult};
-use crate::scenario::Scenario;
+use crate::scenario::{Dimension, Scenario};
 use crate::sim::{DEFAULT_SEED, SimError, observe, simulate};
 use crate::trace::{Event, Moment, Observer};
 use crate::units::{format_bytes, format_count, format_seconds};
@@ -15,6 +15,8 @@ pub enum Value {
     Seconds(f64),
     Count(u64),
     Ratio(f64),
+    /// Shown with all its digits, as a setting is.
+    Number(f64),
     Word(String),
 }
 
@@ -22,7 +24,7 @@ impl Value {
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Bytes(n) | Self::Count(n) => Some(n as f64),
-            Self::Seconds(n) | Self::Ratio(n) => Some(n),
+            Self::Seconds(n) | Self::Ratio(n) | Self::Number(n) => Some(n),
             Self::Word(_) => None,
         }
     }
@@ -35,6 +37,7 @@ impl fmt::Display for Value {
             Self::Seconds(seconds) => format_seconds(*seconds),
             Self::Count(count) => format_count(*count),
             Self::Ratio(ratio) => format!("{ratio:.1}"),
+            Self::Number(number) => number.to_string(),
             Self::Word(word) => word.clone(),
         })
     }
@@ -198,7 +201,13 @@ impl Played {
                 known.join(", ")
             )
         })?;
-        Ok(text.parse().map_or(Word(text), Count))
+        Ok(match self.scenario.quantity(name) {
+            Some((Dimension::Bytes, bytes)) if bytes >= 0.0 => Bytes(bytes as u64),
+            Some((Dimension::Whole, count)) if count >= 0.0 => Count(count as u64),
+            Some((Dimension::Seconds, seconds)) => Seconds(seconds),
+            Some((_, number)) => Value::Number(number),
+            None => Word(text),
+        })
     }
 }
 
@@ -233,8 +242,8 @@ impl Runs {
             text += &match path.strip_suffix('%') {
                 None => self.value(path)?.to_string(),
                 Some(path) => {
-                    let share = self.value(path)?.to_string().parse::<f64>();
-                    let share = share.map_err(|_| format!("`{path}` is not a share"))?;
+                    let share = self.value(path)?.number();
+                    let share = share.ok_or_else(|| format!("`{path}` is not a share"))?;
                     format!("{:.0}%", share * 100.0)
                 }
             };

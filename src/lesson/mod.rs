@@ -9,6 +9,8 @@ mod condition;
 mod figure;
 mod file;
 mod page;
+#[cfg(test)]
+mod tests;
 
 pub use challenge::Verdict;
 pub use file::{Changes, Slider, Topic};

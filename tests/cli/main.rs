@@ -4,3 +4,4 @@ mod decisions;
 mod input;
 mod logs;
 mod sweep;
+mod teaching;

@@ -1,155 +1,17 @@
 //! One executor's memory over time: the heap, any off-heap pool, and resident memory.
 
-use super::palette::{self, Color};
+mod panels;
+
+use super::palette;
 use super::{Canvas, Chart, MARGIN, Plot, Rect, Scale, Stroke, Swatch, Unit, Xy, text};
 use crate::explain::{Trace, task_name};
 use crate::trace::{Event, Moment, Snapshot, TaskEnd};
 use crate::units::{format_bytes, format_seconds};
+use panels::{Panel, heap_panel, off_heap_panel, resident_panel};
 
 const WIDTH: f64 = 1100.0;
 /// Each column of the picture shows the fullest moment in its stretch of time.
 const COLUMNS: f64 = 500.0;
-
-type Measure<'a> = Box<dyn Fn(&Snapshot) -> u64 + 'a>;
-
-struct Layer<'a> {
-    name: String,
-    color: Color,
-    bytes: Measure<'a>,
-}
-
-fn layer<'a>(name: &str, color: Color, bytes: impl Fn(&Snapshot) -> u64 + 'a) -> Layer<'a> {
-    Layer {
-        name: name.into(),
-        color,
-        bytes: Box::new(bytes),
-    }
-}
-
-struct Panel<'a> {
-    title: &'static str,
-    height: f64,
-    /// From the bottom up.
-    layers: Vec<Layer<'a>>,
-    /// Drawn over the layers where their sum is not what meets the limit.
-    line: Option<Layer<'a>>,
-    limits: Vec<(&'static str, u64, Color)>,
-    marks_spills: bool,
-}
-
-impl Panel<'_> {
-    fn stacked_bytes(&self, memory: &Snapshot, layers: usize) -> u64 {
-        let layers = self.layers.iter().take(layers);
-        layers.map(|layer| (layer.bytes)(memory)).sum()
-    }
-
-    fn top_bytes(&self, memory: &Snapshot) -> u64 {
-        let line = self.line.as_ref().map_or(0, |line| (line.bytes)(memory));
-        self.stacked_bytes(memory, usize::MAX).max(line)
-    }
-}
-
-fn heap_panel(trace: &Trace) -> Panel<'_> {
-    let layout = &trace.layout;
-    let followed = trace.task.as_ref().map(|span| span.task);
-    let own = move |m: &Snapshot| m.tasks.iter().find(|t| Some(t.task) == followed).cloned();
-    // A task's grants are not told apart by pool, so with two pools no task is singled out.
-    let one_pool = layout.off_heap_bytes == 0;
-    let own_granted = move |m: &Snapshot| {
-        let granted = own(m).filter(|_| one_pool).map_or(0, |t| t.execution_bytes);
-        granted.min(m.on_heap.execution_used_bytes)
-    };
-    let own_untracked = move |m: &Snapshot| own(m).map_or(0, |t| t.untracked_heap_bytes);
-    let name = followed.map_or(String::new(), |t| format!("task {}.{}", t.index, t.attempt));
-    let (pale_granted, pale_untracked) =
-        (palette::EXECUTION.tint(0.45), palette::UNTRACKED.tint(0.45));
-    Panel {
-        title: "Heap",
-        height: 330.0,
-        layers: vec![
-            layer("cached blocks", palette::STORAGE, |m| {
-                m.on_heap.storage_used_bytes
-            }),
-            layer(
-                &format!("granted to {name}"),
-                palette::EXECUTION,
-                own_granted,
-            ),
-            layer("granted to other tasks", pale_granted, move |m| {
-                m.on_heap.execution_used_bytes - own_granted(m)
-            }),
-            layer(
-                &format!("untracked, {name}"),
-                palette::UNTRACKED,
-                own_untracked,
-            ),
-            layer("untracked, other tasks", pale_untracked, move |m| {
-                let all: u64 = m.tasks.iter().map(|t| t.untracked_heap_bytes).sum();
-                all - own_untracked(m)
-            }),
-            layer(
-                "Spark itself and shared objects",
-                palette::RESERVED.tint(0.5),
-                |m| m.executor_untracked_bytes,
-            ),
-        ],
-        line: Some(layer("live heap", palette::HEAP, |m| m.live_heap_bytes)),
-        limits: vec![
-            ("heap", layout.jvm.max_memory_bytes, palette::HEAP),
-            ("pool", layout.unified_bytes, palette::INK),
-        ],
-        marks_spills: one_pool,
-    }
-}
-
-fn off_heap_panel(trace: &Trace) -> Panel<'_> {
-    Panel {
-        title: "Off-heap pool",
-        height: 190.0,
-        layers: vec![
-            layer("cached blocks", palette::STORAGE, |m| {
-                m.off_heap.storage_used_bytes
-            }),
-            layer("granted to tasks", palette::EXECUTION, |m| {
-                m.off_heap.execution_used_bytes
-            }),
-        ],
-        line: None,
-        limits: vec![("pool", trace.layout.off_heap_bytes, palette::INK)],
-        marks_spills: true,
-    }
-}
-
-fn resident_panel(trace: &Trace) -> Panel<'_> {
-    let layout = &trace.layout;
-    // Only a manager that has containers adds overhead to them.
-    let contained = layout.overhead_bytes > 0;
-    let limit = contained.then_some(("container", layout.container_bytes, palette::RESIDENT));
-    Panel {
-        title: "Resident memory",
-        height: 230.0,
-        layers: vec![
-            layer("heap ever touched", palette::HEAP.tint(0.35), |m| {
-                m.resident.heap_touched_bytes
-            }),
-            layer("JVM and native code", palette::OVERHEAD, |m| {
-                m.resident.native_bytes
-            }),
-            layer("off-heap pool", palette::OFF_HEAP, |m| {
-                m.resident.off_heap_bytes
-            }),
-            layer("direct buffers", palette::DIRECT, |m| {
-                m.resident.direct_bytes
-            }),
-            layer("Python workers", palette::PYTHON, |m| {
-                m.resident.python_bytes
-            }),
-        ],
-        line: None,
-        limits: limit.into_iter().collect(),
-        marks_spills: false,
-    }
-}
 
 /// The times at which the picture changes, each with the memory shown from then on.
 fn columns<'a>(panel: &Panel, moments: &'a [Moment], end_s: f64) -> Vec<(f64, &'a Snapshot)> {
@@ -204,7 +66,7 @@ fn draw(canvas: &mut Canvas, top: f64, panel: &Panel, trace: &Trace, end_s: f64)
         }
     }
     if let Some(line) = &panel.line {
-        let stroke = Stroke::solid(line.color, 1.3);
+        let stroke = Stroke::solid(line.color, 0.9);
         canvas.curve(&staircase(&plot, &steps, end_s, &line.bytes), stroke);
         legend.push((Swatch::Line(stroke), line.name.clone()));
     }
