@@ -50,17 +50,18 @@ pub struct Played {
     pub layout: Layout,
     pub result: Result<RunResult, SimError>,
     /// No result has these figures, and watching for them is slow, so they wait until asked for.
-    cache: OnceCell<CacheWatch>,
+    first_executor: OnceCell<FirstExecutor>,
 }
 
-/// The cache of the first executor.
+/// The peaks of the first executor, and what it evicted.
 #[derive(Clone, Debug, Default)]
-struct CacheWatch {
-    peak_bytes: u64,
+struct FirstExecutor {
+    cached_bytes: u64,
+    direct_bytes: u64,
     evicted_bytes: u64,
 }
 
-impl Observer for CacheWatch {
+impl Observer for FirstExecutor {
     fn watches(&self, executor: u32) -> bool {
         executor == 0
     }
@@ -68,7 +69,8 @@ impl Observer for CacheWatch {
     fn moment(&mut self, moment: Moment) {
         let memory = &moment.memory;
         let cached_bytes = memory.on_heap.storage_used_bytes + memory.off_heap.storage_used_bytes;
-        self.peak_bytes = self.peak_bytes.max(cached_bytes);
+        self.cached_bytes = self.cached_bytes.max(cached_bytes);
+        self.direct_bytes = self.direct_bytes.max(memory.resident.direct_bytes);
         if let Event::Evicted { bytes, .. } = moment.event {
             self.evicted_bytes += bytes;
         }
@@ -133,7 +135,6 @@ pub const OF_RESULT: &[(&str, OfResult)] = &[
         Bytes(r.totals.peak_executor_live_heap_bytes)
     }),
     ("resident", |r| Bytes(r.totals.peak_executor_rss_bytes)),
-    ("direct", |r| peak(r, Limit::Direct)),
     ("driver_held", |r| peak(r, Limit::DriverHeap)),
     ("result_size", |r| peak(r, Limit::ResultSize)),
     ("writer", |r| {
@@ -158,17 +159,17 @@ impl Played {
             layout: Layout::unchecked(&scenario),
             result: simulate(&scenario, DEFAULT_SEED),
             scenario,
-            cache: OnceCell::new(),
+            first_executor: OnceCell::new(),
         }
     }
 
-    fn cache(&self) -> Result<&CacheWatch, String> {
-        if let Some(watch) = self.cache.get() {
+    fn watched(&self) -> Result<&FirstExecutor, String> {
+        if let Some(watch) = self.first_executor.get() {
             return Ok(watch);
         }
-        let mut watch = CacheWatch::default();
+        let mut watch = FirstExecutor::default();
         observe(&self.scenario, DEFAULT_SEED, &mut watch).map_err(|e| e.to_string())?;
-        Ok(self.cache.get_or_init(|| watch))
+        Ok(self.first_executor.get_or_init(|| watch))
     }
 
     /// `success`, `refused`, or the failure's kind.
@@ -183,8 +184,9 @@ impl Played {
     pub fn figure(&self, name: &str) -> Result<Value, String> {
         match name {
             "outcome" => return Ok(Word(self.outcome().into())),
-            "cached" => return Ok(Bytes(self.cache()?.peak_bytes)),
-            "evicted" => return Ok(Bytes(self.cache()?.evicted_bytes)),
+            "cached" => return Ok(Bytes(self.watched()?.cached_bytes)),
+            "direct" => return Ok(Bytes(self.watched()?.direct_bytes)),
+            "evicted" => return Ok(Bytes(self.watched()?.evicted_bytes)),
             _ => {}
         }
         if let Some((_, of)) = OF_LAYOUT.iter().find(|(known, _)| *known == name) {
@@ -197,7 +199,7 @@ impl Played {
             let of_layout = OF_LAYOUT.iter().map(|(name, _)| *name);
             let known: Vec<_> = of_layout.chain(OF_RESULT.iter().map(|f| f.0)).collect();
             format!(
-                "`{name}` is no setting, scenario path or figure; the figures are outcome, cached, evicted, {}",
+                "`{name}` is no setting, scenario path or figure; the figures are outcome, cached, direct, evicted, {}",
                 known.join(", ")
             )
         })?;
