@@ -10,7 +10,9 @@ pub type Changes = Vec<(String, String)>;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LessonTable {
-    pub format: u32,
+    /// Checked before the rest is read.
+    #[serde(rename = "format")]
+    _format: u32,
     pub minutes: u32,
     pub about: Topic,
     pub setup: String,
