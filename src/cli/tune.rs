@@ -108,7 +108,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         report::change(&mut doc, comparison, args.report.syntax);
     }
     report::tune::choices(&mut doc, today, tuning, number);
-    report::compare::assumptions(&mut doc, assumptions);
+    report::assumptions::describe(&mut doc, assumptions);
     report::tune::method(&mut doc, today, tuning);
     report.iter().for_each(|written| written.describe(&mut doc));
     print_doc(&doc)?;

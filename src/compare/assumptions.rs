@@ -1,8 +1,9 @@
 //! Which assumed inputs would change the verdict if they were wrong.
 
 use super::outlook::{Standing, until_first_failure};
-use crate::scenario::{Assumption, Scenario};
+use crate::scenario::{Assumption, Dimension, Scenario};
 use crate::sweep::{significant, to_label, to_text};
+use crate::units::{KIB, MIB};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -49,15 +50,18 @@ pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> 
     let study = |(index, assumption): (usize, &Assumption)| {
         let key = &assumption.key;
         let varied = index < MOST_VARIED;
+        // A value that the change replaces is assumed only before it.
+        let replaced = before.filter(|before| before.value(key) != after.value(key));
+        let assumed_in = replaced.unwrap_or(after);
         let flip = |scenario, fails| {
             varied
                 .then(|| nearest_flip(scenario, key, seed, fails))
                 .flatten()
         };
-        let furthest = |way: &[f64; 4]| way.iter().find_map(|&f| scaled(after, key, f));
+        let furthest = |way: &[f64; 4]| way.iter().find_map(|&f| scaled(assumed_in, key, f));
         Sensitivity {
             key: key.clone(),
-            value: after.value(key),
+            value: assumed_in.value(key),
             why: assumption.why.clone(),
             measure: assumption.measure.clone(),
             tried: FACTORS
@@ -68,7 +72,10 @@ pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> 
                 .map(|(text, _)| text)
                 .collect(),
             flips_before: before.and_then(|before| flip(before, before_fails)),
-            flips_after: flip(after, after_fails),
+            flips_after: replaced
+                .is_none()
+                .then(|| flip(after, after_fails))
+                .flatten(),
         }
     };
     let mut all: Vec<Sensitivity> = assumed.par_iter().enumerate().map(study).collect();
@@ -109,7 +116,10 @@ fn nearest_flip(scenario: &Scenario, key: &str, seed: u64, fails_now: bool) -> O
 /// The value times `factor`, if that is another value and the scenario takes it.
 fn scaled(scenario: &Scenario, key: &str, factor: f64) -> Option<(String, Scenario)> {
     let (dimension, now) = scenario.quantity(key)?;
-    let number = significant(now * factor, 3);
+    let units = [MIB, KIB].map(|unit| unit as f64).into_iter();
+    let mut units = units.filter(|unit| dimension == Dimension::Bytes && now >= 16.0 * unit);
+    let unit = units.next().unwrap_or(1.0);
+    let number = significant(now * factor / unit, 3) * unit;
     let changed = scenario.with(&[(key, to_text(dimension, number))]).ok()?;
     let (_, taken) = changed.quantity(key).filter(|(_, taken)| *taken != now)?;
     Some((to_label(dimension, taken), changed))

@@ -201,7 +201,17 @@ impl Outlook {
     }
 }
 
-/// The first of the worst runs.
+/// Among runs that stand alike, the one that came closest to a limit.
 pub fn worst_run(trials: Vec<Trial>) -> Option<RunResult> {
-    trials.into_iter().flatten().min_by_key(Standing::of)
+    let least_free = |run: &RunResult| {
+        run.headroom
+            .iter()
+            .map(|room| room.free_share)
+            .fold(1.0, f64::min)
+    };
+    trials.into_iter().flatten().min_by(|a, b| {
+        Standing::of(a)
+            .cmp(&Standing::of(b))
+            .then(least_free(a).total_cmp(&least_free(b)))
+    })
 }

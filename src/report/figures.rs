@@ -34,7 +34,7 @@ pub fn crossovers(before: &Scenario, after: &Scenario, comparison: &Comparison) 
             } else {
                 "all else unchanged"
             };
-            let caption = format!("The job at different values of {key}, with {rest}.");
+            let caption = format!("The job at different values of {key}, with {rest}. Each point is one run on the inputs as written.");
             let old = if others { "old value" } else { "before" };
             along(
                 after,

@@ -1,6 +1,7 @@
 //! Results as documents, and documents as terminal text, Markdown and HTML.
 
 mod accuracy;
+pub mod assumptions;
 pub mod check;
 pub mod commands;
 pub mod compare;

@@ -2,7 +2,7 @@
 
 use super::commands::{Commands, Syntax};
 use super::doc::{Doc, Table, and_list, plural};
-use super::{accuracy, compare, figures, html, run, tune, words};
+use super::{accuracy, assumptions, compare, figures, html, run, tune, words};
 use crate::compare::{Comparison, Seeds, shown_value};
 use crate::layout::Layout;
 use crate::scenario::Scenario;
@@ -40,6 +40,9 @@ impl Report<'_> {
         change(&mut doc, comparison, self.syntax);
         compare::side_by_side(&mut doc, after, comparison);
         compare::contributions(&mut doc, comparison);
+        if self.tuning.is_some() && comparison.changes.len() > 1 {
+            doc.text("These roles ignore the safety margin. A change that only frees memory may be there to keep it.");
+        }
         for (side, run) in ["before", "after"].iter().zip(&comparison.worst_runs) {
             if let Some(failure) = run
                 .iter()
@@ -53,7 +56,7 @@ impl Report<'_> {
         if let Some((tuning, number)) = self.tuning {
             tune::choices(&mut doc, before, tuning, number);
         }
-        compare::assumptions(&mut doc, &comparison.assumptions);
+        assumptions::describe(&mut doc, &comparison.assumptions);
         if comparison.assumptions.is_empty() {
             doc.heading("Assumptions");
             doc.text("The scenario marks none of its inputs as assumed, so the verdict takes them all as true.");
@@ -149,7 +152,7 @@ pub fn one_run(
     tuning
         .iter()
         .for_each(|tuning| tune::choices(&mut doc, scenario, tuning, 1));
-    compare::assumptions(
+    assumptions::describe(
         &mut doc,
         &crate::compare::sensitivities(None, scenario, seed),
     );

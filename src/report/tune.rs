@@ -61,10 +61,15 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
     };
     let (change, outlook) = (summary(choice), &choice.outlook);
     let result = format!(
-        "finishes in {} for {}, with at least {} free",
+        "finishes in {} for {}, with at least {} free{}",
         format_seconds(outlook.runtime_s),
         words::cost(scenario, outlook.cost()),
-        least_free(outlook)
+        least_free(outlook),
+        if tuning.hard_cases.is_empty() {
+            ""
+        } else {
+            " in the hardest case tried"
+        }
     );
     let breaches: Vec<_> = choice
         .breaches

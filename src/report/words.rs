@@ -78,7 +78,12 @@ pub fn shifts(shifts: &[Shift]) -> String {
             format!("spill {} → {}", format_bytes(from), format_bytes(to))
         }
         Shift::FreeShare { limit, from, to } => {
-            format!("free {} {} → {}", limit.label(), percent(from), percent(to))
+            format!(
+                "free {} {} → {}",
+                limit.label(),
+                percent(from.max(0.0)),
+                percent(to.max(0.0))
+            )
         }
     };
     match shifts {

@@ -1,6 +1,6 @@
 //! Changes to the job's code, for when settings cannot help.
 
-use super::knobs::Knob;
+use super::knob::Knob;
 use crate::scenario::{
     Distribution, Input, JoinStrategy, JoinType, Op, Salt, Scenario, Source, Step,
 };

@@ -4,7 +4,8 @@
 //! case that breaks the answer becomes a suspect.
 
 use super::budget::{breaches, excess};
-use super::knobs::{Knob, knobs};
+use super::knob::Knob;
+use super::knobs::knobs;
 use super::problem::{Problem, problems};
 use crate::compare::{Case, Trial, until_first_failure};
 use crate::layout::Layout;

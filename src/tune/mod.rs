@@ -7,6 +7,7 @@ mod budget;
 mod code;
 mod descend;
 mod front;
+mod knob;
 mod knobs;
 mod lab;
 mod problem;

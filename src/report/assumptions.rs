@@ -1,0 +1,75 @@
+//! The assumed inputs, and which to measure first.
+
+use super::doc::{Doc, Table};
+use crate::compare::{Flip, Sensitivity};
+
+pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
+    if assumptions.is_empty() {
+        return;
+    }
+    let row = |input: &Sensitivity| {
+        let flip = |side: &str, flip: &Flip| {
+            format!(
+                "At {} the job {}{side}.",
+                flip.value,
+                if flip.fails { "fails" } else { "runs" }
+            )
+        };
+        let flips = [
+            input.flips_after.as_ref().map(|f| flip("", f)),
+            input
+                .flips_before
+                .as_ref()
+                .map(|f| flip(" without the change", f)),
+        ];
+        let flips: Vec<String> = flips.into_iter().flatten().collect();
+        let effect = match (flips.is_empty(), input.tried.is_empty()) {
+            (false, _) => format!("Yes. {}", flips.join(" ")),
+            (true, false) => format!("No, not at {}.", input.tried.join(" or ")),
+            (true, true) => "Not tested.".into(),
+        };
+        vec![
+            input.key.clone(),
+            input.value.clone().unwrap_or_default(),
+            input.why.clone(),
+            effect,
+        ]
+    };
+    doc.heading("Assumptions");
+    doc.table(Table::new(
+        &[
+            "Input",
+            "Assumed",
+            "Why",
+            "Would another value change the verdict?",
+        ],
+        assumptions.iter().map(row),
+    ));
+    let first = &assumptions[0];
+    match &first.measure {
+        Some(how) => {
+            doc.text(format!("Measure {} first:", first.key));
+            doc.code(how.trim());
+        }
+        None => doc.text(format!(
+            "Measure {} first. {}",
+            first.key,
+            how_to_measure(&first.key)
+        )),
+    }
+}
+
+fn how_to_measure(key: &str) -> &'static str {
+    match key {
+        _ if key.contains(".keys") => {
+            "Count the rows of each key: SELECT key, count(*) FROM input GROUP BY key ORDER BY 2 DESC LIMIT 100."
+        }
+        _ if key.starts_with("source.") => {
+            "Spark UI gives each stage's records and bytes, and \"shufflesim import\" reads them from an event log."
+        }
+        _ if key.starts_with("code.") => {
+            "Read the executors' peak memory in Spark UI, or take a heap histogram with jmap -histo:live."
+        }
+        _ => "A real run's event log shows it, and \"shufflesim import\" reads it from there.",
+    }
+}
