@@ -70,7 +70,13 @@ impl Worst {
     pub fn pick(self, result: &RunResult) -> Option<(TaskSpan, &'static str)> {
         let blamed = |failure: &Failure| {
             let focus = Focus::on(failure)?;
-            self.failed.iter().find(|span| focus.admits(span)).cloned()
+            // The same task may have failed on the same executor before, in another way.
+            let attempts = self.failed.iter().filter(|span| focus.admits(span));
+            let attempts = attempts.filter(|span| span.end == TaskEnd::Failed(failure.kind));
+            let gap_s = |span: &TaskSpan| (span.end_s - failure.time_s).abs();
+            attempts
+                .min_by(|a, b| gap_s(a).total_cmp(&gap_s(b)))
+                .cloned()
         };
         if let Some(span) = result.failure.as_ref().and_then(blamed) {
             return Some((span, "its failure ended the job"));
