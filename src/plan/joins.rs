@@ -212,6 +212,8 @@ impl Planner<'_> {
             let sides = self.co_partition(sides, Hasher::Sql, partitions)?;
             return Ok(self.join_operators(sides, strategy, build, how));
         };
+        // Partitions by key and salt are of no use to a later step, which shuffles in any case.
+        let is_counted_on = !sides[LEFT].rows.keys.is_salted() && self.partitioning_is_used();
         let [left, right] = sides.map(|frame| self.write(frame, partitions, None));
         let written = [left?, right?];
         let placed = self.place_by_hash(
@@ -240,7 +242,7 @@ impl Planner<'_> {
                 "AQE switched to a broadcast join, as one side came to {}",
                 format_bytes(data_bytes[side] as u64)
             ));
-            let local = adaptive.local_read && !self.partitioning_is_used();
+            let local = adaptive.local_read && !is_counted_on;
             let read = |side: &Written, tasks: Option<Rc<Tasks>>| match tasks {
                 Some(tasks) => side.read(
                     tasks,
@@ -283,7 +285,7 @@ impl Planner<'_> {
             adaptive::skew_pieces(&sizes[side], written[side].shuffle.maps.into(), adaptive)
         });
         let skewed = |pieces: &[Vec<f64>]| pieces.iter().filter(|cuts| cuts.len() > 1).count();
-        let needs_partitions = self.partitioning_is_used() && !adaptive.force_skew_join;
+        let needs_partitions = is_counted_on && !adaptive.force_skew_join;
         for side in [LEFT, RIGHT] {
             let barred = match () {
                 () if !adaptive.skew_join => "skew joins are off",

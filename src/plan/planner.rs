@@ -392,7 +392,9 @@ impl<'a> Planner<'a> {
                 )
             },
             |op| match op {
-                Op::Join { strategy, .. } => *strategy != Some(JoinStrategy::Broadcast),
+                Op::Join { strategy, salt, .. } => {
+                    *strategy != Some(JoinStrategy::Broadcast) && salt.ways == 1
+                }
                 Op::CollectList { salt, .. } => salt.ways == 1,
                 other => matches!(
                     other,
