@@ -113,9 +113,15 @@ pub fn build<'p>(
             *sorted_input,
             task,
         )),
-        &Spec::ObjectAggregate { emits_lists, .. } => Box::new(
-            object_aggregate::ObjectAggregate::new(rows, emits_lists, task),
-        ),
+        &Spec::ObjectAggregate {
+            emits_lists,
+            merges_lists,
+        } => Box::new(object_aggregate::ObjectAggregate::new(
+            rows,
+            emits_lists,
+            merges_lists,
+            task,
+        )),
         Spec::ShuffledHashJoin { streamed } => Box::new(hash_join::ShuffledHashJoin::new(
             rows,
             streamed.of(tasks, index).rows,

@@ -13,10 +13,12 @@ use crate::trace::SpillCause;
 
 const MAP: &str = "lists in the aggregation map";
 const LIST: &str = "one key's list";
+const OUTPUT: &str = "the output row's buffer";
 
 pub struct ObjectAggregate<'p> {
     rows: TaskRows<'p>,
     emits_lists: bool,
+    is_final: bool,
     /// A payload as an object in a list, and as an element of a serialized list.
     item_bytes: f64,
     element_bytes: f64,
@@ -32,7 +34,7 @@ pub struct ObjectAggregate<'p> {
 }
 
 impl<'p> ObjectAggregate<'p> {
-    pub fn new(rows: TaskRows<'p>, emits_lists: bool, task: &mut Context) -> Self {
+    pub fn new(rows: TaskRows<'p>, emits_lists: bool, is_final: bool, task: &mut Context) -> Self {
         let (env, data) = (task.env, rows.data);
         let threshold = env.settings.sql.object_aggregate_keys;
         let fallback = rows.distinct().progress_with(threshold);
@@ -59,6 +61,7 @@ impl<'p> ObjectAggregate<'p> {
         Self {
             rows,
             emits_lists,
+            is_final,
             item_bytes,
             element_bytes,
             fallback,
@@ -116,22 +119,31 @@ impl<'p> ObjectAggregate<'p> {
         })
     }
 
-    /// A list is written into a buffer that doubles, copied out, and written into the output row.
+    /// A list is written into a buffer that doubles. For a final list that is the output row; a
+    /// partial one is copied out of it, and then written into the output row.
     fn emit(&mut self, items: f64, task: &mut Context) -> Step {
         let bytes = items * self.element_bytes + self.rows.large_payload_bytes();
-        if bytes > self.longest_emitted_bytes && bytes <= LARGEST_ARRAY_BYTES {
-            let first_bytes = 2.0 * (8.125 * items + 32.0);
-            let doubled_bytes = first_bytes * (bytes / first_bytes).log2().ceil().max(0.0).exp2();
-            task.hold_array(
-                "the list's serialization buffer",
-                doubled_bytes.min(LARGEST_ARRAY_BYTES),
-            )?;
+        let first_bytes = 2.0 * (8.125 * items + 32.0);
+        let doubled_bytes = (first_bytes * (bytes / first_bytes).log2().ceil().max(0.0).exp2())
+            .min(LARGEST_ARRAY_BYTES);
+        let grows = bytes > self.longest_emitted_bytes && bytes <= LARGEST_ARRAY_BYTES;
+        if self.is_final && bytes <= LARGEST_ARRAY_BYTES {
+            if grows {
+                task.hold_array(OUTPUT, doubled_bytes)?;
+                task.spike("the output row's outgrown buffer", doubled_bytes / 2.0)?;
+                self.longest_emitted_bytes = bytes;
+            }
+            task.work(task.env.copy(2.0 * bytes));
+            return Ok(());
+        }
+        if grows {
+            task.hold_array("the list's serialization buffer", doubled_bytes)?;
         }
         if bytes <= LARGEST_ARRAY_BYTES {
             task.hold_array("the serialized list", bytes)?;
         }
         self.longest_emitted_bytes = self.longest_emitted_bytes.max(bytes);
-        grow_row_buffer("the output row's buffer", self.longest_emitted_bytes, task)?;
+        grow_row_buffer(OUTPUT, self.longest_emitted_bytes, task)?;
         task.work(task.env.copy(3.0 * bytes));
         Ok(())
     }
