@@ -141,7 +141,7 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.reducer.maxSizeInFlight", size(MIB, 1 << 20, MEMORY), "48m", "The fetch window of each shuffle that a task reads").once(&["spark.reducer.maxMbInFlight"]),
         Setting::new("spark.reducer.maxReqsInFlight", POSITIVE, "2147483647", "Most fetch requests at once"),
         Setting::new("spark.reducer.maxBlocksInFlightPerAddress", POSITIVE, "2147483647", "Most blocks asked of one peer at once"),
-        Setting::new("spark.network.maxRemoteBlockSizeFetchToMem", size(1, 0, INT_MAX - 512), "200m", "Larger requests are fetched to disk").before(3, 0, "2147483135").once(&["spark.maxRemoteBlockSizeFetchToMem", "spark.reducer.maxReqSizeShuffleToMem"]),
+        Setting::new("spark.network.maxRemoteBlockSizeFetchToMem", size(1, 0, i64::MAX), "200m", "Larger requests are fetched to disk").before(3, 0, "2147483135").once(&["spark.maxRemoteBlockSizeFetchToMem", "spark.reducer.maxReqSizeShuffleToMem"]),
         Setting::new("spark.shuffle.io.maxRetries", COUNT, "3", "Retries of a failed fetch"),
         Setting::new("spark.shuffle.io.retryWait", seconds(0.0), "5s", "Wait between those retries"),
         Setting::new("spark.shuffle.io.connectionTimeout", seconds(0.0), "", "Silence after which a fetch fails; `spark.network.timeout` unless set"),

@@ -68,6 +68,10 @@ impl Layout {
                 "A page of {} bytes cannot hold Spark's records. Raise or unset spark.buffer.pageSize.",
                 self.page_bytes
             )
+        } else if scenario.cluster.spark >= SparkVersion(3, 0)
+            && fetch_limit_bytes > i32::MAX as u64 - 512
+        {
+            "maxRemoteBlockSizeFetchToMem cannot be larger than (Int.MaxValue - 512) bytes.".into()
         } else if scenario.cluster.spark >= SparkVersion(3, 2)
             && scenario.cluster.manager != Manager::Local
             && self.jvm.direct_limit_bytes < fetch_limit_bytes
