@@ -17,6 +17,7 @@ mod plan;
 mod report;
 mod result;
 mod scenario;
+mod serve;
 mod sim;
 mod sweep;
 #[cfg(test)]

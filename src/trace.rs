@@ -12,10 +12,6 @@ pub trait Observer {
     fn moment(&mut self, _moment: Moment) {}
     /// Called for every attempt on every executor.
     fn task_ended(&mut self, _span: &TaskSpan) {}
-    /// Asked every few thousand events; `true` ends the run with `SimError::TooLarge`.
-    fn gives_up(&mut self) -> bool {
-        false
-    }
 }
 
 impl Observer for () {}

@@ -68,6 +68,14 @@ impl Example {
     }
 }
 
+/// Each built-in scenario's title and text.
+pub fn scenarios() -> impl Iterator<Item = (String, String)> {
+    let entry = |it: Example| Some((it.title()?, String::from_utf8_lossy(it.bytes).into()));
+    let all = built_in().into_iter();
+    all.filter(|it| it.answers_to("scenarios"))
+        .filter_map(entry)
+}
+
 fn chosen(names: &[String]) -> anyhow::Result<Vec<Example>> {
     let mut examples = built_in();
     for name in names {

@@ -13,6 +13,7 @@ mod layout;
 mod lessons;
 mod output;
 mod run;
+mod serve;
 mod sweep;
 mod tune;
 
@@ -36,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Vary settings or data, and chart where the job dies, spills and is fastest
     Sweep(sweep::Args),
+    /// Serve the playground and the lessons to a browser on this machine
+    Serve(serve::Args),
     /// Write a commented first scenario from a few facts about a job
     Init(init::Args),
     /// Print the JSON Schema of scenario files, for editors
@@ -68,6 +71,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args),
         Command::Sweep(args) => sweep::run(args),
+        Command::Serve(args) => serve::run(args),
         Command::Init(args) => init::run(args),
         Command::Schema => init::schema(),
         Command::Inspect(args) => inspect::run(args),

@@ -116,6 +116,10 @@ impl Lesson {
         &self.scenario.name
     }
 
+    pub fn about(&self) -> Topic {
+        self.table.about
+    }
+
     pub fn minutes(&self) -> u32 {
         self.table.minutes
     }

@@ -2,15 +2,25 @@
 
 use crate::plan::{Collecting, Plan, Settings, Spec, Writer};
 use crate::units::format_count;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-pub const MOST_EVENTS: u64 = 50_000_000;
+static MOST_EVENTS: AtomicU64 = AtomicU64::new(50_000_000);
 pub const MOST_TASK_SLOTS: u64 = 2_000_000;
 const EVENTS_IN_A_SPILL: f64 = 5.0;
+
+pub fn most_events() -> u64 {
+    MOST_EVENTS.load(Ordering::Relaxed)
+}
+
+/// Lowers the limit for every later run of this process, whoever starts it.
+pub fn limit_events(events: u64) {
+    MOST_EVENTS.fetch_min(events, Ordering::Relaxed);
+}
 
 pub fn too_many_events(why: &str) -> String {
     format!(
         "the run needs more than {} events, which is the simulator's limit: {why}",
-        format_count(MOST_EVENTS)
+        format_count(most_events())
     )
 }
 
@@ -67,7 +77,7 @@ pub fn check(plan: &Plan, settings: &Settings) -> Result<(), String> {
             .max(count / forced.records);
     }
     match (pages, spills * EVENTS_IN_A_SPILL) {
-        (pages, spilling) if pages + spilling <= MOST_EVENTS as f64 => Ok(()),
+        (pages, spilling) if pages + spilling <= most_events() as f64 => Ok(()),
         (pages, spilling) if pages > spilling => Err(too_many_events(&format!(
             "it would fill about {} pages; scale the data and the cluster down together",
             format_count(pages as u64)

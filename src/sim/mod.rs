@@ -16,6 +16,8 @@ mod warm_up;
 #[cfg(test)]
 mod conformance;
 
+pub(crate) use bounds::limit_events;
+
 use crate::layout::Refusal;
 use crate::plan::{self, Settings};
 use crate::result::RunResult;

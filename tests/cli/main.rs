@@ -1,7 +1,9 @@
 //! Tests that run the binary as a user would.
 
+mod browser;
 mod decisions;
 mod input;
 mod logs;
+mod serve;
 mod sweep;
 mod teaching;

@@ -7,7 +7,7 @@ mod running;
 mod stages;
 mod summary;
 
-use super::bounds::{MOST_EVENTS, too_many_events};
+use super::bounds::{most_events, too_many_events};
 use super::executor::Executor;
 use super::fault::Fault;
 use super::headroom::Peaks;
@@ -147,10 +147,9 @@ impl<'p> Driver<'p> {
                 .pop()
                 .expect("an unfinished job always has an event coming");
             events += 1;
-            if events % PATIENCE_EVENTS == 0
-                && (events > MOST_EVENTS || self.now() == Time::MAX || self.observer.gives_up())
+            if events % PATIENCE_EVENTS == 0 && (events > most_events() || self.now() == Time::MAX)
             {
-                return Err(SimError::TooLarge(match events > MOST_EVENTS {
+                return Err(SimError::TooLarge(match events > most_events() {
                     true => too_many_events("its tasks spill or retry without end"),
                     false => "the run is too long to simulate here; scale the data down".into(),
                 }));
