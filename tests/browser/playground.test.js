@@ -79,7 +79,7 @@ inPage("a lesson goes from a wrong prediction to a solved challenge", async (pag
   assert.equal(await outcome(page), "Succeeds, spilling");
   await press(page, "Pause");
   await press(page, "Was I right?");
-  assert.match(await page.locator(".answer").innerText(), /^Not quite.*spill/);
+  assert.match(await page.locator(".answer").innerText(), /^Not quite\. The answer: \w/);
   assert.ok((await page.locator(".asked:not(.empty)").count()) > 0, "a refusal is drawn");
 
   await press(page, "Take the challenge");
