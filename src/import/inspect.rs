@@ -292,6 +292,9 @@ impl Inspection {
             .as_ref()
             .and_then(|failure| log.stages.get(&failure.stage?));
         findings.extend(stage.and_then(|stage| unread(log, stage)));
+        if self.tasks == 0 && self.executors.is_none() && self.jobs > 0 {
+            findings.push("No executor ever registered: its container may fit no node, or the queue was full.".into());
+        }
         let mut strained = false;
         for stage in self.stages_that_matter(5) {
             findings.extend(stage.skew().into_iter().chain(stage.spill()));

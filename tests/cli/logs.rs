@@ -433,3 +433,41 @@ fn import_keeps_an_existing_file_and_takes_changes() {
         .success();
     assert_eq!(desk.toml()["conf"]["spark.executor.memory"], "3g");
 }
+
+#[test]
+fn resident_memory_beyond_a_full_heap_is_taken_as_the_jobs_own() {
+    let desk = Desk::new();
+    let rss = (
+        "\"ProcessTreeJVMRSSMemory\":0",
+        "\"ProcessTreeJVMRSSMemory\":2000000000",
+    );
+    desk.import(&desk.edited("standalone/sort-4-partitions", &[rss]))
+        .assert()
+        .success();
+    assert_near(
+        &desk.run(&[])["totals"]["peak_executor_rss_bytes"],
+        2e9,
+        0.1,
+    );
+}
+
+#[test]
+fn a_forecast_is_checked_against_the_next_run() {
+    let desk = Desk::new();
+    desk.import(&log("standalone/sort-4-partitions"))
+        .assert()
+        .success();
+    let check = |name: &str| {
+        let output = shufflesim("compare", &desk.scenario())
+            .arg(log(name))
+            .output()
+            .unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert!(check("standalone/sort-4-partitions").contains("The forecast matches the log."));
+    let said = check("standalone/sort-4-partitions-2g");
+    assert!(
+        said.contains("is off on") && said.contains("512m in the scenario, 2g in the log"),
+        "{said}"
+    );
+}

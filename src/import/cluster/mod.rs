@@ -129,6 +129,7 @@ impl Draft {
         draft.match_sql(graph, &conf);
         draft.match_pools(log, notes)?;
         draft.size_nodes(log)?;
+        draft.match_resident_memory(log)?;
         Ok(draft)
     }
 

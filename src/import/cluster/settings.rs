@@ -75,7 +75,7 @@ fn properties(log: &EventLog) -> BTreeMap<&str, String> {
 
 /// The logged settings that the simulator reads, and a warning for each that Spark ignored.
 pub fn logged_conf(log: &EventLog, version: SparkVersion) -> (Conf, Vec<String>) {
-    let (mut entries, mut warnings) = (Vec::new(), Vec::new());
+    let (mut entries, mut warnings, mut dead) = (Vec::new(), Vec::new(), Vec::new());
     for (name, text) in properties(log) {
         match conf::classify(name) {
             Known::Setting(setting) if setting.modelled && version >= setting.since => {
@@ -91,9 +91,15 @@ pub fn logged_conf(log: &EventLog, version: SparkVersion) -> (Conf, Vec<String>)
                     "The job sets {}, which Spark ignored. Was spark.{meant} meant?",
                     quote(name)
                 )),
-            Known::Dead(why) => warnings.push(format!("The job sets {name}, which {why}.")),
+            Known::Dead(_) => dead.push(name),
             _ => {}
         }
+    }
+    if !dead.is_empty() {
+        warnings.push(format!(
+            "The job sets names that today's Spark does not read, and they were left out: {}.",
+            dead.join(", ")
+        ));
     }
     let mut conf = Conf::new(version);
     conf.overlay(entries);

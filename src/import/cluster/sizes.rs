@@ -6,7 +6,7 @@ use crate::import::draft::{Draft, Line};
 use crate::import::infer::Mark;
 use crate::import::log::{EventLog, Stage, seconds};
 use crate::layout::{Layout, RESERVED_BYTES};
-use crate::scenario::{InputError, Manager};
+use crate::scenario::{InputError, Language, Manager};
 use crate::units::{GIB, MIB, format_bytes, format_size};
 use std::collections::BTreeMap;
 
@@ -14,6 +14,8 @@ const ROOMY: Mark = Mark::Assumed(
     "a log does not give the size of the nodes, so they were given room to spare",
     "See the cluster manager's page of nodes, or the instance type.",
 );
+/// Less than this may be fetch buffers, which the simulator counts itself.
+const LEAST_OWN_BYTES: f64 = 128.0 * MIB as f64;
 const FROM_POOL: Mark = Mark::Inferred("from the pool that the executors registered");
 /// The `Y` of YARN's `X GB of Y GB physical memory used`, which is the container that it granted.
 fn killed_container_bytes(log: &EventLog) -> Option<f64> {
@@ -28,6 +30,34 @@ fn killed_container_bytes(log: &EventLog) -> Option<f64> {
 }
 
 impl Draft {
+    /// With process-tree metrics, resident memory that not even a full heap explains is the job's own.
+    pub(super) fn match_resident_memory(&mut self, log: &EventLog) -> Result<(), InputError> {
+        let scenario = self.machines()?;
+        let (layout, profile) = (Layout::unchecked(&scenario), &scenario.profile);
+        let python_bytes = log.peak_python_rss_bytes.unwrap_or(0) as f64;
+        let jvm_bytes = log.peak_rss_bytes.unwrap_or(0) as f64 - python_bytes;
+        let full_bytes = layout.jvm.heap_bytes as f64 * (1.0 + profile.gc_native_share)
+            + layout.off_heap_bytes as f64
+            + profile.native_bytes;
+        let worker_bytes = (python_bytes - profile.python_bytes) / f64::from(layout.slots.max(1))
+            - profile.python_bytes
+            - profile.pandas_bytes;
+        let is_python = scenario.cluster.language == Language::Python;
+        for (key, bytes) in [
+            ("executor_native", jvm_bytes - full_bytes),
+            ("python_worker", if is_python { worker_bytes } else { 0.0 }),
+        ] {
+            if bytes > LEAST_OWN_BYTES {
+                let mib = (bytes / MIB as f64).round().min(1e7);
+                self.code.push(Line::text(
+                    key,
+                    &format!("{mib}m"),
+                    Mark::Inferred("from the peak of resident memory"),
+                ));
+            }
+        }
+        Ok(())
+    }
     pub(super) fn match_pools(
         &mut self,
         log: &EventLog,

@@ -194,7 +194,7 @@ impl Cause {
             Self::UserCode => "an error in the job's own code",
             Preempted => "pre-emption",
             NodeLost => "a lost or reclaimed node",
-            Requested => "Spark's own request",
+            Requested => "a cancellation or release by Spark",
             Self::Resubmitted => "output lost with its executor",
             Self::Unknown => "a cause that the log does not name",
         }
