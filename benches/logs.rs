@@ -32,6 +32,8 @@ fn write_log(out: impl Write, least_bytes: u64) -> anyhow::Result<u64> {
     let marked = IDS
         .iter()
         .fold(run, |text, id| text.replace(id, &format!("{id}\0")));
+    // The driver's own metrics come under stage -1.
+    let marked = marked.replace("\0-", "-");
     let (mut out, mut bytes) = (BufWriter::with_capacity(1 << 20, out), 0);
     for copy in 1.. {
         let text = marked.replace('\0', &format!("{copy}0"));

@@ -6,7 +6,7 @@ use super::graph::{Graph, Work};
 use super::infer::Mark;
 use super::render::figure;
 use crate::result::{RunResult, StageResult};
-use crate::scenario::{InputError, Scenario};
+use crate::scenario::{InputError, Profile, Scenario};
 use crate::sim::{DEFAULT_SEED, simulate};
 use crate::units::MIB;
 use std::collections::BTreeMap;
@@ -187,6 +187,8 @@ fn match_stage_times(draft: &mut Draft, pairs: &[Pair], slots: f64) -> bool {
 }
 
 pub fn set_speed(draft: &mut Draft, speed: f64) {
+    // Logged tasks are timed from launch to finish, and simulated ones leave these out.
+    let in_tasks = Mark::Inferred("counted in the logged task time");
     let between = Mark::Inferred("from the gaps between stages");
     // The simulator divides the driver's work by the speed too.
     let lines = [
@@ -205,15 +207,29 @@ pub fn set_speed(draft: &mut Draft, speed: f64) {
             "0.0",
             Mark::Inferred("counted in stage_start_s"),
         ),
-        Line::new(
-            "task_launch_s",
-            "0.0",
-            Mark::Inferred("counted in the logged task time"),
-        ),
+        Line::new("task_launch_s", "0.0", in_tasks),
+        Line::new("first_task_s", "0.0", in_tasks),
+        Line::new("stage_load_s", "0.0", in_tasks),
     ];
     lines
         .into_iter()
         .for_each(|line| set(&mut draft.profile, line));
+    // No time factor shortens class loading, so it must fit into the quickest logged stage.
+    let usual = Profile::default();
+    let share = draft.quickest_stage_s * speed / (usual.first_stage_s + usual.first_operator_s);
+    for (key, seconds) in [
+        ("first_stage_s", usual.first_stage_s),
+        ("first_operator_s", usual.first_operator_s),
+    ] {
+        draft.profile.retain(|line| line.key != key);
+        if share < 1.0 {
+            draft.profile.push(Line::new(
+                key,
+                figure(seconds * share),
+                Mark::Inferred("from the quickest stage"),
+            ));
+        }
+    }
 }
 
 /// Returns the processors' speed, if any stage finished both in the log and here.

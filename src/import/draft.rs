@@ -122,6 +122,8 @@ pub struct Draft {
     pub code: Vec<Line>,
     pub profile: Vec<Line>,
     pub stage_start_s: f64,
+    /// The least time that any stage's slowest task took.
+    pub quickest_stage_s: f64,
     pub sources: Vec<Source>,
     pub steps: Vec<Step>,
     /// Whether the user gave the keys' counts, which leaves one reading.

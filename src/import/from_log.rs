@@ -71,6 +71,12 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     let mut timeline = Timeline::of(&graph, log, is_dynamic);
 
     draft.stage_start_s = timeline.stage_start_s;
+    let slowest_ms = log
+        .stages_run()
+        .filter_map(|stage| stage.successes().map(|task| task.duration_ms).max());
+    draft.quickest_stage_s = slowest_ms
+        .min()
+        .map_or(f64::INFINITY, |ms| f64::from(ms) / 1e3);
     let backlog_s = conf
         .seconds("spark.dynamicAllocation.schedulerBacklogTimeout")
         .filter(|_| is_dynamic);

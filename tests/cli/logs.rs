@@ -444,11 +444,10 @@ fn resident_memory_beyond_a_full_heap_is_taken_as_the_jobs_own() {
     desk.import(&desk.edited("standalone/sort-4-partitions", &[rss]))
         .assert()
         .success();
-    assert_near(
-        &desk.run(&[])["totals"]["peak_executor_rss_bytes"],
-        2e9,
-        0.1,
-    );
+    let bytes = desk.run(&[])["totals"]["peak_executor_rss_bytes"]
+        .as_f64()
+        .unwrap();
+    assert!((2e9 - 512.0 * 1048576.0..2e9).contains(&bytes), "{bytes}");
 }
 
 #[test]
