@@ -99,7 +99,7 @@ fn every_listed_example_is_written_out_and_can_be_read() {
         .split_whitespace()
         .filter(|it| it.ends_with(".toml"))
         .collect();
-    let on_disk = ["scenarios", "lessons"]
+    let on_disk = ["scenarios", "scenarios/ways-to-run-out", "lessons"]
         .iter()
         .flat_map(|it| fs::read_dir(it).unwrap());
     let on_disk =
