@@ -1,6 +1,6 @@
 //! How many distinct keys a share of the rows holds, tabulated once for all of a stage's tasks.
 
-use super::KeySet;
+use super::{KeySet, total};
 
 /// Shares step down by the square root of two, to about one row in a trillion.
 const POINTS: usize = 81;
@@ -18,10 +18,11 @@ impl DistinctCurve {
             (share > one_row).then_some(share * std::f64::consts::FRAC_1_SQRT_2)
         });
         let distinct = |share| {
-            keys.classes
-                .iter()
-                .map(|class| class.keys() * class.seen_in(share))
-                .sum()
+            total(
+                keys.classes
+                    .iter()
+                    .map(|class| class.keys() * class.seen_in(share)),
+            )
         };
         let mut points: Vec<(f64, f64)> = shares
             .take(POINTS)

@@ -31,6 +31,11 @@ pub struct KeySet {
     values: Rc<[KeyValue]>,
 }
 
+/// `Iterator::sum` gives -0.0 for nothing, and dividing by that gives an infinity of the wrong sign.
+pub fn total(counts: impl Iterator<Item = f64>) -> f64 {
+    counts.fold(0.0, |sum, count| sum + count)
+}
+
 /// The ranks and weights of a Zipf distribution's classes.
 fn zipf_classes(count: u64, exponent: f64) -> Vec<(u64, f64)> {
     let mut classes = Vec::new();
@@ -93,14 +98,15 @@ impl KeySet {
     }
 
     pub fn rows(&self) -> f64 {
-        self.classes.iter().map(KeyClass::rows).sum()
+        total(self.classes.iter().map(KeyClass::rows))
     }
 
     pub fn items(&self) -> f64 {
-        self.classes
-            .iter()
-            .map(|class| class.rows() * class.items_per_row)
-            .sum()
+        total(
+            self.classes
+                .iter()
+                .map(|class| class.rows() * class.items_per_row),
+        )
     }
 
     pub fn class_of(&self, rank: u64) -> Option<&KeyClass> {

@@ -2,7 +2,7 @@
 //! any data set in its stage is measured against that slice.
 
 use super::rows::{Rows, Width};
-use crate::keys::{KeyClass, PlacedKey, Placement};
+use crate::keys::{KeyClass, PlacedKey, Placement, total};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -309,10 +309,10 @@ impl<'p> TaskRows<'p> {
         let on_curve = curve.keys_in(self.tail_rows);
         let keys = match self.tail_rank {
             0 => on_curve * self.tail_keys,
-            _ => self
-                .parts()
-                .map(|part| part.keys * part.class.seen_in(part.share))
-                .sum(),
+            _ => total(
+                self.parts()
+                    .map(|part| part.keys * part.class.seen_in(part.share)),
+            ),
         };
         Distinct {
             keys,

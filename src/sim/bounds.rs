@@ -1,11 +1,15 @@
 //! The simulator's own limit on a run's work, checked before the run where it can be foreseen.
 
+use super::executor::task_name;
 use crate::plan::{Collecting, Plan, Settings, Spec, Writer};
+use crate::trace::TaskId;
 use crate::units::format_count;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 static MOST_EVENTS: AtomicU64 = AtomicU64::new(50_000_000);
 pub const MOST_TASK_SLOTS: u64 = 2_000_000;
+/// Over one stream of rows.
+const MOST_TASK_DECISIONS: u64 = 1_000_000;
 const EVENTS_IN_A_SPILL: f64 = 5.0;
 
 pub fn most_events() -> u64 {
@@ -17,14 +21,25 @@ pub fn limit_events(events: u64) {
     MOST_EVENTS.fetch_min(events, Ordering::Relaxed);
 }
 
-pub fn too_many_events(why: &str) -> String {
+pub fn too_many_events(most_events: u64, why: &str) -> String {
     format!(
         "the run needs more than {} events, which is the simulator's limit: {why}",
-        format_count(most_events())
+        format_count(most_events)
     )
 }
 
-pub fn check(plan: &Plan, settings: &Settings) -> Result<(), String> {
+pub fn check_task(task: TaskId, decisions: f64) -> Result<(), String> {
+    if decisions <= MOST_TASK_DECISIONS as f64 {
+        return Ok(());
+    }
+    Err(format!(
+        "{} would ask for memory or spill more than {} times, which is the simulator's limit; use more partitions, or scale the data down",
+        task_name(task),
+        format_count(MOST_TASK_DECISIONS)
+    ))
+}
+
+pub fn check(plan: &Plan, settings: &Settings, most_events: u64) -> Result<(), String> {
     let layout = &settings.layout;
     let executors = if settings.scheduler.dynamic.is_some() {
         1
@@ -77,14 +92,20 @@ pub fn check(plan: &Plan, settings: &Settings) -> Result<(), String> {
             .max(count / forced.records);
     }
     match (pages, spills * EVENTS_IN_A_SPILL) {
-        (pages, spilling) if pages + spilling <= most_events() as f64 => Ok(()),
-        (pages, spilling) if pages > spilling => Err(too_many_events(&format!(
-            "it would fill about {} pages; scale the data and the cluster down together",
-            format_count(pages as u64)
-        ))),
-        _ => Err(too_many_events(&format!(
-            "it would spill about {} times; raise the forced-spill thresholds or the memory for each task",
-            format_count(spills as u64)
-        ))),
+        (pages, spilling) if pages + spilling <= most_events as f64 => Ok(()),
+        (pages, spilling) if pages > spilling => Err(too_many_events(
+            most_events,
+            &format!(
+                "it would fill about {} pages; scale the data and the cluster down together",
+                format_count(pages as u64)
+            ),
+        )),
+        _ => Err(too_many_events(
+            most_events,
+            &format!(
+                "it would spill about {} times; raise the forced-spill thresholds or the memory for each task",
+                format_count(spills as u64)
+            ),
+        )),
     }
 }

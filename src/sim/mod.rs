@@ -15,6 +15,12 @@ mod warm_up;
 
 #[cfg(test)]
 mod conformance;
+#[cfg(test)]
+mod invariants;
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod random_scenario;
 
 pub(crate) use bounds::limit_events;
 
@@ -56,14 +62,24 @@ pub(crate) fn observe(
     seed: u64,
     observer: &mut dyn Observer,
 ) -> Result<RunResult, SimError> {
+    run_within(bounds::most_events(), scenario, seed, observer)
+}
+
+fn run_within(
+    most_events: u64,
+    scenario: &Scenario,
+    seed: u64,
+    observer: &mut dyn Observer,
+) -> Result<RunResult, SimError> {
     let settings = Settings::of(scenario)?;
     let plan = plan::plan(scenario, &settings, seed).map_err(SimError::TooLarge)?;
-    bounds::check(&plan, &settings).map_err(SimError::TooLarge)?;
+    bounds::check(&plan, &settings, most_events).map_err(SimError::TooLarge)?;
     let env = Env {
         scenario,
         settings: &settings,
         profile: &scenario.profile,
         seed,
+        most_events,
     };
     driver::Driver::new(&env, &plan, observer).run()
 }
@@ -74,6 +90,7 @@ pub(crate) struct Env<'a> {
     settings: &'a Settings,
     profile: &'a Profile,
     seed: u64,
+    most_events: u64,
 }
 
 impl Env<'_> {

@@ -36,6 +36,7 @@ pub struct Chain<'p> {
     next_phase: usize,
     members: Vec<Member>,
     finished_members: usize,
+    steps_in_phase: u32,
     /// The progress when the current stretch of work began.
     pub last_progress: f64,
 }
@@ -69,6 +70,7 @@ impl<'p> Chain<'p> {
             next_phase: 0,
             members,
             finished_members: 0,
+            steps_in_phase: 0,
             last_progress: 0.0,
         }
     }
@@ -172,7 +174,7 @@ impl<'p> Chain<'p> {
                 });
             }
         }
-        self.next_phase += 1;
+        (self.next_phase, self.steps_in_phase) = (self.next_phase + 1, 0);
         if !self.members.is_empty() {
             task.tell(|_| {
                 let names: Vec<&str> = self
@@ -194,8 +196,16 @@ impl<'p> Chain<'p> {
             .expect("only built operators are members")
     }
 
+    /// The steps taken in this phase, and those that the whole of it needs at that pace.
+    pub fn steps_in_phase(&self, progress: f64) -> (f64, f64) {
+        let steps = f64::from(self.steps_in_phase);
+        let tells = self.steps_in_phase >= TELLING_STEPS && progress > 0.0;
+        (steps, if tells { steps / progress } else { steps })
+    }
+
     /// Runs to the next point at which time must pass.
     pub fn step(&mut self, fetching: bool, task: &mut Context) -> Next {
+        self.steps_in_phase += 1;
         match self.try_step(fetching, task) {
             Ok(next) => next,
             Err(Stop::Fail(fault)) => Next::Failed(fault),
@@ -275,6 +285,8 @@ impl<'p> Chain<'p> {
     }
 }
 
+/// Fewer may all come from one large key, or from arrays that double early in a phase.
+const TELLING_STEPS: u32 = 10_000;
 const USER_OBJECTS: &str = "the user's own objects";
 /// Deserializing the task, and its streams and metrics.
 const TASK_GARBAGE_BYTES: f64 = 1e6;

@@ -8,3 +8,4 @@ mod platforms;
 mod recovery;
 mod support;
 mod ways_to_run_out;
+mod limits;

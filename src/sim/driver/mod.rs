@@ -7,7 +7,7 @@ mod running;
 mod stages;
 mod summary;
 
-use super::bounds::{most_events, too_many_events};
+use super::bounds::{check_task, too_many_events};
 use super::executor::Executor;
 use super::fault::Fault;
 use super::headroom::Peaks;
@@ -22,8 +22,8 @@ use cluster::{Cluster, Resource};
 use results::DriverMemory;
 use stages::{JobState, StageRun};
 
-/// The observer is asked whether to give up once in this many events.
-const PATIENCE_EVENTS: u64 = 4096;
+/// The limit on events is checked once in this many.
+const PATIENCE_EVENTS: u64 = 1 << 16;
 
 /// A running task: its place among the tasks, and a stamp that tells it from the place's last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,22 +147,35 @@ impl<'p> Driver<'p> {
                 .pop()
                 .expect("an unfinished job always has an event coming");
             events += 1;
-            if events % PATIENCE_EVENTS == 0 && (events > most_events() || self.now() == Time::MAX)
-            {
-                return Err(SimError::TooLarge(match events > most_events() {
-                    true => too_many_events("its tasks spill or retry without end"),
-                    false => "the run is too long to simulate here; scale the data down".into(),
-                }));
+            if events % PATIENCE_EVENTS == 0 || self.now() == Time::MAX {
+                self.check_limits(events).map_err(SimError::TooLarge)?;
             }
             self.handle(event);
         }
-        if self.now() == Time::MAX {
-            return Err(SimError::TooLarge(
-                "the job would run for more than 500 years, which is the simulator's limit".into(),
-            ));
-        }
         self.kill_tasks(|_| true);
         Ok(self.summarize())
+    }
+
+    /// Counts what the running tasks still need too, so that a run far past a limit ends early.
+    fn check_limits(&self, events: u64) -> Result<(), String> {
+        if self.now() == Time::MAX {
+            return Err(
+                "the job would run for more than 500 years, which is the simulator's limit".into(),
+            );
+        }
+        let mut foreseen = events as f64;
+        for task in self.tasks.iter().filter_map(|entry| entry.1.as_ref()) {
+            let (done, whole) = task.chain.steps_in_phase(task.meter.progress);
+            check_task(task.id, whole)?;
+            foreseen += whole - done;
+        }
+        if foreseen > self.env.most_events as f64 {
+            return Err(too_many_events(
+                self.env.most_events,
+                "its tasks spill or retry too often",
+            ));
+        }
+        Ok(())
     }
 
     fn handle(&mut self, event: Event) {

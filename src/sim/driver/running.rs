@@ -14,6 +14,8 @@ use crate::units::MIB;
 const DISK_TURN_BYTES: f64 = 256.0 * MIB as f64;
 /// A pause this long stops the executor outright; shorter ones are spread over its tasks.
 const LONG_PAUSE_NS: f64 = 1e9;
+/// Steps that take no time go back through the queue now and then, where the limits see them.
+const MOST_STEPS_AT_ONCE: u32 = 64;
 
 impl<'p> Driver<'p> {
     pub(super) fn launch(&mut self, stage: usize, index: u32, executor: usize, slot: usize) {
@@ -80,7 +82,7 @@ impl<'p> Driver<'p> {
         else {
             return;
         };
-        loop {
+        for _ in 0..MOST_STEPS_AT_ONCE {
             if self.collect_garbage(handle, id) {
                 return;
             }
@@ -127,6 +129,7 @@ impl<'p> Driver<'p> {
                 return;
             }
         }
+        self.queue.after(0, Event::Resume(handle));
     }
 
     /// Collects the garbage of the work just done. Gives whether the task is gone or must wait.
@@ -357,6 +360,9 @@ impl<'p> Driver<'p> {
         self.outputs.stages[stage].register(index, task.executor as u32, node as u32);
         if self.stages[stage].tasks[index as usize].copies > 0 {
             self.kill_tasks(|other| (other.id.stage, other.id.index) == (task.id.stage, index));
+        }
+        if self.outputs.stages[stage].is_complete() {
+            self.stages[stage].ended = self.now();
         }
         self.take_task_result(stage, sample.metrics.result_bytes);
         if self.failure.is_none() {

@@ -216,8 +216,8 @@ impl Driver<'_> {
         if !self.outputs.stages[stage].is_complete() {
             return self.watch_stragglers(stage);
         }
-        let (now, run) = (self.now(), &mut self.stages[stage]);
-        (run.ended, run.failed_attempts) = (now, 0);
+        let run = &mut self.stages[stage];
+        run.failed_attempts = 0;
         if run.state == StageState::Running {
             run.state = StageState::Idle;
         }
