@@ -16,6 +16,8 @@ use std::rc::Rc;
 
 /// Rank 0 is the null key, so that a scenario's rank `r` is `r + 1` here.
 pub const NULL_RANK: u64 = 0;
+/// A join can make more rows than a `u64` counts.
+const MOST_RANKS: u64 = 1 << 62;
 const SINGLE_ZIPF_RANKS: u64 = 32;
 /// Keys in one class differ in rank by at most this share.
 const ZIPF_CLASS_SPAN: f64 = 0.25;
@@ -72,7 +74,7 @@ impl KeySet {
                 classes.push(KeyClass::drawn(hot_end_rank, count.max(1), rest))
             }
             Distribution::Unique => {
-                let ranks = (rest.ceil() as u64).max(1);
+                let ranks = (rest.ceil() as u64).clamp(1, MOST_RANKS);
                 classes.push(KeyClass {
                     trials: 1.0,
                     ..KeyClass::drawn(hot_end_rank, ranks, rest)

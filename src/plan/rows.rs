@@ -101,10 +101,19 @@ pub fn align8(bytes: f64) -> f64 {
 }
 
 impl Rows {
-    pub fn new(keys: KeySet, shape: Shape) -> Rc<Self> {
+    pub fn new(keys: KeySet, mut shape: Shape) -> Rc<Self> {
+        let items = keys.items();
+        // A step that leaves few rows, such as a join with no matches, leaves no more large ones.
+        if let Some(large) = shape
+            .large
+            .as_mut()
+            .filter(|large| large.count > items.round())
+        {
+            (large.count, large.places) = (items.round(), None);
+        }
         Rc::new(Self {
             count: keys.rows(),
-            items: keys.items(),
+            items,
             keys,
             shape,
             curve: OnceCell::new(),

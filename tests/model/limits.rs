@@ -1,4 +1,4 @@
-//! Every run ends, and one past a limit of the simulator is refused with the limit's name.
+//! Jobs past a limit of the simulator are refused with the limit's name.
 
 use shufflesim::{DEFAULT_SEED, RunResult, Scenario, SimError, simulate};
 
@@ -15,7 +15,7 @@ const JOB: &str = r#"
     keys = { count = "20m", hot = [0.4] }
 "#;
 
-fn run(steps: &str, changes: &[(&str, &str)]) -> Result<RunResult, SimError> {
+pub fn run(steps: &str, changes: &[(&str, &str)]) -> Result<RunResult, SimError> {
     let scenario = Scenario::parse(&format!("step = [{steps}]\n{JOB}"), "job").unwrap();
     simulate(&scenario.with(changes).unwrap(), DEFAULT_SEED)
 }
@@ -123,18 +123,4 @@ fn too_many_operators_in_a_stage_are_refused() {
 fn a_job_that_outlasts_the_clock_is_refused() {
     let slow = "{ op = 'project', cpu_ns_per_row = 1e9 }";
     assert_refused(slow, &[("source.logs.rows", "1t")], "more than 500 years");
-}
-
-#[test]
-fn a_python_merger_with_no_rows_ends() {
-    let changes = [
-        ("cluster.language", "python"),
-        ("source.logs.rows", "10"),
-        ("source.logs.keys.count", "2"),
-    ];
-    let result = run("{ op = 'reduce_by_key', partitions = 50 }", &changes).unwrap();
-    assert_eq!(
-        (result.failure.is_none(), result.totals.metrics.tasks),
-        (true, 150)
-    );
 }

@@ -1,11 +1,12 @@
 //! Tests of the model through the library.
 mod case_studies;
 mod crossovers;
+mod edges;
 mod field_reports;
 mod folklore;
+mod limits;
 mod planning;
 mod platforms;
 mod recovery;
 mod support;
 mod ways_to_run_out;
-mod limits;
