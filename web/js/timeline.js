@@ -90,8 +90,11 @@ export function drawTimeline(root, run, pinned, withResident) {
       height: laneHeight,
     }),
   );
-  const stages = (run.result?.stages ?? []).map((stage) => {
-    const [left, right] = [stage.start_s, stage.end_s].map((time) => clamp(share(time)));
+  const stages = (run.result?.stages ?? []).map((stage, at, all) => {
+    // Stages overlap when they run at once or are retried, and their names must not.
+    const follows = all.filter(({ start_s }, other) => (start_s - stage.start_s || other - at) > 0);
+    const end = follows.reduce((end, other) => Math.min(end, other.start_s), stage.end_s);
+    const [left, right] = [stage.start_s, end].map((time) => clamp(share(time)));
     const writer = stage.writer ? ` (${stage.writer} writer)` : "";
     const element = label("stage-name", left, HEIGHT, stage.name + writer);
     element.style.width = `${(right - left) * 100}%`;
