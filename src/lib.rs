@@ -1,5 +1,7 @@
 //! A discrete-event simulator of Apache Spark's shuffle memory.
 
+#[cfg(test)]
+mod accuracy;
 mod chart;
 #[doc(hidden)]
 pub mod cli;

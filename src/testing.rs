@@ -44,16 +44,23 @@ pub fn files(folder: impl AsRef<std::path::Path>, extension: &str) -> Vec<std::p
     paths.flat_map(within).collect()
 }
 
-/// Checks that a page ends in the generated text. With `UPDATE_DOCS=1` it is made to.
-pub fn assert_page_ends_with(path: &str, generated: &str) {
-    const MARK: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --lib reference -->\n";
+/// Checks a page's generated text, which runs from its mark to the end mark or the page's end.
+pub fn assert_page_is_current(path: &str, generated: &str) {
+    const MARK: &str = "<!-- Generated: UPDATE_DOCS=1 cargo test --lib reference -->\n";
+    const END: &str = "\n<!-- End of generated text -->";
     let page = std::fs::read_to_string(path).unwrap();
-    let current = format!("{}{MARK}{generated}", page.split_once(MARK).unwrap().0);
+    let (before, after) = page.split_once(MARK).unwrap();
+    let after = after.find(END).map_or("", |end| &after[end..]);
+    assert_file_is_current(path, &format!("{before}{MARK}{generated}{after}"));
+}
+
+/// Checks that a file holds this text. With `UPDATE_DOCS=1` it is made to.
+pub fn assert_file_is_current(path: &str, text: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(path, current).unwrap();
+        std::fs::write(path, text).unwrap();
     } else {
         assert!(
-            page == current,
+            std::fs::read_to_string(path).unwrap() == text,
             "{path} is out of date. Run: UPDATE_DOCS=1 cargo test --lib reference"
         );
     }

@@ -52,5 +52,5 @@ fn the_settings_page_is_current() {
         DEAD.iter()
             .map(|(name, why)| format!("| `{name}` | It {why}. |\n")),
     );
-    crate::testing::assert_page_ends_with("docs/settings.md", &page);
+    crate::testing::assert_page_is_current("docs/settings.md", &page);
 }

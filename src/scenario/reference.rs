@@ -127,7 +127,7 @@ fn the_scenario_page_is_current() {
         table("`[[assumed]]`", ASSUMED),
         stated_limits(),
     ];
-    crate::testing::assert_page_ends_with("docs/scenario.md", &page.concat());
+    crate::testing::assert_page_is_current("docs/scenario.md", &page.concat());
 }
 
 #[test]
