@@ -195,6 +195,7 @@ pub enum Limit {
     Heap,
     /// What a task cannot spill, against its share of the pool.
     Execution,
+    /// Direct memory that is needed at once. A fetch that can wait for a buffer counts one block.
     Direct,
     Container,
     PythonWorker,
@@ -208,7 +209,7 @@ impl Limit {
         match self {
             Self::Heap => "executor heap",
             Self::Execution => "task's share of execution memory",
-            Self::Direct => "direct memory",
+            Self::Direct => "direct memory needed at once",
             Self::Container => "container",
             Self::PythonWorker => "Python worker limit",
             Self::DriverHeap => "driver heap",

@@ -5,7 +5,14 @@ use serde_json::{Value, json};
 use std::sync::LazyLock;
 
 /// Each folder, and whether any constant was fitted to it.
-pub const FOLDERS: [(&str, bool); 5] = [("standalone", true), ("steps", true), ("yarn", true), ("yarn-held-out", false), ("out-of-sample", false)];
+pub const FOLDERS: [(&str, bool); 6] = [
+    ("standalone", true),
+    ("steps", true),
+    ("yarn", true),
+    ("yarn-held-out", false),
+    ("out-of-sample", false),
+    ("yarn-fresh", false),
+];
 
 pub struct Figure {
     pub field: &'static str,
@@ -15,7 +22,11 @@ pub struct Figure {
 }
 
 const fn figure(field: &'static str, label: &'static str, targets: [f64; 2]) -> Figure {
-    Figure { field, label, targets }
+    Figure {
+        field,
+        label,
+        targets,
+    }
 }
 
 pub const RESIDENT: &str = "peak_executor_rss_bytes";
@@ -24,7 +35,11 @@ pub const FIGURES: [Figure; 7] = [
     figure("max_task_shuffle_read_bytes", "Largest read", [0.10, 0.30]),
     figure("memory_spill_bytes", "Memory spill", [0.10, 0.35]),
     figure("disk_spill_bytes", "Disk spill", [0.10, 0.35]),
-    figure("max_task_peak_execution_bytes", "Peak execution memory", [0.10, 0.40]),
+    figure(
+        "max_task_peak_execution_bytes",
+        "Peak execution memory",
+        [0.10, 0.40],
+    ),
     figure(RESIDENT, "Peak resident memory", [0.10, 0.25]),
     figure("runtime_s", "Runtime", [0.15, 0.35]),
 ];
@@ -42,13 +57,19 @@ fn read_json(path: impl AsRef<std::path::Path>) -> Option<Value> {
 }
 
 pub fn cases() -> &'static [Case] {
-    static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| FOLDERS.into_iter().flat_map(|(folder, fitted)| read_folder(folder, fitted)).collect());
+    static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
+        FOLDERS
+            .into_iter()
+            .flat_map(|(folder, fitted)| read_folder(folder, fitted))
+            .collect()
+    });
     &CASES
 }
 
 fn read_folder(folder: &'static str, fitted: bool) -> Vec<Case> {
     let root = format!("tests/recordings/{folder}");
-    let speed_factor = read_json(format!("{root}/batch.json")).map_or(1.0, |batch| batch["speed_factor"].as_f64().unwrap());
+    let speed_factor = read_json(format!("{root}/batch.json"))
+        .map_or(1.0, |batch| batch["speed_factor"].as_f64().unwrap());
     let mut paths = crate::testing::files(&root, "toml");
     paths.sort();
     let case = |path: std::path::PathBuf| {
@@ -58,10 +79,18 @@ fn read_folder(folder: &'static str, fitted: bool) -> Vec<Case> {
         let scenario = Scenario::parse(&std::fs::read_to_string(&path).unwrap(), &name).unwrap();
         let simulated = match simulate(&scenario, DEFAULT_SEED) {
             Ok(result) => serde_json::to_value(result).unwrap(),
-            Err(SimError::Refused(reason)) => json!({ "outcome": "refused", "failure": { "kind": "refused", "message": [reason] } }),
+            Err(SimError::Refused(reason)) => {
+                json!({ "outcome": "refused", "failure": { "kind": "refused", "message": [reason] } })
+            }
             Err(error) => panic!("{name}: {error}"),
         };
-        Case { folder, fitted, name, real, simulated }
+        Case {
+            folder,
+            fitted,
+            name,
+            real,
+            simulated,
+        }
     };
     paths.into_iter().map(case).collect()
 }
@@ -72,19 +101,30 @@ pub fn ending(run: &Value) -> &str {
 }
 
 pub fn value(run: &Value, field: &str) -> f64 {
-    run.get(field).unwrap_or(&run["totals"][field]).as_f64().unwrap_or(0.0)
+    run.get(field)
+        .unwrap_or(&run["totals"][field])
+        .as_f64()
+        .unwrap_or(0.0)
 }
 
 /// A refusal's first sentence, without its figures.
 fn reason(run: &Value) -> String {
     let line = run["failure"]["message"][0].as_str().unwrap_or("");
-    let text = line.rsplit_once("Exception: ").map_or(line, |split| split.1);
-    text.split([';', '!']).next().unwrap_or("").chars().filter(|letter| letter.is_alphabetic()).collect()
+    let text = line
+        .rsplit_once("Exception: ")
+        .map_or(line, |split| split.1);
+    text.split([';', '!'])
+        .next()
+        .unwrap_or("")
+        .chars()
+        .filter(|letter| letter.is_alphabetic())
+        .collect()
 }
 
 impl Case {
     pub fn outcome_is_right(&self) -> Option<bool> {
-        let same_reason = self.real["outcome"] != "refused" || reason(&self.real) == reason(&self.simulated);
+        let same_reason =
+            self.real["outcome"] != "refused" || reason(&self.real) == reason(&self.simulated);
         Some(self.real["outcome"] == self.simulated["outcome"] && same_reason)
     }
 
@@ -94,21 +134,36 @@ impl Case {
 
     pub fn spilling_is_right(&self) -> Option<bool> {
         let spills = |run| value(run, "memory_spill_bytes") > 0.0;
-        (self.real["outcome"] == "success").then(|| self.simulated["outcome"] == "success" && spills(&self.real) == spills(&self.simulated))
+        (self.real["outcome"] == "success").then(|| {
+            self.simulated["outcome"] == "success" && spills(&self.real) == spills(&self.simulated)
+        })
     }
 
     /// For a job that really succeeded; a wrong outcome counts as a guess of zero.
     pub fn error(&self, field: &str) -> Option<f64> {
         let truth = value(&self.real, field);
-        let guess = if self.simulated["outcome"] == "success" { value(&self.simulated, field) } else { 0.0 };
-        (self.real["outcome"] == "success" && (truth > 0.0 || guess > 0.0)).then(|| if truth > 0.0 { (guess / truth - 1.0).abs() } else { 1.0 })
+        let guess = if self.simulated["outcome"] == "success" {
+            value(&self.simulated, field)
+        } else {
+            0.0
+        };
+        (self.real["outcome"] == "success" && (truth > 0.0 || guess > 0.0)).then(|| {
+            if truth > 0.0 {
+                (guess / truth - 1.0).abs()
+            } else {
+                1.0
+            }
+        })
     }
 }
 
 /// How many are right, of those that the question applies to.
 pub fn share_right(cases: &[&Case], question: fn(&Case) -> Option<bool>) -> (usize, usize) {
     let answers: Vec<bool> = cases.iter().filter_map(|case| question(case)).collect();
-    (answers.iter().filter(|&&right| right).count(), answers.len())
+    (
+        answers.iter().filter(|&&right| right).count(),
+        answers.len(),
+    )
 }
 
 pub fn errors(cases: &[&Case], field: &str) -> Vec<f64> {
@@ -117,13 +172,21 @@ pub fn errors(cases: &[&Case], field: &str) -> Vec<f64> {
 
 /// Over every job that started, the killed ones too.
 pub fn resident_errors(cases: &[&Case]) -> Vec<f64> {
-    let started = cases.iter().filter(|case| case.real["outcome"] != "refused");
-    started.map(|case| (value(&case.simulated, RESIDENT) / value(&case.real, RESIDENT) - 1.0).abs()).collect()
+    let started = cases
+        .iter()
+        .filter(|case| case.real["outcome"] != "refused");
+    started
+        .map(|case| (value(&case.simulated, RESIDENT) / value(&case.real, RESIDENT) - 1.0).abs())
+        .collect()
 }
 
 pub fn quantile(values: &[f64], share: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let place = share * (sorted.len() - 1) as f64;
-    if share == 0.5 { (sorted[place.floor() as usize] + sorted[place.ceil() as usize]) / 2.0 } else { sorted[place.round_ties_even() as usize] }
+    if share == 0.5 {
+        (sorted[place.floor() as usize] + sorted[place.ceil() as usize]) / 2.0
+    } else {
+        sorted[place.round_ties_even() as usize]
+    }
 }

@@ -69,7 +69,10 @@ pub fn skew_pieces(sizes: &[f64], maps: f64, adaptive: &Adaptive) -> Vec<Vec<f64
             return vec![1.0];
         }
         let block = bytes / maps;
-        let blocks = (target / block).floor().clamp(1.0, maps);
+        let packed = (target / block).floor().max(1.0);
+        // Neighbouring pieces merge while together they stay under 1.2 times the target.
+        let merges = 2.0 * packed * block < 1.2 * target;
+        let blocks = if merges { 2.0 * packed } else { packed }.min(maps);
         let mut pieces = vec![blocks / maps; (maps / blocks) as usize];
         let rest = maps % blocks;
         match pieces.last_mut() {

@@ -177,7 +177,7 @@ impl Executor {
         for mode in [Mode::OnHeap, Mode::OffHeap] {
             self.pools.release_execution(mode, slot as u32, u64::MAX);
         }
-        self.resident.direct_bytes -= memory.fetch_buffer_bytes;
+        self.resident.direct_bytes -= memory.fetch_buffer_bytes + memory.arrow_bytes;
         self.resident.native_bytes -= memory.native_bytes;
         // The vectors are kept for the slot's next task.
         let (consumers, holdings) = (
@@ -275,6 +275,22 @@ impl Executor {
                     .iter()
                     .map(|holding| holder(&who, holding.what, holding.bytes, holding.tracked)),
             );
+        }
+        holders
+    }
+
+    /// Who holds direct memory, and what the task in this slot is asking for.
+    pub fn direct_holders(&self, slot: usize, what: &str, asked_bytes: u64) -> Vec<Holder> {
+        let asker = self.slots[slot].task.map(task_name).unwrap_or_default();
+        let mut holders = vec![holder(&asker, what, asked_bytes, false)];
+        for (who, memory) in self.tasks() {
+            holders.push(holder(
+                &who,
+                "fetch buffers",
+                memory.fetch_buffer_bytes,
+                false,
+            ));
+            holders.push(holder(&who, "Arrow buffers", memory.arrow_bytes, false));
         }
         holders
     }

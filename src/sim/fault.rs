@@ -151,15 +151,17 @@ impl Fault {
             .iter()
             .map(|memory| memory.native_bytes)
             .sum();
+        let fetch_bytes: u64 = executor
+            .slots
+            .iter()
+            .map(|memory| memory.fetch_buffer_bytes)
+            .sum();
         let movable = [
             (
                 resident.native_bytes - reader_bytes,
                 "spark.executor.memoryOverhead",
             ),
-            (
-                resident.direct_bytes,
-                env.direct_lever(resident.direct_bytes, executor.busy),
-            ),
+            (fetch_bytes, env.direct_lever(fetch_bytes, executor.busy)),
             (reader_bytes, "spark.executor.cores"),
             (
                 resident.off_heap_bytes - paid_bytes,
@@ -188,7 +190,12 @@ impl Fault {
                 resident.heap_touched_bytes,
                 false,
             ),
-            holder("direct", "fetch buffers", resident.direct_bytes, false),
+            holder(
+                "direct",
+                "fetch and Arrow buffers",
+                resident.direct_bytes,
+                false,
+            ),
             holder(
                 "off-heap",
                 "pages and cached blocks",

@@ -6,6 +6,8 @@ use crate::trace::Resident;
 /// The 90th-percentile error of resident memory against the recordings, rounded up. Ledgers that
 /// rest on the same estimates get the same allowance.
 const MEMORY_ERROR: f64 = 0.15;
+/// Two recorded jobs ran out of heap where the simulated peak was a fifth and a sixth too low.
+const HEAP_ERROR: f64 = 0.25;
 /// Bytes on disk and on the wire are known better.
 const BYTES_ERROR: f64 = 0.05;
 
@@ -50,9 +52,8 @@ pub fn is_marginal(headroom: &Headroom, resident: &Resident, heap_bytes: u64) ->
                 + untouched.min(MEMORY_ERROR * touched)
         }
         Limit::ResultSize | Limit::LocalDisk | Limit::Execution => BYTES_ERROR * peak,
-        Limit::Heap | Limit::Direct | Limit::PythonWorker | Limit::DriverHeap => {
-            MEMORY_ERROR * peak
-        }
+        Limit::Heap => HEAP_ERROR * peak,
+        Limit::Direct | Limit::PythonWorker | Limit::DriverHeap => MEMORY_ERROR * peak,
     };
     peak + error_bytes > headroom.limit_bytes as f64
 }

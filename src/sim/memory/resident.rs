@@ -9,7 +9,7 @@ use crate::trace::Resident;
 
 #[derive(Debug, Default)]
 pub struct ResidentLedger {
-    /// Fetched blocks in Netty's buffers.
+    /// Fetched blocks and Arrow's vectors, in Netty's buffers.
     pub direct_bytes: u64,
     pub peak_direct_bytes: u64,
     /// Spill readers, codecs and the user's own native memory.

@@ -50,6 +50,7 @@ pub struct TaskMemory {
     pub pinned: Vec<(usize, u32)>,
     pub unroll: Option<(Mode, u64)>,
     pub fetch_buffer_bytes: u64,
+    pub arrow_bytes: u64,
     pub native_bytes: u64,
     pub spill_files: u32,
     pub blocked: bool,

@@ -9,7 +9,6 @@ use crate::plan::{Shuffle, Side, TaskRows};
 use crate::result::{FailureKind, Limit};
 use crate::sim::Env;
 use crate::sim::context::{Context, Step, Stop, Work};
-use crate::sim::executor::holder;
 use crate::sim::fault::{Fault, Reach};
 use crate::trace::Event;
 use crate::units::format_bytes;
@@ -30,6 +29,13 @@ struct Requests {
     /// True bytes of the requests that the window lets out at once.
     in_flight_bytes: f64,
     to_disk: bool,
+}
+
+/// The most of the remote bytes that have arrived unread. Local blocks are read first, so it is
+/// reached either when they end or when the last remote byte comes.
+fn share_ahead(arriving_ns: f64, local_ns: f64, reading_ns: f64) -> f64 {
+    let when_arrived = (reading_ns - arriving_ns) / (reading_ns - local_ns).max(1.0);
+    (local_ns / arriving_ns).max(when_arrived).clamp(0.0, 1.0)
 }
 
 pub struct ShuffleRead<'p> {
@@ -176,15 +182,9 @@ impl<'p> ShuffleRead<'p> {
                     "Fetched blocks waiting to be read outgrew the {} of direct memory.",
                     format_bytes(limit_bytes)
                 );
-                task.memory().fetch_buffer_bytes += needed_bytes;
-                let holders = task
-                    .executor
-                    .tasks()
-                    .map(|(who, memory)| {
-                        holder(&who, "fetch buffers", memory.fetch_buffer_bytes, false)
-                    })
-                    .collect();
-                task.memory().fetch_buffer_bytes -= needed_bytes;
+                let holders =
+                    task.executor
+                        .direct_holders(task.slot, "fetch buffers", needed_bytes);
                 return Err(Stop::Fail(
                     Fault::new(FailureKind::DirectOom, Reach::Task, message, cause)
                         .ledger(limit_bytes, holders),
@@ -229,9 +229,11 @@ impl<'p> ShuffleRead<'p> {
         } else if remote_bytes > 0.0 {
             let reading_ns = (task.meter.phase_work.cpu_ns / env.profile.cpu_speed
                 + task.meter.phase_work.user_ns)
-                * task.meter.pace;
+                * task.meter.pace
+                * (env.tasks_on_a_node() / f64::from(env.scenario.cluster.node_cores)).max(1.0);
             let arriving_ns = remote_bytes * env.tasks_on_a_node() / env.network_bytes_per_ns();
-            let ahead_bytes = remote_bytes * (1.0 - arriving_ns / reading_ns).max(0.0)
+            let local_ns = reading_ns * (1.0 - remote_bytes / self.bytes);
+            let ahead_bytes = remote_bytes * share_ahead(arriving_ns, local_ns, reading_ns)
                 + block_bytes * (reading_ns / arriving_ns).min(1.0);
             self.buffer(
                 (ahead_bytes.min(in_flight_bytes) + block_bytes).min(remote_bytes),

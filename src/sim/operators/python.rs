@@ -31,7 +31,7 @@ pub struct PythonWorker<'p> {
     row_bytes: f64,
     object_bytes: f64,
     walk: GroupWalk,
-    arrow_bytes: f64,
+    group_sent: bool,
     started: bool,
     start: f64,
     spilled_share: f64,
@@ -53,7 +53,7 @@ impl<'p> PythonWorker<'p> {
             row_bytes,
             object_bytes: row_bytes + VALUE_OBJECT_BYTES,
             walk,
-            arrow_bytes: 0.0,
+            group_sent: false,
             started: false,
             start: 0.0,
             spilled_share: 0.0,
@@ -176,14 +176,47 @@ impl<'p> PythonWorker<'p> {
         })
     }
 
-    /// Arrow's vectors double, with the old buffer held, in native memory that no pool tracks.
-    fn hold_arrow(&mut self, data_bytes: f64, task: &mut Context) {
+    /// Arrow's vectors double, with the old buffer held, in direct memory.
+    fn hold_arrow(data_bytes: f64, task: &mut Context) -> Step {
+        let vector_bytes = data_bytes.min(1e15).log2().ceil().exp2();
         let bytes = if data_bytes > 0.0 {
-            1.5 * data_bytes.min(1e15).log2().ceil().exp2() + ARROW_CHUNK_BYTES
+            (1.5 * vector_bytes + ARROW_CHUNK_BYTES) as u64
         } else {
-            0.0
+            0
         };
-        task.change_native(std::mem::replace(&mut self.arrow_bytes, bytes), bytes);
+        task.executor.resident.direct_bytes -= std::mem::take(&mut task.memory().arrow_bytes);
+        if bytes == 0 {
+            return Ok(());
+        }
+        let (others_bytes, limit_bytes) = (
+            task.executor.resident.direct_bytes,
+            task.executor.heap.jvm.direct_limit_bytes,
+        );
+        task.peaks.reach(
+            Limit::Direct,
+            others_bytes + bytes,
+            limit_bytes,
+            Some(task.executor.id),
+        );
+        if others_bytes + bytes > limit_bytes {
+            let message = format!(
+                "java.lang.OutOfMemoryError: Cannot reserve {vector_bytes:.0} bytes of direct buffer memory (limit: {limit_bytes})"
+            );
+            let cause = format!(
+                "The rows on their way to pandas outgrew the {} of direct memory.",
+                format_bytes(limit_bytes)
+            );
+            let holders = task
+                .executor
+                .direct_holders(task.slot, "Arrow buffers", bytes);
+            return Err(Stop::Fail(
+                Fault::new(FailureKind::DirectOom, Reach::Task, message, cause)
+                    .ledger(limit_bytes, holders),
+            ));
+        }
+        task.memory().arrow_bytes = bytes;
+        task.executor.resident.direct_bytes += bytes;
+        Ok(())
     }
 
     fn object_work(&self, env: &Env) -> Work {
@@ -217,14 +250,16 @@ impl<'p> PythonWorker<'p> {
                 // The JVM first builds the whole group in Arrow's buffers, and frees them once it is sent.
                 Visit::Grows(group, share) => {
                     let building = share < 0.5;
-                    self.hold_arrow(
-                        if building {
-                            2.0 * share * group.rows * self.row_bytes
-                        } else {
-                            0.0
-                        },
-                        task,
-                    );
+                    if !self.group_sent {
+                        Self::hold_arrow(
+                            (2.0 * share).min(1.0) * group.rows * self.row_bytes,
+                            task,
+                        )?;
+                    }
+                    if !building {
+                        self.group_sent = true;
+                        Self::hold_arrow(0.0, task)?;
+                    }
                     let row_bytes = self.row_bytes * task.env.profile.pandas_group_copies
                         + self.object_bytes * (copies - 1.0);
                     self.hold(
@@ -236,7 +271,10 @@ impl<'p> PythonWorker<'p> {
                         task,
                     )?;
                 }
-                Visit::Ends(_) => self.hold(0.0, task)?,
+                Visit::Ends(_) => {
+                    self.group_sent = false;
+                    self.hold(0.0, task)?;
+                }
             }
             self.walk.pass();
         }
@@ -288,7 +326,7 @@ impl Operator for PythonWorker<'_> {
             PythonWork::ArrowBatches { copies } => {
                 let rows = self.rows.rows.min(env.settings.arrow_batch_rows);
                 // One batch is on its way in while another is on its way back.
-                self.hold_arrow(2.0 * rows * self.row_bytes, task);
+                Self::hold_arrow(2.0 * rows * self.row_bytes, task)?;
                 rows * (self.row_bytes * env.profile.pandas_copies
                     + self.object_bytes * (copies - 1.0))
             }
@@ -298,7 +336,7 @@ impl Operator for PythonWorker<'_> {
 
     fn finish(&mut self, side: Side, task: &mut Context) -> Step {
         if side != Side::Fill {
-            self.hold_arrow(0.0, task);
+            Self::hold_arrow(0.0, task)?;
             self.hold(0.0, task)?;
         }
         Ok(())
