@@ -73,12 +73,17 @@ type Ending = (u64, u64);
 
 fn on_ours(stations: u32) -> Ending {
     let mut queue = EventQueue::default();
-    let mut network = Network::new(stations, |delay, event| queue.after(delay, event));
+    let mut scheduled = 0;
+    let mut after = |queue: &mut EventQueue<_>, delay, event| {
+        scheduled += 1;
+        queue.after(delay, event);
+    };
+    let mut network = Network::new(stations, |delay, event| after(&mut queue, delay, event));
     for _ in 0..EVENTS {
         let event = queue.pop().expect("customers never stop");
-        network.handle(event, |delay, event| queue.after(delay, event));
+        network.handle(event, |delay, event| after(&mut queue, delay, event));
     }
-    (queue.now(), queue.scheduled())
+    (queue.now(), scheduled)
 }
 
 struct Component {

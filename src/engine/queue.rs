@@ -34,6 +34,9 @@ pub struct EventQueue<E> {
     now_ns: u64,
     scheduled: u64,
     entries: BinaryHeap<Entry<E>>,
+    /// Whether the top entry was handed out. Most handlers schedule one event, which then takes
+    /// its place, with one pass down the heap for both.
+    top_is_spent: bool,
 }
 
 impl<E> Default for EventQueue<E> {
@@ -42,33 +45,38 @@ impl<E> Default for EventQueue<E> {
             now_ns: 0,
             scheduled: 0,
             entries: BinaryHeap::new(),
+            top_is_spent: false,
         }
     }
 }
 
-impl<E> EventQueue<E> {
+impl<E: Copy> EventQueue<E> {
     pub fn now(&self) -> u64 {
         self.now_ns
-    }
-
-    pub fn scheduled(&self) -> u64 {
-        self.scheduled
     }
 
     /// Taking a delay, not a time, makes it impossible to schedule into the past.
     pub fn after(&mut self, delay_ns: u64, event: E) {
         let time = self.now_ns.saturating_add(delay_ns);
         self.scheduled += 1;
-        self.entries.push(Entry {
+        let entry = Entry {
             order: u128::from(time) << 64 | u128::from(self.scheduled),
             event,
-        });
+        };
+        if std::mem::take(&mut self.top_is_spent) {
+            *self.entries.peek_mut().expect("a spent entry is there") = entry;
+        } else {
+            self.entries.push(entry);
+        }
     }
 
     /// The next event; the clock moves to its time.
     pub fn pop(&mut self) -> Option<E> {
-        let entry = self.entries.pop()?;
-        self.now_ns = (entry.order >> 64) as u64;
+        if std::mem::take(&mut self.top_is_spent) {
+            self.entries.pop();
+        }
+        let entry = self.entries.peek()?;
+        (self.now_ns, self.top_is_spent) = ((entry.order >> 64) as u64, true);
         Some(entry.event)
     }
 }

@@ -92,7 +92,13 @@ impl Planner<'_> {
         frame.remixed(count).with_keys(keys).work("rekey", false)
     }
 
-    pub fn measured(&self, mut frame: Frame, measured: &Measured) -> Frame {
+    pub fn measured(&mut self, mut frame: Frame, measured: &Measured) -> Frame {
+        if !measured.operators.is_empty() {
+            self.note(format!(
+                "{} keeps its measured cost, and holds no memory here",
+                measured.operators
+            ));
+        }
         frame.task_time_s += measured.task_time_s;
         frame.time_factor *= measured.time_factor;
         let factor = measured.rows.map_or(1.0, |rows| {

@@ -28,32 +28,10 @@ pub struct Planner<'a> {
     tasks: u64,
 }
 
-fn other_input(op: &Op) -> Option<Input> {
-    match *op {
-        Op::Join { with, .. }
-        | Op::Union { with }
-        | Op::RddJoin { with }
-        | Op::Cogroup { with } => Some(with),
-        _ => None,
-    }
-}
-
-fn is_rdd(op: &Op) -> bool {
-    matches!(
-        op,
-        Op::PartitionBy
-            | Op::SortByKey
-            | Op::ReduceByKey
-            | Op::GroupByKey { .. }
-            | Op::RddJoin { .. }
-            | Op::Cogroup { .. }
-    )
-}
-
 pub fn plan(scenario: &Scenario, settings: &Settings, seed: u64) -> Planned<Plan> {
     let mut readers = vec![Vec::new(); scenario.steps.len()];
     for (index, step) in scenario.steps.iter().enumerate() {
-        for input in std::iter::once(step.input).chain(other_input(&step.op)) {
+        for input in std::iter::once(step.input).chain(step.op.second_input()) {
             if let Input::Step(earlier) = input {
                 readers[earlier].push(index);
             }
@@ -189,7 +167,7 @@ impl<'a> Planner<'a> {
         self.scenario.steps[self.step..]
             .iter()
             .find(|step| !neutral(&step.op))
-            .is_some_and(|step| is_rdd(&step.op))
+            .is_some_and(|step| step.op.is_rdd())
     }
 
     fn plan_step(&mut self, step: &Step) -> Planned<Frame> {

@@ -149,6 +149,30 @@ pub enum Op {
     Measured(Measured),
 }
 
+impl Op {
+    pub fn is_rdd(&self) -> bool {
+        matches!(
+            self,
+            Self::PartitionBy
+                | Self::SortByKey
+                | Self::ReduceByKey
+                | Self::GroupByKey { .. }
+                | Self::RddJoin { .. }
+                | Self::Cogroup { .. }
+        )
+    }
+
+    pub fn second_input(&self) -> Option<Input> {
+        match *self {
+            Self::Join { with, .. }
+            | Self::Union { with }
+            | Self::RddJoin { with }
+            | Self::Cogroup { with } => Some(with),
+            _ => None,
+        }
+    }
+}
+
 /// `ways` is 1 for no salt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Salt {

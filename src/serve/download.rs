@@ -39,11 +39,11 @@ pub fn file(library: &Library, request: Request) -> Result<File> {
         Kind::Scenario => (".toml", scenario.to_toml()),
         Kind::Memory => {
             let trace = Recording::default().run(&scenario, DEFAULT_SEED)?;
-            ("-memory.svg", memory_over_time(&trace).svg().into())
+            ("-memory.svg", memory_over_time(&trace).svg())
         }
         Kind::Map => {
             let sweep = job::sweep(&scenario, &request.axes, DEFAULT_RESOLUTION)?;
-            ("-map.svg", sweep_chart(&sweep, &[], &[]).svg().into())
+            ("-map.svg", sweep_chart(&sweep, &[], &[]).svg())
         }
         Kind::Report => {
             let before = request.pinned.map(|job| job.scenario(library));

@@ -187,23 +187,12 @@ pub fn of_scenario(scenario: &Scenario) -> (Vec<Knob>, Vec<String>) {
 /// The key that decides how many partitions the job's first shuffle has.
 fn partitions_key(scenario: &Scenario) -> String {
     let steps = &scenario.steps;
-    let is_rdd = |op: &Op| {
-        matches!(
-            op,
-            Op::PartitionBy
-                | Op::SortByKey
-                | Op::ReduceByKey
-                | Op::GroupByKey { .. }
-                | Op::RddJoin { .. }
-                | Op::Cogroup { .. }
-        )
-    };
     let overriding = steps
         .iter()
         .position(|step| step.partitions.is_some() && !matches!(step.op, Op::Coalesce));
     match overriding {
         Some(index) => format!("step.{}.partitions", index + 1),
-        None if steps.iter().any(|step| is_rdd(&step.op)) => "spark.default.parallelism".into(),
+        None if steps.iter().any(|step| step.op.is_rdd()) => "spark.default.parallelism".into(),
         None => "spark.sql.shuffle.partitions".into(),
     }
 }

@@ -290,6 +290,41 @@ impl Context<'_> {
         }
     }
 
+    /// Fails the task if these bytes do not fit in direct memory beside the others'. `wrapper` is
+    /// the exception that Spark puts around the JVM's error.
+    pub fn check_direct(
+        &mut self,
+        what: &str,
+        others_bytes: u64,
+        bytes: u64,
+        wrapper: Option<&str>,
+    ) -> Step {
+        let limit_bytes = self.executor.heap.jvm.direct_limit_bytes;
+        self.peaks.reach(
+            Limit::Direct,
+            others_bytes + bytes,
+            limit_bytes,
+            Some(self.executor.id),
+        );
+        if others_bytes + bytes <= limit_bytes {
+            return Ok(());
+        }
+        let wrapper = wrapper.map_or(String::new(), |name| format!("{name}: "));
+        let message = format!(
+            "{wrapper}java.lang.OutOfMemoryError: Cannot reserve {bytes} bytes of direct buffer memory (allocated: {others_bytes}, limit: {limit_bytes})"
+        );
+        let cause = format!(
+            "The {} of direct memory had no room for {} of {what}.",
+            format_bytes(limit_bytes),
+            format_bytes(bytes)
+        );
+        let holders = self.executor.direct_holders(self.slot, what, bytes);
+        Err(Stop::Fail(
+            Fault::new(FailureKind::DirectOom, Reach::Task, message, cause)
+                .ledger(limit_bytes, holders),
+        ))
+    }
+
     pub fn change_native(&mut self, before_bytes: f64, after_bytes: f64) {
         let (before, after) = (before_bytes as u64, after_bytes as u64);
         self.memory().native_bytes = self.memory().native_bytes + after - before;

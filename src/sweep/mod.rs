@@ -22,6 +22,6 @@ pub use grid::{Line, Sweep};
 pub use growth::{Grow, Growth, grown, growth};
 pub use metric::{Band, Metric};
 pub use number::{significant, to_label, to_text};
-pub use odds::{Odds, day, odds};
+pub use odds::{Odds, day};
 pub use plan::{DEFAULT_RESOLUTION, Progress, SweepPlan};
 pub use point::{Point, Status};

@@ -4,6 +4,7 @@ mod browser;
 mod decisions;
 mod input;
 mod logs;
+mod readme;
 mod serve;
 mod sweep;
 mod teaching;

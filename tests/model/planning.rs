@@ -132,3 +132,15 @@ fn small_files_cost_time() {
     let task_time_s = |changes| passes("files", changes).totals.metrics.task_time_s;
     assert!(task_time_s("source.rows.files=200000") > 1.5 * task_time_s(""));
 }
+
+#[test]
+fn aqe_merges_neighbouring_pieces_as_real_spark_did() {
+    let path = "tests/recordings/tuned/join-hot-key-on-buffered-side-tuned.toml";
+    let job = shufflesim::Scenario::parse(&std::fs::read_to_string(path).unwrap(), path).unwrap();
+    let result = shufflesim::simulate(&job, shufflesim::DEFAULT_SEED).unwrap();
+    assert!(
+        result.notes.concat().contains("runs as 7 tasks"),
+        "{:?}",
+        result.notes
+    );
+}

@@ -242,7 +242,9 @@ impl<'a> Translator<'a> {
         {
             let source = &mut self.draft.sources[index];
             (source.rows, source.settled, place) = (rows, true, Input::Source(index));
-            keys.take().map(|keys| source.keys = keys);
+            if let Some(keys) = keys.take() {
+                source.keys = keys;
+            }
         }
         let probe = Probe {
             node: end,

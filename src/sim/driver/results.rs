@@ -51,9 +51,10 @@ impl DriverMemory {
 }
 
 impl Driver<'_> {
-    fn fail_driver(&mut self, stage: usize, mut fault: Box<Fault>) {
+    fn fail_driver(&mut self, stage: usize, fault: Box<Fault>) {
+        let mut fault = *fault;
         fault.failure.stage = Some(stage as u32);
-        self.abort(*fault);
+        self.abort(fault);
     }
 
     /// Sets what the driver holds under this name, and ends the job if its heap runs over.

@@ -133,11 +133,14 @@ impl Heap {
         self.stage_garbage_bytes =
             (self.stage_garbage_bytes + garbage_bytes - survivor_bytes).max(0.0);
         let most_young_bytes = (self.live_bytes as f64 * profile.young_to_live).max(1.0);
-        let young_bytes = -most_young_bytes
-            * (-self.stage_garbage_bytes * profile.young_by_garbage / most_young_bytes).exp_m1();
-        self.with_young_bytes = self
-            .with_young_bytes
-            .max(self.live_bytes as f64 + young_bytes);
+        if self.live_bytes as f64 + most_young_bytes > self.with_young_bytes {
+            let young_bytes = -most_young_bytes
+                * (-self.stage_garbage_bytes * profile.young_by_garbage / most_young_bytes)
+                    .exp_m1();
+            self.with_young_bytes = self
+                .with_young_bytes
+                .max(self.live_bytes as f64 + young_bytes);
+        }
         let usable = self.usable_bytes as f64;
         let occupancy = (self.live_bytes as f64 / usable).min(1.0);
         let free_bytes = usable * (1.0 - occupancy).max(LEAST_FREE_SHARE);

@@ -6,7 +6,7 @@ use super::stream::{WIDE_ROW_BYTES, first_wide_row};
 use super::{NEVER, Operator};
 use crate::conf::SparkVersion;
 use crate::plan::{Shuffle, Side, TaskRows};
-use crate::result::{FailureKind, Limit};
+use crate::result::FailureKind;
 use crate::sim::Env;
 use crate::sim::context::{Context, Step, Stop, Work};
 use crate::sim::fault::{Fault, Reach};
@@ -168,28 +168,12 @@ impl<'p> ShuffleRead<'p> {
         } as u64;
         if bytes > 0.0 {
             let competing_bytes = if defers || waits { 0 } else { others_bytes };
-            task.peaks.reach(
-                Limit::Direct,
-                competing_bytes + needed_bytes,
-                limit_bytes,
-                Some(task.executor.id),
-            );
-            if competing_bytes + needed_bytes > limit_bytes {
-                let message = format!(
-                    "{FETCH_FAILED}: java.lang.OutOfMemoryError: Cannot reserve 4194304 bytes of direct buffer memory (limit: {limit_bytes})"
-                );
-                let cause = format!(
-                    "Fetched blocks waiting to be read outgrew the {} of direct memory.",
-                    format_bytes(limit_bytes)
-                );
-                let holders =
-                    task.executor
-                        .direct_holders(task.slot, "fetch buffers", needed_bytes);
-                return Err(Stop::Fail(
-                    Fault::new(FailureKind::DirectOom, Reach::Task, message, cause)
-                        .ledger(limit_bytes, holders),
-                ));
-            }
+            task.check_direct(
+                "fetch buffers",
+                competing_bytes,
+                needed_bytes,
+                Some(FETCH_FAILED),
+            )?;
         }
         let (before, after) = (self.buffered_bytes, (bytes as u64).min(free_bytes));
         task.memory().fetch_buffer_bytes = task.memory().fetch_buffer_bytes + after - before;

@@ -188,32 +188,12 @@ impl<'p> PythonWorker<'p> {
         if bytes == 0 {
             return Ok(());
         }
-        let (others_bytes, limit_bytes) = (
+        task.check_direct(
+            "Arrow buffers",
             task.executor.resident.direct_bytes,
-            task.executor.heap.jvm.direct_limit_bytes,
-        );
-        task.peaks.reach(
-            Limit::Direct,
-            others_bytes + bytes,
-            limit_bytes,
-            Some(task.executor.id),
-        );
-        if others_bytes + bytes > limit_bytes {
-            let message = format!(
-                "java.lang.OutOfMemoryError: Cannot reserve {vector_bytes:.0} bytes of direct buffer memory (limit: {limit_bytes})"
-            );
-            let cause = format!(
-                "The rows on their way to pandas outgrew the {} of direct memory.",
-                format_bytes(limit_bytes)
-            );
-            let holders = task
-                .executor
-                .direct_holders(task.slot, "Arrow buffers", bytes);
-            return Err(Stop::Fail(
-                Fault::new(FailureKind::DirectOom, Reach::Task, message, cause)
-                    .ledger(limit_bytes, holders),
-            ));
-        }
+            bytes,
+            None,
+        )?;
         task.memory().arrow_bytes = bytes;
         task.executor.resident.direct_bytes += bytes;
         Ok(())

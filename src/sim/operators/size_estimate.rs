@@ -17,7 +17,7 @@ fn sampled_slots(bits: u32) -> &'static [Vec<u64>; 2] {
         [const { OnceLock::new() }; LARGEST_ARRAY_BITS + 1];
     let bits = (bits as usize).min(LARGEST_ARRAY_BITS);
     SETS[bits].get_or_init(|| {
-        const MULTIPLIER: u64 = 0x5_dee_ce66d;
+        const MULTIPLIER: u64 = 0x5_deec_e66d;
         let (mut state, mut drawn) = (42 ^ MULTIPLIER, Vec::new());
         while drawn.len() < 2 * SAMPLE_SLOTS {
             state = state.wrapping_mul(MULTIPLIER).wrapping_add(11) & ((1 << 48) - 1);
