@@ -16,9 +16,7 @@ pub struct Draws(Xoshiro256PlusPlus);
 
 impl Draws {
     pub fn new(seed: u64, purpose: &[u64]) -> Self {
-        let mixed = purpose
-            .iter()
-            .fold(seed, |mixed, &part| split_mix(mixed) ^ part);
+        let mixed = purpose.iter().fold(seed, |mixed, &part| split_mix(mixed) ^ part);
         Self(Xoshiro256PlusPlus::seed_from_u64(mixed))
     }
 

@@ -60,11 +60,8 @@ mod tune;
 mod units;
 
 pub use result::{
-    Cost, Failure, FailureKind, Headroom, Holder, Limit, Metrics, Outcome, RunResult, Spread,
-    StageResult, Totals,
+    Cost, Failure, FailureKind, Headroom, Holder, Limit, Metrics, Outcome, RunResult, Spread, StageResult, Totals,
 };
 pub use scenario::{InputError, Scenario};
 pub use sim::{DEFAULT_SEED, SimError, simulate};
-pub use sweep::{
-    Axis, Band, Change, Crossover, Metric, Odds, Point, Status, Sweep, SweepPlan, Value,
-};
+pub use sweep::{Axis, Band, Change, Crossover, Metric, Odds, Point, Status, Sweep, SweepPlan, Value};

@@ -181,11 +181,7 @@ pub struct Resident {
 
 impl Resident {
     pub fn total_bytes(&self) -> u64 {
-        self.heap_touched_bytes
-            + self.direct_bytes
-            + self.off_heap_bytes
-            + self.native_bytes
-            + self.python_bytes
+        self.heap_touched_bytes + self.direct_bytes + self.off_heap_bytes + self.native_bytes + self.python_bytes
     }
 }
 

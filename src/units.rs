@@ -8,13 +8,7 @@ pub const PIB: u64 = 1 << 50;
 
 /// A size as Spark UI prints it, such as `1.5 GiB`.
 pub fn format_bytes(bytes: u64) -> String {
-    let units = [
-        ("PiB", 50),
-        ("TiB", 40),
-        ("GiB", 30),
-        ("MiB", 20),
-        ("KiB", 10),
-    ];
+    let units = [("PiB", 50), ("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)];
     match units.iter().find(|(_, shift)| bytes >> shift > 0) {
         Some((unit, shift)) => format!("{:.1} {unit}", bytes as f64 / (1u64 << shift) as f64),
         None => format!("{bytes} B"),
@@ -51,11 +45,7 @@ pub fn format_size(bytes: u64) -> String {
 
 /// A user's text for a message: quoted, on one line, and cut if it is long.
 pub fn quote(text: &str) -> String {
-    let shown: String = text
-        .chars()
-        .take(100)
-        .map(|c| if c.is_control() { '\u{fffd}' } else { c })
-        .collect();
+    let shown: String = text.chars().take(100).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
     let cut = text.chars().nth(100).map_or("", |_| "...");
     format!("`{shown}{cut}`")
 }
@@ -100,11 +90,7 @@ fn unit_micros(unit: &str) -> Option<u64> {
 /// Mirrors `ConfigHelpers.byteFromString`: a number of `bare_bytes` units, truncated.
 pub fn parse_spark_size(text: &str, bare_bytes: u64) -> Option<i64> {
     let (number, unit) = split_unit(text);
-    let each = if unit.is_empty() {
-        bare_bytes
-    } else {
-        unit_bytes(&unit)?
-    };
+    let each = if unit.is_empty() { bare_bytes } else { unit_bytes(&unit)? };
     let bytes = i128::from(whole(number)?) * i128::from(each);
     i64::try_from(bytes / i128::from(bare_bytes)).ok()
 }
@@ -112,11 +98,7 @@ pub fn parse_spark_size(text: &str, bare_bytes: u64) -> Option<i64> {
 /// Mirrors `JavaUtils.timeStringAs`: a number of `bare_micros` units, truncated and saturated.
 pub fn parse_spark_time(text: &str, bare_micros: u64) -> Option<i64> {
     let (number, unit) = split_unit(text);
-    let each = if unit.is_empty() {
-        bare_micros
-    } else {
-        unit_micros(&unit)?
-    };
+    let each = if unit.is_empty() { bare_micros } else { unit_micros(&unit)? };
     let units = i128::from(whole(number)?) * i128::from(each) / i128::from(bare_micros);
     Some(units.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
 }
@@ -124,20 +106,12 @@ pub fn parse_spark_time(text: &str, bare_micros: u64) -> Option<i64> {
 /// A finite number, with `_` or `,` between thousands, or a percentage.
 pub fn parse_number(text: &str) -> Option<f64> {
     let text = text.trim();
-    let (text, divisor) = text
-        .strip_suffix('%')
-        .map_or((text, 1.0), |t| (t.trim_end(), 100.0));
+    let (text, divisor) = text.strip_suffix('%').map_or((text, 1.0), |t| (t.trim_end(), 100.0));
     // A comma anywhere else may be a decimal comma, which must not be dropped.
     let mut groups = text.split('.').next()?.split(',');
     let first = groups.next()?;
-    let thousands = (1..=3).contains(&first.len())
-        && !first.starts_with('0')
-        && groups.all(|group| group.len() == 3);
-    let plain = if thousands {
-        text.replace(['_', ','], "")
-    } else {
-        text.replace('_', "")
-    };
+    let thousands = (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(|group| group.len() == 3);
+    let plain = if thousands { text.replace(['_', ','], "") } else { text.replace('_', "") };
     let number: f64 = plain.parse().ok()?;
     number.is_finite().then_some(number / divisor)
 }
@@ -145,9 +119,7 @@ pub fn parse_number(text: &str) -> Option<f64> {
 fn scaled(text: &str, scale: impl Fn(&str) -> Option<f64>) -> Option<f64> {
     let (number, unit) = split_unit(text);
     let each = if unit.is_empty() { 1.0 } else { scale(&unit)? };
-    parse_number(number)
-        .filter(|_| !number.contains('%'))
-        .map(|n| n * each)
+    parse_number(number).filter(|_| !number.contains('%')).map(|n| n * each)
 }
 
 /// Bytes, in a scenario's own keys: Spark's notation, and also `1.5g` and `4 GiB`.
@@ -160,9 +132,7 @@ pub fn parse_bytes(text: &str) -> Option<f64> {
 
 /// Seconds, in a scenario's own keys: Spark's notation, and also `1.5h`.
 pub fn parse_seconds(text: &str) -> Option<f64> {
-    scaled(text, |unit| {
-        unit_micros(unit).map(|micros| micros as f64 / 1e6)
-    })
+    scaled(text, |unit| unit_micros(unit).map(|micros| micros as f64 / 1e6))
 }
 
 /// A count, with an optional `k`, `m`, `b` or `t` for a power of a thousand.

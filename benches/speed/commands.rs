@@ -8,32 +8,16 @@ use std::process::Command;
 
 /// Changes that take case 1 past a limit.
 const TOO_LARGE: [(&str, &[&str]); 3] = [
-    (
-        "billions of spills",
-        &["spark.shuffle.spill.numElementsForceSpillThreshold=1"],
-    ),
+    ("billions of spills", &["spark.shuffle.spill.numElementsForceSpillThreshold=1"]),
     ("too many pages", &["spark.buffer.pageSize=1k"]),
-    (
-        "too many tasks",
-        &[
-            "source.logs.partitions=default",
-            "source.logs.files=1",
-            "source.logs.bytes=900t",
-        ],
-    ),
+    ("too many tasks", &["source.logs.partitions=default", "source.logs.files=1", "source.logs.bytes=900t"]),
 ];
 
 /// Runs the program, which must end with this exit code.
 pub fn shufflesim(words: &[&str], code: i32) -> Result<()> {
-    let output = Command::new(env!("CARGO_BIN_EXE_shufflesim"))
-        .args(words)
-        .output()?;
+    let output = Command::new(env!("CARGO_BIN_EXE_shufflesim")).args(words).output()?;
     let errors = String::from_utf8_lossy(&output.stderr);
-    ensure!(
-        output.status.code() == Some(code),
-        "{words:?}: {}\n{errors}",
-        output.status
-    );
+    ensure!(output.status.code() == Some(code), "{words:?}: {}\n{errors}", output.status);
     Ok(())
 }
 
@@ -53,31 +37,13 @@ pub fn files(folder: &str, start: &str) -> Result<Vec<PathBuf>> {
 
 pub fn sweep() -> Result<()> {
     let scenario = read_scenario(CASE_1)?;
-    let time =
-        |threads| seconds(|| Ok(SweepPlan::as_written(&scenario)?.threads(threads).run()?));
+    let time = |threads| seconds(|| Ok(SweepPlan::as_written(&scenario)?.threads(threads).run()?));
     let ratio = median((0..3).map(|_| Ok(time(1)? / time(2)?)))?;
     let folder = tempfile::tempdir()?;
-    let words = [
-        "sweep",
-        CASE_1,
-        "--threads",
-        "2",
-        "--out",
-        &folder.path().to_string_lossy(),
-    ];
+    let words = ["sweep", CASE_1, "--threads", "2", "--out", &folder.path().to_string_lossy()];
     let whole_s = median_seconds(3, || shufflesim(&words, 0))?;
-    report(
-        "The sweep of case 1 on two threads, with its charts",
-        whole_s,
-        "s",
-        Target::AtMost(15.0),
-    );
-    report(
-        "  its runs on two threads against one",
-        ratio,
-        "times",
-        Target::AtLeast(1.8),
-    );
+    report("The sweep of case 1 on two threads, with its charts", whole_s, "s", Target::AtMost(15.0));
+    report("  its runs on two threads against one", ratio, "times", Target::AtLeast(1.8));
     Ok(())
 }
 
@@ -85,12 +51,7 @@ pub fn tune() -> Result<()> {
     let folder = tempfile::tempdir()?;
     for path in files("scenarios", "case-")? {
         let name = path.to_string_lossy();
-        let tune_s = seconds(|| {
-            shufflesim(
-                &["tune", &name, "--out", &folder.path().to_string_lossy()],
-                0,
-            )
-        })?;
+        let tune_s = seconds(|| shufflesim(&["tune", &name, "--out", &folder.path().to_string_lossy()], 0))?;
         report(&format!("tune {name}"), tune_s, "s", Target::AtMost(10.0));
     }
     Ok(())
@@ -101,12 +62,7 @@ pub fn refusals() -> Result<()> {
         let mut words = vec!["run", CASE_1];
         words.extend(changes.iter().flat_map(|change| ["--conf", change]));
         let refusal_s = median_seconds(3, || shufflesim(&words, 2))?;
-        report(
-            &format!("Refusing {what}"),
-            refusal_s * 1e3,
-            "ms",
-            Target::AtMost(1000.0),
-        );
+        report(&format!("Refusing {what}"), refusal_s * 1e3, "ms", Target::AtMost(1000.0));
     }
     Ok(())
 }

@@ -35,8 +35,7 @@ enum Target {
 }
 
 fn report(measure: &str, figure: f64, unit: &str, target: Target) {
-    let verdict =
-        |words, bound, met| format!("{words} {bound}: {}", if met { "met" } else { "MISSED" });
+    let verdict = |words, bound, met| format!("{words} {bound}: {}", if met { "met" } else { "MISSED" });
     let verdict = match target {
         Target::None => String::new(),
         Target::AtLeast(bound) => verdict("at least", bound, figure >= bound),
@@ -72,16 +71,9 @@ fn main() -> Result<()> {
     if let Ok(size) = std::env::var(scale::SIZE_VARIABLE) {
         return scale::measure_alone(&size);
     }
-    let names: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|word| !word.starts_with('-'))
-        .collect();
+    let names: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let known = GROUPS.map(|group| group.0);
-    ensure!(
-        names.iter().all(|name| known.contains(&name.as_str())),
-        "the groups are {}",
-        known.join(", ")
-    );
+    ensure!(names.iter().all(|name| known.contains(&name.as_str())), "the groups are {}", known.join(", "));
     GROUPS
         .iter()
         .filter(|group| names.is_empty() || names.iter().any(|name| name == group.0))

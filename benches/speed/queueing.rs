@@ -40,10 +40,7 @@ impl Network {
         for customer in 0..stations * CUSTOMERS_FOR_A_STATION {
             after(0, Event::Arrives(customer % stations));
         }
-        Self {
-            customers: vec![0; stations as usize],
-            random: Xoshiro256PlusPlus::seed_from_u64(0),
-        }
+        Self { customers: vec![0; stations as usize], random: Xoshiro256PlusPlus::seed_from_u64(0) }
     }
 
     fn handle(&mut self, event: Event, mut after: impl FnMut(u64, Event)) {
@@ -60,10 +57,7 @@ impl Network {
             }
         };
         if serves {
-            after(
-                self.random.random_range(1..1_000_000),
-                Event::Leaves(station),
-            );
+            after(self.random.random_range(1..1_000_000), Event::Leaves(station));
         }
     }
 }
@@ -111,10 +105,7 @@ fn on_simcore(stations: u32) -> Ending {
     let mut simulation = Simulation::new(0);
     let context = simulation.create_context("network");
     let network = Network::new(stations, emit(&context));
-    simulation.add_handler(
-        "network",
-        Rc::new(RefCell::new(Component { network, context })),
-    );
+    simulation.add_handler("network", Rc::new(RefCell::new(Component { network, context })));
     simulation.steps(EVENTS);
     (simulation.time() as u64, simulation.event_count())
 }
@@ -122,27 +113,14 @@ fn on_simcore(stations: u32) -> Ending {
 pub fn against_simcore() -> Result<()> {
     // About as many pending events as a laptop, a usual cluster and a large one have task slots.
     for stations in [10, 100, 10_000] {
-        ensure!(
-            on_ours(stations) == on_simcore(stations),
-            "the two engines ran different histories"
-        );
+        ensure!(on_ours(stations) == on_simcore(stations), "the two engines ran different histories");
         let time = |run: fn(u32) -> Ending| seconds(|| Ok(run(stations)));
         let rounds = (0..ROUNDS).map(|_| Ok((time(on_ours)?, time(on_simcore)?)));
         let rounds = rounds.collect::<Result<Vec<_>>>()?;
         let rate = median(rounds.iter().map(|round| Ok(EVENTS as f64 / round.0 / 1e6)))?;
         let ratio = median(rounds.iter().map(|round| Ok(round.1 / round.0)))?;
-        report(
-            &format!("Event queue, {stations} stations"),
-            rate,
-            "M events/s",
-            Target::None,
-        );
-        report(
-            "  over simcore's events a second",
-            ratio,
-            "times",
-            Target::AtLeast(2.0),
-        );
+        report(&format!("Event queue, {stations} stations"), rate, "M events/s", Target::None);
+        report("  over simcore's events a second", ratio, "times", Target::AtLeast(2.0));
     }
     Ok(())
 }

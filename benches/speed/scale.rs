@@ -12,11 +12,7 @@ const ROUNDS: usize = 3;
 fn resident_mb(field: &str) -> Result<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
     let line = status.lines().find_map(|line| line.strip_prefix(field));
-    let kib: f64 = line
-        .context("no such field")?
-        .trim_end_matches("kB")
-        .trim()
-        .parse()?;
+    let kib: f64 = line.context("no such field")?.trim_end_matches("kB").trim().parse()?;
     Ok(kib * 1024.0 / 1e6)
 }
 
@@ -33,20 +29,12 @@ pub fn measure_alone(maps: &str) -> Result<()> {
         ("spark.executor.instances", maps / 50),
         ("cluster.nodes", maps / 200),
     ];
-    let scenario =
-        read_scenario(CASE_1)?.with(&sizes.map(|(key, size)| (key, size.to_string())))?;
+    let scenario = read_scenario(CASE_1)?.with(&sizes.map(|(key, size)| (key, size.to_string())))?;
     let before_mb = resident_mb("VmRSS:")?;
     let run_s = seconds(|| {
         let result = simulate(&scenario, DEFAULT_SEED)?;
-        let ran = (
-            result.outcome,
-            result.totals.metrics.tasks,
-            u64::from(result.totals.executors),
-        );
-        ensure!(
-            ran == (Outcome::Success, maps + 2 * maps / 5, maps / 50),
-            "another job ran: {ran:?}"
-        );
+        let ran = (result.outcome, result.totals.metrics.tasks, u64::from(result.totals.executors));
+        ensure!(ran == (Outcome::Success, maps + 2 * maps / 5, maps / 50), "another job ran: {ran:?}");
         Ok(())
     })?;
     println!("{:?}", [run_s, before_mb, resident_mb("VmHWM:")?]);
@@ -60,40 +48,23 @@ struct Usage {
 }
 
 fn usage(maps: u64) -> Result<Usage> {
-    let output = Command::new(std::env::current_exe()?)
-        .env(SIZE_VARIABLE, maps.to_string())
-        .output()?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = Command::new(std::env::current_exe()?).env(SIZE_VARIABLE, maps.to_string()).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let [run_s, before_mb, peak_mb]: [f64; 3] = serde_json::from_slice(&output.stdout)?;
-    Ok(Usage {
-        run_s,
-        added_mb: peak_mb - before_mb,
-        peak_mb,
-    })
+    Ok(Usage { run_s, added_mb: peak_mb - before_mb, peak_mb })
 }
 
 pub fn growth() -> Result<()> {
     let rounds = (0..ROUNDS).map(|_| Ok((usage(10_000)?, usage(100_000)?)));
     let rounds = rounds.collect::<Result<Vec<_>>>()?;
-    let figure = |of: fn(&Usage, &Usage) -> f64| {
-        median(rounds.iter().map(|(small, large)| Ok(of(small, large))))
-    };
+    let figure = |of: fn(&Usage, &Usage) -> f64| median(rounds.iter().map(|(small, large)| Ok(of(small, large))));
     report(
         "100,000 maps by 20,000 reducers on 2,000 executors",
         figure(|_, large| large.run_s)?,
         "s",
         Target::AtMost(10.0),
     );
-    report(
-        "  peak resident memory",
-        figure(|_, large| large.peak_mb)?,
-        "MB",
-        Target::AtMost(1000.0),
-    );
+    report("  peak resident memory", figure(|_, large| large.peak_mb)?, "MB", Target::AtMost(1000.0));
     report(
         "  time, over that of a tenth of the job",
         figure(|small, large| large.run_s / small.run_s)?,

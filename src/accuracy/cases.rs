@@ -22,11 +22,7 @@ pub struct Figure {
 }
 
 const fn figure(field: &'static str, label: &'static str, targets: [f64; 2]) -> Figure {
-    Figure {
-        field,
-        label,
-        targets,
-    }
+    Figure { field, label, targets }
 }
 
 pub const RESIDENT: &str = "peak_executor_rss_bytes";
@@ -35,11 +31,7 @@ pub const FIGURES: [Figure; 7] = [
     figure("max_task_shuffle_read_bytes", "Largest read", [0.10, 0.30]),
     figure("memory_spill_bytes", "Memory spill", [0.10, 0.35]),
     figure("disk_spill_bytes", "Disk spill", [0.10, 0.35]),
-    figure(
-        "max_task_peak_execution_bytes",
-        "Peak execution memory",
-        [0.10, 0.40],
-    ),
+    figure("max_task_peak_execution_bytes", "Peak execution memory", [0.10, 0.40]),
     figure(RESIDENT, "Peak resident memory", [0.10, 0.25]),
     figure("runtime_s", "Runtime", [0.15, 0.35]),
 ];
@@ -57,19 +49,15 @@ fn read_json(path: impl AsRef<std::path::Path>) -> Option<Value> {
 }
 
 pub fn cases() -> &'static [Case] {
-    static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-        FOLDERS
-            .into_iter()
-            .flat_map(|(folder, fitted)| read_folder(folder, fitted))
-            .collect()
-    });
+    static CASES: LazyLock<Vec<Case>> =
+        LazyLock::new(|| FOLDERS.into_iter().flat_map(|(folder, fitted)| read_folder(folder, fitted)).collect());
     &CASES
 }
 
 fn read_folder(folder: &'static str, fitted: bool) -> Vec<Case> {
     let root = format!("tests/recordings/{folder}");
-    let speed_factor = read_json(format!("{root}/batch.json"))
-        .map_or(1.0, |batch| batch["speed_factor"].as_f64().unwrap());
+    let speed_factor =
+        read_json(format!("{root}/batch.json")).map_or(1.0, |batch| batch["speed_factor"].as_f64().unwrap());
     let mut paths = crate::testing::files(&root, "toml");
     paths.sort();
     let case = |path: std::path::PathBuf| {
@@ -84,13 +72,7 @@ fn read_folder(folder: &'static str, fitted: bool) -> Vec<Case> {
             }
             Err(error) => panic!("{name}: {error}"),
         };
-        Case {
-            folder,
-            fitted,
-            name,
-            real,
-            simulated,
-        }
+        Case { folder, fitted, name, real, simulated }
     };
     paths.into_iter().map(case).collect()
 }
@@ -101,30 +83,19 @@ pub fn ending(run: &Value) -> &str {
 }
 
 pub fn value(run: &Value, field: &str) -> f64 {
-    run.get(field)
-        .unwrap_or(&run["totals"][field])
-        .as_f64()
-        .unwrap_or(0.0)
+    run.get(field).unwrap_or(&run["totals"][field]).as_f64().unwrap_or(0.0)
 }
 
 /// A refusal's first sentence, without its figures.
 fn reason(run: &Value) -> String {
     let line = run["failure"]["message"][0].as_str().unwrap_or("");
-    let text = line
-        .rsplit_once("Exception: ")
-        .map_or(line, |split| split.1);
-    text.split([';', '!'])
-        .next()
-        .unwrap_or("")
-        .chars()
-        .filter(|letter| letter.is_alphabetic())
-        .collect()
+    let text = line.rsplit_once("Exception: ").map_or(line, |split| split.1);
+    text.split([';', '!']).next().unwrap_or("").chars().filter(|letter| letter.is_alphabetic()).collect()
 }
 
 impl Case {
     pub fn outcome_is_right(&self) -> Option<bool> {
-        let same_reason =
-            self.real["outcome"] != "refused" || reason(&self.real) == reason(&self.simulated);
+        let same_reason = self.real["outcome"] != "refused" || reason(&self.real) == reason(&self.simulated);
         Some(self.real["outcome"] == self.simulated["outcome"] && same_reason)
     }
 
@@ -134,36 +105,23 @@ impl Case {
 
     pub fn spilling_is_right(&self) -> Option<bool> {
         let spills = |run| value(run, "memory_spill_bytes") > 0.0;
-        (self.real["outcome"] == "success").then(|| {
-            self.simulated["outcome"] == "success" && spills(&self.real) == spills(&self.simulated)
-        })
+        (self.real["outcome"] == "success")
+            .then(|| self.simulated["outcome"] == "success" && spills(&self.real) == spills(&self.simulated))
     }
 
     /// For a job that really succeeded; a wrong outcome counts as a guess of zero.
     pub fn error(&self, field: &str) -> Option<f64> {
         let truth = value(&self.real, field);
-        let guess = if self.simulated["outcome"] == "success" {
-            value(&self.simulated, field)
-        } else {
-            0.0
-        };
-        (self.real["outcome"] == "success" && (truth > 0.0 || guess > 0.0)).then(|| {
-            if truth > 0.0 {
-                (guess / truth - 1.0).abs()
-            } else {
-                1.0
-            }
-        })
+        let guess = if self.simulated["outcome"] == "success" { value(&self.simulated, field) } else { 0.0 };
+        (self.real["outcome"] == "success" && (truth > 0.0 || guess > 0.0))
+            .then(|| if truth > 0.0 { (guess / truth - 1.0).abs() } else { 1.0 })
     }
 }
 
 /// How many are right, of those that the question applies to.
 pub fn share_right(cases: &[&Case], question: fn(&Case) -> Option<bool>) -> (usize, usize) {
     let answers: Vec<bool> = cases.iter().filter_map(|case| question(case)).collect();
-    (
-        answers.iter().filter(|&&right| right).count(),
-        answers.len(),
-    )
+    (answers.iter().filter(|&&right| right).count(), answers.len())
 }
 
 pub fn errors(cases: &[&Case], field: &str) -> Vec<f64> {
@@ -172,12 +130,8 @@ pub fn errors(cases: &[&Case], field: &str) -> Vec<f64> {
 
 /// Over every job that started, the killed ones too.
 pub fn resident_errors(cases: &[&Case]) -> Vec<f64> {
-    let started = cases
-        .iter()
-        .filter(|case| case.real["outcome"] != "refused");
-    started
-        .map(|case| (value(&case.simulated, RESIDENT) / value(&case.real, RESIDENT) - 1.0).abs())
-        .collect()
+    let started = cases.iter().filter(|case| case.real["outcome"] != "refused");
+    started.map(|case| (value(&case.simulated, RESIDENT) / value(&case.real, RESIDENT) - 1.0).abs()).collect()
 }
 
 pub fn quantile(values: &[f64], share: f64) -> f64 {

@@ -9,17 +9,11 @@ use crate::testing::{assert_file_is_current, assert_page_is_current};
 use cases::{Case, FIGURES, Figure, cases, errors, quantile, share_right};
 
 fn in_folders(folders: &[&str]) -> Vec<&'static Case> {
-    cases()
-        .iter()
-        .filter(|case| folders.contains(&case.folder))
-        .collect()
+    cases().iter().filter(|case| folders.contains(&case.folder)).collect()
 }
 
 fn assert_share(what: &str, (right, all): (usize, usize), target: f64) {
-    assert!(
-        all > 0 && right as f64 >= target * all as f64,
-        "{what}: {right} of {all} right"
-    );
+    assert!(all > 0 && right as f64 >= target * all as f64, "{what}: {right} of {all} right");
 }
 
 #[test]
@@ -28,34 +22,21 @@ fn the_standalone_recordings_meet_every_target() {
     assert_eq!(cases.len(), 65);
     assert_share("outcome", share_right(&cases, Case::outcome_is_right), 0.95);
     assert_share("kind", share_right(&cases, Case::kind_is_right), 0.90);
-    assert_share(
-        "spills or not",
-        share_right(&cases, Case::spilling_is_right),
-        0.92,
-    );
+    assert_share("spills or not", share_right(&cases, Case::spilling_is_right), 0.92);
     for Figure { field, targets, .. } in FIGURES {
         let errors = errors(&cases, field);
         let got = [0.5, 0.9].map(|share| quantile(&errors, share));
-        assert!(
-            got[0] <= targets[0] && got[1] <= targets[1],
-            "{field}: {got:?}"
-        );
+        assert!(got[0] <= targets[0] && got[1] <= targets[1], "{field}: {got:?}");
     }
 }
 
 #[test]
 fn kills_are_predicted_on_the_held_out_third_and_on_the_whole() {
-    for folders in [
-        &["yarn-held-out"][..],
-        &["yarn", "yarn-held-out", "yarn-fresh"],
-    ] {
+    for folders in [&["yarn-held-out"][..], &["yarn", "yarn-held-out", "yarn-fresh"]] {
         let cases = in_folders(folders);
         assert_share("outcome", share_right(&cases, Case::outcome_is_right), 0.9);
         assert_share("kind", share_right(&cases, Case::kind_is_right), 0.9);
-        assert!(
-            quantile(&cases::resident_errors(&cases), 0.5) <= 0.1,
-            "{folders:?}"
-        );
+        assert!(quantile(&cases::resident_errors(&cases), 0.5) <= 0.1, "{folders:?}");
     }
 }
 
@@ -73,11 +54,7 @@ fn the_accuracy_reference_is_current() {
     let chart = plot::predicted_against_real();
     chart.assert_legible();
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(
-            "docs/accuracy.png",
-            chart.png(&crate::chart::Fonts::default()).unwrap().bytes,
-        )
-        .unwrap();
+        std::fs::write("docs/accuracy.png", chart.png(&crate::chart::Fonts::default()).unwrap().bytes).unwrap();
     }
 }
 
@@ -86,10 +63,7 @@ fn the_profile_reference_is_current() {
     let schema = serde_json::to_value(schemars::schema_for!(crate::scenario::Profile)).unwrap();
     let mut table = String::from("\n| Constant | Value | Meaning |\n| --- | --- | --- |\n");
     for (name, field) in schema["properties"].as_object().unwrap() {
-        let (value, meaning) = (
-            field["default"].as_f64().unwrap(),
-            field["description"].as_str().unwrap(),
-        );
+        let (value, meaning) = (field["default"].as_f64().unwrap(), field["description"].as_str().unwrap());
         table += &format!("| `{name}` | {value} | {meaning} |\n");
     }
     assert_page_is_current("docs/model.md", &table);

@@ -1,8 +1,6 @@
 //! The tables of `docs/accuracy.md`.
 
-use super::cases::{
-    Case, FIGURES, FOLDERS, RESIDENT, cases, ending, errors, quantile, resident_errors, share_right,
-};
+use super::cases::{Case, FIGURES, FOLDERS, RESIDENT, cases, ending, errors, quantile, resident_errors, share_right};
 use super::in_folders;
 use std::collections::BTreeSet;
 
@@ -17,9 +15,7 @@ fn row(first: &str, rest: impl IntoIterator<Item = String>) -> Vec<String> {
 }
 
 fn spread(errors: &[f64]) -> String {
-    [0.5, 0.9, 1.0]
-        .map(|share| format!("{:.0}", 100.0 * quantile(errors, share)))
-        .join(" / ")
+    [0.5, 0.9, 1.0].map(|share| format!("{:.0}", 100.0 * quantile(errors, share))).join(" / ")
 }
 
 fn count((right, all): (usize, usize)) -> String {
@@ -30,33 +26,16 @@ fn by_folder() -> String {
     let sets = FOLDERS.map(|(folder, _)| in_folders(&[folder]));
     let header = row(
         "",
-        FOLDERS.map(|(folder, fitted)| {
-            format!(
-                "`{folder}`, {}",
-                if fitted { "fitted" } else { "**not fitted**" }
-            )
-        }),
+        FOLDERS.map(|(folder, fitted)| format!("`{folder}`, {}", if fitted { "fitted" } else { "**not fitted**" })),
     );
     let questions = [
-        (
-            "Outcome right",
-            Case::outcome_is_right as fn(&Case) -> Option<bool>,
-        ),
+        ("Outcome right", Case::outcome_is_right as fn(&Case) -> Option<bool>),
         ("Kind of failure right", Case::kind_is_right),
         ("Spills or not, right", Case::spilling_is_right),
     ];
-    let shares = questions.map(|(label, question)| {
-        row(
-            label,
-            sets.iter().map(|set| count(share_right(set, question))),
-        )
-    });
-    let figures = FIGURES.map(|figure| {
-        row(
-            figure.label,
-            sets.iter().map(|set| spread(&errors(set, figure.field))),
-        )
-    });
+    let shares =
+        questions.map(|(label, question)| row(label, sets.iter().map(|set| count(share_right(set, question)))));
+    let figures = FIGURES.map(|figure| row(figure.label, sets.iter().map(|set| spread(&errors(set, figure.field)))));
     table(header, shares.into_iter().chain(figures))
 }
 
@@ -66,15 +45,8 @@ fn yarn() -> String {
         ("Fresh", &["yarn-fresh"]),
         ("All", &["yarn", "yarn-held-out", "yarn-fresh"]),
     ];
-    let header = row(
-        "",
-        [
-            "Outcome right",
-            "Kind right",
-            "Peak resident memory, killed jobs included",
-        ]
-        .map(String::from),
-    );
+    let header =
+        row("", ["Outcome right", "Kind right", "Peak resident memory, killed jobs included"].map(String::from));
     let line = |(label, folders)| {
         let set = in_folders(folders);
         row(
@@ -90,10 +62,7 @@ fn yarn() -> String {
 }
 
 fn confusion() -> String {
-    let kinds: BTreeSet<&str> = cases()
-        .iter()
-        .flat_map(|case| [ending(&case.real), ending(&case.simulated)])
-        .collect();
+    let kinds: BTreeSet<&str> = cases().iter().flat_map(|case| [ending(&case.real), ending(&case.simulated)]).collect();
     let cell = |real: &str, simulated: &str| match cases()
         .iter()
         .filter(|case| (ending(&case.real), ending(&case.simulated)) == (real, simulated))
@@ -102,24 +71,14 @@ fn confusion() -> String {
         0 => String::new(),
         count => count.to_string(),
     };
-    let rows = kinds
-        .iter()
-        .map(|real| row(real, kinds.iter().map(|simulated| cell(real, simulated))));
-    table(
-        row(
-            "Real \\ simulated",
-            kinds.iter().map(|kind| (*kind).to_owned()),
-        ),
-        rows,
-    )
+    let rows = kinds.iter().map(|real| row(real, kinds.iter().map(|simulated| cell(real, simulated))));
+    table(row("Real \\ simulated", kinds.iter().map(|kind| (*kind).to_owned())), rows)
 }
 
 fn misses() -> String {
     let miss = |case: &Case| {
         let what = if ending(&case.real) != ending(&case.simulated) {
-            let marginal = case.simulated["marginal"]
-                .as_array()
-                .is_some_and(|limits| !limits.is_empty());
+            let marginal = case.simulated["marginal"].as_array().is_some_and(|limits| !limits.is_empty());
             format!(
                 "really {}, simulated as {}{}",
                 ending(&case.real),
@@ -129,24 +88,16 @@ fn misses() -> String {
         } else if case.spilling_is_right() == Some(false) {
             "wrong on whether it spills".into()
         } else {
-            let far = FIGURES.iter().filter_map(|figure| {
-                Some((
-                    figure,
-                    case.error(figure.field).filter(|&error| error > 0.45)?,
-                ))
-            });
-            far.map(|(figure, error)| {
-                format!("{} {:.0}%", figure.label.to_lowercase(), 100.0 * error)
-            })
-            .collect::<Vec<_>>()
-            .join(", ")
+            let far = FIGURES
+                .iter()
+                .filter_map(|figure| Some((figure, case.error(figure.field).filter(|&error| error > 0.45)?)));
+            far.map(|(figure, error)| format!("{} {:.0}%", figure.label.to_lowercase(), 100.0 * error))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         (!what.is_empty()).then(|| vec![format!("`{}/{}`", case.folder, case.name), what])
     };
-    table(
-        row("Recording", ["Miss".to_owned()]),
-        cases().iter().filter_map(miss),
-    )
+    table(row("Recording", ["Miss".to_owned()]), cases().iter().filter_map(miss))
 }
 
 pub fn results() -> String {

@@ -14,42 +14,26 @@ const GAP: f64 = 36.0;
 
 pub fn predicted_against_real() -> Chart {
     let unseen: Vec<&Case> = cases().iter().filter(|case| !case.fitted).collect();
-    let [spill, _, resident, runtime] =
-        PANELS.map(|(field, _)| 100.0 * quantile(&errors(&unseen, field), 0.5));
+    let [spill, _, resident, runtime] = PANELS.map(|(field, _)| 100.0 * quantile(&errors(&unseen, field), 0.5));
     let mut canvas = Canvas::new(1000.0);
     let title = format!(
         "On recordings not fitted to, the median error is {spill:.0}% for spill, {resident:.0}% for resident memory and {runtime:.0}% for runtime"
     );
-    let top = canvas.heading(&title, "Jobs that succeeded both on real Spark and in the simulator, where both figures are above zero");
-    let (fitted, other, equal) = (
-        palette::RESERVED.tint(0.6),
-        palette::RUNTIME,
-        Stroke::dashed(palette::MUTED, 1.0),
+    let top = canvas.heading(
+        &title,
+        "Jobs that succeeded both on real Spark and in the simulator, where both figures are above zero",
     );
+    let (fitted, other, equal) = (palette::RESERVED.tint(0.6), palette::RUNTIME, Stroke::dashed(palette::MUTED, 1.0));
     let width = (canvas.inner_width() - GAP) / 2.0;
     for (index, (field, unit)) in PANELS.into_iter().enumerate() {
-        let dots: Vec<(f64, f64, bool)> = (cases().iter().filter(|case| {
-            case.real["outcome"] == "success" && case.simulated["outcome"] == "success"
-        }))
-        .map(|case| {
-            (
-                value(&case.real, field),
-                value(&case.simulated, field),
-                case.fitted,
-            )
-        })
-        .filter(|dot| dot.0 > 0.0 && dot.1 > 0.0)
-        .collect();
+        let dots: Vec<(f64, f64, bool)> =
+            (cases().iter().filter(|case| case.real["outcome"] == "success" && case.simulated["outcome"] == "success"))
+                .map(|case| (value(&case.real, field), value(&case.simulated, field), case.fitted))
+                .filter(|dot| dot.0 > 0.0 && dot.1 > 0.0)
+                .collect();
         let values = || dots.iter().flat_map(|dot| [dot.0, dot.1]);
-        let (low, high) = (
-            values().fold(f64::INFINITY, f64::min) / 1.2,
-            values().fold(0.0, f64::max) * 1.2,
-        );
-        let label = FIGURES
-            .iter()
-            .find(|figure| figure.field == field)
-            .unwrap()
-            .label;
+        let (low, high) = (values().fold(f64::INFINITY, f64::min) / 1.2, values().fold(0.0, f64::max) * 1.2);
+        let label = FIGURES.iter().find(|figure| figure.field == field).unwrap().label;
         let scale = |side: &str| Scale::log(&format!("{label}, {side}"), low, high, unit);
         let frame = Rect::new(
             MARGIN + (index % 2) as f64 * (width + GAP),
@@ -61,11 +45,7 @@ pub fn predicted_against_real() -> Chart {
         plot.grid(&mut canvas);
         canvas.line(&[plot.at(low, low), plot.at(high, high)], equal);
         for (real, simulated, was_fitted) in dots {
-            canvas.dot(
-                plot.at(real, simulated),
-                3.5,
-                if was_fitted { fitted } else { other },
-            );
+            canvas.dot(plot.at(real, simulated), 3.5, if was_fitted { fitted } else { other });
         }
         plot.axes(&mut canvas);
     }
@@ -74,9 +54,7 @@ pub fn predicted_against_real() -> Chart {
         (Swatch::Dot(fitted), "fitted to"),
         (Swatch::Line(equal), "simulated equals real"),
     ];
-    let bottom = canvas.legend(
-        top + 2.0 * PANEL_HEIGHT + GAP,
-        &entries.map(|(swatch, name)| (swatch, name.to_owned())),
-    );
+    let bottom =
+        canvas.legend(top + 2.0 * PANEL_HEIGHT + GAP, &entries.map(|(swatch, name)| (swatch, name.to_owned())));
     canvas.finish(bottom)
 }

@@ -17,19 +17,11 @@ pub struct Stroke {
 
 impl Stroke {
     pub const fn solid(color: Color, width: f64) -> Self {
-        Self {
-            color,
-            width,
-            dashed: false,
-        }
+        Self { color, width, dashed: false }
     }
 
     pub const fn dashed(color: Color, width: f64) -> Self {
-        Self {
-            color,
-            width,
-            dashed: true,
-        }
+        Self { color, width, dashed: true }
     }
 }
 
@@ -65,13 +57,7 @@ pub(super) fn text_box(at: Xy, text: &str, style: TextStyle) -> Rect {
 
 impl Canvas {
     pub fn new(width: f64) -> Self {
-        Self {
-            width,
-            title: String::new(),
-            shapes: Vec::new(),
-            taken: Vec::new(),
-            avoided: Vec::new(),
-        }
+        Self { width, title: String::new(), shapes: Vec::new(), taken: Vec::new(), avoided: Vec::new() }
     }
 
     /// The width between the margins.
@@ -108,16 +94,12 @@ impl Canvas {
     /// A polygon that leaves no hairline between itself and its neighbours.
     pub fn tile(&mut self, corners: &[Xy], color: Color) {
         self.polygon(corners, color);
-        self.line(
-            &[corners, &corners[..1]].concat(),
-            Stroke::solid(color, 0.8),
-        );
+        self.line(&[corners, &corners[..1]].concat(), Stroke::solid(color, 0.8));
     }
 
     /// A polygon through which what lies below still shows.
     pub fn wash(&mut self, corners: &[Xy], color: Color, opacity: f64) {
-        self.shapes
-            .push(Shape::Polygon(corners.to_vec(), color, opacity));
+        self.shapes.push(Shape::Polygon(corners.to_vec(), color, opacity));
     }
 
     pub fn line(&mut self, points: &[Xy], stroke: Stroke) {
@@ -162,10 +144,6 @@ impl Canvas {
 
     /// Ends the picture a margin below `bottom`.
     pub fn finish(self, bottom: f64) -> Chart {
-        Chart {
-            size: (self.width.ceil(), (bottom + MARGIN - 4.0).ceil()),
-            title: self.title,
-            shapes: self.shapes,
-        }
+        Chart { size: (self.width.ceil(), (bottom + MARGIN - 4.0).ceil()), title: self.title, shapes: self.shapes }
     }
 }

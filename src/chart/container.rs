@@ -33,10 +33,7 @@ struct Bar {
 
 impl Bar {
     fn new(canvas: &Canvas, top: f64, whole_bytes: u64) -> Self {
-        Self {
-            area: Rect::new(MARGIN, top, canvas.inner_width(), BAR),
-            whole_bytes: whole_bytes.max(1),
-        }
+        Self { area: Rect::new(MARGIN, top, canvas.inner_width(), BAR), whole_bytes: whole_bytes.max(1) }
     }
 
     fn x(&self, bytes: u64) -> f64 {
@@ -112,17 +109,9 @@ fn pieces(canvas: &mut Canvas, bar: &Bar, count: u32, bytes: u64, name: &str, co
 fn shares(canvas: &mut Canvas, top: f64, container: &Container) -> f64 {
     let layout = &container.layout;
     let (pool_bytes, slots) = (task_pool_bytes(layout), layout.slots.max(1));
-    let pool = if layout.off_heap_bytes > 0 {
-        "off-heap pool"
-    } else {
-        "pool"
-    };
+    let pool = if layout.off_heap_bytes > 0 { "off-heap pool" } else { "pool" };
     let tasks = plural(slots.into(), "task");
-    let top = subheading(
-        canvas,
-        top,
-        &format!("The {pool} with {tasks} active and nothing cached"),
-    );
+    let top = subheading(canvas, top, &format!("The {pool} with {tasks} active and nothing cached"));
     let bar = Bar::new(canvas, top, pool_bytes);
     let share_bytes = pool_bytes / u64::from(slots);
     pieces(canvas, &bar, slots, share_bytes, "task", palette::EXECUTION);
@@ -138,28 +127,11 @@ fn node(canvas: &mut Canvas, top: f64, container: &Container) -> f64 {
         false => layout.jvm.heap_bytes,
     };
     let (size, executors) = (format_bytes(node_bytes), plural(count.into(), "executor"));
-    let top = subheading(
-        canvas,
-        top,
-        &format!("A node of {size} has room for {executors}"),
-    );
+    let top = subheading(canvas, top, &format!("A node of {size} has room for {executors}"));
     let bar = Bar::new(canvas, top, node_bytes);
-    pieces(
-        canvas,
-        &bar,
-        count,
-        each_bytes,
-        "executor",
-        palette::RESIDENT,
-    );
+    pieces(canvas, &bar, count, each_bytes, "executor", palette::RESIDENT);
     let used = each_bytes * u64::from(count);
-    bar.piece(
-        canvas,
-        used,
-        node_bytes.saturating_sub(used),
-        "left over",
-        palette::GRID,
-    );
+    bar.piece(canvas, used, node_bytes.saturating_sub(used), "left over", palette::GRID);
     bar.area.bottom
 }
 

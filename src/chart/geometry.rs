@@ -17,12 +17,7 @@ impl Rect {
 
     /// From any two opposite corners.
     pub fn between(a: Xy, b: Xy) -> Self {
-        Self {
-            left: a.0.min(b.0),
-            top: a.1.min(b.1),
-            right: a.0.max(b.0),
-            bottom: a.1.max(b.1),
-        }
+        Self { left: a.0.min(b.0), top: a.1.min(b.1), right: a.0.max(b.0), bottom: a.1.max(b.1) }
     }
 
     pub fn around((x, y): Xy, width: f64, height: f64) -> Self {
@@ -38,35 +33,20 @@ impl Rect {
     }
 
     pub fn center(self) -> Xy {
-        (
-            self.left.midpoint(self.right),
-            self.top.midpoint(self.bottom),
-        )
+        (self.left.midpoint(self.right), self.top.midpoint(self.bottom))
     }
 
     /// Clockwise from the top left.
     pub fn corners(self) -> [Xy; 4] {
-        [
-            (self.left, self.top),
-            (self.right, self.top),
-            (self.right, self.bottom),
-            (self.left, self.bottom),
-        ]
+        [(self.left, self.top), (self.right, self.top), (self.right, self.bottom), (self.left, self.bottom)]
     }
 
     pub fn grown(self, by: f64) -> Self {
-        Self::around(
-            self.center(),
-            self.width() + 2.0 * by,
-            self.height() + 2.0 * by,
-        )
+        Self::around(self.center(), self.width() + 2.0 * by, self.height() + 2.0 * by)
     }
 
     pub fn overlaps(self, other: Rect) -> bool {
-        self.left < other.right
-            && other.left < self.right
-            && self.top < other.bottom
-            && other.top < self.bottom
+        self.left < other.right && other.left < self.right && self.top < other.bottom && other.top < self.bottom
     }
 
     pub fn contains(self, other: Rect) -> bool {
@@ -76,10 +56,7 @@ impl Rect {
 
     /// The place in the rectangle that is nearest to the given one.
     pub fn nearest(self, (x, y): Xy) -> Xy {
-        (
-            x.max(self.left).min(self.right),
-            y.max(self.top).min(self.bottom),
-        )
+        (x.max(self.left).min(self.right), y.max(self.top).min(self.bottom))
     }
 }
 

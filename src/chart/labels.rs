@@ -55,16 +55,8 @@ impl Canvas {
     }
 
     fn free_place(&self, subject: Xy, (width, height): Xy, within: Rect) -> Option<Rect> {
-        const SIDES: [Xy; 8] = [
-            (1.0, -1.0),
-            (1.0, 0.0),
-            (0.0, -1.0),
-            (-1.0, -1.0),
-            (-1.0, 0.0),
-            (1.0, 1.0),
-            (0.0, 1.0),
-            (-1.0, 1.0),
-        ];
+        const SIDES: [Xy; 8] =
+            [(1.0, -1.0), (1.0, 0.0), (0.0, -1.0), (-1.0, -1.0), (-1.0, 0.0), (1.0, 1.0), (0.0, 1.0), (-1.0, 1.0)];
         let centers = Rect::around(
             within.center(),
             (within.width() - width - 4.0).max(0.0),

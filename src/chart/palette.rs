@@ -38,14 +38,7 @@ pub const PYTHON: Color = rgb(0x777711);
 pub const OVERHEAD: Color = rgb(0xaa4499);
 
 /// For lines that are told apart by name, such as variants.
-pub const SERIES: [Color; 6] = [
-    INK,
-    rgb(0x0072b2),
-    rgb(0x009e73),
-    rgb(0xcc79a7),
-    rgb(0xe69f00),
-    rgb(0x56b4e9),
-];
+pub const SERIES: [Color; 6] = [INK, rgb(0x0072b2), rgb(0x009e73), rgb(0xcc79a7), rgb(0xe69f00), rgb(0x56b4e9)];
 
 pub fn failure(kind: FailureKind) -> Color {
     match kind {
@@ -67,13 +60,8 @@ pub fn failure(kind: FailureKind) -> Color {
 impl Color {
     /// The colour that lies `share` of the way to `other`.
     pub fn mix(self, other: Color, share: f64) -> Color {
-        let mix =
-            |a: u8, b: u8| (f64::from(a) * (1.0 - share) + f64::from(b) * share).round() as u8;
-        Color(
-            mix(self.0, other.0),
-            mix(self.1, other.1),
-            mix(self.2, other.2),
-        )
+        let mix = |a: u8, b: u8| (f64::from(a) * (1.0 - share) + f64::from(b) * share).round() as u8;
+        Color(mix(self.0, other.0), mix(self.1, other.1), mix(self.2, other.2))
     }
 
     /// A paler colour: `strength` 0 is the paper, 1 the colour itself.
@@ -83,8 +71,7 @@ impl Color {
 
     /// Ink or paper, whichever reads better on this colour.
     pub fn contrast(self) -> Color {
-        let luma =
-            0.299 * f64::from(self.0) + 0.587 * f64::from(self.1) + 0.114 * f64::from(self.2);
+        let luma = 0.299 * f64::from(self.0) + 0.587 * f64::from(self.1) + 0.114 * f64::from(self.2);
         if luma > 135.0 { INK } else { PAPER }
     }
 

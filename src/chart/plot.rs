@@ -86,11 +86,7 @@ impl Plot {
             let (x, label) = (self.x(*value), style.fit(label, room));
             let inside = x.min(self.frame.right + 12.0 - style.width(&label) / 2.0);
             let at = (inside, area.bottom + 15.0);
-            let spaced = Rect::around(
-                at,
-                style.width(&label).max(least_width) + 8.0,
-                style.size * 1.1,
-            );
+            let spaced = Rect::around(at, style.width(&label).max(least_width) + 8.0, style.size * 1.1);
             if canvas.is_free(spaced) {
                 canvas.text(at, &label, style);
                 canvas.reserve(spaced);

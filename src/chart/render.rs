@@ -8,9 +8,7 @@ use super::text::{Anchor, TextStyle};
 use anyhow::Context;
 use plotters::coord::Shift;
 use plotters::element::DashedPathElement;
-use plotters::prelude::{
-    Circle, DrawingArea, FontStyle, IntoDrawingArea, PathElement, Polygon, RGBColor, SVGBackend,
-};
+use plotters::prelude::{Circle, DrawingArea, FontStyle, IntoDrawingArea, PathElement, Polygon, RGBColor, SVGBackend};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{Color as _, FontDesc};
 use resvg::{tiny_skia, usvg};
@@ -49,28 +47,20 @@ fn paint(Color(red, green, blue): Color) -> RGBColor {
 }
 
 fn font(style: &TextStyle) -> plotters::style::TextStyle<'static> {
-    let weight = if style.bold {
-        FontStyle::Bold
-    } else {
-        FontStyle::Normal
-    };
+    let weight = if style.bold { FontStyle::Bold } else { FontStyle::Normal };
     let side = match style.anchor {
         Anchor::Start => HPos::Left,
         Anchor::Middle => HPos::Center,
         Anchor::End => HPos::Right,
     };
     let size = style.size * UNITS_PER_PIXEL * LINE_PER_EM;
-    FontDesc::new(FAMILIES.into(), size, weight)
-        .color(&paint(style.color))
-        .pos(Pos::new(side, VPos::Top))
+    FontDesc::new(FAMILIES.into(), size, weight).color(&paint(style.color)).pos(Pos::new(side, VPos::Top))
 }
 
 fn draw(area: &DrawingArea<SVGBackend, Shift>, shape: &Shape) {
     let path = |points: &[Xy]| points.iter().map(place).collect::<Vec<_>>();
     match shape {
-        Shape::Polygon(corners, color, opacity) => {
-            area.draw(&Polygon::new(path(corners), paint(*color).mix(*opacity)))
-        }
+        Shape::Polygon(corners, color, opacity) => area.draw(&Polygon::new(path(corners), paint(*color).mix(*opacity))),
         Shape::Line(points, stroke) => {
             let pen = paint(stroke.color).stroke_width(units(stroke.width) as u32);
             if stroke.dashed {
@@ -84,9 +74,7 @@ fn draw(area: &DrawingArea<SVGBackend, Shift>, shape: &Shape) {
             let fill = paint(*color).filled();
             area.draw(&Circle::new(place(at), units(*radius), fill))
         }
-        Shape::Text((x, y), text, style) => {
-            area.draw_text(text, &font(style), place(&(*x, y - style.size * 0.41)))
-        }
+        Shape::Text((x, y), text, style) => area.draw_text(text, &font(style), place(&(*x, y - style.size * 0.41))),
     }
     .expect("drawing into a string cannot fail");
 }
@@ -119,14 +107,11 @@ impl Chart {
     pub fn png(&self, fonts: &Fonts) -> anyhow::Result<Png> {
         let characters = self.texts().flat_map(|(_, text, _)| text.chars());
         let (database, undrawn) = fonts.covering(characters.collect());
-        let resolvers = usvg::Resolvers {
-            font: &usvg::FontdbResolver::new(move || database),
-            ..Default::default()
-        };
+        let resolvers = usvg::Resolvers { font: &usvg::FontdbResolver::new(move || database), ..Default::default() };
         let tree = usvg::Tree::from_str(&self.svg(), &usvg::Options::default(), &resolvers)?;
         let pixels = |length: f64| (length as f32 * PNG_ZOOM) as u32;
-        let mut pixmap = tiny_skia::Pixmap::new(pixels(self.size.0), pixels(self.size.1))
-            .context("the chart has no area")?;
+        let mut pixmap =
+            tiny_skia::Pixmap::new(pixels(self.size.0), pixels(self.size.1)).context("the chart has no area")?;
         let zoom = tiny_skia::Transform::from_scale(PNG_ZOOM, PNG_ZOOM);
         resvg::render(&tree, zoom, &mut pixmap.as_mut());
         let bytes = pixmap.encode_png()?;
@@ -144,10 +129,8 @@ impl Chart {
     #[cfg(test)]
     pub fn assert_legible(&self) {
         let page = super::Rect::between((0.0, 0.0), self.size);
-        let boxes: Vec<_> = self
-            .texts()
-            .map(|(at, text, style)| (text, super::canvas::text_box(at, text, style)))
-            .collect();
+        let boxes: Vec<_> =
+            self.texts().map(|(at, text, style)| (text, super::canvas::text_box(at, text, style))).collect();
         for (i, (text, rect)) in boxes.iter().enumerate() {
             assert!(page.contains(*rect), "{text:?} is clipped");
             for (other, other_rect) in &boxes[..i] {

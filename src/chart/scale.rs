@@ -23,29 +23,18 @@ impl Unit {
                 (2.0, 1024.0, " KiB"),
                 (0.0, 1.0, " B"),
             ],
-            Self::Seconds => &[
-                (3.0, 3600.0, " h"),
-                (3.0, 60.0, " min"),
-                (1.0, 1.0, " s"),
-                (0.0, 1e-3, " ms"),
-            ],
+            Self::Seconds => &[(3.0, 3600.0, " h"), (3.0, 60.0, " min"), (1.0, 1.0, " s"), (0.0, 1e-3, " ms")],
             Self::Share => &[(0.0, 0.01, "%")],
             Self::Plain => &[(1.0, 1e9, "B"), (1.0, 1e6, "M"), (10.0, 1e3, "k")],
         };
-        steps
-            .iter()
-            .find(|(from, size, _)| largest >= from * size)
-            .map_or((1.0, ""), |&(_, size, name)| (size, name))
+        steps.iter().find(|(from, size, _)| largest >= from * size).map_or((1.0, ""), |&(_, size, name)| (size, name))
     }
 }
 
 /// A round number without the digits that floating point adds.
 fn tick_text(value: f64, name: &str) -> String {
     let digits = format!("{value:.6}");
-    format!(
-        "{}{name}",
-        digits.trim_end_matches('0').trim_end_matches('.')
-    )
+    format!("{}{name}", digits.trim_end_matches('0').trim_end_matches('.'))
 }
 
 #[derive(Clone, Debug)]
@@ -102,20 +91,11 @@ impl Scale {
 
     /// With the given ticks. Those that would collide are left out, the later ones first.
     pub fn labelled(title: &str, low: f64, high: f64, ticks: Vec<(f64, String)>) -> Self {
-        Self {
-            title: title.to_owned(),
-            ticks,
-            low,
-            high,
-            logarithmic: false,
-        }
+        Self { title: title.to_owned(), ticks, low, high, logarithmic: false }
     }
 
     pub fn logarithmic(self) -> Self {
-        Self {
-            logarithmic: true,
-            ..self
-        }
+        Self { logarithmic: true, ..self }
     }
 
     /// How far along the axis the value lies, held between 0 and 1.
@@ -139,9 +119,6 @@ mod tests {
         let bytes = Scale::up_to("", 6.0 * 1024f64.powi(3), Unit::Bytes);
         assert_eq!(labels(bytes).last().unwrap(), "6 GiB");
         let time = Scale::linear("", 0.0, 1200.0, Unit::Seconds);
-        assert_eq!(
-            labels(time),
-            ["0 min", "5 min", "10 min", "15 min", "20 min"]
-        );
+        assert_eq!(labels(time), ["0 min", "5 min", "10 min", "15 min", "20 min"]);
     }
 }

@@ -25,12 +25,7 @@ pub struct TextStyle {
     pub anchor: Anchor,
 }
 
-pub const BODY: TextStyle = TextStyle {
-    size: 13.0,
-    color: INK,
-    bold: false,
-    anchor: Anchor::Start,
-};
+pub const BODY: TextStyle = TextStyle { size: 13.0, color: INK, bold: false, anchor: Anchor::Start };
 pub const TITLE: TextStyle = BODY.sized(20.0).bold();
 pub const SUBTITLE: TextStyle = BODY.sized(14.0).colored(MUTED);
 pub const SMALL: TextStyle = BODY.sized(12.0).colored(MUTED);
@@ -49,17 +44,11 @@ impl TextStyle {
     }
 
     pub const fn centered(self) -> Self {
-        Self {
-            anchor: Anchor::Middle,
-            ..self
-        }
+        Self { anchor: Anchor::Middle, ..self }
     }
 
     pub const fn right(self) -> Self {
-        Self {
-            anchor: Anchor::End,
-            ..self
-        }
+        Self { anchor: Anchor::End, ..self }
     }
 
     pub fn line_height(self) -> f64 {
@@ -120,10 +109,7 @@ impl TextStyle {
 
 /// The text with a space for each character that a line of XML text cannot hold.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(
-        |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
-        " ",
-    )
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
 }
 
 #[cfg(test)]
@@ -132,10 +118,8 @@ mod tests {
 
     #[test]
     fn wrapped_lines_fit_and_lose_nothing() {
-        for text in [
-            "the hot key fits no heap at all",
-            "促销日的标签聚合作业促销日的标签聚合作业",
-        ] {
+        for text in ["the hot key fits no heap at all", "促销日的标签聚合作业促销日的标签聚合作业"]
+        {
             let lines = BODY.wrap(text, 90.0, 10);
             assert!(lines.len() > 1 && lines.iter().all(|line| BODY.width(line) <= 90.0));
             assert_eq!(lines.concat().replace(' ', ""), text.replace(' ', ""));

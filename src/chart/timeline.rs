@@ -57,9 +57,7 @@ fn stage_rows(trace: &Trace) -> Vec<(&StageResult, usize)> {
         Some(row)
     };
     let stages = stages.into_iter();
-    stages
-        .filter_map(|stage| Some((stage, place(stage, &mut free_from_s)?)))
-        .collect()
+    stages.filter_map(|stage| Some((stage, place(stage, &mut free_from_s)?))).collect()
 }
 
 /// A bracket for each stage above the lanes, named where there is room.
@@ -103,12 +101,7 @@ pub fn task_timeline(trace: &Trace) -> Chart {
     let ticks = firsts.map(|(at, lane)| (count - at as f64 - 0.5, format!("executor {}", lane.0)));
     let ends = trace.spans.iter().map(|span| span.end_s);
     let ends = ends.chain(trace.result.stages.iter().map(|stage| stage.end_s));
-    let frame = Rect::new(
-        MARGIN,
-        top,
-        canvas.inner_width(),
-        count * lane_height + 32.0,
-    );
+    let frame = Rect::new(MARGIN, top, canvas.inner_width(), count * lane_height + 32.0);
     let plot = Plot::new(
         frame,
         Scale::linear("", 0.0, ends.fold(1e-3, f64::max) * 1.01, Unit::Seconds),

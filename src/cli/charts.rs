@@ -36,12 +36,7 @@ pub fn png(chart: &Chart, fonts: &Fonts) -> anyhow::Result<Vec<u8>> {
 }
 
 /// Writes `STEM.svg` and `STEM.png` in the folder, and returns their paths.
-pub fn write_chart(
-    folder: &Path,
-    stem: &str,
-    chart: &Chart,
-    fonts: &Fonts,
-) -> anyhow::Result<[PathBuf; 2]> {
+pub fn write_chart(folder: &Path, stem: &str, chart: &Chart, fonts: &Fonts) -> anyhow::Result<[PathBuf; 2]> {
     let paths = ["svg", "png"].map(|extension| folder.join(format!("{stem}.{extension}")));
     output::write_file(&paths[0], chart.svg().as_bytes())?;
     output::write_file(&paths[1], &png(chart, fonts)?)?;

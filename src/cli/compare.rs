@@ -62,24 +62,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let comparison = &compare(before, after, args.seeds.of(after))?;
     let syntax = args.report.syntax;
     let write = || {
-        let report = Report {
-            before,
-            after,
-            comparison,
-            tuning: None,
-            syntax,
-            command: Some(command_line()),
-        };
+        let report = Report { before, after, comparison, tuning: None, syntax, command: Some(command_line()) };
         args.report.write(&report.doc(), &args.before, "compare")
     };
     let report = (!args.report.no_report).then(write).transpose()?;
     if args.report.json {
         let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), syntax);
-        output::print_json(&Json {
-            comparison,
-            commands,
-            report,
-        })?;
+        output::print_json(&Json { comparison, commands, report })?;
     } else {
         let mut doc = report::compare::describe(after, comparison);
         report::change(&mut doc, comparison, syntax);
@@ -90,19 +79,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn nothing_to_compare(scenario: &Scenario) -> String {
-    let names: Vec<String> = scenario
-        .study
-        .variants
-        .iter()
-        .map(|v| crate::units::quote(&v.name))
-        .collect();
+    let names: Vec<String> = scenario.study.variants.iter().map(|v| crate::units::quote(&v.name)).collect();
     let variants = match names.is_empty() {
         true => String::new(),
         false => format!(", or --variant with one of {}", names.join(", ")),
     };
-    format!(
-        "there is nothing to compare it with. Give a second file, or changes with --conf KEY=VALUE{variants}"
-    )
+    format!("there is nothing to compare it with. Give a second file, or changes with --conf KEY=VALUE{variants}")
 }
 
 fn forecast(args: &Args, scenario: &Scenario, log: &Path) -> anyhow::Result<ExitCode> {

@@ -53,9 +53,7 @@ impl LimitArgs {
             ("limits.cost", &self.max_cost),
             ("limits.disk_spill", &self.max_disk_spill),
         ];
-        let given = flags
-            .into_iter()
-            .filter_map(|(key, value)| Some((key, value.as_ref()?)));
+        let given = flags.into_iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
         let scenario = scenario.with(&given.collect::<Vec<_>>())?;
         anyhow::ensure!(
             scenario.study.limits.cost.is_none() || scenario.study.prices.is_some(),
@@ -108,11 +106,7 @@ pub struct Written {
 
 impl Written {
     pub fn describe(&self, doc: &mut Doc) {
-        doc.text(format!(
-            "Report: {}, and {} for a pull request.",
-            self.html.display(),
-            self.markdown.display()
-        ));
+        doc.text(format!("Report: {}, and {} for a pull request.", self.html.display(), self.markdown.display()));
     }
 }
 
@@ -124,19 +118,14 @@ impl ReportArgs {
         let folder = self.out.clone().unwrap_or_else(usual);
         let fonts = self.font.load()?;
         let figures: Vec<_> = doc.figures().collect();
-        let pngs = figures
-            .par_iter()
-            .map(|f| Ok((format!("{}.png", f.name), charts::png(&f.chart, &fonts)?)));
+        let pngs = figures.par_iter().map(|f| Ok((format!("{}.png", f.name), charts::png(&f.chart, &fonts)?)));
         let mut files = pngs.collect::<anyhow::Result<Vec<_>>>()?;
         files.push(("report.html".into(), html::render(doc)?.into_bytes()));
         files.push(("report.md".into(), markdown::render(doc).into_bytes()));
         for (name, bytes) in files {
             output::write_file(&folder.join(name), &bytes)?;
         }
-        Ok(Written {
-            html: folder.join("report.html"),
-            markdown: folder.join("report.md"),
-        })
+        Ok(Written { html: folder.join("report.html"), markdown: folder.join("report.md") })
     }
 }
 
@@ -144,11 +133,7 @@ impl ReportArgs {
 pub fn command_line() -> String {
     let word = |argument: std::ffi::OsString| {
         let argument = argument.to_string_lossy();
-        match argument
-            .strip_prefix("--conf=")
-            .unwrap_or(&argument)
-            .split_once('=')
-        {
+        match argument.strip_prefix("--conf=").unwrap_or(&argument).split_once('=') {
             Some((key, value)) => {
                 let before_value = &argument[..argument.len() - value.len()];
                 shell_word(&format!("{before_value}{}", shown_value(key, value)))

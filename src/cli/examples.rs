@@ -37,10 +37,8 @@ struct Example {
 }
 
 fn collect(root: &str, folder: &'static Dir, examples: &mut Vec<Example>) {
-    examples.extend(folder.files().map(|file| Example {
-        path: Path::new(root).join(file.path()),
-        bytes: file.contents(),
-    }));
+    examples
+        .extend(folder.files().map(|file| Example { path: Path::new(root).join(file.path()), bytes: file.contents() }));
     for inner in folder.dirs() {
         collect(root, inner, examples);
     }
@@ -72,8 +70,7 @@ impl Example {
 pub fn scenarios() -> impl Iterator<Item = (String, String)> {
     let entry = |it: Example| Some((it.title()?, String::from_utf8_lossy(it.bytes).into()));
     let all = built_in().into_iter();
-    all.filter(|it| it.answers_to("scenarios"))
-        .filter_map(entry)
+    all.filter(|it| it.answers_to("scenarios")).filter_map(entry)
 }
 
 fn chosen(names: &[String]) -> anyhow::Result<Vec<Example>> {
@@ -92,10 +89,7 @@ fn chosen(names: &[String]) -> anyhow::Result<Vec<Example>> {
 fn list(examples: &[Example]) -> Doc {
     let row = |each: &Example| Some(vec![each.path.display().to_string(), each.title()?]);
     let mut doc = Doc::default();
-    doc.table(Table::new(
-        &["Example", "Title"],
-        examples.iter().filter_map(row),
-    ));
+    doc.table(Table::new(&["Example", "Title"], examples.iter().filter_map(row)));
     doc.text("`shufflesim examples --out FOLDER` writes them out; `shufflesim examples NAME` prints one.");
     doc
 }

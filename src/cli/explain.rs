@@ -57,25 +57,14 @@ fn what_ran(trace: &Trace) -> String {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (scenario, fonts) = (args.scenario.load()?, args.font.load()?);
-    let focus = Focus {
-        stage: args.stage,
-        index: args.task,
-        attempt: args.attempt,
-        executor: args.executor,
-    };
-    let recording = Recording {
-        focus,
-        ..Recording::default()
-    };
+    let focus = Focus { stage: args.stage, index: args.task, attempt: args.attempt, executor: args.executor };
+    let recording = Recording { focus, ..Recording::default() };
     let trace = recording.run(&scenario, args.seed)?;
     if trace.task.is_none() && focus != Focus::default() {
         bail!("no such task ran. The run has {}", what_ran(&trace));
     }
     let mut written = Vec::new();
-    let charts = [
-        ("memory", memory_over_time(&trace)),
-        ("tasks", task_timeline(&trace)),
-    ];
+    let charts = [("memory", memory_over_time(&trace)), ("tasks", task_timeline(&trace))];
     for (name, chart) in &charts {
         let stem = format!("{}-{name}", file_stem(&scenario.name));
         let paths = write_chart(&args.out, &stem, chart, &fonts)?;

@@ -39,57 +39,34 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let out = args.out.display().to_string();
-    ensure!(
-        args.force || !args.out.exists(),
-        "{out} exists. Choose another name, or replace it with --force"
-    );
+    ensure!(args.force || !args.out.exists(), "{out} exists. Choose another name, or replace it with --force");
     ensure!(
         !args.out.is_file() || !crate::import::is_event_log(&args.out),
         "{out} is an event log. Choose another name"
     );
     let log = read_log(&args.log)?;
     let baseline = args.baseline.as_deref().map(read_log).transpose()?;
-    let sets_keys = args
-        .overlay
-        .changes()?
-        .iter()
-        .any(|(key, _)| key.contains(".keys"));
+    let sets_keys = args.overlay.changes()?.iter().any(|(key, _)| key.contains(".keys"));
     let options = ImportOptions {
         anonymize: args.anonymize,
         keys_are_known: sets_keys || args.overlay.has_keys(),
         baseline: baseline.as_ref(),
     };
-    let mut imported =
-        import(&log, &options).with_context(|| format!("cannot import {}", args.log.display()))?;
+    let mut imported = import(&log, &options).with_context(|| format!("cannot import {}", args.log.display()))?;
     if !args.overlay.is_empty() {
-        imported.toml = args
-            .overlay
-            .apply(&Scenario::parse(&imported.toml, &out)?)?
-            .to_toml();
+        imported.toml = args.overlay.apply(&Scenario::parse(&imported.toml, &out)?)?.to_toml();
         Scenario::parse(&imported.toml, &out)?;
-        imported.notes.push(
-            "The file has your changes. The replay is of the run as logged, without them.".into(),
-        );
+        imported.notes.push("The file has your changes. The replay is of the run as logged, without them.".into());
     }
     output::write_file(&args.out, imported.toml.as_bytes())?;
 
     if args.json {
-        let (notes, changes, sql, replay) = (
-            &imported.notes,
-            &imported.changes,
-            &imported.questions,
-            &imported.replay,
-        );
-        output::print_json(
-            &serde_json::json!({ "notes": notes, "changes": changes, "sql": sql, "replay": replay }),
-        )?;
+        let (notes, changes, sql, replay) = (&imported.notes, &imported.changes, &imported.questions, &imported.replay);
+        output::print_json(&serde_json::json!({ "notes": notes, "changes": changes, "sql": sql, "replay": replay }))?;
     } else {
         let mut doc = crate::report::logs::imported(&imported);
         doc.blocks.insert(0, Block::Text(format!("Wrote {out}.")));
-        doc.text(format!(
-            "Next: shufflesim tune {}",
-            shell_words::quote(&out)
-        ));
+        doc.text(format!("Next: shufflesim tune {}", shell_words::quote(&out)));
         print_doc(&doc)?;
     }
     Ok(ExitCode::SUCCESS)

@@ -31,9 +31,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     cluster.retain(|(key, _)| key.starts_with("cluster.node"));
     let scenario = changed.fit_cluster()?.with(&cluster)?;
     if let Err(refusal) = Layout::of(&scenario) {
-        output::warn(&format!(
-            "warning: Spark would not start this job: {refusal}"
-        ));
+        output::warn(&format!("warning: Spark would not start this job: {refusal}"));
     }
     match &args.out {
         Some(path) => {
@@ -44,10 +42,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             );
             output::write_file(path, scenario.to_toml().as_bytes())?;
             let shown = path.to_string_lossy();
-            output::print(&format!(
-                "Wrote {shown}. Next: shufflesim run {}\n",
-                shell_words::quote(&shown)
-            ))?;
+            output::print(&format!("Wrote {shown}. Next: shufflesim run {}\n", shell_words::quote(&shown)))?;
         }
         None => output::print(&scenario.to_toml())?,
     }

@@ -50,10 +50,7 @@ impl Overlay {
     pub fn changes(&self) -> anyhow::Result<Vec<(String, String)>> {
         let split = |change: &String| {
             let (key, value) = change.split_once('=').with_context(|| {
-                format!(
-                    "--conf {} has no value. Write KEY=VALUE, as in spark.executor.memory=8g",
-                    quote(change)
-                )
+                format!("--conf {} has no value. Write KEY=VALUE, as in spark.executor.memory=8g", quote(change))
             })?;
             Ok((key.trim().into(), value.trim().into()))
         };
@@ -65,20 +62,12 @@ impl Overlay {
         let changes = self.changes()?;
         let overridden: Vec<&str> = changes.iter().map(|(key, _)| key.as_str()).collect();
         // A variant's own settings lie under the user's, and key shares depend on the row count.
-        let (variant, rest): (Vec<_>, Vec<_>) = changes
-            .iter()
-            .cloned()
-            .partition(|(key, _)| key == "variant");
-        let of_keys =
-            |key: &str| self.has_keys() && key.starts_with("source.") && key.contains(".keys");
+        let (variant, rest): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|(key, _)| key == "variant");
+        let of_keys = |key: &str| self.has_keys() && key.starts_with("source.") && key.contains(".keys");
         let (last, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(key, _)| of_keys(key));
         let mut scenario = scenario.with(&variant)?;
         for path in &self.settings {
-            let read = settings::read(
-                &read_text(path, limits::FILE_BYTES)?,
-                &origin(path),
-                &overridden,
-            )?;
+            let read = settings::read(&read_text(path, limits::FILE_BYTES)?, &origin(path), &overridden)?;
             tell("warning", read.warnings);
             scenario = scenario.with(&read.changes)?;
         }
@@ -93,18 +82,9 @@ impl Overlay {
 
     fn apply_keys(&self, scenario: &Scenario, argument: &Path) -> anyhow::Result<Scenario> {
         // Spark's own output folders have names such as `day=2026-11-11`.
-        let named = argument
-            .to_str()
-            .filter(|_| !argument.exists())
-            .and_then(|text| text.split_once('='));
-        let (source, path) = named.map_or((None, argument), |(source, path)| {
-            (Some(source), Path::new(path))
-        });
-        let options = key_counts::Options {
-            source,
-            key_type: self.key_type,
-            complete: self.keys_complete,
-        };
+        let named = argument.to_str().filter(|_| !argument.exists()).and_then(|text| text.split_once('='));
+        let (source, path) = named.map_or((None, argument), |(source, path)| (Some(source), Path::new(path)));
+        let options = key_counts::Options { source, key_type: self.key_type, complete: self.keys_complete };
         let text = read_text(path, limits::KEY_FILE_BYTES)?;
         let (scenario, notes) = key_counts::apply(scenario, &text, &origin(path), options)?;
         tell("note", notes);
@@ -127,10 +107,7 @@ impl ScenarioArgs {
 
 /// The file alone, without printing its warnings.
 pub fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
-    Ok(Scenario::parse(
-        &read_text(path, limits::FILE_BYTES)?,
-        &origin(path),
-    )?)
+    Ok(Scenario::parse(&read_text(path, limits::FILE_BYTES)?, &origin(path))?)
 }
 
 /// What messages call the file.
@@ -160,9 +137,6 @@ pub fn read_text(path: &Path, limit_bytes: u64) -> anyhow::Result<String> {
         format_bytes(limit_bytes)
     );
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(
-        !malformed && !text.contains('\0'),
-        "{name} is not UTF-8 text. Save it as UTF-8"
-    );
+    ensure!(!malformed && !text.contains('\0'), "{name} is not UTF-8 text. Save it as UTF-8");
     Ok(text.into_owned())
 }

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  shufflesim inspect eventLogs-application_1700000000000_0042.zip"
-)]
+#[command(after_help = "Example:\n  shufflesim inspect eventLogs-application_1700000000000_0042.zip")]
 pub struct Args {
     /// A Spark event log: a file in any codec, a rolling folder or a History Server zip
     log: PathBuf,

@@ -50,10 +50,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         None => Scenario::parse(SETTINGS_ALONE, "the settings")?,
     };
     // As in spark-submit, a flag wins over --conf.
-    let flags = [
-        ("memory", args.executor_memory),
-        ("cores", args.executor_cores),
-    ];
+    let flags = [("memory", args.executor_memory), ("cores", args.executor_cores)];
     for (name, value) in flags {
         let change = value.map(|value| format!("spark.executor.{name}={value}"));
         args.overlay.conf.extend(change);

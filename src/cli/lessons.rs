@@ -34,19 +34,12 @@ enum Action {
     #[command(after_help = "Example:\n  shufflesim lessons check my-course/lessons/04-spill.toml")]
     Check(Course),
     /// Write the handout: one HTML file that opens without the server
-    #[command(
-        after_help = "Example:\n  shufflesim lessons export my-course/lessons --out handout.html"
-    )]
+    #[command(after_help = "Example:\n  shufflesim lessons export my-course/lessons --out handout.html")]
     Export {
         #[command(flatten)]
         course: Course,
         /// The file to write
-        #[arg(
-            long,
-            short,
-            value_name = "FILE",
-            default_value = "output/handout.html"
-        )]
+        #[arg(long, short, value_name = "FILE", default_value = "output/handout.html")]
         out: PathBuf,
     },
 }
@@ -58,26 +51,13 @@ struct Course {
 }
 
 fn files_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
-    let read = || -> std::io::Result<Vec<PathBuf>> {
-        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect()
-    };
+    let read = || -> std::io::Result<Vec<PathBuf>> { folder.read_dir()?.map(|entry| Ok(entry?.path())).collect() };
     let mut files = read().with_context(|| format!("cannot read {}", folder.display()))?;
     // Editors and macOS leave hidden copies beside a file.
-    let hidden = |path: &Path| {
-        path.file_name()
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-    };
-    files.retain(|path| {
-        path.extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
-            && !hidden(path)
-    });
+    let hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    files.retain(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) && !hidden(path));
     files.sort();
-    ensure!(
-        !files.is_empty(),
-        "{} holds no .toml files",
-        folder.display()
-    );
+    ensure!(!files.is_empty(), "{} holds no .toml files", folder.display());
     Ok(files)
 }
 
@@ -88,11 +68,7 @@ pub fn load(paths: &[PathBuf]) -> anyhow::Result<Vec<Lesson>> {
     }
     let mut lessons = Vec::new();
     for path in paths {
-        let files = if path.is_dir() {
-            files_in(path)?
-        } else {
-            vec![path.clone()]
-        };
+        let files = if path.is_dir() { files_in(path)? } else { vec![path.clone()] };
         for file in files {
             let text = read_text(&file, limits::FILE_BYTES)?;
             lessons.push(Lesson::parse(&text, &origin(&file))?);
@@ -105,15 +81,8 @@ fn list(lessons: &[Lesson]) -> anyhow::Result<ExitCode> {
     let row = |it: &Lesson| vec![it.id.clone(), it.title().into(), it.minutes().to_string()];
     let minutes: u64 = lessons.iter().map(|it| u64::from(it.minutes())).sum();
     let mut doc = Doc::default();
-    doc.table(Table::new(
-        &["Lesson", "Title", ">Minutes"],
-        lessons.iter().map(row),
-    ));
-    doc.text(format!(
-        "{}, {}.",
-        plural(lessons.len() as u64, "lesson"),
-        plural(minutes, "minute")
-    ));
+    doc.table(Table::new(&["Lesson", "Title", ">Minutes"], lessons.iter().map(row)));
+    doc.text(format!("{}, {}.", plural(lessons.len() as u64, "lesson"), plural(minutes, "minute")));
     print_doc(&doc)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -96,9 +96,7 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 /// The binary's entry point.
 pub fn main() -> ExitCode {
     dispatch(Cli::parse().command).unwrap_or_else(|error| {
-        let closed_pipe = error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|e| e.kind() == ErrorKind::BrokenPipe);
+        let closed_pipe = error.downcast_ref::<std::io::Error>().is_some_and(|e| e.kind() == ErrorKind::BrokenPipe);
         if closed_pipe {
             return ExitCode::SUCCESS;
         }

@@ -66,25 +66,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn check(args: &Args, scenario: &Scenario) -> anyhow::Result<ExitCode> {
-    let cases = Seeds {
-        first: args.seed,
-        count: args.seeds,
-    }
-    .cases(scenario)?;
+    let cases = Seeds { first: args.seed, count: args.seeds }.cases(scenario)?;
     let trials = run_all(&cases);
-    let runs = trials
-        .iter()
-        .map(|trial| trial.as_ref().map_err(Clone::clone));
+    let runs = trials.iter().map(|trial| trial.as_ref().map_err(Clone::clone));
     let runs = runs.collect::<Result<Vec<_>, _>>()?;
     let check = Check::of(&scenario.study.limits, Outlook::of(scenario, &runs), &runs);
     let run = worst_run(trials).expect("there is at least one seed");
     let printed = if args.json {
-        output::print(
-            &(serde_json::to_string_pretty(&Checked {
-                run: &run,
-                check: &check,
-            })? + "\n"),
-        )
+        output::print(&(serde_json::to_string_pretty(&Checked { run: &run, check: &check })? + "\n"))
     } else {
         let day = &cases[run.seed.wrapping_sub(args.seed) as usize].scenario;
         let mut doc = report::run::describe(day, &run);

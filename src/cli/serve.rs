@@ -42,11 +42,7 @@ fn library(file: Option<PathBuf>) -> anyhow::Result<Library> {
     let scenario = file.as_deref().map(scenario_text).transpose()?.flatten();
     let course = file.filter(|_| scenario.is_none());
     let examples = examples::scenarios().map(|(name, text)| Example { name, text });
-    Ok(Library {
-        lessons: lessons::load(course.as_slice())?,
-        examples: examples.collect(),
-        scenario,
-    })
+    Ok(Library { lessons: lessons::load(course.as_slice())?, examples: examples.collect(), scenario })
 }
 
 fn listen(port: Option<u16>) -> anyhow::Result<TcpListener> {

@@ -93,9 +93,7 @@ impl Args {
         };
         for axis in &self.vary {
             let Some((key, values)) = axis.split_once('=') else {
-                bail!(
-                    "--vary {axis} has no values; write KEY=VALUES, such as spark.executor.memory=4g,8g"
-                );
+                bail!("--vary {axis} has no values; write KEY=VALUES, such as spark.executor.memory=4g,8g");
             };
             plan = plan.vary(key.trim(), values)?;
         }
@@ -103,57 +101,33 @@ impl Args {
             plan.has_axes() || self.odds || self.growth || self.seeds.is_some(),
             "nothing to sweep: the file has no [sweep]. Give an axis, such as --vary spark.executor.memory=2g..16g:x2, or ask for --odds or --growth"
         );
-        let seeds = self
-            .seeds
-            .unwrap_or(if self.odds { SEEDS_FOR_ODDS } else { 1 });
-        let plan = plan
-            .seed(self.seed)
-            .seeds(seeds)
-            .resolution(self.resolution);
+        let seeds = self.seeds.unwrap_or(if self.odds { SEEDS_FOR_ODDS } else { 1 });
+        let plan = plan.seed(self.seed).seeds(seeds).resolution(self.resolution);
         Ok(plan.threads(self.threads.unwrap_or(0)))
     }
 
     /// Such as `case-1-sweep`, from the scenario file's name.
     fn stem(&self, sweep: &Sweep) -> String {
-        let name = self
-            .scenario
-            .file
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy();
-        let kind = if sweep.axes.is_empty() {
-            "odds"
-        } else {
-            "sweep"
-        };
+        let name = self.scenario.file.file_stem().unwrap_or_default().to_string_lossy();
+        let kind = if sweep.axes.is_empty() { "odds" } else { "sweep" };
         // An interrupted sweep must not replace a whole one, nor seem to go with its charts.
         let partial = if sweep.complete { "" } else { "-partial" };
         format!("{}-{kind}{partial}", sweep_files::file_stem(&name))
     }
 
     fn write_tables(&self, sweep: &Sweep) -> anyhow::Result<Vec<PathBuf>> {
-        let paths =
-            ["csv", "json"].map(|kind| self.out.join(format!("{}.{kind}", self.stem(sweep))));
+        let paths = ["csv", "json"].map(|kind| self.out.join(format!("{}.{kind}", self.stem(sweep))));
         output::write_file(&paths[0], &sweep_files::csv(sweep)?)?;
         output::write_file(&paths[1], &serde_json::to_vec_pretty(sweep)?)?;
         Ok(paths.into())
     }
 
     /// Draws each plane, and describes it.
-    fn write_charts(
-        &self,
-        sweep: &Sweep,
-        fonts: &Fonts,
-        written: &mut Vec<PathBuf>,
-    ) -> anyhow::Result<Doc> {
+    fn write_charts(&self, sweep: &Sweep, fonts: &Fonts, written: &mut Vec<PathBuf>) -> anyhow::Result<Doc> {
         let mut doc = Doc::default();
         let planes = sweep.planes().len();
         for (nth, plane) in sweep.planes().take(MOST_PLANES).enumerate() {
-            let number = if planes > 1 {
-                format!("-{}", nth + 1)
-            } else {
-                String::new()
-            };
+            let number = if planes > 1 { format!("-{}", nth + 1) } else { String::new() };
             for (ending, chart) in sweep_charts(&plane, &self.chart) {
                 let stem = format!("{}{number}{ending}", self.stem(sweep));
                 written.extend(write_chart(&self.out, &stem, &chart, fonts)?);
@@ -173,19 +147,12 @@ fn report_growth(args: &Args, scenario: &Scenario, plan: &SweepPlan) -> anyhow::
     // A job that cannot start gets Spark's reason, as in `run`.
     crate::sim::simulate(scenario, args.seed)?;
     let search = |of| growth(scenario, of, args.seed, args.seeds.unwrap_or(1));
-    let (data, hot_key) = plan
-        .pool()?
-        .join(|| search(Grow::Data), || search(Grow::HotKey));
+    let (data, hot_key) = plan.pool()?.join(|| search(Grow::Data), || search(Grow::HotKey));
     let found: Vec<_> = data.into_iter().chain(hot_key).collect();
     if args.json {
         output::print_json(&found)?;
     } else {
-        output::print(
-            &found
-                .iter()
-                .map(|growth| format!("{growth}\n"))
-                .collect::<String>(),
-        )?;
+        output::print(&found.iter().map(|growth| format!("{growth}\n")).collect::<String>())?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -225,13 +192,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let mut written = args.write_tables(&sweep)?;
     let mut doc = args.write_charts(&sweep, &fonts, &mut written)?;
-    doc.titled_list(
-        "Wrote",
-        written
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect(),
-    );
+    doc.titled_list("Wrote", written.iter().map(|path| path.display().to_string()).collect());
     match args.json {
         true => output::print_json(&sweep)?,
         false => print_doc(&doc)?,

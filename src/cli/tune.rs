@@ -54,19 +54,9 @@ struct Json<'a> {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let today = &keep(args.limits.apply(&args.scenario.load()?)?, &args.keep)?;
     let seeds = args.seeds.of(today);
-    let tuning = &tune(
-        today,
-        Request {
-            goal: args.goal,
-            seeds,
-            code: args.code,
-        },
-    )?;
+    let tuning = &tune(today, Request { goal: args.goal, seeds, code: args.code })?;
     let (number, count) = (usize::from(args.choice), tuning.choices.len());
-    anyhow::ensure!(
-        number <= count.max(1),
-        "there is no choice {number}: the search found {count}"
-    );
+    anyhow::ensure!(number <= count.max(1), "there is no choice {number}: the search found {count}");
     let choice = tuning.choices.get(number - 1);
     if let Some(path) = &args.save {
         match choice {
@@ -74,12 +64,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             None => output::warn("warning: nothing is saved, since no change helps"),
         }
     }
-    let after = choice
-        .filter(|choice| !choice.changes.is_empty())
-        .map(|choice| &choice.scenario);
-    let comparison = after
-        .map(|after| compare(today, after, seeds))
-        .transpose()?;
+    let after = choice.filter(|choice| !choice.changes.is_empty()).map(|choice| &choice.scenario);
+    let comparison = after.map(|after| compare(today, after, seeds)).transpose()?;
     let assumptions = &match &comparison {
         Some(comparison) => comparison.assumptions.clone(),
         None => sensitivities(None, today, seeds.first),
@@ -87,21 +73,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let report = write_report(&args, today, tuning, after.zip(comparison.as_ref()))?;
     if args.report.json {
         let commands = choice.and_then(|choice| Commands::of(&choice.changes, args.report.syntax));
-        output::print_json(&Json {
-            tuning,
-            assumptions,
-            commands,
-            report,
-        })?;
+        output::print_json(&Json { tuning, assumptions, commands, report })?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut doc = Doc::default();
     report::tune::verdict(&mut doc, today, tuning, choice);
-    if let Some(failure) = tuning
-        .worst_run
-        .iter()
-        .find_map(|run| run.failure.as_ref().or(run.retried.first()))
-    {
+    if let Some(failure) = tuning.worst_run.iter().find_map(|run| run.failure.as_ref().or(run.retried.first())) {
         doc.text(format!("Why it fails today: {}", failure.cause));
     }
     if let Some(comparison) = &comparison {
@@ -142,20 +119,10 @@ fn write_report(
         _ if args.report.no_report => return Ok(None),
         Some((after, comparison)) => {
             let (tuning, syntax) = (Some((tuning, number)), args.report.syntax);
-            Report {
-                before,
-                after,
-                comparison,
-                tuning,
-                syntax,
-                command: Some(command),
-            }
-            .doc()
+            Report { before, after, comparison, tuning, syntax, command: Some(command) }.doc()
         }
         None if tuning.today.refusal.is_some() => return Ok(None),
         None => report::one_run(before, args.seeds.seed, Some(tuning), Some(&command))?,
     };
-    args.report
-        .write(&doc, &args.scenario.file, "tune")
-        .map(Some)
+    args.report.write(&doc, &args.scenario.file, "tune").map(Some)
 }

@@ -43,47 +43,29 @@ pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> 
     if assumed.is_empty() {
         return Vec::new();
     }
-    let (before_fails, after_fails) = rayon::join(
-        || before.is_some_and(|s| fails(s, seed)),
-        || fails(after, seed),
-    );
+    let (before_fails, after_fails) = rayon::join(|| before.is_some_and(|s| fails(s, seed)), || fails(after, seed));
     let study = |(index, assumption): (usize, &Assumption)| {
         let key = &assumption.key;
         let varied = index < MOST_VARIED;
         // A value that the change replaces is assumed only before it.
         let replaced = before.filter(|before| before.value(key) != after.value(key));
         let assumed_in = replaced.unwrap_or(after);
-        let flip = |scenario, fails| {
-            varied
-                .then(|| nearest_flip(scenario, key, seed, fails))
-                .flatten()
-        };
+        let flip = |scenario, fails| varied.then(|| nearest_flip(scenario, key, seed, fails)).flatten();
         let furthest = |way: &[f64; 4]| way.iter().find_map(|&f| scaled(assumed_in, key, f));
         Sensitivity {
             key: key.clone(),
             value: assumed_in.value(key),
             why: assumption.why.clone(),
             measure: assumption.measure.clone(),
-            tried: FACTORS
-                .iter()
-                .rev()
-                .filter(|_| varied)
-                .filter_map(furthest)
-                .map(|(text, _)| text)
-                .collect(),
+            tried: FACTORS.iter().rev().filter(|_| varied).filter_map(furthest).map(|(text, _)| text).collect(),
             flips_before: before.and_then(|before| flip(before, before_fails)),
-            flips_after: replaced
-                .is_none()
-                .then(|| flip(after, after_fails))
-                .flatten(),
+            flips_after: replaced.is_none().then(|| flip(after, after_fails)).flatten(),
         }
     };
     let mut all: Vec<Sensitivity> = assumed.par_iter().enumerate().map(study).collect();
     let distance = |flip: &Option<Flip>| flip.as_ref().map_or(f64::INFINITY, Flip::distance);
     all.sort_by(|a, b| {
-        let by = |side: fn(&Sensitivity) -> &Option<Flip>| {
-            distance(side(a)).total_cmp(&distance(side(b)))
-        };
+        let by = |side: fn(&Sensitivity) -> &Option<Flip>| distance(side(a)).total_cmp(&distance(side(b)));
         by(|s| &s.flips_after).then(by(|s| &s.flips_before))
     });
     all
@@ -95,22 +77,11 @@ fn fails(scenario: &Scenario, seed: u64) -> bool {
 
 fn nearest_flip(scenario: &Scenario, key: &str, seed: u64, fails_now: bool) -> Option<Flip> {
     let along = |way: &[f64; 4]| {
-        let values = way
-            .iter()
-            .filter_map(|&factor| Some((factor, scaled(scenario, key, factor)?)));
-        let (factor, (value, _)) = values
-            .take_while(|(_, (_, s))| fails(s, seed) != fails_now)
-            .last()?;
-        Some(Flip {
-            value,
-            factor,
-            fails: !fails_now,
-        })
+        let values = way.iter().filter_map(|&factor| Some((factor, scaled(scenario, key, factor)?)));
+        let (factor, (value, _)) = values.take_while(|(_, (_, s))| fails(s, seed) != fails_now).last()?;
+        Some(Flip { value, factor, fails: !fails_now })
     };
-    FACTORS
-        .iter()
-        .filter_map(along)
-        .min_by(|a, b| a.distance().total_cmp(&b.distance()))
+    FACTORS.iter().filter_map(along).min_by(|a, b| a.distance().total_cmp(&b.distance()))
 }
 
 /// The value times `factor`, if that is another value and the scenario takes it.

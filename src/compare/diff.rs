@@ -40,36 +40,19 @@ pub struct Side {
 impl Side {
     fn of(scenario: &Scenario, key: &str, given: Option<&String>) -> Self {
         let value = given.cloned().or_else(|| scenario.value(key));
-        Self {
-            value: value.map(|text| shown_value(key, &text).into()),
-            set: given.is_some(),
-        }
+        Self { value: value.map(|text| shown_value(key, &text).into()), set: given.is_some() }
     }
 
     fn as_argument(&self) -> &str {
-        self.value
-            .as_deref()
-            .filter(|_| self.set)
-            .unwrap_or("default")
+        self.value.as_deref().filter(|_| self.set).unwrap_or("default")
     }
 }
 
 /// Reports get passed around, so they hide what Spark's `spark.redaction.regex` hides.
 pub fn shown_value<'a>(key: &str, value: &'a str) -> &'a str {
     let key = key.to_lowercase();
-    let words = [
-        "secret",
-        "password",
-        "token",
-        "access.key",
-        "accesskey",
-        "account.key",
-    ];
-    if words.iter().any(|word| key.contains(word)) {
-        REDACTED
-    } else {
-        value
-    }
+    let words = ["secret", "password", "token", "access.key", "accesskey", "account.key"];
+    if words.iter().any(|word| key.contains(word)) { REDACTED } else { value }
 }
 
 type Values = Vec<(String, String)>;
@@ -80,23 +63,13 @@ pub fn diff(before: &Scenario, after: &Scenario) -> Vec<Change> {
     let mut sections = vec!["cluster", "code", "profile", "prices"];
     sections.extend(["source"].into_iter().filter(|_| alike("source")));
     sections.extend(["step"].into_iter().filter(|_| alike("step")));
-    let [old, new] =
-        [(before, &files[0]), (after, &files[1])].map(|(s, file)| values(s, file, &sections));
+    let [old, new] = [(before, &files[0]), (after, &files[1])].map(|(s, file)| values(s, file, &sections));
 
     let mut changes = Vec::new();
     if !alike("source") || !alike("step") {
-        let side = |file: &Table| Side {
-            value: Some(outline(file, !alike("source"))),
-            set: true,
-        };
+        let side = |file: &Table| Side { value: Some(outline(file, !alike("source"))), set: true };
         let (before, after) = (side(&files[0]), side(&files[1]));
-        changes.push(Change {
-            key: JOB.into(),
-            kind: ChangeKind::Code,
-            before,
-            after,
-            needs_restart: true,
-        });
+        changes.push(Change { key: JOB.into(), kind: ChangeKind::Code, before, after, needs_restart: true });
     }
     let removed = old.iter().filter(|(key, _)| find(&new, key).is_none());
     for (key, _) in new.iter().chain(removed) {
@@ -119,37 +92,22 @@ pub fn diff(before: &Scenario, after: &Scenario) -> Vec<Change> {
 }
 
 /// The scenario in which only the changes marked in `made` are made.
-pub fn blend(
-    before: &Scenario,
-    after: &Scenario,
-    changes: &[Change],
-    made: &[bool],
-) -> Result<Scenario, InputError> {
+pub fn blend(before: &Scenario, after: &Scenario, changes: &[Change], made: &[bool]) -> Result<Scenario, InputError> {
     let marked = || changes.iter().zip(made.iter().copied());
     let reshaped = marked().any(|(change, made)| made && change.key == JOB);
     let edits: Vec<(&str, &str)> = marked()
         .filter(|(change, made)| change.key != JOB && *made != reshaped)
-        .map(|(c, made)| {
-            (
-                c.key.as_str(),
-                if made { &c.after } else { &c.before }.as_argument(),
-            )
-        })
+        .map(|(c, made)| (c.key.as_str(), if made { &c.after } else { &c.before }.as_argument()))
         .collect();
     if reshaped { after } else { before }.with(&edits)
 }
 
 fn find<'a>(values: &'a Values, key: &str) -> Option<&'a String> {
-    values
-        .iter()
-        .find(|(other, _)| other == key)
-        .map(|(_, value)| value)
+    values.iter().find(|(other, _)| other == key).map(|(_, value)| value)
 }
 
 fn items<'a>(file: &'a Table, section: &str) -> &'a [Value] {
-    file.get(section)
-        .and_then(Value::as_array)
-        .map_or(&[], Vec::as_slice)
+    file.get(section).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
 /// What must agree for two lists of sources or steps to be compared value by value.
@@ -158,13 +116,7 @@ fn shape<'a>(file: &'a Table, section: &str) -> Vec<impl PartialEq + 'a> {
         let keys = |name| item.get("keys").and_then(|keys| keys.get(name));
         let hot_keys = keys("hot").and_then(Value::as_array).map(Vec::len);
         let links = ["name", "op", "input", "with"].map(|name| item.get(name));
-        (
-            links,
-            keys("distribution"),
-            hot_keys,
-            item.get("files").is_some(),
-            item.get("large_rows").is_some(),
-        )
+        (links, keys("distribution"), hot_keys, item.get("files").is_some(), item.get("large_rows").is_some())
     };
     items(file, section).iter().map(shape).collect()
 }
@@ -172,10 +124,7 @@ fn shape<'a>(file: &'a Table, section: &str) -> Vec<impl PartialEq + 'a> {
 /// Such as `filter, join, aggregate`.
 fn outline(file: &Table, with_sources: bool) -> String {
     let words = |section, key| {
-        let words: Vec<_> = items(file, section)
-            .iter()
-            .filter_map(|item| item.get(key)?.as_str())
-            .collect();
+        let words: Vec<_> = items(file, section).iter().filter_map(|item| item.get(key)?.as_str()).collect();
         match words.len() {
             ..=6 => words.join(", "),
             count => format!("{count} {section}s"),
@@ -189,9 +138,7 @@ fn outline(file: &Table, with_sources: bool) -> String {
 
 fn values(scenario: &Scenario, file: &Table, sections: &[&str]) -> Values {
     let settings = scenario.conf.entries();
-    let mut values: Values = settings
-        .map(|e| (e.current_name().into(), e.text.clone()))
-        .collect();
+    let mut values: Values = settings.map(|e| (e.current_name().into(), e.text.clone())).collect();
     for &section in sections {
         if let Some(table @ Value::Table(_)) = file.get(section) {
             flatten(section.into(), table, &mut values);

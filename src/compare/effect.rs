@@ -49,15 +49,9 @@ fn differs(from: f64, to: f64, share: f64) -> bool {
 pub fn effect(from: &Outlook, to: &Outlook) -> Vec<Shift> {
     let mut shifts = Vec::new();
     if from.standing != to.standing {
-        shifts.push(Shift::Standing {
-            from: from.standing,
-            to: to.standing,
-        });
+        shifts.push(Shift::Standing { from: from.standing, to: to.standing });
     } else if from.failed_runs != to.failed_runs {
-        shifts.push(Shift::FailedRuns {
-            from: from.failed_runs,
-            to: to.failed_runs,
-        });
+        shifts.push(Shift::FailedRuns { from: from.failed_runs, to: to.failed_runs });
     } else if let (Some(from), Some(to)) = (from.failure, to.failure)
         && from != to
     {
@@ -69,35 +63,22 @@ pub fn effect(from: &Outlook, to: &Outlook) -> Vec<Shift> {
     }
     if to.ever_finishes() {
         if differs(from.runtime_s, to.runtime_s, RUNTIME_OR_COST_SHARE) {
-            shifts.push(Shift::RuntimeS {
-                from: from.runtime_s,
-                to: to.runtime_s,
-            });
+            shifts.push(Shift::RuntimeS { from: from.runtime_s, to: to.runtime_s });
         }
         if differs(from.cost(), to.cost(), RUNTIME_OR_COST_SHARE) {
-            shifts.push(Shift::Cost {
-                from: from.cost(),
-                to: to.cost(),
-            });
+            shifts.push(Shift::Cost { from: from.cost(), to: to.cost() });
         }
     }
     let spill = (from.disk_spill_bytes, to.disk_spill_bytes);
     if differs(spill.0 as f64, spill.1 as f64, SPILL_SHARE) {
-        shifts.push(Shift::DiskSpillBytes {
-            from: spill.0,
-            to: spill.1,
-        });
+        shifts.push(Shift::DiskSpillBytes { from: spill.0, to: spill.1 });
     }
     shifts.extend(from.headroom.iter().filter_map(|room| {
         let other = to.headroom.iter().find(|other| other.limit == room.limit)?;
         let (from, to) = (room.free_share, other.free_share);
         // How far a run is past a limit when it dies is an accident of its last allocation.
         let matters = from.min(to) < AMPLE_FREE_SHARE && from.max(to) > 0.0;
-        (matters && (to - from).abs() > FREE_SHARE).then_some(Shift::FreeShare {
-            limit: room.limit,
-            from,
-            to,
-        })
+        (matters && (to - from).abs() > FREE_SHARE).then_some(Shift::FreeShare { limit: room.limit, from, to })
     }));
     shifts
 }
@@ -124,12 +105,7 @@ pub enum Role {
 
 impl Role {
     pub fn of(alone: &[Shift], with_others: &[Shift]) -> Self {
-        let outcome = |shifts: &[Shift]| {
-            shifts
-                .iter()
-                .find(|s| s.is_outcome())
-                .and_then(Shift::helps)
-        };
+        let outcome = |shifts: &[Shift]| shifts.iter().find(|s| s.is_outcome()).and_then(Shift::helps);
         match (outcome(alone), outcome(with_others)) {
             (Some(true), Some(true)) => return Self::Decisive,
             (_, Some(true)) => return Self::Needed,
@@ -138,11 +114,7 @@ impl Role {
             _ => {}
         }
         // What it adds to the others is what the reader would be approving.
-        let shifts = if with_others.is_empty() {
-            alone
-        } else {
-            with_others
-        };
+        let shifts = if with_others.is_empty() { alone } else { with_others };
         let all = |helps| shifts.iter().all(|shift| shift.helps() == Some(helps));
         match (all(true), all(false)) {
             (true, true) => Self::Placebo,
@@ -157,14 +129,8 @@ impl Role {
 mod tests {
     use super::*;
 
-    const FIXES: Shift = Shift::Standing {
-        from: Standing::Fails,
-        to: Standing::Succeeds,
-    };
-    const FASTER: Shift = Shift::RuntimeS {
-        from: 10.0,
-        to: 5.0,
-    };
+    const FIXES: Shift = Shift::Standing { from: Standing::Fails, to: Standing::Succeeds };
+    const FASTER: Shift = Shift::RuntimeS { from: 10.0, to: 5.0 };
     const DEARER: Shift = Shift::Cost { from: 1.0, to: 2.0 };
 
     #[test]

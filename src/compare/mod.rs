@@ -60,9 +60,7 @@ pub struct Reading {
 
 pub fn compare(before: &Scenario, after: &Scenario, seeds: Seeds) -> anyhow::Result<Comparison> {
     let changes = diff(before, after);
-    let simulated: Vec<usize> = (0..changes.len())
-        .filter(|&i| unread_role(&changes[i]).is_none())
-        .collect();
+    let simulated: Vec<usize> = (0..changes.len()).filter(|&i| unread_role(&changes[i]).is_none()).collect();
     anyhow::ensure!(
         simulated.len() <= MOST_CHANGES,
         "the scenarios differ in {} values, above the limit of {MOST_CHANGES}. Compare them in smaller steps",
@@ -71,27 +69,15 @@ pub fn compare(before: &Scenario, after: &Scenario, seeds: Seeds) -> anyhow::Res
     let cases = |scenario: &Scenario| {
         // A value that is being compared must not be drawn anew for each day.
         let mut scenario = scenario.clone();
-        scenario
-            .study
-            .days
-            .retain(|range| changes.iter().all(|change| change.key != range.key));
+        scenario.study.days.retain(|range| changes.iter().all(|change| change.key != range.key));
         seeds.cases(&scenario)
     };
     let days = [cases(before)?, cases(after)?];
     let (old, new) = rayon::join(|| run_all(&days[0]), || run_all(&days[1]));
-    let outlooks = [
-        Outlook::of_trials(before, &old)?,
-        Outlook::of_trials(after, &new)?,
-    ];
-    let mut blends = Blends {
-        days,
-        changes: &changes,
-        outlooks: BTreeMap::new(),
-    };
+    let outlooks = [Outlook::of_trials(before, &old)?, Outlook::of_trials(after, &new)?];
+    let mut blends = Blends { days, changes: &changes, outlooks: BTreeMap::new() };
     blends.outlooks.insert(Vec::new(), outlooks[0].clone());
-    blends
-        .outlooks
-        .insert(simulated.clone(), outlooks[1].clone());
+    blends.outlooks.insert(simulated.clone(), outlooks[1].clone());
     let contributions = blends.attribute(&simulated);
     let [old_outlook, new_outlook] = outlooks;
     Ok(Comparison {
@@ -119,21 +105,11 @@ fn unread_role(change: &Change) -> Option<Role> {
 fn readings(before: &Scenario, after: &Scenario, seeds: Seeds) -> anyhow::Result<Vec<Reading>> {
     let mut readings = Vec::new();
     for variant in after.study.variants.iter().filter(|v| v.reading) {
-        let (Ok(before), Ok(after)) = (before.variant(&variant.name), after.variant(&variant.name))
-        else {
+        let (Ok(before), Ok(after)) = (before.variant(&variant.name), after.variant(&variant.name)) else {
             continue;
         };
-        let outlook = |s: &Scenario| {
-            anyhow::Ok(Outlook::of_trials(
-                s,
-                &run_all(&seeds.for_readings().cases(s)?),
-            )?)
-        };
-        readings.push(Reading {
-            name: variant.name.clone(),
-            before: outlook(&before)?,
-            after: outlook(&after)?,
-        });
+        let outlook = |s: &Scenario| anyhow::Ok(Outlook::of_trials(s, &run_all(&seeds.for_readings().cases(s)?))?);
+        readings.push(Reading { name: variant.name.clone(), before: outlook(&before)?, after: outlook(&after)? });
     }
     Ok(readings)
 }
@@ -147,9 +123,7 @@ struct Blends<'a> {
 
 impl Blends<'_> {
     fn simulate(&mut self, wanted: impl Iterator<Item = Vec<usize>>) {
-        let fresh: BTreeSet<_> = wanted
-            .filter(|made| !self.outlooks.contains_key(made))
-            .collect();
+        let fresh: BTreeSet<_> = wanted.filter(|made| !self.outlooks.contains_key(made)).collect();
         let outlook = |made: Vec<usize>| {
             // A blend that is no valid scenario counts as one that does not start.
             let refused = || Outlook::of(&self.days[0][0].scenario, &[]);
@@ -163,18 +137,10 @@ impl Blends<'_> {
     fn outlook(&self, made: &[usize]) -> Option<Outlook> {
         let made: Vec<bool> = (0..self.changes.len()).map(|i| made.contains(&i)).collect();
         let case = |(before, after): (&Case, &Case)| {
-            let scenario =
-                diff::blend(&before.scenario, &after.scenario, self.changes, &made).ok()?;
-            Some(Case {
-                scenario,
-                seed: before.seed,
-            })
+            let scenario = diff::blend(&before.scenario, &after.scenario, self.changes, &made).ok()?;
+            Some(Case { scenario, seed: before.seed })
         };
-        let cases: Vec<Case> = self.days[0]
-            .iter()
-            .zip(&self.days[1])
-            .map(case)
-            .collect::<Option<_>>()?;
+        let cases: Vec<Case> = self.days[0].iter().zip(&self.days[1]).map(case).collect::<Option<_>>()?;
         Outlook::of_trials(&cases[0].scenario, &run_all(&cases)).ok()
     }
 
@@ -183,8 +149,7 @@ impl Blends<'_> {
     }
 
     fn attribute(&mut self, simulated: &[usize]) -> Vec<Contribution> {
-        let others =
-            |i: usize| -> Vec<usize> { simulated.iter().copied().filter(|&j| j != i).collect() };
+        let others = |i: usize| -> Vec<usize> { simulated.iter().copied().filter(|&j| j != i).collect() };
         self.simulate(simulated.iter().flat_map(|&i| [vec![i], others(i)]));
         let contribution = |(i, change): (usize, &Change)| {
             let (alone, with_others) = match simulated.contains(&i) {
@@ -192,27 +157,13 @@ impl Blends<'_> {
                 false => Default::default(),
             };
             let role = unread_role(change).unwrap_or(Role::of(&alone, &with_others));
-            Contribution {
-                change: change.clone(),
-                role,
-                alone,
-                with_others,
-                partners: Vec::new(),
-            }
+            Contribution { change: change.clone(), role, alone, with_others, partners: Vec::new() }
         };
-        let mut all: Vec<Contribution> =
-            self.changes.iter().enumerate().map(contribution).collect();
-        let active: Vec<usize> = simulated
-            .iter()
-            .copied()
-            .filter(|&i| all[i].role != Role::Placebo)
-            .collect();
+        let mut all: Vec<Contribution> = self.changes.iter().enumerate().map(contribution).collect();
+        let active: Vec<usize> = simulated.iter().copied().filter(|&i| all[i].role != Role::Placebo).collect();
         for &i in &active {
             let partners = self.partners(i, &active, &all);
-            all[i].partners = partners
-                .iter()
-                .map(|&j| self.changes[j].key.clone())
-                .collect();
+            all[i].partners = partners.iter().map(|&j| self.changes[j].key.clone()).collect();
         }
         all
     }
@@ -222,8 +173,7 @@ impl Blends<'_> {
         let helps = |shifts: &[Shift]| shifts.iter().any(|shift| shift.helps() == Some(true));
         if all[i].role == Role::Needed {
             others.retain(|&j| all[j].role <= Role::Needed);
-        } else if !helps(&all[i].alone) && helps(&all[i].with_others) && active.len() <= MOST_PAIRED
-        {
+        } else if !helps(&all[i].alone) && helps(&all[i].with_others) && active.len() <= MOST_PAIRED {
             let pair = |j: usize| vec![i.min(j), i.max(j)];
             self.simulate(others.iter().map(|&j| pair(j)));
             others.retain(|&j| helps(&self.effect(&[j], &pair(j))));

@@ -27,32 +27,18 @@ pub struct Seeds {
 impl Seeds {
     /// Inputs that vary by day take more seeds to cover.
     pub fn new(scenario: &Scenario, first: u64, count: Option<u32>) -> Self {
-        let usual = if scenario.study.days.is_empty() {
-            5
-        } else {
-            10
-        };
-        Self {
-            first,
-            count: count.unwrap_or(usual),
-        }
+        let usual = if scenario.study.days.is_empty() { 5 } else { 10 };
+        Self { first, count: count.unwrap_or(usual) }
     }
 
     pub fn for_readings(self) -> Self {
-        Self {
-            count: self.count.min(3),
-            ..self
-        }
+        Self { count: self.count.min(3), ..self }
     }
 
     pub fn cases(self, scenario: &Scenario) -> Result<Vec<Case>, InputError> {
         let case = |offset| {
             let seed = self.first.wrapping_add(offset);
-            let scenario = if self.count > 1 {
-                crate::sweep::day(scenario, seed)?
-            } else {
-                scenario.clone()
-            };
+            let scenario = if self.count > 1 { crate::sweep::day(scenario, seed)? } else { scenario.clone() };
             Ok(Case { scenario, seed })
         };
         (0..u64::from(self.count)).map(case).collect()
@@ -60,10 +46,7 @@ impl Seeds {
 }
 
 pub fn run_all(cases: &[Case]) -> Vec<Trial> {
-    cases
-        .par_iter()
-        .map(|case| simulate(&case.scenario, case.seed))
-        .collect()
+    cases.par_iter().map(|case| simulate(&case.scenario, case.seed)).collect()
 }
 
 /// A run that Spark does not retry. It is the real run if nothing fails, and quicker if not.
@@ -127,11 +110,7 @@ pub struct Outlook {
 
 impl Outlook {
     pub fn of(scenario: &Scenario, runs: &[&RunResult]) -> Self {
-        let finished: Vec<_> = runs
-            .iter()
-            .copied()
-            .filter(|r| r.failure.is_none())
-            .collect();
+        let finished: Vec<_> = runs.iter().copied().filter(|r| r.failure.is_none()).collect();
         let typical = if finished.is_empty() { runs } else { &finished };
         let median = |figure: fn(&RunResult) -> f64| {
             let mut figures: Vec<f64> = typical.iter().map(|run| figure(run)).collect();
@@ -159,9 +138,7 @@ impl Outlook {
             disk_spill_bytes: median(|run| run.totals.metrics.disk_spill_bytes as f64) as u64,
             gb_hours: median(|run| run.cost.gb_hours),
             core_hours: median(|run| run.cost.core_hours),
-            money: worst
-                .and_then(|run| run.cost.money)
-                .map(|_| median(|run| run.cost.money.unwrap_or(0.0))),
+            money: worst.and_then(|run| run.cost.money).map(|_| median(|run| run.cost.money.unwrap_or(0.0))),
             container_bytes: Layout::unchecked(scenario).container_bytes,
             executors: median(|run| run.totals.executors.into()) as u32,
             headroom,
@@ -170,24 +147,15 @@ impl Outlook {
 
     /// A refusal is an outlook. A run that is too large to simulate is not.
     pub fn of_trials(scenario: &Scenario, trials: &[Trial]) -> Result<Self, SimError> {
-        match trials
-            .iter()
-            .map(Result::as_ref)
-            .collect::<Result<Vec<_>, _>>()
-        {
+        match trials.iter().map(Result::as_ref).collect::<Result<Vec<_>, _>>() {
             Ok(runs) => Ok(Self::of(scenario, &runs)),
-            Err(SimError::Refused(reason)) => Ok(Self {
-                refusal: Some(reason.clone()),
-                ..Self::of(scenario, &[])
-            }),
+            Err(SimError::Refused(reason)) => Ok(Self { refusal: Some(reason.clone()), ..Self::of(scenario, &[]) }),
             Err(error) => Err(error.clone()),
         }
     }
 
     pub fn tightest(&self) -> Option<&Headroom> {
-        self.headroom
-            .iter()
-            .min_by(|a, b| a.free_share.total_cmp(&b.free_share))
+        self.headroom.iter().min_by(|a, b| a.free_share.total_cmp(&b.free_share))
     }
 
     /// Money if the scenario gives prices, else GB-hours.
@@ -203,15 +171,9 @@ impl Outlook {
 
 /// Among runs that stand alike, the one that came closest to a limit.
 pub fn worst_run(trials: Vec<Trial>) -> Option<RunResult> {
-    let least_free = |run: &RunResult| {
-        run.headroom
-            .iter()
-            .map(|room| room.free_share)
-            .fold(1.0, f64::min)
-    };
-    trials.into_iter().flatten().min_by(|a, b| {
-        Standing::of(a)
-            .cmp(&Standing::of(b))
-            .then(least_free(a).total_cmp(&least_free(b)))
-    })
+    let least_free = |run: &RunResult| run.headroom.iter().map(|room| room.free_share).fold(1.0, f64::min);
+    trials
+        .into_iter()
+        .flatten()
+        .min_by(|a, b| Standing::of(a).cmp(&Standing::of(b)).then(least_free(a).total_cmp(&least_free(b))))
 }

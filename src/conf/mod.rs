@@ -27,10 +27,7 @@ impl SparkVersion {
     /// Reads `3.5`, `3.5.7`, `4` or a vendor's `3.3.0-amzn-1`.
     pub fn parse(text: &str) -> Option<Self> {
         let mut numbers = text.trim().split(['.', '-']).map(str::parse);
-        Some(Self(
-            numbers.next()?.ok()?,
-            numbers.next().unwrap_or(Ok(0)).ok()?,
-        ))
+        Some(Self(numbers.next()?.ok()?, numbers.next().unwrap_or(Ok(0)).ok()?))
     }
 }
 
@@ -56,10 +53,7 @@ impl Entry {
         let value = match known {
             // Spark turns this one's fractional megabytes into thousands of KiB.
             Known::Setting(setting) if name == "spark.kryoserializer.buffer.mb" => {
-                let kib = text
-                    .trim()
-                    .parse()
-                    .map(|mb: f64| format!("{}k", (mb * 1e3) as i32));
+                let kib = text.trim().parse().map(|mb: f64| format!("{}k", (mb * 1e3) as i32));
                 Some(setting.parse(kib.as_deref().unwrap_or(text))?)
             }
             Known::Setting(setting) => Some(setting.parse(text)?),
@@ -71,12 +65,7 @@ impl Entry {
             }
             _ => None,
         };
-        Ok(Self {
-            name: name.into(),
-            text: text.into(),
-            known,
-            value,
-        })
+        Ok(Self { name: name.into(), text: text.into(), known, value })
     }
 
     /// Its current name, if it was given under an old one.
@@ -102,19 +91,10 @@ pub struct Conf {
 fn default_value(setting: &Setting, text: &'static str) -> &'static Value {
     static PARSED: LazyLock<HashMap<(&str, &str), Value>> = LazyLock::new(|| {
         let defaults = settings().flat_map(|s| {
-            let current = if let Fallback::Is(text) = s.default {
-                Some(text)
-            } else {
-                None
-            };
-            current
-                .into_iter()
-                .chain(s.earlier.map(|(_, text)| text))
-                .map(move |text| (s, text))
+            let current = if let Fallback::Is(text) = s.default { Some(text) } else { None };
+            current.into_iter().chain(s.earlier.map(|(_, text)| text)).map(move |text| (s, text))
         });
-        defaults
-            .map(|(s, text)| ((s.name, text), s.parse(text).expect("a valid default")))
-            .collect()
+        defaults.map(|(s, text)| ((s.name, text), s.parse(text).expect("a valid default"))).collect()
     });
     &PARSED[&(setting.name, text)]
 }
@@ -131,22 +111,14 @@ macro_rules! getter {
 
 impl Conf {
     pub fn new(version: SparkVersion) -> Self {
-        Self {
-            version,
-            entries: Vec::new(),
-        }
+        Self { version, entries: Vec::new() }
     }
 
     /// Lays settings over these. Within one layer a current name beats an old one, as in Spark.
     pub fn overlay(&mut self, layer: Vec<Entry>) {
-        let (current, old): (Vec<_>, Vec<_>) =
-            layer.into_iter().partition(|e| e.name == e.current_name());
+        let (current, old): (Vec<_>, Vec<_>) = layer.into_iter().partition(|e| e.name == e.current_name());
         for entry in old.into_iter().chain(current) {
-            match self
-                .entries
-                .iter_mut()
-                .find(|e| e.current_name() == entry.current_name())
-            {
+            match self.entries.iter_mut().find(|e| e.current_name() == entry.current_name()) {
                 Some(place) => *place = Arc::new(entry),
                 None => self.entries.push(Arc::new(entry)),
             }
@@ -168,16 +140,11 @@ impl Conf {
     }
 
     fn in_force(&self, setting: &Setting) -> Option<(&str, &Value)> {
-        if let Some(entry) = self
-            .entry(setting.name)
-            .filter(|_| self.version >= setting.since)
-        {
+        if let Some(entry) = self.entry(setting.name).filter(|_| self.version >= setting.since) {
             return Some((&entry.text, entry.value.as_ref()?));
         }
         match (setting.earlier, setting.default) {
-            (Some((until, text)), _) if self.version < until => {
-                Some((text, default_value(setting, text)))
-            }
+            (Some((until, text)), _) if self.version < until => Some((text, default_value(setting, text))),
             (_, Fallback::Is(text)) => Some((text, default_value(setting, text))),
             (_, Fallback::SameAs(other)) => self.in_force(find(other)?),
             (_, Fallback::Unset) => None,
@@ -213,9 +180,7 @@ impl Conf {
     /// The value as the user typed it, if the user set it and the release has the setting.
     pub fn given(&self, name: &str) -> Option<&str> {
         let entry = match find(name) {
-            Some(setting) => self
-                .entry(setting.name)
-                .filter(|_| self.version >= setting.since),
+            Some(setting) => self.entry(setting.name).filter(|_| self.version >= setting.since),
             None => self.entry(name),
         };
         entry.map(|entry| entry.text.as_str())
@@ -223,7 +188,6 @@ impl Conf {
 
     /// What the user typed, else the release's default, as text.
     pub fn value(&self, name: &str) -> Option<&str> {
-        self.given(name)
-            .or_else(|| Some(self.in_force(find(name)?)?.0))
+        self.given(name).or_else(|| Some(self.in_force(find(name)?)?.0))
     }
 }

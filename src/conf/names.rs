@@ -93,14 +93,7 @@ pub fn settings() -> impl Iterator<Item = &'static Setting> {
 /// The table's setting of this current or old name.
 pub fn find(name: &str) -> Option<&'static Setting> {
     static BY_NAME: LazyLock<HashMap<&str, &Setting>> = LazyLock::new(|| {
-        settings()
-            .flat_map(|s| {
-                s.old_names
-                    .iter()
-                    .chain([&s.name])
-                    .map(move |name| (*name, s))
-            })
-            .collect()
+        settings().flat_map(|s| s.old_names.iter().chain([&s.name]).map(move |name| (*name, s))).collect()
     });
     BY_NAME.get(name).copied()
 }
@@ -135,26 +128,18 @@ pub fn classify(name: &str) -> Known {
 }
 
 fn checked_names() -> impl Iterator<Item = &'static str> {
-    settings()
-        .flat_map(|s| [&s.name].into_iter().chain(s.old_names))
-        .map(|name| &name["spark.".len()..])
+    settings().flat_map(|s| [&s.name].into_iter().chain(s.old_names)).map(|name| &name["spark.".len()..])
 }
 
 /// A well-known slip, or a table's name with one word left out, as in `shuffle.partitions`.
 fn misnamed(name: &str) -> Option<&'static str> {
     let lacks_a_word = |real: &&str| {
-        let starts = [0]
-            .into_iter()
-            .chain(real.match_indices('.').map(|(i, _)| i + 1));
-        let without = |(start, next): (usize, usize)| {
-            name.strip_prefix(&real[..start]) == Some(&real[next..])
-        };
+        let starts = [0].into_iter().chain(real.match_indices('.').map(|(i, _)| i + 1));
+        let without = |(start, next): (usize, usize)| name.strip_prefix(&real[..start]) == Some(&real[next..]);
         name.contains('.') && starts.clone().zip(starts.skip(1)).any(without)
     };
     let known = MISNAMED.iter().find(|(slip, _)| *slip == name);
-    known
-        .map(|(_, meant)| *meant)
-        .or_else(|| checked_names().find(lacks_a_word))
+    known.map(|(_, meant)| *meant).or_else(|| checked_names().find(lacks_a_word))
 }
 
 /// The candidate that `name` misspells, if any. Case and separators do not count.
@@ -163,39 +148,22 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// Longer names allow more edits, up to `most_edits`.
-fn within<'a>(
-    most_edits: usize,
-    name: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+fn within<'a>(most_edits: usize, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed: Vec<u8> = letters(name).collect();
     let allowed = most_edits.min(1 + typed.len() / 8);
     // A length and a set of letters are far cheaper than the distance, and rule out nearly all.
-    let outline = |text: &str| {
-        letters(text).fold((0, 0u64), |(count, set): (usize, u64), b| {
-            (count + 1, set | 1 << (b % 64))
-        })
-    };
+    let outline =
+        |text: &str| letters(text).fold((0, 0u64), |(count, set): (usize, u64), b| (count + 1, set | 1 << (b % 64)));
     let typed_set = outline(name).1;
     let close = |candidate: &&'a str| {
         let (count, set) = outline(candidate);
-        count.abs_diff(typed.len()) <= allowed
-            && (set ^ typed_set).count_ones() as usize <= 2 * allowed
+        count.abs_diff(typed.len()) <= allowed && (set ^ typed_set).count_ones() as usize <= 2 * allowed
     };
-    let edits = |candidate| {
-        strsim::generic_damerau_levenshtein(&typed, &letters(candidate).collect::<Vec<_>>())
-    };
-    let best = candidates
-        .into_iter()
-        .filter(close)
-        .map(|c| (edits(c), c))
-        .min_by_key(|(edits, _)| *edits);
-    best.filter(|(edits, _)| *edits <= allowed)
-        .map(|(_, candidate)| candidate)
+    let edits = |candidate| strsim::generic_damerau_levenshtein(&typed, &letters(candidate).collect::<Vec<_>>());
+    let best = candidates.into_iter().filter(close).map(|c| (edits(c), c)).min_by_key(|(edits, _)| *edits);
+    best.filter(|(edits, _)| *edits <= allowed).map(|(_, candidate)| candidate)
 }
 
 fn letters(text: &str) -> impl Iterator<Item = u8> {
-    text.bytes()
-        .filter(|b| !matches!(b, b'.' | b'_' | b'-' | b' '))
-        .map(|b| b.to_ascii_lowercase())
+    text.bytes().filter(|b| !matches!(b, b'.' | b'_' | b'-' | b' ')).map(|b| b.to_ascii_lowercase())
 }

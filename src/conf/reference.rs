@@ -8,10 +8,7 @@ use super::table::TOPICS;
 fn row(setting: &Setting) -> String {
     let shown = |text: &str| match text {
         "2147483647" | "9223372036854775807" => "no limit".into(),
-        _ => format!(
-            "`{}`",
-            text.trim_start_matches("org.apache.spark.serializer.")
-        ),
+        _ => format!("`{}`", text.trim_start_matches("org.apache.spark.serializer.")),
     };
     let mut default = match setting.default {
         Fallback::Is(text) => shown(text),
@@ -31,26 +28,17 @@ fn row(setting: &Setting) -> String {
     if !setting.modelled {
         about += " **No effect here.**";
     }
-    format!(
-        "| `{}` | {default} | {} | {about} |\n",
-        setting.name,
-        setting.bare_unit()
-    )
+    format!("| `{}` | {default} | {} | {about} |\n", setting.name, setting.bare_unit())
 }
 
 #[test]
 fn the_settings_page_is_current() {
     let mut page = String::new();
     for (topic, settings) in TOPICS {
-        page += &format!(
-            "\n## {topic}\n\n| Setting | Default | Bare unit | Meaning |\n| --- | --- | --- | --- |\n"
-        );
+        page += &format!("\n## {topic}\n\n| Setting | Default | Bare unit | Meaning |\n| --- | --- | --- | --- |\n");
         page.extend(settings.iter().map(row));
     }
     page += "\n## Settings that do nothing in Spark\n\n| Setting | Status |\n| --- | --- |\n";
-    page.extend(
-        DEAD.iter()
-            .map(|(name, why)| format!("| `{name}` | It {why}. |\n")),
-    );
+    page.extend(DEAD.iter().map(|(name, why)| format!("| `{name}` | It {why}. |\n")));
     crate::testing::assert_page_is_current("docs/settings.md", &page);
 }

@@ -63,20 +63,11 @@ pub struct Setting {
 }
 
 impl Setting {
-    pub(super) const fn new(
-        name: &'static str,
-        kind: Kind,
-        default: &'static str,
-        about: &'static str,
-    ) -> Self {
+    pub(super) const fn new(name: &'static str, kind: Kind, default: &'static str, about: &'static str) -> Self {
         Self {
             name,
             kind,
-            default: if default.is_empty() {
-                Fallback::Unset
-            } else {
-                Fallback::Is(default)
-            },
+            default: if default.is_empty() { Fallback::Unset } else { Fallback::Is(default) },
             earlier: None,
             since: SparkVersion::OLDEST,
             old_names: &[],
@@ -86,24 +77,15 @@ impl Setting {
     }
 
     pub(super) const fn since(self, major: u8, minor: u8) -> Self {
-        Self {
-            since: SparkVersion(major, minor),
-            ..self
-        }
+        Self { since: SparkVersion(major, minor), ..self }
     }
 
     pub(super) const fn before(self, major: u8, minor: u8, default: &'static str) -> Self {
-        Self {
-            earlier: Some((SparkVersion(major, minor), default)),
-            ..self
-        }
+        Self { earlier: Some((SparkVersion(major, minor), default)), ..self }
     }
 
     pub(super) const fn same_as(self, name: &'static str) -> Self {
-        Self {
-            default: Fallback::SameAs(name),
-            ..self
-        }
+        Self { default: Fallback::SameAs(name), ..self }
     }
 
     pub(super) const fn once(self, old_names: &'static [&'static str]) -> Self {
@@ -111,10 +93,7 @@ impl Setting {
     }
 
     pub(super) const fn ignored(self) -> Self {
-        Self {
-            modelled: false,
-            ..self
-        }
+        Self { modelled: false, ..self }
     }
 
     /// SQL settings can change between queries; the rest are read when the application starts.
@@ -127,11 +106,7 @@ impl Setting {
         let (name, shown, trimmed) = (self.name, quote(text), text.trim());
         let not = |wanted: &str| format!("{name} must be {wanted}, not {shown}");
         match self.kind {
-            Kind::Size {
-                bare_bytes,
-                min,
-                max,
-            } => {
+            Kind::Size { bare_bytes, min, max } => {
                 let units = units::parse_spark_size(text, bare_bytes).ok_or_else(|| {
                     let meant = units::parse_bytes(text)
                         .filter(|bytes| (1.0..1e18).contains(bytes) && trimmed.ends_with(char::is_alphabetic))
@@ -150,11 +125,7 @@ impl Setting {
                     true => format!("at least {}", format_size(min as u64)),
                     false => format!("at most {}", format_size(max as u64)),
                 };
-                Err(format!(
-                    "{} (a number without a unit is in {})",
-                    not(&bound),
-                    self.bare_unit()
-                ))
+                Err(format!("{} (a number without a unit is in {})", not(&bound), self.bare_unit()))
             }
             Kind::Time { bare_micros, min_s } => {
                 let units = units::parse_spark_time(text, bare_micros).ok_or_else(|| {
@@ -163,10 +134,7 @@ impl Setting {
                 let seconds = units as f64 * bare_micros as f64 / 1e6;
                 if seconds < min_s {
                     let least = not(&format!("at least {min_s}s"));
-                    return Err(format!(
-                        "{least} (a number without a unit is in {})",
-                        self.bare_unit()
-                    ));
+                    return Err(format!("{least} (a number without a unit is in {})", self.bare_unit()));
                 }
                 // People write huge timeouts to mean "never", which a year is to any job.
                 Ok(Value::Seconds(seconds.min(crate::limits::SECONDS)))
@@ -183,11 +151,7 @@ impl Setting {
                 .filter(|n| (min..=max).contains(n))
                 .map(Value::Float)
                 .ok_or_else(|| not(&format!("a number from {min} to {max}"))),
-            Kind::Flag => trimmed
-                .to_ascii_lowercase()
-                .parse()
-                .map(Value::Flag)
-                .map_err(|_| not("true or false")),
+            Kind::Flag => trimmed.to_ascii_lowercase().parse().map(Value::Flag).map_err(|_| not("true or false")),
             Kind::Word(words) => {
                 // A codec may be named by its class.
                 let short = trimmed
@@ -206,16 +170,10 @@ impl Setting {
     /// The unit of a number without one; empty for a setting that takes no unit.
     pub fn bare_unit(&self) -> &'static str {
         match self.kind {
-            Kind::Size {
-                bare_bytes: KIB, ..
-            } => "KiB",
-            Kind::Size {
-                bare_bytes: MIB, ..
-            } => "MiB",
+            Kind::Size { bare_bytes: KIB, .. } => "KiB",
+            Kind::Size { bare_bytes: MIB, .. } => "MiB",
             Kind::Size { .. } => "bytes",
-            Kind::Time {
-                bare_micros: 1_000, ..
-            } => "milliseconds",
+            Kind::Time { bare_micros: 1_000, .. } => "milliseconds",
             Kind::Time { .. } => "seconds",
             _ => "",
         }

@@ -10,11 +10,7 @@ const MEMORY: i64 = limits::MEMORY_BYTES as i64;
 const EXECUTORS: i64 = limits::EXECUTORS as i64;
 
 const fn size(bare_bytes: u64, min: i64, max: i64) -> Kind {
-    Kind::Size {
-        bare_bytes,
-        min,
-        max,
-    }
+    Kind::Size { bare_bytes, min, max }
 }
 
 const fn int(min: i64, max: i64) -> Kind {
@@ -22,17 +18,11 @@ const fn int(min: i64, max: i64) -> Kind {
 }
 
 const fn seconds(min_s: f64) -> Kind {
-    Kind::Time {
-        bare_micros: 1_000_000,
-        min_s,
-    }
+    Kind::Time { bare_micros: 1_000_000, min_s }
 }
 
 const fn millis(min_s: f64) -> Kind {
-    Kind::Time {
-        bare_micros: 1_000,
-        min_s,
-    }
+    Kind::Time { bare_micros: 1_000, min_s }
 }
 
 const HEAP: Kind = size(MIB, 1 << 20, MEMORY);
@@ -47,17 +37,12 @@ const POSITIVE: Kind = int(1, INT_MAX);
 const CORES: Kind = int(1, limits::CORES as i64);
 const PARTITIONS: Kind = int(1, limits::PARTITIONS as i64);
 const SHARE: Kind = Kind::Float { min: 0.0, max: 1.0 };
-const FACTOR: Kind = Kind::Float {
-    min: 0.0,
-    max: 100.0,
-};
+const FACTOR: Kind = Kind::Float { min: 0.0, max: 100.0 };
 const RATIO: Kind = Kind::Float { min: 0.0, max: 1e9 };
 const FLAG: Kind = Kind::Flag;
 const TEXT: Kind = Kind::Text;
-const SERIALIZERS: Kind = Kind::Word(&[
-    "org.apache.spark.serializer.JavaSerializer",
-    "org.apache.spark.serializer.KryoSerializer",
-]);
+const SERIALIZERS: Kind =
+    Kind::Word(&["org.apache.spark.serializer.JavaSerializer", "org.apache.spark.serializer.KryoSerializer"]);
 
 /// Each topic with its settings, one to a line. An empty default means unset.
 #[rustfmt::skip]

@@ -6,26 +6,16 @@ use crate::units::quote;
 impl Conf {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<String> = self.entries().filter_map(|e| self.warning(e)).collect();
-        if self.bytes("spark.memory.offHeap.size") > Some(0)
-            && !self.flag("spark.memory.offHeap.enabled")
-        {
-            warnings.push(
-                "spark.memory.offHeap.size does nothing without spark.memory.offHeap.enabled=true"
-                    .into(),
-            );
+        if self.bytes("spark.memory.offHeap.size") > Some(0) && !self.flag("spark.memory.offHeap.enabled") {
+            warnings.push("spark.memory.offHeap.size does nothing without spark.memory.offHeap.enabled=true".into());
         }
         let unused = self.entries().filter(|entry| match entry.known {
             Known::Setting(setting) => !setting.modelled,
             known => matches!(known, Known::Real),
         });
-        let unused: Vec<String> = unused
-            .map(|entry| entry.name.escape_debug().to_string())
-            .collect();
+        let unused: Vec<String> = unused.map(|entry| entry.name.escape_debug().to_string()).collect();
         if !unused.is_empty() {
-            warnings.push(format!(
-                "real Spark settings that have no effect here: {}",
-                unused.join(", ")
-            ));
+            warnings.push(format!("real Spark settings that have no effect here: {}", unused.join(", ")));
         }
         warnings
     }
@@ -35,14 +25,10 @@ impl Conf {
         let bare = entry.text.trim().parse::<u64>().ok();
         Some(match entry.known {
             Known::Dead(why) => format!("{name} {why}"),
-            Known::Unknown => format!(
-                "{} is not a setting of Apache Spark, and has no effect here",
-                quote(name)
-            ),
-            Known::Setting(setting) if self.version < setting.since => format!(
-                "{name} came with Spark {}, and does nothing in {}",
-                setting.since, self.version
-            ),
+            Known::Unknown => format!("{} is not a setting of Apache Spark, and has no effect here", quote(name)),
+            Known::Setting(setting) if self.version < setting.since => {
+                format!("{name} came with Spark {}, and does nothing in {}", setting.since, self.version)
+            }
             Known::Setting(setting) if setting.name != name && self.version.0 >= 3 => {
                 format!("{name} is an old name of {}, and still works", setting.name)
             }
@@ -51,23 +37,14 @@ impl Conf {
                 bare?
             ),
             _ if name.ends_with(".extraJavaOptions") => {
-                let mut sizes = entry
-                    .text
-                    .split_whitespace()
-                    .filter_map(|o| o.strip_prefix("-XX:MaxDirectMemorySize="));
-                let bytes = sizes
-                    .next_back()?
-                    .parse::<u32>()
-                    .ok()
-                    .filter(|n| (1..1 << 20).contains(n))?;
+                let mut sizes =
+                    entry.text.split_whitespace().filter_map(|o| o.strip_prefix("-XX:MaxDirectMemorySize="));
+                let bytes = sizes.next_back()?.parse::<u32>().ok().filter(|n| (1..1 << 20).contains(n))?;
                 format!("-XX:MaxDirectMemorySize={bytes} is {bytes} bytes; for MiB write {bytes}m")
             }
             Known::Setting(setting) if name == "spark.memory.offHeap.size" => {
                 let bytes = bare.filter(|n| (1..1 << 20).contains(n))?;
-                format!(
-                    "{name}={bytes} is in {}; for MiB write {bytes}m",
-                    setting.bare_unit()
-                )
+                format!("{name}={bytes} is in {}; for MiB write {bytes}m", setting.bare_unit())
             }
             _ => return None,
         })

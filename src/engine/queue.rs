@@ -41,12 +41,7 @@ pub struct EventQueue<E> {
 
 impl<E> Default for EventQueue<E> {
     fn default() -> Self {
-        Self {
-            now_ns: 0,
-            scheduled: 0,
-            entries: BinaryHeap::new(),
-            top_is_spent: false,
-        }
+        Self { now_ns: 0, scheduled: 0, entries: BinaryHeap::new(), top_is_spent: false }
     }
 }
 
@@ -59,10 +54,7 @@ impl<E: Copy> EventQueue<E> {
     pub fn after(&mut self, delay_ns: u64, event: E) {
         let time = self.now_ns.saturating_add(delay_ns);
         self.scheduled += 1;
-        let entry = Entry {
-            order: u128::from(time) << 64 | u128::from(self.scheduled),
-            event,
-        };
+        let entry = Entry { order: u128::from(time) << 64 | u128::from(self.scheduled), event };
         if std::mem::take(&mut self.top_is_spent) {
             *self.entries.peek_mut().expect("a spent entry is there") = entry;
         } else {

@@ -18,14 +18,7 @@ pub struct SharedResource<U> {
 
 impl<U: Copy + PartialEq> SharedResource<U> {
     pub fn new(per_ns: f64, most_for_one_per_ns: f64) -> Self {
-        Self {
-            per_ns,
-            most_for_one_per_ns,
-            done_for_each: 0.0,
-            updated: 0,
-            users: Vec::new(),
-            stamp: 0,
-        }
+        Self { per_ns, most_for_one_per_ns, done_for_each: 0.0, updated: 0, users: Vec::new(), stamp: 0 }
     }
 
     fn rate_for_each(&self) -> f64 {
@@ -82,9 +75,7 @@ mod tests {
         let mut left: Vec<f64> = arrivals.iter().map(|a| a.1).collect();
         let mut ends = vec![0; left.len()];
         for now in 0.. {
-            let active: Vec<usize> = (0..left.len())
-                .filter(|&i| arrivals[i].0 <= now && left[i] > 0.0)
-                .collect();
+            let active: Vec<usize> = (0..left.len()).filter(|&i| arrivals[i].0 <= now && left[i] > 0.0).collect();
             for &i in &active {
                 left[i] -= (per_ns / active.len() as f64).min(1.0);
                 ends[i] = now + 1;
@@ -100,9 +91,7 @@ mod tests {
     fn the_running_counter_agrees_with_ticking_every_user() {
         for seed in 0..20 {
             let mut draws = Draws::new(seed, &[]);
-            let arrivals: Vec<(Time, f64)> = (0..8)
-                .map(|i| (i * 300, 100.0 + 2000.0 * draws.uniform()))
-                .collect();
+            let arrivals: Vec<(Time, f64)> = (0..8).map(|i| (i * 300, 100.0 + 2000.0 * draws.uniform())).collect();
             let expected = finish_times_by_ticks(&arrivals, 2.0);
             let mut resource = SharedResource::new(2.0, 1.0);
             let (mut now, mut next) = (0, 0);
@@ -117,10 +106,7 @@ mod tests {
                     (_, Some(finish)) => {
                         now = finish;
                         let user = resource.finish_next(now).unwrap();
-                        assert!(
-                            now.abs_diff(expected[user]) <= 8,
-                            "seed {seed}, user {user}"
-                        );
+                        assert!(now.abs_diff(expected[user]) <= 8, "seed {seed}, user {user}");
                     }
                     _ => break,
                 }

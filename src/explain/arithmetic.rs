@@ -17,14 +17,7 @@ pub(super) struct Working<'a> {
 
 impl<'a> Working<'a> {
     pub fn of(scenario: &'a Scenario, layout: &'a Layout, limited: bool) -> Self {
-        let mut working = Self {
-            scenario,
-            layout,
-            limited,
-            section: "",
-            lines: Vec::new(),
-            notes: Vec::new(),
-        };
+        let mut working = Self { scenario, layout, limited, section: "", lines: Vec::new(), notes: Vec::new() };
         working.container();
         working.heap();
         working.task();
@@ -34,13 +27,7 @@ impl<'a> Working<'a> {
 
     fn line(&mut self, name: &'static str, value: u64, unit: &'static str, arithmetic: String) {
         let section = self.section;
-        self.lines.push(Line {
-            section,
-            name,
-            value,
-            unit,
-            arithmetic,
-        });
+        self.lines.push(Line { section, name, value, unit, arithmetic });
     }
 
     fn size(&mut self, name: &'static str, bytes: u64, arithmetic: impl Into<String>) {
@@ -80,56 +67,36 @@ impl<'a> Working<'a> {
             terms.push(layout.overhead_bytes);
         }
         if layout.off_heap_bytes > 0 {
-            self.size(
-                "off-heap",
-                layout.off_heap_bytes,
-                "spark.memory.offHeap.size",
-            );
+            self.size("off-heap", layout.off_heap_bytes, "spark.memory.offHeap.size");
             if cluster.spark >= SparkVersion(3, 0) {
                 terms.push(layout.off_heap_bytes);
             } else if self.limited {
-                self.notes.push("Before Spark 3.0 the request leaves out off-heap memory, which must fit in the overhead.".into());
+                self.notes.push(
+                    "Before Spark 3.0 the request leaves out off-heap memory, which must fit in the overhead.".into(),
+                );
             }
         }
         if layout.pyspark_bytes > 0 {
-            self.size(
-                "PySpark",
-                layout.pyspark_bytes,
-                "spark.executor.pyspark.memory",
-            );
+            self.size("PySpark", layout.pyspark_bytes, "spark.executor.pyspark.memory");
             terms.push(layout.pyspark_bytes);
         }
         if !self.limited {
-            self.notes.push(
-                "This cluster manager has no containers: nothing limits memory outside the heap."
-                    .into(),
-            );
+            self.notes.push("This cluster manager has no containers: nothing limits memory outside the heap.".into());
             return;
         }
         let terms: Vec<String> = terms.into_iter().map(mib).collect();
         self.size("requested", layout.requested_bytes, terms.join(" + "));
-        let (requested, step) = (
-            mib(layout.requested_bytes),
-            mib(cluster.allocation_step_bytes),
-        );
+        let (requested, step) = (mib(layout.requested_bytes), mib(cluster.allocation_step_bytes));
         let granted = match layout.container_bytes {
-            _ if cluster.manager == Manager::Kubernetes => {
-                "the request, which Kubernetes does not round".into()
-            }
+            _ if cluster.manager == Manager::Kubernetes => "the request, which Kubernetes does not round".into(),
             bytes if bytes > cluster.max_allocation_bytes => {
-                format!(
-                    "never granted: YARN's maximum is {}",
-                    mib(cluster.max_allocation_bytes)
-                )
+                format!("never granted: YARN's maximum is {}", mib(cluster.max_allocation_bytes))
             }
             bytes if bytes == cluster.max_allocation_bytes => {
                 format!("{requested} rounded up, as far as YARN's maximum")
             }
             _ if layout.requested_bytes < cluster.min_allocation_bytes => {
-                format!(
-                    "YARN's minimum of {}, rounded up to a multiple of {step}",
-                    mib(cluster.min_allocation_bytes)
-                )
+                format!("YARN's minimum of {}, rounded up to a multiple of {step}", mib(cluster.min_allocation_bytes))
             }
             _ => format!("{requested} rounded up to a multiple of {step}; YARN enforces this"),
         };
@@ -155,19 +122,11 @@ impl<'a> Working<'a> {
         self.size("pool", layout.unified_bytes, arithmetic);
         let fraction = self.setting("spark.memory.storageFraction");
         let protected = layout.storage_region_bytes;
-        let arithmetic = format!(
-            "{pool} × {fraction} (spark.memory.storageFraction); cached blocks are safe up to this"
-        );
+        let arithmetic =
+            format!("{pool} × {fraction} (spark.memory.storageFraction); cached blocks are safe up to this");
         self.size("storage", protected, arithmetic);
-        let arithmetic = format!(
-            "{pool} − {}, and all of storage that holds no blocks",
-            mib(protected)
-        );
-        self.size(
-            "execution",
-            layout.unified_bytes.saturating_sub(protected),
-            arithmetic,
-        );
+        let arithmetic = format!("{pool} − {}, and all of storage that holds no blocks", mib(protected));
+        self.size("execution", layout.unified_bytes.saturating_sub(protected), arithmetic);
         let arithmetic = format!("{usable} − 300 − {pool}; Spark neither tracks nor limits it");
         self.size("user", user_bytes(layout), arithmetic);
     }
@@ -176,11 +135,7 @@ impl<'a> Working<'a> {
         let layout = self.layout;
         self.section = "A task's share";
         let (cores, cpus) = (layout.cores, self.setting("spark.task.cpus"));
-        self.count(
-            "slots",
-            layout.slots,
-            format!("{cores} / {cpus} (executor cores / spark.task.cpus)"),
-        );
+        self.count("slots", layout.slots, format!("{cores} / {cpus} (executor cores / spark.task.cpus)"));
         let pool_bytes = task_pool_bytes(layout);
         let protected = match layout.off_heap_bytes {
             0 => layout.storage_region_bytes,
@@ -191,32 +146,16 @@ impl<'a> Working<'a> {
         };
         let (pool, slots) = (mib(pool_bytes), u64::from(layout.slots.max(1)));
         let beside_cache = format!("({pool} − {})", mib(protected));
-        self.size(
-            "alone",
-            pool_bytes,
-            "the whole pool, if no other task holds memory and nothing is cached",
-        );
-        self.size(
-            "greatest",
-            pool_bytes / slots,
-            format!("{pool} / {slots}, with every slot busy"),
-        );
+        self.size("alone", pool_bytes, "the whole pool, if no other task holds memory and nothing is cached");
+        self.size("greatest", pool_bytes / slots, format!("{pool} / {slots}, with every slot busy"));
         self.size(
             "least",
             pool_bytes / slots / 2,
             format!("{pool} / (2 × {slots}); below this a task waits for memory"),
         );
         let rest_bytes = pool_bytes.saturating_sub(protected);
-        self.size(
-            "greatest, storage full",
-            rest_bytes / slots,
-            format!("{beside_cache} / {slots}"),
-        );
-        self.size(
-            "least, storage full",
-            rest_bytes / slots / 2,
-            format!("{beside_cache} / (2 × {slots})"),
-        );
+        self.size("greatest, storage full", rest_bytes / slots, format!("{beside_cache} / {slots}"));
+        self.size("least, storage full", rest_bytes / slots / 2, format!("{beside_cache} / (2 × {slots})"));
         let arithmetic = match self.scenario.conf.given("spark.buffer.pageSize") {
             Some(_) => "spark.buffer.pageSize".into(),
             None => {
@@ -238,37 +177,26 @@ impl<'a> Working<'a> {
             Manager::Yarn => {
                 format!("{node} / {container}, rounded down; YARN counts memory, not cores")
             }
-            Manager::Kubernetes => format!(
-                "the lower of {node} / {container} and {cores} / {} cores, rounded down",
-                layout.cores
-            ),
-            _ => format!(
-                "{node} / {}, rounded down; a worker counts only heaps",
-                mib(layout.jvm.heap_bytes)
-            ),
+            Manager::Kubernetes => {
+                format!("the lower of {node} / {container} and {cores} / {} cores, rounded down", layout.cores)
+            }
+            _ => format!("{node} / {}, rounded down; a worker counts only heaps", mib(layout.jvm.heap_bytes)),
         };
         let (each, first) = (layout.executors_per_node, layout.executors_on_first_node);
         self.count("executors on a node", each, arithmetic);
         let arithmetic = match each - first {
             0 => format!("{each} × {} (nodes)", cluster.nodes),
-            lost => format!(
-                "{each} × {} (nodes) − {lost}, whose room the application master takes",
-                cluster.nodes
-            ),
+            lost => format!("{each} × {} (nodes) − {lost}, whose room the application master takes", cluster.nodes),
         };
         self.count("executors in all", layout.executors_fit, arithmetic);
         let (wanted, fit) = (layout.executors_wanted, layout.executors_fit);
         if wanted > fit && wanted < i32::MAX as u32 && fit > 0 {
-            self.notes.push(format!(
-                "The job asks for {wanted} executors, and only {fit} can start."
-            ));
+            self.notes.push(format!("The job asks for {wanted} executors, and only {fit} can start."));
         }
         let most_on_a_node = each.min(wanted.div_ceil(cluster.nodes.max(1)));
         let tasks = u64::from(most_on_a_node) * u64::from(layout.slots);
         if tasks > u64::from(cores) {
-            self.notes.push(format!(
-                "A node would run {tasks} tasks on its {cores} cores."
-            ));
+            self.notes.push(format!("A node would run {tasks} tasks on its {cores} cores."));
         }
     }
 }

@@ -70,10 +70,7 @@ pub fn mib(bytes: u64) -> String {
 impl Container {
     pub fn of(scenario: &Scenario) -> Self {
         let layout = Layout::unchecked(scenario);
-        let limited = matches!(
-            scenario.cluster.manager,
-            Manager::Yarn | Manager::Kubernetes
-        );
+        let limited = matches!(scenario.cluster.manager, Manager::Yarn | Manager::Kubernetes);
         let working = Working::of(scenario, &layout, limited);
         Self {
             lines: working.lines,
@@ -90,10 +87,7 @@ impl Container {
     pub fn finding(&self) -> String {
         let layout = &self.layout;
         let container = match self.limited {
-            true => format!(
-                "takes a container of {} and ",
-                format_bytes(layout.container_bytes)
-            ),
+            true => format!("takes a container of {} and ", format_bytes(layout.container_bytes)),
             false => String::new(),
         };
         let slots = layout.slots.max(1);
@@ -119,19 +113,11 @@ fn parts(layout: &Layout) -> Vec<(Part, u64)> {
         (Part::Reserved, RESERVED_BYTES.min(jvm.max_memory_bytes)),
         (Part::User, user_bytes(layout)),
         (Part::Storage, protected),
-        (
-            Part::Execution,
-            layout.unified_bytes.saturating_sub(protected),
-        ),
+        (Part::Execution, layout.unified_bytes.saturating_sub(protected)),
         (Part::OffHeap, layout.off_heap_bytes),
         (Part::Python, layout.pyspark_bytes),
         (Part::Overhead, layout.overhead_bytes),
-        (
-            Part::Rounding,
-            layout
-                .container_bytes
-                .saturating_sub(layout.requested_bytes),
-        ),
+        (Part::Rounding, layout.container_bytes.saturating_sub(layout.requested_bytes)),
     ];
     parts.into_iter().filter(|(_, bytes)| *bytes > 0).collect()
 }

@@ -34,11 +34,7 @@ pub struct Recording {
 
 impl Default for Recording {
     fn default() -> Self {
-        Self {
-            focus: Focus::default(),
-            max_moments: 6000,
-            max_spans: 6000,
-        }
+        Self { focus: Focus::default(), max_moments: 6000, max_spans: 6000 }
     }
 }
 
@@ -91,10 +87,7 @@ impl Recording {
 
 /// As Spark's log names it: `task 69.0 in stage 2`.
 pub fn task_name(task: TaskId) -> String {
-    format!(
-        "task {}.{} in stage {}",
-        task.index, task.attempt, task.stage
-    )
+    format!("task {}.{} in stage {}", task.index, task.attempt, task.stage)
 }
 
 /// The pool that SQL operators draw on: the off-heap one alone, once it is enabled.

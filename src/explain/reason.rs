@@ -15,11 +15,7 @@ pub(super) fn own_task(moment: &Moment) -> Option<&TaskSnapshot> {
 pub fn reason(moment: &Moment) -> String {
     match &moment.event {
         Event::ExecutorStarted => "The executor starts, with empty pools.".into(),
-        Event::TaskStarted {
-            rows,
-            shuffle_read_bytes,
-            heaviest_key,
-        } => {
+        Event::TaskStarted { rows, shuffle_read_bytes, heaviest_key } => {
             let mut text = format!("Starts on {}", plural(*rows, "row"));
             if *shuffle_read_bytes > 0 {
                 text += &format!(" ({} of shuffle blocks)", size(*shuffle_read_bytes));
@@ -34,14 +30,7 @@ pub fn reason(moment: &Moment) -> String {
             text + "."
         }
         Event::Phase { name } => format!("Now at work: {name}."),
-        &Event::Granted {
-            consumer,
-            purpose,
-            asked_bytes,
-            granted_bytes,
-            cap_bytes,
-            active_tasks,
-        } => {
+        &Event::Granted { consumer, purpose, asked_bytes, granted_bytes, cap_bytes, active_tasks } => {
             let asks = format!("The {consumer} asks for {} ({purpose})", size(asked_bytes));
             let cap = match active_tasks {
                 0 | 1 => format!("{}, as the only active task", size(cap_bytes)),
@@ -55,10 +44,9 @@ pub fn reason(moment: &Moment) -> String {
                 bytes => format!("only {}", size(bytes)),
             };
             let pools = [moment.memory.on_heap, moment.memory.off_heap];
-            let a_pool_is_full = pools.iter().any(|pool| {
-                pool.execution_pool_bytes > 0
-                    && pool.execution_used_bytes >= pool.execution_pool_bytes
-            });
+            let a_pool_is_full = pools
+                .iter()
+                .any(|pool| pool.execution_pool_bytes > 0 && pool.execution_used_bytes >= pool.execution_pool_bytes);
             let held_bytes = own_task(moment).map_or(cap_bytes, |task| task.execution_bytes);
             if a_pool_is_full && held_bytes + (asked_bytes - granted_bytes) <= cap_bytes {
                 format!("{asks} and gets {gets}: others hold the rest of the pool.")
@@ -66,11 +54,7 @@ pub fn reason(moment: &Moment) -> String {
                 format!("{asks} and gets {gets}: the task may hold no more than {cap}.")
             }
         }
-        Event::Blocked {
-            consumer,
-            asked_bytes,
-            floor_bytes,
-        } => format!(
+        Event::Blocked { consumer, asked_bytes, floor_bytes } => format!(
             "The {consumer} waits for {}: other tasks hold the pool, and this one is owed at least {}.",
             size(*asked_bytes),
             size(*floor_bytes)
@@ -79,12 +63,7 @@ pub fn reason(moment: &Moment) -> String {
             "The pool grants {}, but the JVM cannot allocate it: untracked objects have taken the room.",
             size(*bytes)
         ),
-        Event::Spilled {
-            consumer,
-            memory_bytes,
-            disk_bytes,
-            why,
-        } => format!(
+        Event::Spilled { consumer, memory_bytes, disk_bytes, why } => format!(
             "The {consumer} spills {} to a file of {}, {}.",
             size(*memory_bytes),
             size(*disk_bytes),
@@ -96,26 +75,15 @@ pub fn reason(moment: &Moment) -> String {
             }
         ),
         Event::Untracked { what, bytes: 0 } => format!("Untracked heap is released: {what}."),
-        Event::Untracked { what, bytes } => format!(
-            "{} of heap for {what}, which Spark does not track and cannot spill.",
-            size(*bytes)
-        ),
-        Event::PythonWorker { bytes } => format!(
-            "The Python worker holds {}, outside the heap but inside the container.",
-            size(*bytes)
-        ),
-        &Event::Fetching {
-            remote_bytes,
-            local_bytes,
-            buffered_bytes,
-            requests,
-            to_disk_bytes,
-        } => {
+        Event::Untracked { what, bytes } => {
+            format!("{} of heap for {what}, which Spark does not track and cannot spill.", size(*bytes))
+        }
+        Event::PythonWorker { bytes } => {
+            format!("The Python worker holds {}, outside the heap but inside the container.", size(*bytes))
+        }
+        &Event::Fetching { remote_bytes, local_bytes, buffered_bytes, requests, to_disk_bytes } => {
             if remote_bytes == 0 {
-                return format!(
-                    "Reads {} from this node's disk, which needs no fetch buffers.",
-                    size(local_bytes)
-                );
+                return format!("Reads {} from this node's disk, which needs no fetch buffers.", size(local_bytes));
             }
             let mut text = format!(
                 "Fetches {} from other nodes in {}, with {} at a time in direct memory",
@@ -128,10 +96,7 @@ pub fn reason(moment: &Moment) -> String {
             }
             text + "."
         }
-        Event::Cached {
-            bytes,
-            in_memory: true,
-        } => format!("A block of {} is cached in storage memory.", size(*bytes)),
+        Event::Cached { bytes, in_memory: true } => format!("A block of {} is cached in storage memory.", size(*bytes)),
         Event::Cached { bytes, .. } => {
             format!("A block of {} is not kept in memory.", size(*bytes))
         }
@@ -150,11 +115,9 @@ pub fn reason(moment: &Moment) -> String {
             TaskEnd::Killed => "Is stopped: another attempt won, or the job ended.".into(),
             TaskEnd::Failed(kind) => format!("Fails ({}): {}.", kind.label(), cause(*kind)),
         },
-        Event::ExecutorLost { failure } => format!(
-            "The executor dies with every task on it ({}): {}.",
-            failure.label(),
-            cause(*failure)
-        ),
+        Event::ExecutorLost { failure } => {
+            format!("The executor dies with every task on it ({}): {}.", failure.label(), cause(*failure))
+        }
     }
 }
 

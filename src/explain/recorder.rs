@@ -66,12 +66,10 @@ impl Spans {
         let others = self.kept.iter().map(|span| span.executor);
         if let Some(last) = others.filter(|&id| id != self.executor).max() {
             self.others_below = last * 3 / 4;
-            self.kept
-                .retain(|span| span.executor == self.executor || span.executor < self.others_below);
+            self.kept.retain(|span| span.executor == self.executor || span.executor < self.others_below);
         } else {
             let length_s = |span: &TaskSpan| span.end_s - span.start_s;
-            self.kept
-                .sort_by(|a, b| length_s(b).total_cmp(&length_s(a)));
+            self.kept.sort_by(|a, b| length_s(b).total_cmp(&length_s(a)));
             self.kept.truncate(self.limit * 3 / 4);
         }
     }

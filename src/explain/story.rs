@@ -65,25 +65,13 @@ struct Tally {
 fn classify(event: &Event) -> Option<(Kind, u64)> {
     Some(match *event {
         Event::Phase { ref name } => (Kind::Phase(name.clone()), 0),
-        Event::Granted {
-            consumer,
-            asked_bytes,
-            granted_bytes,
-            ..
-        } if granted_bytes < asked_bytes => (Kind::Refusal(consumer), asked_bytes),
-        Event::Granted {
-            consumer,
-            granted_bytes,
-            ..
-        } => (Kind::Grant(consumer), granted_bytes),
+        Event::Granted { consumer, asked_bytes, granted_bytes, .. } if granted_bytes < asked_bytes => {
+            (Kind::Refusal(consumer), asked_bytes)
+        }
+        Event::Granted { consumer, granted_bytes, .. } => (Kind::Grant(consumer), granted_bytes),
         Event::Blocked { .. } => (Kind::Wait, 0),
         Event::AllocationFailed { bytes } => (Kind::FailedAllocation, bytes),
-        Event::Spilled {
-            consumer,
-            memory_bytes,
-            why,
-            ..
-        } => (Kind::Spill(consumer, why as u8), memory_bytes),
+        Event::Spilled { consumer, memory_bytes, why, .. } => (Kind::Spill(consumer, why as u8), memory_bytes),
         Event::Untracked { what, bytes } => (Kind::Untracked(what), bytes),
         Event::PythonWorker { bytes } => (Kind::Python, bytes),
         Event::Fetching { remote_bytes, .. } => (Kind::Fetch, remote_bytes),
@@ -103,34 +91,23 @@ fn tell_repeats(kind: &Kind, tally: &Tally) -> Option<String> {
         Kind::Fetch if tally.bytes == 0 => return None,
         Kind::Fetch => format!("Fetches {total} more."),
         Kind::Grant(consumer) if tally.count == 1 => format!("The {consumer} gets {total} more."),
-        Kind::Grant(consumer) => format!(
-            "The {consumer} is granted {} of up to {largest}.",
-            more("request")
-        ),
+        Kind::Grant(consumer) => format!("The {consumer} is granted {} of up to {largest}.", more("request")),
         Kind::Refusal(consumer) if tally.count == 1 => {
             format!("The {consumer} is refused again, for {total}.")
         }
-        Kind::Refusal(consumer) => format!(
-            "The {consumer} is refused {times}, last for {}.",
-            size(tally.last_bytes)
-        ),
+        Kind::Refusal(consumer) => format!("The {consumer} is refused {times}, last for {}.", size(tally.last_bytes)),
         Kind::Wait => format!("Waits for memory {times}."),
         Kind::FailedAllocation => format!("The JVM fails to allocate a grant {times}."),
-        Kind::Spill(consumer, _) => format!(
-            "The {consumer} spills {times}: {total} of memory, {} on disk.",
-            size(tally.disk_bytes)
-        ),
+        Kind::Spill(consumer, _) => {
+            format!("The {consumer} spills {times}: {total} of memory, {} on disk.", size(tally.disk_bytes))
+        }
         Kind::Cached(true) => format!("Caches {} ({total}).", more("block")),
         Kind::Cached(false) => format!("Leaves {} ({total}) out of memory.", more("block")),
         Kind::Eviction => format!("Evicts {} ({total}).", more("cached block")),
         Kind::Untracked(_) if tally.largest_bytes == 0 => return None,
         Kind::Untracked(what) => format!("Untracked heap for {what} reaches {largest}."),
         Kind::Python => format!("The Python worker reaches {largest}."),
-        Kind::FullGc => format!(
-            "Is stopped for {} by {}.",
-            format_seconds(tally.pause_s),
-            more("full collection")
-        ),
+        Kind::FullGc => format!("Is stopped for {} by {}.", format_seconds(tally.pause_s), more("full collection")),
     })
 }
 
@@ -159,23 +136,14 @@ impl Story {
 
     pub fn hear(&mut self, moment: &Moment) {
         let own = self.task.is_some() && moment.task == self.task;
-        let shared = matches!(
-            moment.event,
-            Event::FullGc { .. } | Event::ExecutorLost { .. }
-        );
+        let shared = matches!(moment.event, Event::FullGc { .. } | Event::ExecutorLost { .. });
         if self.ended {
             return;
         }
         self.started |= own;
         if self.started && (own || shared) {
-            self.ended = matches!(
-                moment.event,
-                Event::TaskEnded { .. } | Event::ExecutorLost { .. }
-            );
-            self.add(&Moment {
-                task: self.task,
-                ..moment.clone()
-            });
+            self.ended = matches!(moment.event, Event::TaskEnded { .. } | Event::ExecutorLost { .. });
+            self.add(&Moment { task: self.task, ..moment.clone() });
         }
     }
 
@@ -206,15 +174,10 @@ impl Story {
     }
 
     fn close_repeats(&mut self) {
-        let sentences: Vec<String> = std::mem::take(&mut self.repeats)
-            .iter()
-            .filter_map(|(kind, tally)| tell_repeats(kind, tally))
-            .collect();
+        let sentences: Vec<String> =
+            std::mem::take(&mut self.repeats).iter().filter_map(|(kind, tally)| tell_repeats(kind, tally)).collect();
         if let Some(beat) = self.last_repeat.take().filter(|_| !sentences.is_empty()) {
-            self.beats.push(Beat {
-                text: sentences.join(" "),
-                ..beat
-            });
+            self.beats.push(Beat { text: sentences.join(" "), ..beat });
         }
     }
 

@@ -19,9 +19,7 @@ pub(super) struct Thinned {
 fn weight(event: &Event) -> u8 {
     match event {
         Event::ExecutorLost { .. } => 4,
-        Event::TaskEnded {
-            end: TaskEnd::Failed(_),
-        } => 3,
+        Event::TaskEnded { end: TaskEnd::Failed(_) } => 3,
         Event::ExecutorStarted => 2,
         Event::Spilled { .. } | Event::Evicted { .. } => 1,
         _ => 0,
@@ -38,12 +36,7 @@ fn held_bytes(moment: &Moment) -> u64 {
 
 impl Thinned {
     pub fn new(limit: usize) -> Self {
-        Self {
-            limit: limit.max(4 * KEPT_PER_BUCKET),
-            kept: Vec::new(),
-            bucket_length: KEPT_PER_BUCKET as u64,
-            seen: 0,
-        }
+        Self { limit: limit.max(4 * KEPT_PER_BUCKET), kept: Vec::new(), bucket_length: KEPT_PER_BUCKET as u64, seen: 0 }
     }
 
     pub fn push(&mut self, moment: Moment) {
@@ -71,8 +64,7 @@ impl Thinned {
             wanted.extend(picks.into_iter().flatten().map(|(position, _)| *position));
         }
         wanted.sort_unstable();
-        self.kept
-            .retain(|(position, _)| wanted.binary_search(position).is_ok());
+        self.kept.retain(|(position, _)| wanted.binary_search(position).is_ok());
     }
 
     pub fn seen(&self) -> u64 {
@@ -102,10 +94,7 @@ mod tests {
                     777 => Event::TaskEnded { end: failed },
                     _ => Event::FullGc { pause_s: 0.1 },
                 },
-                memory: Snapshot {
-                    live_heap_bytes: if n == 12_345 { 5000 } else { n % 100 },
-                    ..Snapshot::default()
-                },
+                memory: Snapshot { live_heap_bytes: if n == 12_345 { 5000 } else { n % 100 }, ..Snapshot::default() },
             });
         }
         moments.finish()

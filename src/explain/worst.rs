@@ -49,21 +49,12 @@ fn has_failed(span: &TaskSpan) -> bool {
 }
 
 fn rank(span: &TaskSpan) -> (bool, u64, u64, f64) {
-    (
-        has_failed(span),
-        span.disk_spill_bytes,
-        span.peak_held_bytes,
-        span.end_s - span.start_s,
-    )
+    (has_failed(span), span.disk_spill_bytes, span.peak_held_bytes, span.end_s - span.start_s)
 }
 
 impl Worst {
     pub fn within(focus: Focus) -> Self {
-        Self {
-            focus,
-            so_far: None,
-            failed: Vec::new(),
-        }
+        Self { focus, so_far: None, failed: Vec::new() }
     }
 
     /// The attempt, and why it was picked.
@@ -74,9 +65,7 @@ impl Worst {
             let attempts = self.failed.iter().filter(|span| focus.admits(span));
             let attempts = attempts.filter(|span| span.end == TaskEnd::Failed(failure.kind));
             let gap_s = |span: &TaskSpan| (span.end_s - failure.time_s).abs();
-            attempts
-                .min_by(|a, b| gap_s(a).total_cmp(&gap_s(b)))
-                .cloned()
+            attempts.min_by(|a, b| gap_s(a).total_cmp(&gap_s(b))).cloned()
         };
         if let Some(span) = result.failure.as_ref().and_then(blamed) {
             return Some((span, "its failure ended the job"));

@@ -14,11 +14,7 @@ pub struct Line {
 
 impl Line {
     pub fn new(key: &str, value: impl ToString, mark: impl Into<Option<Mark>>) -> Self {
-        Self {
-            key: key.into(),
-            value: value.to_string(),
-            mark: mark.into(),
-        }
+        Self { key: key.into(), value: value.to_string(), mark: mark.into() }
     }
 
     pub fn text(key: &str, text: &str, mark: impl Into<Option<Mark>>) -> Self {
@@ -152,16 +148,11 @@ const ROUTINE: [&str; 16] = [
 
 impl Probe {
     pub fn unmodelled(&self) -> impl Iterator<Item = &String> {
-        self.operators
-            .iter()
-            .filter(|operator| !ROUTINE.contains(&operator.as_str()))
+        self.operators.iter().filter(|operator| !ROUTINE.contains(&operator.as_str()))
     }
 
     fn is_idle(&self) -> bool {
-        self.rows.is_none()
-            && self.task_time_s == 0.0
-            && self.time_factor == 1.0
-            && self.unmodelled().next().is_none()
+        self.rows.is_none() && self.task_time_s == 0.0 && self.time_factor == 1.0 && self.unmodelled().next().is_none()
     }
 }
 
@@ -169,10 +160,7 @@ impl Draft {
     /// Files follow spark.sql.files.maxPartitionBytes in a what-if, but the simulator's are equal.
     pub fn keep_files_that_split_as_logged(&mut self, machines: &Scenario) {
         let Ok(settings) = crate::plan::Settings::of(machines) else {
-            return self
-                .sources
-                .iter_mut()
-                .for_each(|source| source.files = None);
+            return self.sources.iter_mut().for_each(|source| source.files = None);
         };
         for source in &mut self.sources {
             let tasks = f64::from(source.partitions);
@@ -184,13 +172,10 @@ impl Draft {
     }
 
     pub fn probes(&self) -> impl Iterator<Item = (usize, &Probe)> {
-        self.steps
-            .iter()
-            .enumerate()
-            .filter_map(|(index, step)| match &step.body {
-                Body::Probe(probe) => Some((index, probe)),
-                _ => None,
-            })
+        self.steps.iter().enumerate().filter_map(|(index, step)| match &step.body {
+            Body::Probe(probe) => Some((index, probe)),
+            _ => None,
+        })
     }
 
     pub fn probe_mut(&mut self, step: usize) -> Option<&mut Probe> {
@@ -202,9 +187,7 @@ impl Draft {
 
     /// Every source and step.
     pub fn places(&self) -> impl Iterator<Item = Input> + use<> {
-        (0..self.sources.len())
-            .map(Input::Source)
-            .chain((0..self.steps.len()).map(Input::Step))
+        (0..self.sources.len()).map(Input::Source).chain((0..self.steps.len()).map(Input::Step))
     }
 
     pub fn rows_mut(&mut self, place: Input) -> Option<&mut Rows> {
@@ -237,11 +220,7 @@ impl Draft {
     /// Without the probes that change nothing. Compression places are not kept up.
     pub fn without_idle_probes(&self) -> Self {
         let mut readers = vec![0; self.steps.len()];
-        for input in self
-            .steps
-            .iter()
-            .flat_map(|step| step.with.into_iter().chain([step.input]))
-        {
+        for input in self.steps.iter().flat_map(|step| step.with.into_iter().chain([step.input])) {
             if let Input::Step(index) = input {
                 readers[index] += 1;
             }
@@ -253,11 +232,7 @@ impl Draft {
                 Input::Step(index) => moved[index],
                 source => source,
             };
-            let mut kept = Step {
-                input: find(step.input),
-                with: step.with.map(find),
-                ..step.clone()
-            };
+            let mut kept = Step { input: find(step.input), with: step.with.map(find), ..step.clone() };
             if let Some(end) = &mut kept.ends_job {
                 end.after = end.after.and_then(|after| match moved[after] {
                     Input::Step(index) => Some(index),
@@ -268,9 +243,7 @@ impl Draft {
             let can_end = matches!(step.input, Input::Step(index) if readers[index] == 1 && moved.len() == index + 1)
                 && steps.len().checked_sub(1).map(Input::Step) == Some(kept.input);
             match (&step.body, steps.last_mut()) {
-                (Body::Probe(probe), _) if probe.is_idle() && kept.ends_job.is_none() => {
-                    moved.push(kept.input)
-                }
+                (Body::Probe(probe), _) if probe.is_idle() && kept.ends_job.is_none() => moved.push(kept.input),
                 (Body::Probe(probe), Some(last)) if probe.is_idle() && can_end => {
                     last.ends_job = kept.ends_job;
                     moved.push(kept.input);
@@ -281,9 +254,6 @@ impl Draft {
                 }
             }
         }
-        Self {
-            steps,
-            ..self.clone()
-        }
+        Self { steps, ..self.clone() }
     }
 }

@@ -72,10 +72,7 @@ pub fn setting_changes(from: &crate::conf::Conf, to: &crate::conf::Conf) -> Vec<
 fn core_hours(log: &EventLog, driver_cores: f64) -> Option<f64> {
     let (start_ms, end_ms) = log.span_ms()?;
     let used = log.workers().map(|executor| {
-        let removed_ms = executor
-            .removed
-            .as_ref()
-            .map_or(end_ms, |death| death.time_ms.min(end_ms));
+        let removed_ms = executor.removed.as_ref().map_or(end_ms, |death| death.time_ms.min(end_ms));
         f64::from(executor.cores) * seconds((removed_ms - executor.added_ms.max(start_ms)).max(0))
     });
     Some((used.reduce(|a, b| a + b)? + driver_cores * seconds(end_ms - start_ms)) / 3600.0)
@@ -84,35 +81,21 @@ fn core_hours(log: &EventLog, driver_cores: f64) -> Option<f64> {
 fn outside_the_model(log: &EventLog, result: &RunResult) -> Vec<String> {
     let mut notes = Vec::new();
     if log.is_unfinished() {
-        notes.push(
-            "The log stops while a job is running, and the scenario runs that job to its end."
-                .into(),
-        );
+        notes.push("The log stops while a job is running, and the scenario runs that job to its end.".into());
     }
     let is_foreign = |cause: Cause| match cause.kind() {
-        Some(kind) => {
-            result.failure.is_none() && result.retried.iter().all(|failure| failure.kind != kind)
-        }
+        Some(kind) => result.failure.is_none() && result.retried.iter().all(|failure| failure.kind != kind),
         None => !matches!(cause, Cause::Requested | Cause::Resubmitted),
     };
-    for (cause, deaths) in log
-        .task_deaths
-        .iter()
-        .filter(|(cause, _)| is_foreign(**cause))
-    {
+    for (cause, deaths) in log.task_deaths.iter().filter(|(cause, _)| is_foreign(**cause)) {
         notes.push(format!(
             "The log has failed task attempts ({}) that the simulation lacks, through {}.",
             deaths.count,
             cause.label()
         ));
     }
-    if log
-        .release()
-        .is_some_and(|release| release < crate::conf::SparkVersion::OLDEST)
-    {
-        notes.push(
-            "This release sorts and spills differently from the oldest that is simulated.".into(),
-        );
+    if log.release().is_some_and(|release| release < crate::conf::SparkVersion::OLDEST) {
+        notes.push("This release sorts and spills differently from the oldest that is simulated.".into());
     }
     let waited_ms: u64 = log.tasks().map(|task| u64::from(task.fetch_wait_ms)).sum();
     if 10 * waited_ms > log.tasks().map(|task| u64::from(task.run_ms)).sum() {
@@ -127,59 +110,26 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         None if log.is_unfinished() => "unfinished",
         None => "success",
     };
-    let simulated_outcome = result
-        .failure
-        .as_ref()
-        .map_or("success", |failure| failure.kind.name());
+    let simulated_outcome = result.failure.as_ref().map_or("success", |failure| failure.kind.name());
     let is_judged = [logged_outcome, simulated_outcome] == ["success"; 2];
-    let done = || {
-        log.tasks()
-            .filter(|task| task.end == End::Success && task.measured)
-    };
-    let sum =
-        |figure: fn(&Task) -> u64| done().map(|task| figure(task) as f64).reduce(|a, b| a + b);
+    let done = || log.tasks().filter(|task| task.end == End::Success && task.measured);
+    let sum = |figure: fn(&Task) -> u64| done().map(|task| figure(task) as f64).reduce(|a, b| a + b);
     let most = |figure: fn(&Task) -> u64| done().map(figure).max().map(|most| most as f64);
     let (totals, memory_spill) = (&result.totals.metrics, sum(|task| task.memory_spill_bytes));
     // Spark 1 did not count what SQL operators spilled to disk.
-    let disk_spill =
-        sum(|task| task.disk_spill_bytes).filter(|&bytes| bytes > 0.0 || memory_spill == Some(0.0));
-    let peak =
-        most(|task| task.peak_bytes).filter(|_| log.stages_run().any(|stage| stage.has_peak));
-    let driver_cores = f64::from(u8::from(
-        Layout::unchecked(scenario).driver_container_bytes > 0,
-    ));
-    let figure =
-        |name: &'static str, label, simulated: f64, logged: Option<f64>, tolerance: Option<f64>| {
-            let tolerance = tolerance.filter(|_| is_judged);
-            let slight = if name.ends_with("_bytes") {
-                SLIGHT_BYTES
-            } else {
-                0.0
-            };
-            let within = logged
-                .zip(tolerance)
-                .map(|(logged, share)| (simulated - logged).abs() <= slight.max(share * logged));
-            let error = logged
-                .filter(|&logged| logged > 0.0)
-                .map(|logged| simulated / logged - 1.0);
-            Figure {
-                name,
-                label,
-                simulated,
-                logged,
-                error,
-                tolerance,
-                within,
-            }
-        };
+    let disk_spill = sum(|task| task.disk_spill_bytes).filter(|&bytes| bytes > 0.0 || memory_spill == Some(0.0));
+    let peak = most(|task| task.peak_bytes).filter(|_| log.stages_run().any(|stage| stage.has_peak));
+    let driver_cores = f64::from(u8::from(Layout::unchecked(scenario).driver_container_bytes > 0));
+    let figure = |name: &'static str, label, simulated: f64, logged: Option<f64>, tolerance: Option<f64>| {
+        let tolerance = tolerance.filter(|_| is_judged);
+        let slight = if name.ends_with("_bytes") { SLIGHT_BYTES } else { 0.0 };
+        let within =
+            logged.zip(tolerance).map(|(logged, share)| (simulated - logged).abs() <= slight.max(share * logged));
+        let error = logged.filter(|&logged| logged > 0.0).map(|logged| simulated / logged - 1.0);
+        Figure { name, label, simulated, logged, error, tolerance, within }
+    };
     let mut figures = vec![
-        figure(
-            "runtime_s",
-            "Runtime",
-            result.runtime_s,
-            log.runtime_s(),
-            Some(RUNTIME_TOLERANCE),
-        ),
+        figure("runtime_s", "Runtime", result.runtime_s, log.runtime_s(), Some(RUNTIME_TOLERANCE)),
         figure(
             "task_time_s",
             "Task time",
@@ -187,13 +137,7 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
             sum(|task| task.duration_ms.into()).map(|ms| ms / 1e3),
             None,
         ),
-        figure(
-            "core_hours",
-            "Core hours",
-            result.cost.core_hours,
-            core_hours(log, driver_cores),
-            None,
-        ),
+        figure("core_hours", "Core hours", result.cost.core_hours, core_hours(log, driver_cores), None),
         figure(
             "shuffle_write_bytes",
             "Shuffle written",
@@ -215,13 +159,7 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
             memory_spill,
             Some(SPILL_TOLERANCE),
         ),
-        figure(
-            "disk_spill_bytes",
-            "Spill on disk",
-            totals.disk_spill_bytes as f64,
-            disk_spill,
-            Some(SPILL_TOLERANCE),
-        ),
+        figure("disk_spill_bytes", "Spill on disk", totals.disk_spill_bytes as f64, disk_spill, Some(SPILL_TOLERANCE)),
         figure(
             "max_task_peak_execution_bytes",
             "Largest task's peak",
@@ -232,36 +170,21 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
     ];
     if let Some(bytes) = log.peak_rss_bytes {
         let simulated = result.totals.peak_executor_rss_bytes as f64;
-        figures.push(figure(
-            "peak_executor_rss_bytes",
-            "Peak resident memory",
-            simulated,
-            Some(bytes as f64),
-            None,
-        ));
+        figures.push(figure("peak_executor_rss_bytes", "Peak resident memory", simulated, Some(bytes as f64), None));
     }
     // What the log does not set, the platform may have, so only its own settings are compared.
     let logged = logged_conf(log, scenario.cluster.spark).0;
     let mut settings = setting_changes(&scenario.conf, &logged);
-    let is_platforms = |name| {
-        [
-            "spark.executor.cores",
-            "spark.executor.instances",
-            "spark.task.maxFailures",
-        ]
-        .contains(&name)
-    };
+    let is_platforms =
+        |name| ["spark.executor.cores", "spark.executor.instances", "spark.task.maxFailures"].contains(&name);
     settings.retain(|change| logged.given(change.name).is_some() || !is_platforms(change.name));
     ForecastCheck {
-        holds: logged_outcome == simulated_outcome
-            && figures.iter().all(|figure| figure.within != Some(false)),
+        holds: logged_outcome == simulated_outcome && figures.iter().all(|figure| figure.within != Some(false)),
         simulated_outcome,
         logged_outcome,
         figures,
         settings,
         notes: outside_the_model(log, result),
-        is_comparable: log
-            .failure()
-            .map_or(!log.is_unfinished(), |death| death.cause.kind().is_some()),
+        is_comparable: log.failure().map_or(!log.is_unfinished(), |death| death.cause.kind().is_some()),
     }
 }

@@ -59,9 +59,7 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     }
     if graph.nodes.len() > MOST_OPERATORS {
         let limit = format_count(MOST_OPERATORS as u64);
-        return Err(InputError(format!(
-            "the log has more than the limit of {limit} operators"
-        )));
+        return Err(InputError(format!("the log has more than the limit of {limit} operators")));
     }
     let mut notes = Vec::new();
     let mut draft = Draft::for_cluster_of(log, &graph, &mut notes)?;
@@ -71,53 +69,27 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     let mut timeline = Timeline::of(&graph, log, is_dynamic);
 
     draft.stage_start_s = timeline.stage_start_s;
-    let slowest_ms = log
-        .stages_run()
-        .filter_map(|stage| stage.successes().map(|task| task.duration_ms).max());
-    draft.quickest_stage_s = slowest_ms
-        .min()
-        .map_or(f64::INFINITY, |ms| f64::from(ms) / 1e3);
-    let backlog_s = conf
-        .seconds("spark.dynamicAllocation.schedulerBacklogTimeout")
-        .filter(|_| is_dynamic);
+    let slowest_ms = log.stages_run().filter_map(|stage| stage.successes().map(|task| task.duration_ms).max());
+    draft.quickest_stage_s = slowest_ms.min().map_or(f64::INFINITY, |ms| f64::from(ms) / 1e3);
+    let backlog_s = conf.seconds("spark.dynamicAllocation.schedulerBacklogTimeout").filter(|_| is_dynamic);
     if let Some(start_s) = backlog_s.and_then(|backlog_s| executor_start_s(log, backlog_s)) {
-        draft.profile.push(Line::new(
-            "executor_start_s",
-            figure(start_s),
-            Mark::Measured,
-        ));
+        draft.profile.push(Line::new("executor_start_s", figure(start_s), Mark::Measured));
     }
 
     let (mut baseline, mut changed) = (None, Vec::new());
     if let Some(good_log) = options.baseline {
         if good_log.failure().is_some() {
-            return Err(InputError(
-                "the baseline is of a run that failed too. Give the log of a good run".into(),
-            ));
+            return Err(InputError("the baseline is of a run that failed too. Give the log of a good run".into()));
         }
-        let (good, unfilled) = (
-            calibrated(
-                good_log,
-                ImportOptions {
-                    baseline: None,
-                    ..options
-                },
-            )?,
-            graph.clone(),
-        );
+        let (good, unfilled) = (calibrated(good_log, ImportOptions { baseline: None, ..options })?, graph.clone());
         let filled = graph.fill_from(&good.graph, log.failure().is_some() || log.is_unfinished());
-        let filled = filled.ok_or_else(|| {
-            InputError("the baseline is of another job: the two logs have no step in common".into())
-        })?;
+        let filled = filled
+            .ok_or_else(|| InputError("the baseline is of another job: the two logs have no step in common".into()))?;
         changed = changes(log, &unfilled, good_log, &good.graph, &filled);
         for &(theirs, action) in &filled.added {
             if let Some(job) = good.timeline.jobs.iter().find(|job| job.action == theirs) {
                 let after = timeline.jobs.last().map(|job| job.action);
-                timeline.jobs.push(Timing {
-                    action,
-                    after,
-                    ..job.clone()
-                });
+                timeline.jobs.push(Timing { action, after, ..job.clone() });
             }
         }
         notes.push(format!(
@@ -134,9 +106,7 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
             .given("spark.default.parallelism")
             .and(conf.int("spark.default.parallelism"))
             .map(|count| count as u32),
-        advisory_bytes: conf
-            .bytes("spark.sql.adaptive.advisoryPartitionSizeInBytes")
-            .unwrap_or(0) as f64,
+        advisory_bytes: conf.bytes("spark.sql.adaptive.advisoryPartitionSizeInBytes").unwrap_or(0) as f64,
         slots: executors.saturating_mul(layout.slots).max(1),
         python: machines.cluster.language == Language::Python,
         anonymize: options.anonymize,
@@ -147,23 +117,11 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     if let Some((good, filled)) = &baseline {
         borrow_times(&mut draft, &graph, good, filled, speed);
     }
-    Ok(Calibrated {
-        draft,
-        graph,
-        timeline,
-        speed,
-        notes,
-        changes: changed,
-    })
+    Ok(Calibrated { draft, graph, timeline, speed, notes, changes: changed })
 }
 
 /// Drops the idle probes, and makes a run that died of memory die so again.
-fn finalize(
-    mut draft: Draft,
-    graph: &Graph,
-    log: &EventLog,
-    notes: &mut Vec<String>,
-) -> Result<Draft, InputError> {
+fn finalize(mut draft: Draft, graph: &Graph, log: &EventLog, notes: &mut Vec<String>) -> Result<Draft, InputError> {
     let death = log.failure().filter(|death| death.cause.is_memory());
     let failed_in = |node: usize| {
         graph.nodes[node]
@@ -172,10 +130,7 @@ fn finalize(
             .zip(death.as_ref())
             .is_some_and(|(work, death)| work.stages.first() == death.stage.as_ref())
     };
-    let closing = draft
-        .probes()
-        .find(|(_, probe)| failed_in(probe.node))
-        .map(|(step, _)| draft.steps[step].input);
+    let closing = draft.probes().find(|(_, probe)| failed_in(probe.node)).map(|(step, _)| draft.steps[step].input);
     if let Some(Input::Step(step)) = closing {
         draft.steps[step].suspect = true;
     }
@@ -192,41 +147,25 @@ fn finalize(
 }
 
 fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError> {
-    let Calibrated {
-        draft,
-        graph,
-        timeline,
-        mut notes,
-        changes,
-        ..
-    } = calibrated(log, options)?;
+    let Calibrated { draft, graph, timeline, mut notes, changes, .. } = calibrated(log, options)?;
     let mut draft = finalize(draft, &graph, log, &mut notes)?;
     draft.keys_are_known = options.keys_are_known;
-    let named = |text: &Option<String>| {
-        text.clone()
-            .filter(|text| !options.anonymize && !text.is_empty())
-    };
+    let named = |text: &Option<String>| text.clone().filter(|text| !options.anonymize && !text.is_empty());
     draft.name = named(&log.app_name).unwrap_or("Imported job".into());
     draft.measured_from = named(&log.app_id).unwrap_or("an event log".into());
     if let (count @ 1.., share) = timeline.folded {
-        notes.push(format!("Small jobs ({count}, with {:.1}% of the task time) only count as time between the others.", 100.0 * share));
-    }
-    let unmodelled: BTreeSet<&str> = draft
-        .probes()
-        .flat_map(|(_, probe)| probe.unmodelled())
-        .map(String::as_str)
-        .collect();
-    if !unmodelled.is_empty() {
-        let names = Vec::from_iter(unmodelled).join(", ");
         notes.push(format!(
-            "These operators keep their measured time, and their memory is not simulated: {names}."
+            "Small jobs ({count}, with {:.1}% of the task time) only count as time between the others.",
+            100.0 * share
         ));
     }
-    let mut questions: Vec<String> = draft
-        .ambiguous()
-        .iter()
-        .map(|(_, keys)| settling_sql(keys))
-        .collect();
+    let unmodelled: BTreeSet<&str> =
+        draft.probes().flat_map(|(_, probe)| probe.unmodelled()).map(String::as_str).collect();
+    if !unmodelled.is_empty() {
+        let names = Vec::from_iter(unmodelled).join(", ");
+        notes.push(format!("These operators keep their measured time, and their memory is not simulated: {names}."));
+    }
+    let mut questions: Vec<String> = draft.ambiguous().iter().map(|(_, keys)| settling_sql(keys)).collect();
     questions.dedup();
     if !questions.is_empty() {
         notes.push(format!(
@@ -235,31 +174,19 @@ fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError
     }
     let toml = draft.to_toml();
     let scenario = Scenario::parse(&toml, "the imported scenario")?;
-    let result = simulate(&scenario, DEFAULT_SEED)
-        .inspect_err(|error| notes.push(format!("There is no replay: {error}")));
+    let result =
+        simulate(&scenario, DEFAULT_SEED).inspect_err(|error| notes.push(format!("There is no replay: {error}")));
     // The scenario's settings are the log's, but for the corrections that the notes name.
-    let replay = result.ok().map(|result| ForecastCheck {
-        settings: Vec::new(),
-        ..check_forecast(&scenario, &result, log)
-    });
-    Ok(Imported {
-        toml,
-        notes,
-        changes,
-        questions,
-        replay,
-    })
+    let replay =
+        result.ok().map(|result| ForecastCheck { settings: Vec::new(), ..check_forecast(&scenario, &result, log) });
+    Ok(Imported { toml, notes, changes, questions, replay })
 }
 
 /// Writes a scenario that does what the logged run did, and replays it against the log.
 pub fn import(log: &EventLog, options: &ImportOptions) -> Result<Imported, InputError> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || finish(log, *options));
-        let joined = thread
-            .map_err(|error| InputError(format!("cannot start a thread: {error}")))?
-            .join();
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || finish(log, *options));
+        let joined = thread.map_err(|error| InputError(format!("cannot start a thread: {error}")))?.join();
         joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -83,10 +83,7 @@ pub struct StageDetail {
 }
 
 fn sum<'a>(tasks: impl Iterator<Item = &'a Task>, figure: fn(&Task) -> u64) -> Option<u64> {
-    tasks
-        .filter(|task| task.measured)
-        .map(figure)
-        .reduce(u64::saturating_add)
+    tasks.filter(|task| task.measured).map(figure).reduce(u64::saturating_add)
 }
 
 impl DeathCount {
@@ -120,15 +117,8 @@ impl StageDetail {
             name: stage.name.clone(),
             attempts: stage.attempts,
             tasks: stage.successes().count(),
-            failed_tasks: stage
-                .tasks
-                .iter()
-                .filter(|task| task.end != End::Success)
-                .count(),
-            duration_s: stage
-                .start_ms
-                .zip(stage.end_ms)
-                .map(|(start, end)| seconds((end - start).max(0))),
+            failed_tasks: stage.tasks.iter().filter(|task| task.end != End::Success).count(),
+            duration_s: stage.start_ms.zip(stage.end_ms).map(|(start, end)| seconds((end - start).max(0))),
             task_time_s: in_seconds(total(|task| task.run_ms.into())),
             median_task_time_s: in_seconds(median_ms),
             max_task_time_s: in_seconds(max_ms),
@@ -140,17 +130,12 @@ impl StageDetail {
             max_task_shuffle_read_bytes: max_read,
             memory_spill_bytes: total(|task| task.memory_spill_bytes),
             disk_spill_bytes: total(|task| task.disk_spill_bytes),
-            max_task_peak_execution_bytes: median_and_max(|task| task.peak_bytes)
-                .1
-                .filter(|_| stage.has_peak),
+            max_task_peak_execution_bytes: median_and_max(|task| task.peak_bytes).1.filter(|_| stage.has_peak),
         }
     }
 
     fn skew(&self) -> Option<String> {
-        let (median, max) = (
-            self.median_task_shuffle_read_bytes?,
-            self.max_task_shuffle_read_bytes?,
-        );
+        let (median, max) = (self.median_task_shuffle_read_bytes?, self.max_task_shuffle_read_bytes?);
         (max as f64 > SKEW_FLOOR_BYTES.max(SKEW_FACTOR * median as f64)).then(|| {
             format!(
                 "Stage {} is skewed: its largest task read {}, and the median task {}.",
@@ -167,11 +152,7 @@ impl StageDetail {
             0 => "The log does not give its size on disk".into(),
             bytes => format!("That is {} on disk", format_bytes(bytes)),
         };
-        Some(format!(
-            "Stage {} spilled {} from memory. {on_disk}.",
-            self.id,
-            format_bytes(bytes)
-        ))
+        Some(format!("Stage {} spilled {} from memory. {on_disk}.", self.id, format_bytes(bytes)))
     }
 
     /// The share of task time that `part_s` took, if that is much.
@@ -206,15 +187,8 @@ impl Inspection {
     pub fn of(log: &EventLog) -> Self {
         let failure = log.failure();
         let mut removed: BTreeMap<Cause, DeathCount> = BTreeMap::new();
-        for death in log
-            .executors
-            .values()
-            .filter_map(|executor| executor.removed.as_ref())
-        {
-            removed
-                .entry(death.cause)
-                .or_insert_with(|| DeathCount::new(death, 0))
-                .count += 1;
+        for death in log.executors.values().filter_map(|executor| executor.removed.as_ref()) {
+            removed.entry(death.cause).or_insert_with(|| DeathCount::new(death, 0)).count += 1;
         }
         let mut inspection = Self {
             spark_version: log.version.clone(),
@@ -240,17 +214,10 @@ impl Inspection {
             tasks_without_metrics: log.tasks().filter(|task| !task.measured).count(),
             executors: Some(EventLog::most_at_once(log.workers())).filter(|&count| count > 0),
             executor_cores: log.workers().map(|executor| executor.cores).max(),
-            executor_pool_bytes: log
-                .workers()
-                .filter_map(|executor| executor.pool_bytes)
-                .max(),
+            executor_pool_bytes: log.workers().filter_map(|executor| executor.pool_bytes).max(),
             peak_executor_heap_bytes: log.peak_heap_bytes,
             peak_executor_rss_bytes: log.peak_rss_bytes,
-            task_deaths: log
-                .task_deaths
-                .values()
-                .map(|deaths| DeathCount::new(&deaths.first, deaths.count))
-                .collect(),
+            task_deaths: log.task_deaths.values().map(|deaths| DeathCount::new(&deaths.first, deaths.count)).collect(),
             executor_deaths: removed.into_values().collect(),
             stage_details: log.stages_run().map(StageDetail::of).collect(),
             warnings: log.warnings.clone(),
@@ -264,19 +231,12 @@ impl Inspection {
         let time_s = |stage: &StageDetail| stage.task_time_s.unwrap_or(0.0);
         let total_s: f64 = self.stage_details.iter().map(time_s).sum();
         let failed = self.failure.as_ref().and_then(|failure| failure.stage);
-        let troubled =
-            |stage: &StageDetail| stage.failed_tasks > 0 || stage.memory_spill_bytes > Some(0);
+        let troubled = |stage: &StageDetail| stage.failed_tasks > 0 || stage.memory_spill_bytes > Some(0);
         let weight = |stage: &StageDetail| {
             time_s(stage)
-                + total_s
-                    * (f64::from(u8::from(troubled(stage)))
-                        + 2.0 * f64::from(u8::from(failed == Some(stage.id))))
+                + total_s * (f64::from(u8::from(troubled(stage))) + 2.0 * f64::from(u8::from(failed == Some(stage.id))))
         };
-        let mut stages: Vec<_> = self
-            .stage_details
-            .iter()
-            .filter(|stage| weight(stage) >= 0.02 * total_s)
-            .collect();
+        let mut stages: Vec<_> = self.stage_details.iter().filter(|stage| weight(stage) >= 0.02 * total_s).collect();
         if stages.is_empty() {
             stages = self.stage_details.iter().collect();
         }
@@ -287,10 +247,7 @@ impl Inspection {
 
     fn diagnose(&mut self, log: &EventLog) {
         let mut findings = Vec::new();
-        let stage = self
-            .failure
-            .as_ref()
-            .and_then(|failure| log.stages.get(&failure.stage?));
+        let stage = self.failure.as_ref().and_then(|failure| log.stages.get(&failure.stage?));
         findings.extend(stage.and_then(|stage| unread(log, stage)));
         if self.tasks == 0 && self.executors.is_none() && self.jobs > 0 {
             findings.push("No executor ever registered: its container may fit no node, or the queue was full.".into());
@@ -300,16 +257,10 @@ impl Inspection {
             findings.extend(stage.skew().into_iter().chain(stage.spill()));
             if let Some(percent) = stage.heavy(stage.gc_time_s) {
                 strained = true;
-                findings.push(format!(
-                    "Stage {} spent {percent:.0}% of its task time in GC.",
-                    stage.id
-                ));
+                findings.push(format!("Stage {} spent {percent:.0}% of its task time in GC.", stage.id));
             }
             if let Some(percent) = stage.heavy(stage.fetch_wait_s) {
-                findings.push(format!(
-                    "Stage {} spent {percent:.0}% of its task time waiting for fetches.",
-                    stage.id
-                ));
+                findings.push(format!("Stage {} spent {percent:.0}% of its task time waiting for fetches.", stage.id));
             }
         }
         if let Some((start_ms, end_ms)) = log.span_ms().filter(|_| self.outcome != "unfinished") {
@@ -323,12 +274,7 @@ impl Inspection {
         }
         let spilled = self.memory_spill_bytes.unwrap_or(0);
         strained |= spilled > GIB.min(self.shuffle_write_bytes.unwrap_or(0) / 10);
-        let deaths = || {
-            self.failure
-                .iter()
-                .chain(&self.task_deaths)
-                .chain(&self.executor_deaths)
-        };
+        let deaths = || self.failure.iter().chain(&self.task_deaths).chain(&self.executor_deaths);
         let killed = deaths().any(|deaths| deaths.memory);
         // A silent executor may have been collecting garbage.
         let silent = Cause::Stated(crate::result::FailureKind::HeartbeatTimeout);
@@ -342,12 +288,8 @@ impl Inspection {
             None if killed => "Memory killed tasks or executors, and Spark retried their work.",
             None if strained => "Nothing died of memory, but it is short enough to cost time.",
             None if self.tasks == 0 => "No task ended, so the log says nothing about memory.",
-            None if unexplained => {
-                "Nothing here points to memory, but the log does not explain every loss."
-            }
-            None if self.outcome == "unfinished" => {
-                "Memory was no problem up to where the log stops."
-            }
+            None if unexplained => "Nothing here points to memory, but the log does not explain every loss.",
+            None if self.outcome == "unfinished" => "Memory was no problem up to where the log stops.",
             None => "Memory is not a problem in this run.",
         };
         findings.insert(0, verdict.into());

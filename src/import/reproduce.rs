@@ -37,17 +37,10 @@ type Unknown<'a> = &'a dyn Fn(&mut Draft, f64) -> Option<String>;
 fn widen(draft: &mut Draft, level: f64) -> Option<String> {
     let mut widest = None;
     for place in draft.places() {
-        if let Some(rows) = draft
-            .rows_mut(place)
-            .filter(|rows| matches!(rows.shape.payload_mark, Mark::Assumed(..)))
-        {
+        if let Some(rows) = draft.rows_mut(place).filter(|rows| matches!(rows.shape.payload_mark, Mark::Assumed(..))) {
             let shape = &mut rows.shape;
             let is_packed = shape.ratio_mark != Mark::Filler;
-            let factor = if is_packed {
-                1.0 + 4.0 * level
-            } else {
-                100.0 * level
-            };
+            let factor = if is_packed { 1.0 + 4.0 * level } else { 100.0 * level };
             shape.payload_bytes = (shape.payload_bytes * factor).round();
             shape.compression_ratio *= if is_packed { factor } else { 1.0 };
             widest = widest.max(Some(shape.payload_bytes as u64));
@@ -59,19 +52,11 @@ fn widen(draft: &mut Draft, level: f64) -> Option<String> {
 fn skew(draft: &mut Draft, level: f64) -> Option<String> {
     let share = 0.9 * level;
     let unseen = |&place: &_| {
-        draft
-            .keys(place)
-            .is_some_and(|keys| keys.partitions.is_some() && !keys.seen && keys.fit.can_be_hot())
+        draft.keys(place).is_some_and(|keys| keys.partitions.is_some() && !keys.seen && keys.fit.can_be_hot())
     };
     let place = draft.places().find(unseen)?;
     let fit = &mut draft.keys_mut(place)?.fit;
-    (fit.hot, fit.hot_mark) = (
-        vec![HotKey {
-            share,
-            partition: None,
-        }],
-        UNSEEN_SKEW,
-    );
+    (fit.hot, fit.hot_mark) = (vec![HotKey { share, partition: None }], UNSEEN_SKEW);
     Some(format!("one key with {:.0}% of the rows", 100.0 * share))
 }
 
@@ -82,9 +67,7 @@ fn slow_down(draft: &mut Draft, level: f64) -> Option<String> {
     };
     let ns = (level * SLOWEST_ROW_NS).round();
     set(lines, Line::new("cpu_ns_per_row", ns, UNSEEN_PACE));
-    Some(format!(
-        "that the job's own code takes {ns} ns for each row"
-    ))
+    Some(format!("that the job's own code takes {ns} ns for each row"))
 }
 
 fn hold(draft: &mut Draft, key: &str, bytes: f64, mark: Mark) -> Option<String> {
@@ -94,48 +77,19 @@ fn hold(draft: &mut Draft, key: &str, bytes: f64, mark: Mark) -> Option<String> 
 }
 
 /// Says what was assumed, if anything helped.
-pub fn reproduce(
-    draft: &mut Draft,
-    kind: FailureKind,
-    layout: &Layout,
-    python: bool,
-) -> Option<String> {
-    let fails = |draft: &Draft| {
-        replay(draft)
-            .ok()
-            .and_then(|result| result.failure)
-            .map(|failure| failure.kind)
-    };
+pub fn reproduce(draft: &mut Draft, kind: FailureKind, layout: &Layout, python: bool) -> Option<String> {
+    let fails = |draft: &Draft| replay(draft).ok().and_then(|result| result.failure).map(|failure| failure.kind);
     if fails(draft) == Some(kind) {
         return None;
     }
     let slots = f64::from(layout.slots.max(1));
-    let (heap_bytes, container_bytes) =
-        (layout.jvm.heap_bytes as f64, layout.container_bytes as f64);
-    let both = |draft: &mut Draft, level| {
-        Some(format!(
-            "{} and {}",
-            skew(draft, 0.55)?,
-            widen(draft, level)?
-        ))
-    };
-    let heap =
-        |draft: &mut Draft, level: f64| hold(draft, "task_heap", level * heap_bytes, UNSEEN_HEAP);
-    let native = |draft: &mut Draft, level: f64| {
-        hold(
-            draft,
-            "executor_native",
-            level * container_bytes,
-            UNSEEN_RESIDENT,
-        )
-    };
+    let (heap_bytes, container_bytes) = (layout.jvm.heap_bytes as f64, layout.container_bytes as f64);
+    let both = |draft: &mut Draft, level| Some(format!("{} and {}", skew(draft, 0.55)?, widen(draft, level)?));
+    let heap = |draft: &mut Draft, level: f64| hold(draft, "task_heap", level * heap_bytes, UNSEEN_HEAP);
+    let native =
+        |draft: &mut Draft, level: f64| hold(draft, "executor_native", level * container_bytes, UNSEEN_RESIDENT);
     let worker = |draft: &mut Draft, level: f64| {
-        hold(
-            draft,
-            "python_worker",
-            level * container_bytes.max(slots * layout.pyspark_bytes as f64),
-            UNSEEN_RESIDENT,
-        )
+        hold(draft, "python_worker", level * container_bytes.max(slots * layout.pyspark_bytes as f64), UNSEEN_RESIDENT)
     };
     let own_code: Option<Unknown> = match kind {
         FailureKind::HeapOom | FailureKind::HeartbeatTimeout => Some(&heap),
@@ -158,9 +112,7 @@ pub fn reproduce(
         let rungs = (0..=RUNGS).map_while(|rung| Some((rung, tried(rung)?)));
         if let Some((rung, least)) = rungs.into_iter().find(|(_, trial)| trial.0 == Some(kind)) {
             // A value on the very edge would make any small change look like a cure.
-            let (_, found, said) = tried((rung + 1).min(RUNGS))
-                .filter(|trial| trial.0 == Some(kind))
-                .unwrap_or(least);
+            let (_, found, said) = tried((rung + 1).min(RUNGS)).filter(|trial| trial.0 == Some(kind)).unwrap_or(least);
             *draft = found;
             return Some(said);
         }

@@ -64,9 +64,7 @@ impl KeyClass {
         } else if self.trials.is_infinite() {
             1.0 - (-expected).exp()
         } else {
-            1.0 - (1.0 - self.draws / self.trials)
-                .max(0.0)
-                .powf(share * self.trials)
+            1.0 - (1.0 - self.draws / self.trials).max(0.0).powf(share * self.trials)
         }
     }
 
@@ -81,43 +79,19 @@ impl KeyClass {
 
     /// Each row draws one of `ways` salts.
     pub fn salted(self, ways: u32) -> Self {
-        let (draws, trials) = (
-            self.rows_per_key() / f64::from(ways),
-            self.trials * self.rows_per_draw,
-        );
-        Self {
-            salts: ways,
-            draws,
-            trials,
-            rows_per_draw: 1.0,
-            ..self
-        }
+        let (draws, trials) = (self.rows_per_key() / f64::from(ways), self.trials * self.rows_per_draw);
+        Self { salts: ways, draws, trials, rows_per_draw: 1.0, ..self }
     }
 
     pub fn unsalted(self) -> Self {
         let ways = f64::from(self.salts);
-        Self {
-            salts: 1,
-            draws: self.draws * ways,
-            trials: self.trials * ways,
-            ..self
-        }
+        Self { salts: 1, draws: self.draws * ways, trials: self.trials * ways, ..self }
     }
 
     /// One row for each key in each of `tasks` equal parts, which gathers the payloads if `lists`.
     pub fn combined(self, tasks: f64, lists: bool) -> Self {
         let draws = self.seen_in(1.0 / tasks) * tasks;
-        let items_per_row = if lists && draws > 0.0 {
-            self.rows_per_key() * self.items_per_row / draws
-        } else {
-            1.0
-        };
-        Self {
-            draws,
-            trials: tasks,
-            rows_per_draw: 1.0,
-            items_per_row,
-            ..self
-        }
+        let items_per_row = if lists && draws > 0.0 { self.rows_per_key() * self.items_per_row / draws } else { 1.0 };
+        Self { draws, trials: tasks, rows_per_draw: 1.0, items_per_row, ..self }
     }
 }

@@ -14,14 +14,8 @@ pub enum Hasher {
 }
 
 fn mix(hash: u32, word: u32) -> u32 {
-    let word = word
-        .wrapping_mul(0xcc9e_2d51)
-        .rotate_left(15)
-        .wrapping_mul(0x1b87_3593);
-    (hash ^ word)
-        .rotate_left(13)
-        .wrapping_mul(5)
-        .wrapping_add(0xe654_6b64)
+    let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+    (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
 }
 
 fn avalanche(hash: u32, length: u32) -> u32 {
@@ -51,10 +45,7 @@ fn murmur3(key: &KeyValue, seed: u32) -> u32 {
 
 /// `hashCode` of the key, or of the Scala pair of key and salt.
 pub fn java_hash(key: &KeyValue, salt: Option<u32>) -> u32 {
-    let text_hash = |text: &str| {
-        text.encode_utf16()
-            .fold(0u32, |h, unit| h.wrapping_mul(31).wrapping_add(unit.into()))
-    };
+    let text_hash = |text: &str| text.encode_utf16().fold(0u32, |h, unit| h.wrapping_mul(31).wrapping_add(unit.into()));
     let plain = match key {
         KeyValue::Int(value) => *value as u32,
         // Inside a pair Scala hashes a long that fits an int as that int.
@@ -62,9 +53,7 @@ pub fn java_hash(key: &KeyValue, salt: Option<u32>) -> u32 {
         KeyValue::Long(value) => (*value ^ ((*value as u64) >> 32) as i64) as u32,
         KeyValue::Text(text) => text_hash(text),
     };
-    salt.map_or(plain, |salt| {
-        avalanche(mix(mix(0xcafe_babe, plain), salt), 2)
-    })
+    salt.map_or(plain, |salt| avalanche(mix(mix(0xcafe_babe, plain), salt), 2))
 }
 
 /// The hash of a key, which is `None` for null, with its salt if it has one.
@@ -79,11 +68,6 @@ pub fn hash(hasher: Hasher, key: Option<&KeyValue>, salt: Option<u32>) -> i64 {
     }
 }
 
-pub fn partition(
-    hasher: Hasher,
-    key: Option<&KeyValue>,
-    salt: Option<u32>,
-    partitions: u32,
-) -> u32 {
+pub fn partition(hasher: Hasher, key: Option<&KeyValue>, salt: Option<u32>, partitions: u32) -> u32 {
     hash(hasher, key, salt).rem_euclid(partitions.into()) as u32
 }

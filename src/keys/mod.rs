@@ -63,22 +63,15 @@ fn zipf_classes(count: u64, exponent: f64) -> Vec<(u64, f64)> {
 impl KeySet {
     pub fn new(keys: &Keys, rows: f64, text_bytes: Option<u64>) -> Self {
         let heads = std::iter::once(&keys.nulls).chain(&keys.hot);
-        let mut classes: Vec<KeyClass> = (0..)
-            .zip(heads)
-            .map(|(rank, share)| KeyClass::drawn(rank, 1, rows * share))
-            .collect();
+        let mut classes: Vec<KeyClass> =
+            (0..).zip(heads).map(|(rank, share)| KeyClass::drawn(rank, 1, rows * share)).collect();
         let hot_end_rank = classes.len() as u64;
         let rest = (rows - classes.iter().map(KeyClass::rows).sum::<f64>()).max(0.0);
         match keys.distribution {
-            Distribution::Uniform { count } => {
-                classes.push(KeyClass::drawn(hot_end_rank, count.max(1), rest))
-            }
+            Distribution::Uniform { count } => classes.push(KeyClass::drawn(hot_end_rank, count.max(1), rest)),
             Distribution::Unique => {
                 let ranks = (rest.ceil() as u64).clamp(1, MOST_RANKS);
-                classes.push(KeyClass {
-                    trials: 1.0,
-                    ..KeyClass::drawn(hot_end_rank, ranks, rest)
-                });
+                classes.push(KeyClass { trials: 1.0, ..KeyClass::drawn(hot_end_rank, ranks, rest) });
             }
             Distribution::Zipf { count, exponent } => {
                 let shape = zipf_classes(count.max(1), exponent);
@@ -91,12 +84,7 @@ impl KeySet {
             }
         }
         classes.retain(|class| class.draws > 0.0);
-        Self {
-            classes,
-            hot_end_rank,
-            text_bytes,
-            values: keys.values.as_slice().into(),
-        }
+        Self { classes, hot_end_rank, text_bytes, values: keys.values.as_slice().into() }
     }
 
     pub fn rows(&self) -> f64 {
@@ -104,28 +92,17 @@ impl KeySet {
     }
 
     pub fn items(&self) -> f64 {
-        total(
-            self.classes
-                .iter()
-                .map(|class| class.rows() * class.items_per_row),
-        )
+        total(self.classes.iter().map(|class| class.rows() * class.items_per_row))
     }
 
     pub fn class_of(&self, rank: u64) -> Option<&KeyClass> {
-        let index = self
-            .classes
-            .partition_point(|class| class.end_rank() <= rank);
-        self.classes
-            .get(index)
-            .filter(|class| class.first_rank <= rank)
+        let index = self.classes.partition_point(|class| class.end_rank() <= rank);
+        self.classes.get(index).filter(|class| class.first_rank <= rank)
     }
 
     /// Whether a join would most likely find rows of this rank here.
     pub fn has_match(&self, rank: u64) -> bool {
-        rank != NULL_RANK
-            && self
-                .class_of(rank)
-                .is_some_and(|class| class.exists * class.seen_in(1.0) >= 0.5)
+        rank != NULL_RANK && self.class_of(rank).is_some_and(|class| class.exists * class.seen_in(1.0) >= 0.5)
     }
 
     pub fn is_salted(&self) -> bool {
@@ -138,47 +115,24 @@ impl KeySet {
 
     fn with_classes(&self, classes: impl Iterator<Item = KeyClass>) -> Self {
         let classes = classes.filter(|class| class.rows() > 0.0).collect();
-        Self {
-            classes,
-            values: self.values.clone(),
-            ..*self
-        }
+        Self { classes, values: self.values.clone(), ..*self }
     }
 
     /// Changes the keys that `salt` covers; the hot ones rank below `hot_end_rank`.
-    pub fn map_salted(
-        &self,
-        salt: Salt,
-        hot_end_rank: u64,
-        change: impl Fn(KeyClass) -> KeyClass,
-    ) -> Self {
+    pub fn map_salted(&self, salt: Salt, hot_end_rank: u64, change: impl Fn(KeyClass) -> KeyClass) -> Self {
         let cuts = [NULL_RANK + 1, hot_end_rank];
-        let covered =
-            |class: &KeyClass| salt.ways > 1 && (!salt.hot_only || class.first_rank < hot_end_rank);
-        let classes = self.cut_at(&cuts).map(|class| {
-            if covered(&class) {
-                change(class)
-            } else {
-                class
-            }
-        });
+        let covered = |class: &KeyClass| salt.ways > 1 && (!salt.hot_only || class.first_rank < hot_end_rank);
+        let classes = self.cut_at(&cuts).map(|class| if covered(&class) { change(class) } else { class });
         self.with_classes(classes)
     }
 
     /// The classes, split so that none spans one of these sorted ranks.
     fn cut_at<'a>(&'a self, cuts: &'a [u64]) -> impl Iterator<Item = KeyClass> + 'a {
         self.classes.iter().flat_map(move |class| {
-            let inner = cuts
-                .iter()
-                .copied()
-                .filter(|&cut| class.first_rank < cut && cut < class.end_rank());
+            let inner = cuts.iter().copied().filter(|&cut| class.first_rank < cut && cut < class.end_rank());
             let mut first_rank = class.first_rank;
             inner.chain([class.end_rank()]).filter_map(move |end| {
-                let piece = KeyClass {
-                    first_rank,
-                    ranks: end - first_rank,
-                    ..*class
-                };
+                let piece = KeyClass { first_rank, ranks: end - first_rank, ..*class };
                 first_rank = end;
                 (piece.ranks > 0).then_some(piece)
             })
@@ -186,34 +140,18 @@ impl KeySet {
     }
 
     /// Combines two sets rank by rank. `meet` gets `None` for a side without such keys.
-    fn zip(
-        &self,
-        other: &Self,
-        meet: impl Fn(Option<KeyClass>, Option<KeyClass>) -> Option<KeyClass>,
-    ) -> Self {
-        let mut cuts: Vec<u64> = self
-            .classes
-            .iter()
-            .chain(&other.classes)
-            .flat_map(|class| [class.first_rank, class.end_rank()])
-            .collect();
+    fn zip(&self, other: &Self, meet: impl Fn(Option<KeyClass>, Option<KeyClass>) -> Option<KeyClass>) -> Self {
+        let mut cuts: Vec<u64> =
+            self.classes.iter().chain(&other.classes).flat_map(|class| [class.first_rank, class.end_rank()]).collect();
         cuts.sort_unstable();
         cuts.dedup();
         let classes = cuts.windows(2).filter_map(|span| {
             let piece = |keys: &Self| {
-                keys.class_of(span[0]).map(|&class| KeyClass {
-                    first_rank: span[0],
-                    ranks: span[1] - span[0],
-                    ..class
-                })
+                keys.class_of(span[0]).map(|&class| KeyClass { first_rank: span[0], ranks: span[1] - span[0], ..class })
             };
             meet(piece(self), piece(other))
         });
-        let named = if self.values.len() >= other.values.len() {
-            self
-        } else {
-            other
-        };
+        let named = if self.values.len() >= other.values.len() { self } else { other };
         Self {
             hot_end_rank: self.hot_end_rank.max(other.hot_end_rank),
             text_bytes: self.text_bytes,
@@ -229,14 +167,7 @@ impl KeySet {
                 let exists = left.exists.max(right.exists);
                 let draws = rows / left.ranks as f64 / f64::from(left.salts) / exists;
                 let trials = left.trials * left.rows_per_draw + right.trials * right.rows_per_draw;
-                Some(KeyClass {
-                    exists,
-                    draws,
-                    trials,
-                    rows_per_draw: 1.0,
-                    items_per_row: items / rows,
-                    ..left
-                })
+                Some(KeyClass { exists, draws, trials, rows_per_draw: 1.0, items_per_row: items / rows, ..left })
             }
             (left, right) => left.or(right),
         })
@@ -251,35 +182,16 @@ impl KeySet {
                 let seen = |class: &KeyClass| class.exists * class.seen_in(1.0);
                 let rows_of = |class: &KeyClass| class.exists * class.rows_per_key();
                 let rows = rows_of(&left) * rows_of(&right)
-                    + if keeps_left {
-                        rows_of(&left) * (1.0 - seen(&right))
-                    } else {
-                        0.0
-                    }
-                    + if keeps_right {
-                        rows_of(&right) * (1.0 - seen(&left))
-                    } else {
-                        0.0
-                    };
-                let (outer, inner) = if how == JoinType::Right {
-                    (right, left)
-                } else {
-                    (left, right)
-                };
-                let exists = outer.exists
-                    * if how == JoinType::Inner {
-                        seen(&inner)
-                    } else {
-                        1.0
-                    };
+                    + if keeps_left { rows_of(&left) * (1.0 - seen(&right)) } else { 0.0 }
+                    + if keeps_right { rows_of(&right) * (1.0 - seen(&left)) } else { 0.0 };
+                let (outer, inner) = if how == JoinType::Right { (right, left) } else { (left, right) };
+                let exists = outer.exists * if how == JoinType::Inner { seen(&inner) } else { 1.0 };
                 Some(KeyClass { exists, ..outer }.scaled(rows / (exists * outer.rows_per_key())))
             }
             (Some(left), Some(right)) if keeps_left && keeps_right => {
                 Some(left.scaled(1.0 + right.rows() / left.rows()))
             }
-            (left, right) => left
-                .filter(|_| keeps_left)
-                .or(right.filter(|_| keeps_right)),
+            (left, right) => left.filter(|_| keeps_left).or(right.filter(|_| keeps_right)),
         })
     }
 
@@ -290,26 +202,16 @@ impl KeySet {
         if let Some(value) = self.values.get(index as usize) {
             return Some(value.clone());
         }
-        let number = split_mix(if seed == 0 {
-            index
-        } else {
-            index ^ split_mix(seed)
-        });
+        let number = split_mix(if seed == 0 { index } else { index ^ split_mix(seed) });
         Some(match self.text_bytes {
-            Some(width) => KeyValue::Text(format!(
-                "{number:0width$x}",
-                width = width.min(256) as usize
-            )),
+            Some(width) => KeyValue::Text(format!("{number:0width$x}", width = width.min(256) as usize)),
             None => KeyValue::Long(number as i64),
         })
     }
 
     /// How reports name a key.
     pub fn name(&self, rank: u64) -> String {
-        match rank
-            .checked_sub(1)
-            .map(|index| (index, self.values.get(index as usize)))
-        {
+        match rank.checked_sub(1).map(|index| (index, self.values.get(index as usize))) {
             None => "null".into(),
             Some((_, Some(KeyValue::Text(text)))) => format!("{text:?}"),
             Some((_, Some(KeyValue::Long(value)))) => value.to_string(),

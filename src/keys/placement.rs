@@ -68,19 +68,14 @@ fn tail_rank(keys: &KeySet, partitions: u32) -> u64 {
 }
 
 fn head(keys: &KeySet, tail_rank: u64) -> impl Iterator<Item = (u64, &KeyClass)> {
-    let classes = keys
-        .classes
-        .iter()
-        .take_while(move |class| class.first_rank < tail_rank);
+    let classes = keys.classes.iter().take_while(move |class| class.first_rank < tail_rank);
     classes.flat_map(|class| (class.first_rank..class.end_rank()).map(move |rank| (rank, class)))
 }
 
 /// Nothing unless the keys are few, unsalted, and nearly all sure to occur.
 fn listed_hashes(keys: &KeySet, partitions: u32, seed: u64) -> Vec<Rc<[u32]>> {
     let sure = |class: &KeyClass| class.salts == 1 && class.exists * class.seen_in(1.0) > 0.9;
-    if !keys.classes.iter().all(sure)
-        || keys.classes.iter().map(KeyClass::keys).sum::<f64>() > MOST_LISTED_KEYS
-    {
+    if !keys.classes.iter().all(sure) || keys.classes.iter().map(KeyClass::keys).sum::<f64>() > MOST_LISTED_KEYS {
         return Vec::new();
     }
     let mut lists = vec![Vec::new(); partitions as usize];
@@ -93,9 +88,7 @@ fn listed_hashes(keys: &KeySet, partitions: u32, seed: u64) -> Vec<Rc<[u32]>> {
 
 /// Shares around the mean with this relative deviation, summing to 1.
 fn noisy_shares(partitions: u32, deviation: f64, draws: &mut Draws) -> Vec<f64> {
-    let mut shares: Vec<f64> = (0..partitions)
-        .map(|_| (1.0 + deviation * draws.normal()).max(1e-9))
-        .collect();
+    let mut shares: Vec<f64> = (0..partitions).map(|_| (1.0 + deviation * draws.normal()).max(1e-9)).collect();
     let sum: f64 = shares.iter().sum();
     shares.iter_mut().for_each(|share| *share /= sum);
     shares
@@ -103,89 +96,36 @@ fn noisy_shares(partitions: u32, deviation: f64, draws: &mut Draws) -> Vec<f64> 
 
 impl Placement {
     /// `draws` scatters the tail; `seed` gives the heavy keys their values.
-    pub fn by_hash(
-        keys: &KeySet,
-        hasher: Hasher,
-        partitions: u32,
-        seed: u64,
-        draws: &mut Draws,
-    ) -> Self {
+    pub fn by_hash(keys: &KeySet, hasher: Hasher, partitions: u32, seed: u64, draws: &mut Draws) -> Self {
         let (tail_rank, salted) = (tail_rank(keys, partitions), keys.is_salted());
         let mut heavy = Vec::new();
         for (rank, class) in head(keys, tail_rank) {
             let value = keys.value(rank, seed);
             let order = sort_order(value.as_ref()) as f32;
             heavy.extend((0..class.salts).map(|salt| {
-                let partition =
-                    hash::partition(hasher, value.as_ref(), salted.then_some(salt), partitions);
-                PlacedKey {
-                    rank,
-                    salt,
-                    salts: class.salts,
-                    order,
-                    partition,
-                }
+                let partition = hash::partition(hasher, value.as_ref(), salted.then_some(salt), partitions);
+                PlacedKey { rank, salt, salts: class.salts, order, partition }
             }));
         }
         heavy.sort_by_key(|key| key.partition);
-        let tail = || {
-            keys.classes
-                .iter()
-                .filter(|class| class.first_rank >= tail_rank)
-        };
+        let tail = || keys.classes.iter().filter(|class| class.first_rank >= tail_rank);
         let (items, squares) = tail().fold((0.0, 0.0), |(items, squares), class| {
             let per_draw = class.rows_per_draw * class.items_per_row;
-            let mean_square = class.draws
-                * (class.draws + (1.0 - class.draws / class.trials).max(0.0))
-                * per_draw
-                * per_draw;
-            (
-                items + class.keys() * class.draws * per_draw,
-                squares + class.keys() * mean_square,
-            )
+            let mean_square =
+                class.draws * (class.draws + (1.0 - class.draws / class.trials).max(0.0)) * per_draw * per_draw;
+            (items + class.keys() * class.draws * per_draw, squares + class.keys() * mean_square)
         });
-        let deviation = if items > 0.0 {
-            (squares * f64::from(partitions)).sqrt() / items
-        } else {
-            0.0
-        };
+        let deviation = if items > 0.0 { (squares * f64::from(partitions)).sqrt() / items } else { 0.0 };
         let tail_salted = tail().any(|class| class.salts > 1);
-        let listed_hashes = if hasher == Hasher::Rdd {
-            listed_hashes(keys, partitions, seed)
-        } else {
-            Vec::new()
-        };
-        Self {
-            listed_hashes,
-            ..Self::new(
-                tail_rank,
-                tail_salted,
-                heavy,
-                noisy_shares(partitions, deviation, draws),
-            )
-        }
+        let listed_hashes = if hasher == Hasher::Rdd { listed_hashes(keys, partitions, seed) } else { Vec::new() };
+        Self { listed_hashes, ..Self::new(tail_rank, tail_salted, heavy, noisy_shares(partitions, deviation, draws)) }
     }
 
     /// Bounds fall at even steps through the sample, and never inside a key.
-    pub fn by_range(
-        keys: &KeySet,
-        partitions: u32,
-        samples: f64,
-        seed: u64,
-        draws: &mut Draws,
-    ) -> Self {
-        let (tail_rank, rows) = (
-            tail_rank(keys, partitions),
-            keys.rows().max(f64::MIN_POSITIVE),
-        );
+    pub fn by_range(keys: &KeySet, partitions: u32, samples: f64, seed: u64, draws: &mut Draws) -> Self {
+        let (tail_rank, rows) = (tail_rank(keys, partitions), keys.rows().max(f64::MIN_POSITIVE));
         let mut sorted: Vec<(f64, u64, f64)> = head(keys, tail_rank)
-            .map(|(rank, class)| {
-                (
-                    sort_order(keys.value(rank, seed).as_ref()),
-                    rank,
-                    class.rows_per_rank() / rows,
-                )
-            })
+            .map(|(rank, class)| (sort_order(keys.value(rank, seed).as_ref()), rank, class.rows_per_rank() / rows))
             .collect();
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
         let tail = (1.0 - sorted.iter().map(|key| key.2).sum::<f64>()).max(1e-12);
@@ -196,29 +136,16 @@ impl Placement {
         let (mut target, mut low, mut heavy_passed) = (0.0, 0.0, 0.0);
         for (partition, step) in (0..).zip(steps) {
             // After a key that spans several steps, each next sample becomes a bound.
-            target = if partition + 1 == partitions {
-                f64::INFINITY
-            } else {
-                target + step
-            };
+            target = if partition + 1 == partitions { f64::INFINITY } else { target + step };
             let goal = target.max(low * tail + heavy_passed + 1.0 / samples);
             let (first, mut high) = (heavy.len(), low);
-            while let Some((order, rank, share)) =
-                sorted.next_if(|key| key.0 * tail + heavy_passed < goal)
-            {
+            while let Some((order, rank, share)) = sorted.next_if(|key| key.0 * tail + heavy_passed < goal) {
                 (high, heavy_passed) = (order, heavy_passed + share);
-                heavy.push(PlacedKey {
-                    rank,
-                    salt: 0,
-                    salts: 1,
-                    order: order as f32,
-                    partition,
-                });
+                heavy.push(PlacedKey { rank, salt: 0, salts: 1, order: order as f32, partition });
             }
             high = high.max((goal - heavy_passed) / tail).min(1.0);
             for key in &mut heavy[first..] {
-                key.order =
-                    ((f64::from(key.order) - low) / (high - low).max(1e-12)).clamp(0.0, 1.0) as f32;
+                key.order = ((f64::from(key.order) - low) / (high - low).max(1e-12)).clamp(0.0, 1.0) as f32;
             }
             tail_shares.push(high - low);
             low = high;
@@ -226,22 +153,10 @@ impl Placement {
         Self::new(tail_rank, false, heavy, tail_shares)
     }
 
-    fn new(
-        tail_rank: u64,
-        tail_salted: bool,
-        heavy: Vec<PlacedKey>,
-        tail_shares: Vec<f64>,
-    ) -> Self {
+    fn new(tail_rank: u64, tail_salted: bool, heavy: Vec<PlacedKey>, tail_shares: Vec<f64>) -> Self {
         let starts = (0..=tail_shares.len() as u32)
             .map(|partition| heavy.partition_point(|key| key.partition < partition) as u32)
             .collect();
-        Self {
-            tail_rank,
-            tail_salted,
-            heavy,
-            starts,
-            tail_shares,
-            listed_hashes: Vec::new(),
-        }
+        Self { tail_rank, tail_salted, heavy, starts, tail_shares, listed_hashes: Vec::new() }
     }
 }

@@ -69,10 +69,7 @@ pub struct Layout {
 
 /// The value of the last JVM option that starts with `prefix`, as a size.
 fn option_bytes(options: &str, prefix: &str) -> Option<u64> {
-    let value = options
-        .split_whitespace()
-        .rev()
-        .find_map(|word| word.strip_prefix(prefix))?;
+    let value = options.split_whitespace().rev().find_map(|word| word.strip_prefix(prefix))?;
     let digits = value.trim_end_matches(char::is_alphabetic);
     let unit = match value[digits.len()..].to_ascii_lowercase().as_str() {
         "" => 1,
@@ -117,9 +114,7 @@ impl Jvm {
             collector,
             max_memory_bytes,
             region_bytes,
-            initial_heap_bytes: option_bytes(options, "-Xms")
-                .unwrap_or(visible.1 / 64)
-                .min(heap_bytes),
+            initial_heap_bytes: option_bytes(options, "-Xms").unwrap_or(visible.1 / 64).min(heap_bytes),
             pre_touch: has("-XX:+AlwaysPreTouch"),
             direct_limit_bytes: option_bytes(options, "-XX:MaxDirectMemorySize=")
                 .filter(|&bytes| bytes > 0)
@@ -130,9 +125,7 @@ impl Jvm {
 
 /// The default page for a pool of which `execution_bytes` is not protected for storage.
 pub fn default_page_bytes(execution_bytes: u64, cores: u32) -> u64 {
-    (execution_bytes / u64::from(cores) / 16)
-        .next_power_of_two()
-        .clamp(MIB, 64 * MIB)
+    (execution_bytes / u64::from(cores) / 16).next_power_of_two().clamp(MIB, 64 * MIB)
 }
 
 /// Each mode's pool with the region of it that protects cached blocks, and the size of a page.
@@ -151,23 +144,13 @@ impl PoolSizes {
         let fraction = conf.float("spark.memory.fraction").unwrap_or(0.6);
         let on_heap = with_region((usable_bytes as f64 * fraction) as u64);
         let off_heap = with_region(off_heap_bytes);
-        let tungsten = if off_heap_bytes > 0 {
-            off_heap
-        } else {
-            on_heap
-        };
-        let fills_regions = off_heap_bytes == 0
-            && jvm.collector == Collector::G1
-            && scenario.cluster.spark >= SparkVersion(3, 4);
+        let tungsten = if off_heap_bytes > 0 { off_heap } else { on_heap };
+        let fills_regions =
+            off_heap_bytes == 0 && jvm.collector == Collector::G1 && scenario.cluster.spark >= SparkVersion(3, 4);
         let page_bytes = size(conf, "spark.buffer.pageSize").unwrap_or_else(|| {
-            default_page_bytes(tungsten.0.saturating_sub(tungsten.1), cores)
-                - if fills_regions { 16 } else { 0 }
+            default_page_bytes(tungsten.0.saturating_sub(tungsten.1), cores) - if fills_regions { 16 } else { 0 }
         });
-        Self {
-            on_heap,
-            off_heap,
-            page_bytes,
-        }
+        Self { on_heap, off_heap, page_bytes }
     }
 }
 
@@ -176,8 +159,7 @@ fn size(conf: &Conf, name: &str) -> Option<u64> {
 }
 
 fn count(conf: &Conf, name: &str) -> Option<u32> {
-    conf.int(name)
-        .map(|n| n.clamp(0, i64::from(u32::MAX)) as u32)
+    conf.int(name).map(|n| n.clamp(0, i64::from(u32::MAX)) as u32)
 }
 
 /// `role` is `executor` or `driver`.
@@ -186,26 +168,20 @@ fn overhead_bytes(scenario: &Scenario, role: &str, heap_bytes: u64) -> u64 {
     let factor_name = format!("spark.{role}.memoryOverheadFactor");
     let factor = if cluster.manager != Manager::Kubernetes || conf.given(&factor_name).is_some() {
         conf.float(&factor_name)
-    } else if conf
-        .given("spark.kubernetes.memoryOverheadFactor")
-        .is_some()
-    {
+    } else if conf.given("spark.kubernetes.memoryOverheadFactor").is_some() {
         conf.float("spark.kubernetes.memoryOverheadFactor")
     } else {
         (cluster.language == Language::Python).then_some(0.4)
     };
     let by_factor = ((heap_bytes / MIB) as f64 * factor.unwrap_or(0.1)) as u64;
     let least = size(conf, &format!("spark.{role}.minMemoryOverhead")).unwrap_or(384 * MIB);
-    size(conf, &format!("spark.{role}.memoryOverhead"))
-        .unwrap_or(by_factor.saturating_mul(MIB).max(least))
+    size(conf, &format!("spark.{role}.memoryOverhead")).unwrap_or(by_factor.saturating_mul(MIB).max(least))
 }
 
 impl Layout {
     pub fn of(scenario: &Scenario) -> Result<Self, Refusal> {
         let layout = Self::unchecked(scenario);
-        layout
-            .refusal(scenario)
-            .map_or(Ok(layout), |reason| Err(Refusal(reason)))
+        layout.refusal(scenario).map_or(Ok(layout), |reason| Err(Refusal(reason)))
     }
 
     /// The arithmetic alone, also for settings that would be refused.
@@ -216,10 +192,7 @@ impl Layout {
         let contained = matches!(manager, Manager::Yarn | Manager::Kubernetes);
         let role = if local { "driver" } else { "executor" };
         let heap_of = |role: &str| size(conf, &format!("spark.{role}.memory")).unwrap_or(GIB);
-        let options_of = |role: &str| {
-            conf.text(&format!("spark.{role}.extraJavaOptions"))
-                .unwrap_or("")
-        };
+        let options_of = |role: &str| conf.text(&format!("spark.{role}.extraJavaOptions")).unwrap_or("");
         let heap_bytes = heap_of(role);
         let cores = match conf.given("spark.executor.cores") {
             None if !contained => cluster.node_cores,
@@ -235,19 +208,10 @@ impl Layout {
             Language::Python => size(conf, "spark.executor.pyspark.memory").unwrap_or(0),
             Language::Jvm => 0,
         };
-        let overhead = if contained {
-            overhead_bytes(scenario, role, heap_bytes)
-        } else {
-            0
-        };
-        let paid_off_heap = if cluster.spark >= SparkVersion(3, 0) {
-            off_heap_bytes / MIB * MIB
-        } else {
-            0
-        };
-        let requested_bytes = [overhead, paid_off_heap, pyspark_bytes]
-            .into_iter()
-            .fold(heap_bytes, u64::saturating_add);
+        let overhead = if contained { overhead_bytes(scenario, role, heap_bytes) } else { 0 };
+        let paid_off_heap = if cluster.spark >= SparkVersion(3, 0) { off_heap_bytes / MIB * MIB } else { 0 };
+        let requested_bytes =
+            [overhead, paid_off_heap, pyspark_bytes].into_iter().fold(heap_bytes, u64::saturating_add);
         let grant = |request: u64| match manager {
             Manager::Yarn => request
                 .max(cluster.min_allocation_bytes)
@@ -259,28 +223,19 @@ impl Layout {
         let container_bytes = grant(requested_bytes);
 
         let node = (cluster.node_cores, cluster.node_memory_bytes);
-        let visible = if manager == Manager::Kubernetes {
-            (node.0, container_bytes)
-        } else {
-            node
-        };
+        let visible = if manager == Manager::Kubernetes { (node.0, container_bytes) } else { node };
         let mut jvm = Jvm::new(heap_bytes, options_of(role), cluster.java, visible);
         if manager == Manager::Kubernetes {
             jvm.initial_heap_bytes = heap_bytes;
         }
         let driver = Jvm::new(heap_of("driver"), options_of("driver"), cluster.java, node);
-        let driver_request =
-            driver
-                .heap_bytes
-                .saturating_add(overhead_bytes(scenario, "driver", driver.heap_bytes));
+        let driver_request = driver.heap_bytes.saturating_add(overhead_bytes(scenario, "driver", driver.heap_bytes));
         let master_bytes = match (manager, conf.text("spark.submit.deployMode")) {
             (Manager::Yarn, Some("cluster")) => grant(driver_request),
             (Manager::Yarn, _) => grant(
                 size(conf, "spark.yarn.am.memory")
                     .unwrap_or(512 * MIB)
-                    .saturating_add(
-                        size(conf, "spark.yarn.am.memoryOverhead").unwrap_or(384 * MIB),
-                    ),
+                    .saturating_add(size(conf, "spark.yarn.am.memoryOverhead").unwrap_or(384 * MIB)),
             ),
             _ => 0,
         };
@@ -289,11 +244,7 @@ impl Layout {
 
         // A standalone worker counts only the heap, and only Kubernetes counts cores.
         let fit = |memory_bytes: u64| {
-            let each_bytes = if contained {
-                container_bytes
-            } else {
-                heap_bytes
-            };
+            let each_bytes = if contained { container_bytes } else { heap_bytes };
             let by_memory = (memory_bytes / each_bytes.max(1)).min(u64::from(u32::MAX)) as u32;
             match manager {
                 Manager::Local => 1,
@@ -303,11 +254,7 @@ impl Layout {
         };
         let executors_per_node = fit(cluster.node_memory_bytes);
         let executors_on_first_node = fit(cluster.node_memory_bytes.saturating_sub(master_bytes));
-        let other_nodes = if local {
-            0
-        } else {
-            cluster.nodes.saturating_sub(1)
-        };
+        let other_nodes = if local { 0 } else { cluster.nodes.saturating_sub(1) };
         let executors_wanted = if local {
             1
         } else if conf.flag("spark.dynamicAllocation.enabled") {
@@ -343,9 +290,7 @@ impl Layout {
             executors_per_node,
             executors_on_first_node,
             executors_wanted,
-            executors_fit: executors_per_node
-                .saturating_mul(other_nodes)
-                .saturating_add(executors_on_first_node),
+            executors_fit: executors_per_node.saturating_mul(other_nodes).saturating_add(executors_on_first_node),
         }
     }
 }

@@ -9,27 +9,20 @@ use crate::units::{KIB, MIB, format_bytes};
 
 impl Layout {
     pub(super) fn refusal(&self, scenario: &Scenario) -> Option<String> {
-        self.settings_refusal(scenario)
-            .or_else(|| self.cluster_refusal(scenario))
+        self.settings_refusal(scenario).or_else(|| self.cluster_refusal(scenario))
     }
 
     fn settings_refusal(&self, scenario: &Scenario) -> Option<String> {
         let conf = &scenario.conf;
         let options = conf.text("spark.executor.extraJavaOptions").unwrap_or("");
         // Spark reads this text a second time, as bytes.
-        let executor_bytes = match conf
-            .given("spark.executor.memory")
-            .and_then(|text| text.trim().parse().ok())
-        {
+        let executor_bytes = match conf.given("spark.executor.memory").and_then(|text| text.trim().parse().ok()) {
             Some(bare) => bare,
             None => size(conf, "spark.executor.memory").unwrap_or(u64::MAX),
         };
-        let (timeout_s, heartbeat_s) = (
-            conf.seconds("spark.network.timeout"),
-            conf.seconds("spark.executor.heartbeatInterval"),
-        );
-        let fetch_limit_bytes =
-            size(conf, "spark.network.maxRemoteBlockSizeFetchToMem").unwrap_or(0);
+        let (timeout_s, heartbeat_s) =
+            (conf.seconds("spark.network.timeout"), conf.seconds("spark.executor.heartbeatInterval"));
+        let fetch_limit_bytes = size(conf, "spark.network.maxRemoteBlockSizeFetchToMem").unwrap_or(0);
         let smallest_jvm_bytes = self.driver.max_memory_bytes.min(self.jvm.max_memory_bytes);
         let reason = if options.contains("-Xmx") {
             format!(
@@ -68,9 +61,7 @@ impl Layout {
                 "A page of {} bytes cannot hold Spark's records. Raise or unset spark.buffer.pageSize.",
                 self.page_bytes
             )
-        } else if scenario.cluster.spark >= SparkVersion(3, 0)
-            && fetch_limit_bytes > i32::MAX as u64 - 512
-        {
+        } else if scenario.cluster.spark >= SparkVersion(3, 0) && fetch_limit_bytes > i32::MAX as u64 - 512 {
             "maxRemoteBlockSizeFetchToMem cannot be larger than (Int.MaxValue - 512) bytes.".into()
         } else if scenario.cluster.spark >= SparkVersion(3, 2)
             && scenario.cluster.manager != Manager::Local

@@ -30,29 +30,17 @@ impl Lesson {
     }
 
     /// The same, for many attempts against the lesson's runs.
-    pub(super) fn judge_beside(
-        &self,
-        runs: &mut Runs,
-        changes: &[(String, String)],
-    ) -> Result<Verdict, InputError> {
+    pub(super) fn judge_beside(&self, runs: &mut Runs, changes: &[(String, String)]) -> Result<Verdict, InputError> {
         runs.0.retain(|(name, _)| name != "yours");
         runs.0.push(("yours".into(), self.play(changes)?));
         let start = self.start()?;
         let keys = start.iter().chain(changes).map(|(key, _)| key);
         let not_allowed = self.not_allowed(runs, keys).map_err(|e| self.error(e))?;
         let goals = self.goals(runs).map_err(|e| self.error(e))?;
-        Ok(Verdict {
-            won: not_allowed.is_empty() && goals.iter().all(|goal| goal.met),
-            goals,
-            not_allowed,
-        })
+        Ok(Verdict { won: not_allowed.is_empty() && goals.iter().all(|goal| goal.met), goals, not_allowed })
     }
 
-    fn not_allowed<'a>(
-        &self,
-        runs: &Runs,
-        keys: impl Iterator<Item = &'a String>,
-    ) -> Result<Vec<String>, String> {
+    fn not_allowed<'a>(&self, runs: &Runs, keys: impl Iterator<Item = &'a String>) -> Result<Vec<String>, String> {
         let start = &runs.named("start")?.scenario;
         let yours = &runs.named("yours")?.scenario;
         let sliders = &self.table.sliders;
@@ -76,11 +64,7 @@ impl Lesson {
                 (None, None) => (true, "it finishes".into()),
             },
         };
-        let mut goals = vec![Goal {
-            text: "The job finishes, and no task fails".into(),
-            met: finished,
-            found,
-        }];
+        let mut goals = vec![Goal { text: "The job finishes, and no task fails".into(), met: finished, found }];
         for goal in &self.table.challenge.goals {
             // A job that died early has spilled nothing, which is no achievement.
             let found = goal.when.first().filter(|_| finished);

@@ -29,11 +29,7 @@ impl fmt::Display for Wins {
         let mut shown: Vec<String> = self.positions.iter().take(WINS_SHOWN).map(values).collect();
         shown.extend((self.positions.len() > WINS_SHOWN).then(|| "others".into()));
         let (wins, tried) = (self.positions.len(), self.tried);
-        write!(
-            f,
-            "The challenge is won at {wins} of {tried} slider positions: {}.",
-            and_list(&shown)
-        )
+        write!(f, "The challenge is won at {wins} of {tried} slider positions: {}.", and_list(&shown))
     }
 }
 
@@ -50,19 +46,12 @@ impl Lesson {
         }
         let right = self.page()?.choices.iter().filter(|it| it.right).count();
         if right != 1 {
-            faults.push(format!(
-                "{right} of the choices are right, and exactly one should be"
-            ));
+            faults.push(format!("{right} of the choices are right, and exactly one should be"));
         }
         for (name, played) in &runs.0 {
-            let tasks = played
-                .result
-                .as_ref()
-                .map_or(0, |it| it.totals.metrics.tasks);
+            let tasks = played.result.as_ref().map_or(0, |it| it.totals.metrics.tasks);
             if tasks > MOST_TASKS {
-                faults.push(format!(
-                    "the run `{name}` has {tasks} tasks; more than {MOST_TASKS} cannot be followed"
-                ));
+                faults.push(format!("the run `{name}` has {tasks} tasks; more than {MOST_TASKS} cannot be followed"));
             }
         }
         self.slider_faults(&runs, &mut faults)?;
@@ -71,15 +60,10 @@ impl Lesson {
         }
         let verdict = self.judge_beside(&mut runs, &self.solution()?)?;
         for goal in verdict.goals.iter().filter(|goal| !goal.met) {
-            faults.push(format!(
-                "the solution misses the goal \"{}\": {}",
-                goal.text, goal.found
-            ));
+            faults.push(format!("the solution misses the goal \"{}\": {}", goal.text, goal.found));
         }
         for key in verdict.not_allowed {
-            faults.push(format!(
-                "the solution changes `{key}`, which no unlocked slider moves"
-            ));
+            faults.push(format!("the solution changes `{key}`, which no unlocked slider moves"));
         }
         Ok(faults)
     }
@@ -93,16 +77,10 @@ impl Lesson {
                 stops.push(moved.map_err(|e| self.error(e))?.value(key));
             }
             for name in ["before", "after", "start", "solution"] {
-                let value = runs
-                    .named(name)
-                    .map_err(|e| self.error(e))?
-                    .scenario
-                    .value(key);
+                let value = runs.named(name).map_err(|e| self.error(e))?.scenario.value(key);
                 let missed = !stops.contains(&value) && !values.iter().any(|it| it == "default");
                 if let Some(value) = value.filter(|_| missed) {
-                    faults.push(format!(
-                        "the slider for `{key}` has no stop at {value}, its value in `{name}`"
-                    ));
+                    faults.push(format!("the slider for `{key}` has no stop at {value}, its value in `{name}`"));
                 }
             }
         }
@@ -116,29 +94,18 @@ impl Lesson {
                 positions.clear();
             }
             let further = |so_far: &Changes| -> Vec<Changes> {
-                let stops = slider
-                    .values
-                    .iter()
-                    .map(|it| (slider.key.clone(), it.clone()));
-                stops
-                    .map(|stop| [so_far.as_slice(), &[stop]].concat())
-                    .collect()
+                let stops = slider.values.iter().map(|it| (slider.key.clone(), it.clone()));
+                stops.map(|stop| [so_far.as_slice(), &[stop]].concat()).collect()
             };
             positions = positions.iter().flat_map(further).collect();
         }
         let (mut runs, tried) = (self.runs()?, positions.len());
         let mut winning = Vec::new();
         for position in positions {
-            if self
-                .judge_beside(&mut runs, &self.over_start(&position)?)?
-                .won
-            {
+            if self.judge_beside(&mut runs, &self.over_start(&position)?)?.won {
                 winning.push(position);
             }
         }
-        Ok(Wins {
-            tried,
-            positions: winning,
-        })
+        Ok(Wins { tried, positions: winning })
     }
 }

@@ -87,15 +87,11 @@ pub const OF_LAYOUT: &[(&str, OfLayout)] = &[
     ("requested", |l| Bytes(l.requested_bytes)),
     ("heap", |l| Bytes(l.jvm.heap_bytes)),
     ("overhead", |l| Bytes(l.overhead_bytes)),
-    ("outside_heap", |l| {
-        Bytes(l.container_bytes.saturating_sub(l.jvm.heap_bytes))
-    }),
+    ("outside_heap", |l| Bytes(l.container_bytes.saturating_sub(l.jvm.heap_bytes))),
     ("off_heap", |l| Bytes(l.off_heap_bytes)),
     ("pool", |l| Bytes(l.unified_bytes)),
     ("protected", |l| Bytes(l.storage_region_bytes)),
-    ("share", |l| {
-        Bytes(crate::explain::task_pool_bytes(l) / u64::from(l.slots.max(1)))
-    }),
+    ("share", |l| Bytes(crate::explain::task_pool_bytes(l) / u64::from(l.slots.max(1)))),
     ("page", |l| Bytes(l.page_bytes)),
     ("slots", |l| Count(l.slots.into())),
     ("per_node", |l| Count(l.executors_per_node.into())),
@@ -107,33 +103,19 @@ pub const OF_RESULT: &[(&str, OfResult)] = &[
     ("executors", |r| Count(r.totals.executors.into())),
     ("tasks", |r| Count(r.totals.metrics.tasks)),
     ("failed_tasks", |r| Count(r.totals.metrics.failed_tasks)),
-    ("memory_spill", |r| {
-        Bytes(r.totals.metrics.memory_spill_bytes)
-    }),
+    ("memory_spill", |r| Bytes(r.totals.metrics.memory_spill_bytes)),
     ("disk_spill", |r| Bytes(r.totals.metrics.disk_spill_bytes)),
-    ("shuffle_write", |r| {
-        Bytes(r.totals.metrics.shuffle_write_bytes)
-    }),
-    ("largest_read", |r| {
-        Bytes(r.totals.metrics.max_task_shuffle_read_bytes)
-    }),
-    ("median_read", |r| {
-        Bytes(widest_read(r).map_or(0, |stage| stage.task_shuffle_read_bytes.median as u64))
-    }),
-    ("slowest_task", |r| {
-        Seconds(r.totals.metrics.max_task_time_s)
-    }),
+    ("shuffle_write", |r| Bytes(r.totals.metrics.shuffle_write_bytes)),
+    ("largest_read", |r| Bytes(r.totals.metrics.max_task_shuffle_read_bytes)),
+    ("median_read", |r| Bytes(widest_read(r).map_or(0, |stage| stage.task_shuffle_read_bytes.median as u64))),
+    ("slowest_task", |r| Seconds(r.totals.metrics.max_task_time_s)),
     ("skew", |r| {
         let durations = widest_read(r).map(|stage| stage.task_duration_s);
         Ratio(durations.map_or(1.0, |s| s.max / s.median.max(1e-9)))
     }),
     ("task_held", |r| Bytes(r.totals.metrics.max_task_held_bytes)),
-    ("task_reported", |r| {
-        Bytes(r.totals.metrics.max_task_peak_execution_bytes)
-    }),
-    ("live_heap", |r| {
-        Bytes(r.totals.peak_executor_live_heap_bytes)
-    }),
+    ("task_reported", |r| Bytes(r.totals.metrics.max_task_peak_execution_bytes)),
+    ("live_heap", |r| Bytes(r.totals.peak_executor_live_heap_bytes)),
     ("resident", |r| Bytes(r.totals.peak_executor_rss_bytes)),
     ("driver_held", |r| peak(r, Limit::DriverHeap)),
     ("result_size", |r| peak(r, Limit::ResultSize)),
@@ -228,9 +210,8 @@ impl Runs {
 
     /// The value of `RUN.FIGURE`.
     pub fn value(&self, path: &str) -> Result<Value, String> {
-        let (run, figure) = path
-            .split_once('.')
-            .ok_or_else(|| format!("`{path}` should be RUN.FIGURE, such as after.disk_spill"))?;
+        let (run, figure) =
+            path.split_once('.').ok_or_else(|| format!("`{path}` should be RUN.FIGURE, such as after.disk_spill"))?;
         self.named(run)?.figure(figure)
     }
 

@@ -90,9 +90,7 @@ pub(super) struct ChallengeTable {
 fn text_of<E: serde::de::Error>(value: toml::Value) -> Result<String, E> {
     match value {
         toml::Value::String(text) => Ok(text),
-        toml::Value::Table(_) => Err(E::custom(
-            "a key with dots needs quotes, as in \"spark.executor.cores\" = 4",
-        )),
+        toml::Value::Table(_) => Err(E::custom("a key with dots needs quotes, as in \"spark.executor.cores\" = 4")),
         toml::Value::Array(_) => Err(E::custom("expected one value, not a list")),
         other => Ok(other.to_string()),
     }
@@ -101,9 +99,7 @@ fn text_of<E: serde::de::Error>(value: toml::Value) -> Result<String, E> {
 fn changes<'de, D: Deserializer<'de>>(from: D) -> Result<Changes, D::Error> {
     let table = toml::Table::deserialize(from)?;
     let pairs = table.into_iter();
-    pairs
-        .map(|(key, value)| Ok((key, text_of(value)?)))
-        .collect()
+    pairs.map(|(key, value)| Ok((key, text_of(value)?))).collect()
 }
 
 fn values<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {

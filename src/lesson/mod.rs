@@ -156,12 +156,8 @@ impl Lesson {
     /// Every run that the lesson may quote.
     fn runs(&self) -> Result<Runs, InputError> {
         let (start, solution) = (self.start()?, self.solution()?);
-        let fixed = [
-            ("before", &Vec::new()),
-            ("after", &self.table.change),
-            ("start", &start),
-            ("solution", &solution),
-        ];
+        let fixed =
+            [("before", &Vec::new()), ("after", &self.table.change), ("start", &start), ("solution", &solution)];
         let further = self.table.runs.iter();
         let further = further.map(|(name, run)| (name.as_str(), &run.0));
         let all = fixed.into_iter().chain(further);

@@ -49,10 +49,7 @@ impl Lesson {
         let (table, runs) = (&self.table, self.runs()?);
         let fill = |template: &str| runs.fill(template).map_err(|e| self.error(e));
         let choices = table.choices.iter().map(|choice| {
-            Ok(Choice {
-                text: fill(&choice.text)?,
-                right: all_hold(&choice.when, &runs).map_err(|e| self.error(e))?,
-            })
+            Ok(Choice { text: fill(&choice.text)?, right: all_hold(&choice.when, &runs).map_err(|e| self.error(e))? })
         });
         let challenge = &table.challenge;
         let goals = challenge.goals.iter().map(|goal| fill(&goal.text));

@@ -88,38 +88,15 @@ fn the_text_and_the_right_choice_follow_the_run() {
 #[test]
 fn a_broken_lesson_is_told_what_is_broken() {
     for (from, to, fault) in [
-        (
-            "before.disk_spill == 0",
-            "before.disk_spill > 1g",
-            "is false: it is 0 B",
-        ),
-        (
-            "after.outcome == heap_oom",
-            "after.outcome == success",
-            "2 of the choices",
-        ),
-        (
-            r#"start = "after""#,
-            r#"start = "before""#,
-            "won at its start",
-        ),
-        (
-            r#"partitions" = 64 }"#,
-            r#"partitions" = 16 }"#,
-            "misses the goal",
-        ),
+        ("before.disk_spill == 0", "before.disk_spill > 1g", "is false: it is 0 B"),
+        ("after.outcome == heap_oom", "after.outcome == success", "2 of the choices"),
+        (r#"start = "after""#, r#"start = "before""#, "won at its start"),
+        (r#"partitions" = 64 }"#, r#"partitions" = 16 }"#, "misses the goal"),
         ("32, 64, 128]", "32, 128]", "no stop at 64"),
-        (
-            r#"partitions" = 64 }"#,
-            r#"partitions" = 64, "cluster.nodes" = 2 }"#,
-            "no unlocked slider",
-        ),
+        (r#"partitions" = 64 }"#, r#"partitions" = 64, "cluster.nodes" = 2 }"#, "no unlocked slider"),
     ] {
         let faults = edited(from, to).unwrap().faults().unwrap();
-        assert!(
-            faults.iter().any(|it| it.contains(fault)),
-            "{to}: {faults:?}"
-        );
+        assert!(faults.iter().any(|it| it.contains(fault)), "{to}: {faults:?}");
     }
 }
 
@@ -130,26 +107,10 @@ fn a_mistake_in_the_file_is_named() {
         ("minutes = 6", "minuets = 6", "minuets"),
         ("{before.heap}", "{before.heep}", "`heep` is no setting"),
         ("{before.heap}", "{later.heap}", "no run is named `later`"),
-        (
-            "before.disk_spill == 0",
-            "before.disk_spill=0",
-            "with spaces",
-        ),
-        (
-            "before.disk_spill == 0",
-            "before.outcome < 3",
-            "a word with a number",
-        ),
-        (
-            r#"{ "source.events.rows" ="#,
-            "{ source.events.rows =",
-            "needs quotes",
-        ),
-        (
-            r#"map = ["spark.sql"#,
-            r#"map = ["x.sql"#,
-            "needs a [[lesson.slider]]",
-        ),
+        ("before.disk_spill == 0", "before.disk_spill=0", "with spaces"),
+        ("before.disk_spill == 0", "before.outcome < 3", "a word with a number"),
+        (r#"{ "source.events.rows" ="#, "{ source.events.rows =", "needs quotes"),
+        (r#"map = ["spark.sql"#, r#"map = ["x.sql"#, "needs a [[lesson.slider]]"),
         (r#"start = "after""#, r#"start = "x""#, "starts from `x`"),
     ] {
         let error = edited(from, to).and_then(|it| it.faults()).unwrap_err();
@@ -165,8 +126,5 @@ fn a_file_saved_on_windows_gives_the_same_page() {
         serde_json::to_string(&page).unwrap()
     };
     let text = text_of("04-spill");
-    assert_eq!(
-        page(&format!("\u{feff}{}", text.replace('\n', "\r\n"))),
-        page(text)
-    );
+    assert_eq!(page(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), page(text));
 }

@@ -6,35 +6,20 @@ use super::slice::{Slice, Tasks};
 use std::ops::Range;
 
 fn target_bytes(total_bytes: f64, adaptive: &Adaptive, settings: &Settings) -> f64 {
-    let least_tasks = adaptive
-        .min_partitions
-        .unwrap_or(if adaptive.parallelism_first {
-            settings.parallelism()
-        } else {
-            1
-        });
-    (total_bytes / f64::from(least_tasks))
-        .ceil()
-        .min(adaptive.advisory_bytes)
-        .max(adaptive.min_partition_bytes)
+    let least_tasks =
+        adaptive.min_partitions.unwrap_or(if adaptive.parallelism_first { settings.parallelism() } else { 1 });
+    (total_bytes / f64::from(least_tasks)).ceil().min(adaptive.advisory_bytes).max(adaptive.min_partition_bytes)
 }
 
 /// Runs of the partitions in `range` that become one task each.
-fn coalesce(
-    sizes: &[f64],
-    range: Range<usize>,
-    target_bytes: f64,
-    least_bytes: f64,
-) -> Vec<Range<usize>> {
+fn coalesce(sizes: &[f64], range: Range<usize>, target_bytes: f64, least_bytes: f64) -> Vec<Range<usize>> {
     let mut groups: Vec<(Range<usize>, f64)> = Vec::new();
     let (mut start, mut bytes) = (range.start, 0.0);
     for index in range.clone() {
         if index > start && bytes + sizes[index] > target_bytes {
             match groups.last_mut() {
                 _ if bytes >= least_bytes => groups.push((start..index, bytes)),
-                Some(before) if before.1 < sizes[index] => {
-                    *before = (before.0.start..index, before.1 + bytes)
-                }
+                Some(before) if before.1 < sizes[index] => *before = (before.0.start..index, before.1 + bytes),
                 _ => {
                     bytes += sizes[index];
                     continue;
@@ -57,13 +42,9 @@ pub fn skew_pieces(sizes: &[f64], maps: f64, adaptive: &Adaptive) -> Vec<Vec<f64
     let mut sorted = sizes.to_vec();
     sorted.sort_by(f64::total_cmp);
     let median = ((sorted[sorted.len() / 2] + sorted[(sorted.len() - 1) / 2]) / 2.0).max(1.0);
-    let threshold = adaptive
-        .skew_threshold_bytes
-        .max(adaptive.skew_factor * median);
+    let threshold = adaptive.skew_threshold_bytes.max(adaptive.skew_factor * median);
     let usual = &sorted[..sorted.partition_point(|&bytes| bytes <= threshold)];
-    let target = adaptive
-        .advisory_bytes
-        .max(usual.iter().sum::<f64>() / usual.len().max(1) as f64);
+    let target = adaptive.advisory_bytes.max(usual.iter().sum::<f64>() / usual.len().max(1) as f64);
     let cut = |&bytes: &f64| {
         if bytes <= threshold {
             return vec![1.0];
@@ -76,9 +57,7 @@ pub fn skew_pieces(sizes: &[f64], maps: f64, adaptive: &Adaptive) -> Vec<Vec<f64
         let mut pieces = vec![blocks / maps; (maps / blocks) as usize];
         let rest = maps % blocks;
         match pieces.last_mut() {
-            Some(last) if rest * block < 0.2 * target || (rest + blocks) * block < 1.2 * target => {
-                *last += rest / maps
-            }
+            Some(last) if rest * block < 0.2 * target || (rest + blocks) * block < 1.2 * target => *last += rest / maps,
             _ => pieces.push(rest / maps),
         }
         pieces
@@ -94,21 +73,13 @@ pub fn regroup(
     coalesces: bool,
     settings: &Settings,
 ) -> Tasks {
-    let adaptive = settings
-        .adaptive
-        .as_ref()
-        .filter(|adaptive| coalesces && adaptive.coalesce);
-    let target = adaptive.map(|adaptive| {
-        (
-            target_bytes(sizes.iter().sum(), adaptive, settings),
-            adaptive.min_partition_bytes,
-        )
-    });
+    let adaptive = settings.adaptive.as_ref().filter(|adaptive| coalesces && adaptive.coalesce);
+    let target =
+        adaptive.map(|adaptive| (target_bytes(sizes.iter().sum(), adaptive, settings), adaptive.min_partition_bytes));
     let whole = |range: Range<usize>| match target {
-        Some((target, least)) => coalesce(sizes, range, target, least)
-            .into_iter()
-            .map(|group| partitions.merge(group))
-            .collect(),
+        Some((target, least)) => {
+            coalesce(sizes, range, target, least).into_iter().map(|group| partitions.merge(group)).collect()
+        }
         None => partitions.slices[range].to_vec(),
     };
     let (mut slices, mut start) = (Vec::new(), 0);
@@ -116,27 +87,17 @@ pub fn regroup(
         slices.extend::<Vec<Slice>>(whole(start..index));
         start = index + 1;
         let partition = &partitions.slices[index];
-        let (mut place, length) = (
-            partition.span.start,
-            partition.span.end - partition.span.start,
-        );
+        let (mut place, length) = (partition.span.start, partition.span.end - partition.span.start);
         for left in &pieces[0][index] {
             for right in &pieces[1][index] {
                 let end = place + length * left * right;
-                slices.push(Slice {
-                    row_share: [*left, *right],
-                    span: place..end,
-                    ..partition.clone()
-                });
+                slices.push(Slice { row_share: [*left, *right], span: place..end, ..partition.clone() });
                 place = end;
             }
         }
     }
     slices.extend(whole(start..sizes.len()));
-    Tasks {
-        slices,
-        placement: partitions.placement.clone(),
-    }
+    Tasks { slices, placement: partitions.placement.clone() }
 }
 
 #[cfg(test)]
@@ -145,21 +106,9 @@ mod tests {
 
     #[test]
     fn a_small_group_joins_its_smaller_neighbour() {
-        assert_eq!(
-            coalesce(&[40.0, 40.0, 40.0, 90.0], 0..4, 100.0, 1.0),
-            [0..2, 2..3, 3..4]
-        );
-        assert_eq!(
-            coalesce(&[98.0, 5.0, 200.0], 0..3, 100.0, 10.0),
-            [0..2, 2..3]
-        );
-        assert_eq!(
-            coalesce(&[200.0, 5.0, 98.0], 0..3, 100.0, 10.0),
-            [0..1, 1..3]
-        );
-        assert_eq!(
-            coalesce(&[60.0, 98.0, 5.0], 0..3, 100.0, 10.0),
-            [0..1, 1..3]
-        );
+        assert_eq!(coalesce(&[40.0, 40.0, 40.0, 90.0], 0..4, 100.0, 1.0), [0..2, 2..3, 3..4]);
+        assert_eq!(coalesce(&[98.0, 5.0, 200.0], 0..3, 100.0, 10.0), [0..2, 2..3]);
+        assert_eq!(coalesce(&[200.0, 5.0, 98.0], 0..3, 100.0, 10.0), [0..1, 1..3]);
+        assert_eq!(coalesce(&[60.0, 98.0, 5.0], 0..3, 100.0, 10.0), [0..1, 1..3]);
     }
 }

@@ -25,12 +25,7 @@ pub enum Writer {
 }
 
 impl Writer {
-    pub fn choose(
-        partitions: u32,
-        bypass_partitions: u32,
-        combines: bool,
-        serializer: Serializer,
-    ) -> Self {
+    pub fn choose(partitions: u32, bypass_partitions: u32, combines: bool, serializer: Serializer) -> Self {
         if combines {
             Self::Sort
         } else if partitions <= bypass_partitions {
@@ -67,11 +62,8 @@ pub struct Shuffle {
 impl Shuffle {
     /// The driver's map statuses: a byte for each block, or a bitmap above the threshold.
     pub fn status_bytes(&self, highly_compressed_above: u32) -> u64 {
-        let each = if self.partitions <= highly_compressed_above {
-            self.partitions
-        } else {
-            self.empty_block_bitmap_bytes()
-        };
+        let each =
+            if self.partitions <= highly_compressed_above { self.partitions } else { self.empty_block_bitmap_bytes() };
         u64::from(self.maps) * (100 + u64::from(each))
     }
 
@@ -91,17 +83,8 @@ pub struct Written {
 }
 
 impl Written {
-    pub fn read(
-        &self,
-        tasks: Rc<Tasks>,
-        view: View,
-        partitioning: Partitioning,
-        local: bool,
-    ) -> Frame {
-        let feed = Spec::ShuffleRead {
-            shuffle: self.shuffle.clone(),
-            local,
-        };
+    pub fn read(&self, tasks: Rc<Tasks>, view: View, partitioning: Partitioning, local: bool) -> Frame {
+        let feed = Spec::ShuffleRead { shuffle: self.shuffle.clone(), local };
         let frame = Frame::new(feed, self.rows.clone(), tasks, view);
         Frame {
             partitioning,
@@ -115,15 +98,9 @@ impl Written {
 
 impl Planner<'_> {
     /// Ends the frame's stage with a shuffle write. `combined` is the output of a map-side combine.
-    pub fn write(
-        &mut self,
-        frame: Frame,
-        partitions: u32,
-        combined: Option<Rc<Rows>>,
-    ) -> Planned<Written> {
+    pub fn write(&mut self, frame: Frame, partitions: u32, combined: Option<Rc<Rows>>) -> Planned<Written> {
         self.check_tasks(partitions.into())?;
-        let (write, maps, combines) =
-            (&self.settings.write, frame.task_count(), combined.is_some());
+        let (write, maps, combines) = (&self.settings.write, frame.task_count(), combined.is_some());
         let serializer = match frame.rdd {
             // PySpark shuffles byte arrays, for which Spark picks Kryo by itself.
             true if self.python => Serializer::Kryo,
@@ -132,18 +109,12 @@ impl Planner<'_> {
         };
         let rows = combined.unwrap_or(frame.rows.clone());
         let blocks = f64::from(maps) * f64::from(partitions);
-        let filled_blocks_per_row =
-            -(-rows.count / blocks).exp_m1() * blocks / rows.count.max(f64::MIN_POSITIVE);
-        let overhead = if write.shuffle_codec == Codec::None {
-            0.0
-        } else {
-            BLOCK_OVERHEAD_BYTES * filled_blocks_per_row
-        };
+        let filled_blocks_per_row = -(-rows.count / blocks).exp_m1() * blocks / rows.count.max(f64::MIN_POSITIVE);
+        let overhead =
+            if write.shuffle_codec == Codec::None { 0.0 } else { BLOCK_OVERHEAD_BYTES * filled_blocks_per_row };
         let shuffle = Rc::new(Shuffle {
             stage: self.plan.stages.len(),
-            on_disk: rows
-                .in_shuffle(serializer, write.shuffle_codec, partitions)
-                .plus(overhead),
+            on_disk: rows.in_shuffle(serializer, write.shuffle_codec, partitions).plus(overhead),
             rows: rows.clone(),
             maps,
             partitions,
@@ -168,11 +139,7 @@ impl Planner<'_> {
 
     fn scatter_large_rows(&self, rows: Rc<Rows>) -> Rc<Rows> {
         let mut shape = rows.shape.clone();
-        let Some(large) = shape
-            .large
-            .as_mut()
-            .filter(|large| large.count <= MOST_SCATTERED_LARGE_ROWS)
-        else {
+        let Some(large) = shape.large.as_mut().filter(|large| large.count <= MOST_SCATTERED_LARGE_ROWS) else {
             return rows;
         };
         let mut draws = self.draws(1);
@@ -183,25 +150,14 @@ impl Planner<'_> {
     }
 
     pub fn place_by_hash(&self, rows: &Rc<Rows>, hasher: Hasher, partitions: u32) -> Tasks {
-        Tasks::placed(
-            Placement::by_hash(
-                &rows.keys,
-                hasher,
-                partitions,
-                self.seed,
-                &mut self.draws(2),
-            ),
-            rows,
-        )
+        Tasks::placed(Placement::by_hash(&rows.keys, hasher, partitions, self.seed, &mut self.draws(2)), rows)
     }
 
     /// Each partition's size as the map statuses give it.
     pub fn reported_sizes(&self, written: &Written, partitions: &Tasks) -> Vec<f64> {
         let flow = Flow::new(written.rows.clone());
         let parts = (0..partitions.slices.len()).map(|index| flow.of(partitions, index));
-        let sizes: Vec<(f64, f64)> = parts
-            .map(|part| (part.bytes(written.shuffle.on_disk), part.rows))
-            .collect();
+        let sizes: Vec<(f64, f64)> = parts.map(|part| (part.bytes(written.shuffle.on_disk), part.rows)).collect();
         map_status::reported_sizes(&sizes, written.shuffle.maps.into(), &self.settings.write)
     }
 
@@ -213,21 +169,10 @@ impl Planner<'_> {
             && !self.is_cached_later(self.step)
     }
 
-    fn read_whole(
-        &mut self,
-        written: &Written,
-        mut tasks: Tasks,
-        partitioning: Partitioning,
-    ) -> Frame {
+    fn read_whole(&mut self, written: &Written, mut tasks: Tasks, partitioning: Partitioning) -> Frame {
         if self.is_adaptive(written.rdd) {
             let partitions = tasks.slices.len();
-            tasks = adaptive::regroup(
-                &tasks,
-                &self.reported_sizes(written, &tasks),
-                &[],
-                true,
-                self.settings,
-            );
+            tasks = adaptive::regroup(&tasks, &self.reported_sizes(written, &tasks), &[], true, self.settings);
             self.note_coalescing(partitions, tasks.slices.len());
         }
         written.read(Rc::new(tasks), View::Whole, partitioning, false)
@@ -235,9 +180,7 @@ impl Planner<'_> {
 
     pub fn note_coalescing(&mut self, partitions: usize, tasks: usize) {
         if tasks < partitions {
-            self.note(format!(
-                "AQE coalesced {partitions} shuffle partitions into {tasks}"
-            ));
+            self.note(format!("AQE coalesced {partitions} shuffle partitions into {tasks}"));
         }
     }
 
@@ -254,26 +197,14 @@ impl Planner<'_> {
     }
 
     /// A sampling job runs the frame once more before the shuffle does.
-    pub fn range_exchange(
-        &mut self,
-        mut frame: Frame,
-        partitions: u32,
-        samples_each: f64,
-    ) -> Planned<Frame> {
+    pub fn range_exchange(&mut self, mut frame: Frame, partitions: u32, samples_each: f64) -> Planned<Frame> {
         if partitions > 1 {
-            let sampling =
-                self.end_stage(frame.clone().work("sample keys", false), Output::Discard)?;
+            let sampling = self.end_stage(frame.clone().work("sample keys", false), Output::Discard)?;
             frame.parents.push(sampling);
         }
         let written = self.write(frame, partitions, None)?;
         let samples = 3.0 * (samples_each * f64::from(partitions)).min(1e6);
-        let placement = Placement::by_range(
-            &written.rows.keys,
-            partitions,
-            samples,
-            self.seed,
-            &mut self.draws(3),
-        );
+        let placement = Placement::by_range(&written.rows.keys, partitions, samples, self.seed, &mut self.draws(3));
         let tasks = Tasks::placed(placement, &written.rows);
         Ok(self.read_whole(&written, tasks, Partitioning::Range))
     }

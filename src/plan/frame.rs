@@ -39,12 +39,7 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(feed: Spec, rows: Rc<Rows>, tasks: Rc<Tasks>, view: View) -> Self {
-        let part = Part {
-            nodes: Vec::new(),
-            phases: vec![Vec::new()],
-            tasks,
-            is_sql: true,
-        };
+        let part = Part { nodes: Vec::new(), phases: vec![Vec::new()], tasks, is_sql: true };
         let frame = Self {
             branches: vec![Branch { part, view }],
             estimated_bytes: rows.bytes(rows.unsafe_row()),
@@ -61,39 +56,24 @@ impl Frame {
     }
 
     pub fn task_count(&self) -> u32 {
-        self.branches
-            .iter()
-            .map(|branch| branch.part.tasks.slices.len() as u32)
-            .sum()
+        self.branches.iter().map(|branch| branch.part.tasks.slices.len() as u32).sum()
     }
 
     /// The rows as the first branch sees them; a partitioned frame has no other.
     pub fn flow(&self) -> Flow {
-        Flow {
-            rows: self.rows.clone(),
-            view: self.branches[0].view.clone(),
-        }
+        Flow { rows: self.rows.clone(), view: self.branches[0].view.clone() }
     }
 
     /// Adds an operator, which `spec` makes from its index, in these roles.
     pub fn add(mut self, sides: &[Side], spec: impl Fn(usize) -> Spec) -> Self {
         for Branch { part, view } in &mut self.branches {
             let index = part.nodes.len();
-            part.nodes.push(Node {
-                spec: spec(index),
-                input: Flow {
-                    rows: self.rows.clone(),
-                    view: view.clone(),
-                },
-            });
+            part.nodes.push(Node { spec: spec(index), input: Flow { rows: self.rows.clone(), view: view.clone() } });
             for &side in sides {
                 if side == Side::Drain {
                     part.phases.push(Vec::new());
                 }
-                part.phases
-                    .last_mut()
-                    .expect("a phase is open")
-                    .push((index, side));
+                part.phases.last_mut().expect("a phase is open").push((index, side));
             }
         }
         self
@@ -109,12 +89,7 @@ impl Frame {
     }
 
     pub fn work(self, name: &'static str, copies_rows: bool) -> Self {
-        self.stream(Spec::Stream {
-            name,
-            cpu_ns_per_row: 0.0,
-            garbage_bytes_per_row: 0.0,
-            copies_rows,
-        })
+        self.stream(Spec::Stream { name, cpu_ns_per_row: 0.0, garbage_bytes_per_row: 0.0, copies_rows })
     }
 
     pub fn giving(mut self, keys: KeySet, shape: Shape) -> Self {
@@ -143,10 +118,7 @@ impl Frame {
     /// From here on each task's rows count as a random mix of `total_rows`.
     pub fn remixed(mut self, total_rows: f64) -> Self {
         for branch in &mut self.branches {
-            let earlier = Flow {
-                rows: self.rows.clone(),
-                view: branch.view.clone(),
-            };
+            let earlier = Flow { rows: self.rows.clone(), view: branch.view.clone() };
             branch.view = View::Remixed(Rc::new(earlier), total_rows);
         }
         self.unordered()
@@ -168,23 +140,15 @@ impl Frame {
         let part = &mut branch.part;
         let offset = part.nodes.len();
         let open = part.phases.pop().expect("a phase is open");
-        part.nodes
-            .extend(other.nodes.iter().cloned().map(|mut node| {
-                if let Spec::Cache { covers, .. } = &mut node.spec {
-                    *covers = covers.start + offset..covers.end + offset;
-                }
-                node
-            }));
-        part.phases.extend(other.phases.iter().map(|phase| {
-            phase
-                .iter()
-                .map(|&(node, side)| (node + offset, side))
-                .collect()
+        part.nodes.extend(other.nodes.iter().cloned().map(|mut node| {
+            if let Spec::Cache { covers, .. } = &mut node.spec {
+                *covers = covers.start + offset..covers.end + offset;
+            }
+            node
         }));
         part.phases
-            .last_mut()
-            .expect("a phase is open")
-            .splice(0..0, open);
+            .extend(other.phases.iter().map(|phase| phase.iter().map(|&(node, side)| (node + offset, side)).collect()));
+        part.phases.last_mut().expect("a phase is open").splice(0..0, open);
         self
     }
 }

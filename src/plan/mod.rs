@@ -222,10 +222,7 @@ impl Spec {
             Self::Window => "window",
             Self::HashAggregate { partial: true, .. } => "partial aggregate",
             Self::HashAggregate { .. } => "aggregate",
-            Self::ObjectAggregate {
-                merges_lists: false,
-                ..
-            } => "partial collect_list",
+            Self::ObjectAggregate { merges_lists: false, .. } => "partial collect_list",
             Self::ObjectAggregate { .. } => "collect_list",
             Self::SortMergeJoin { .. } => "sort-merge join",
             Self::ShuffledHashJoin { .. } => "shuffled hash join",

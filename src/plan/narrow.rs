@@ -31,8 +31,7 @@ pub fn mixed_rows(left: &Rows, right: &Rows) -> Rc<Rows> {
         payload_bytes,
         random_share: mean(|rows| rows.shape.payload_bytes * rows.shape.random_share)
             / payload_bytes.max(f64::MIN_POSITIVE),
-        object_bytes: stated
-            .map(|_| mean(|rows| rows.key_object_bytes() + rows.value_object_bytes())),
+        object_bytes: stated.map(|_| mean(|rows| rows.key_object_bytes() + rows.value_object_bytes())),
         large: left.shape.large.clone().or(right.shape.large.clone()),
         ..left.shape.clone()
     };
@@ -50,66 +49,44 @@ impl Planner<'_> {
             };
             class.scaled(if dropped { 0.0 } else { filter.keep })
         });
-        frame
-            .work("filter", false)
-            .with_keys(keys)
-            .with_shape(|shape| {
-                shape.large = shape.large.take().filter(|_| !filter.drop_large);
-                if let Some(large) = shape.large.as_mut().filter(|_| filter.keep < 1.0) {
-                    (large.count, large.places) = ((large.count * filter.keep).round(), None);
-                }
-            })
+        frame.work("filter", false).with_keys(keys).with_shape(|shape| {
+            shape.large = shape.large.take().filter(|_| !filter.drop_large);
+            if let Some(large) = shape.large.as_mut().filter(|_| filter.keep < 1.0) {
+                (large.count, large.places) = ((large.count * filter.keep).round(), None);
+            }
+        })
     }
 
     pub fn project(&self, frame: Frame, payload_bytes: Option<u64>) -> Frame {
         let keys = frame.rows.keys.map(|class| crate::keys::KeyClass {
-            items_per_row: if payload_bytes.is_some() {
-                1.0
-            } else {
-                class.items_per_row
-            },
+            items_per_row: if payload_bytes.is_some() { 1.0 } else { class.items_per_row },
             ..class
         });
-        frame
-            .with_keys(keys)
-            .with_shape(|shape| resize(shape, payload_bytes))
-            .work("project", payload_bytes.is_some())
+        frame.with_keys(keys).with_shape(|shape| resize(shape, payload_bytes)).work("project", payload_bytes.is_some())
     }
 
     pub fn explode(&self, frame: Frame, factor: f64, payload_bytes: Option<u64>) -> Frame {
-        scaled(frame, factor)
-            .with_shape(|shape| resize(shape, payload_bytes))
-            .work("explode", true)
+        scaled(frame, factor).with_shape(|shape| resize(shape, payload_bytes)).work("explode", true)
     }
 
     pub fn rekey(&self, frame: Frame, keys: &Keys) -> Frame {
         let (count, text_bytes) = (frame.rows.count, frame.rows.keys.text_bytes);
         let items_per_row = frame.rows.items / count.max(f64::MIN_POSITIVE);
-        let keys = KeySet::new(keys, count, text_bytes).map(|class| crate::keys::KeyClass {
-            items_per_row,
-            ..class
-        });
+        let keys = KeySet::new(keys, count, text_bytes).map(|class| crate::keys::KeyClass { items_per_row, ..class });
         frame.remixed(count).with_keys(keys).work("rekey", false)
     }
 
     pub fn measured(&mut self, mut frame: Frame, measured: &Measured) -> Frame {
         if !measured.operators.is_empty() {
-            self.note(format!(
-                "{} keeps its measured cost, and holds no memory here",
-                measured.operators
-            ));
+            self.note(format!("{} keeps its measured cost, and holds no memory here", measured.operators));
         }
         frame.task_time_s += measured.task_time_s;
         frame.time_factor *= measured.time_factor;
-        let factor = measured.rows.map_or(1.0, |rows| {
-            rows as f64 / frame.rows.count.max(f64::MIN_POSITIVE)
-        });
+        let factor = measured.rows.map_or(1.0, |rows| rows as f64 / frame.rows.count.max(f64::MIN_POSITIVE));
         frame.estimated_bytes *= factor;
         scaled(frame, factor.min(1e15)).with_shape(|shape| {
             resize(shape, measured.payload_bytes);
-            shape.random_share = measured
-                .compression_ratio
-                .map_or(shape.random_share, f64::recip);
+            shape.random_share = measured.compression_ratio.map_or(shape.random_share, f64::recip);
         })
     }
 
@@ -123,21 +100,14 @@ impl Planner<'_> {
     }
 
     pub fn coalesce(&self, mut frame: Frame) -> Frame {
-        let (before, wanted) = (
-            frame.task_count() as usize,
-            self.current().partitions.unwrap_or(1) as usize,
-        );
+        let (before, wanted) = (frame.task_count() as usize, self.current().partitions.unwrap_or(1) as usize);
         for branch in &mut frame.branches {
             let tasks = &branch.part.tasks;
             let count = tasks.slices.len();
             let groups = (count * wanted / before).clamp(1, count);
             if groups < count {
-                let slices = (0..groups)
-                    .map(|group| tasks.merge(group * count / groups..(group + 1) * count / groups));
-                branch.part.tasks = Rc::new(Tasks {
-                    slices: slices.collect(),
-                    placement: tasks.placement.clone(),
-                });
+                let slices = (0..groups).map(|group| tasks.merge(group * count / groups..(group + 1) * count / groups));
+                branch.part.tasks = Rc::new(Tasks { slices: slices.collect(), placement: tasks.placement.clone() });
             }
         }
         frame.unordered()
@@ -146,12 +116,7 @@ impl Planner<'_> {
     pub fn cache(&mut self, mut frame: Frame, level: StorageLevel) -> Planned<Frame> {
         // Each branch of a union is a cache of its own, since tasks are numbered within branches.
         let first_id = self.plan.cache_partitions.len();
-        self.plan.cache_partitions.extend(
-            frame
-                .branches
-                .iter()
-                .map(|branch| branch.part.tasks.slices.len() as u32),
-        );
+        self.plan.cache_partitions.extend(frame.branches.iter().map(|branch| branch.part.tasks.slices.len() as u32));
         let (rdd, next_id) = (frame.rdd, std::cell::Cell::new(first_id));
         frame = frame.add(&[Side::Fill, Side::Drain], |index| Spec::Cache {
             id: next_id.replace(next_id.get() + 1),
@@ -166,18 +131,13 @@ impl Planner<'_> {
     }
 
     pub fn unpersist(&mut self, mut frame: Frame) -> Planned<Frame> {
-        let count = self.end_stage(
-            frame.clone(),
-            Output::Unpersist(self.plan.cache_partitions.len()),
-        )?;
+        let count = self.end_stage(frame.clone(), Output::Unpersist(self.plan.cache_partitions.len()))?;
         let first_new = count + 1;
         // An RDD keeps its shuffles, but a query is planned anew and runs them again.
         if !frame.rdd {
             frame = self.plan_again_uncached()?;
         }
-        self.plan.stages[first_new..]
-            .iter_mut()
-            .for_each(|stage| stage.parents.push(count));
+        self.plan.stages[first_new..].iter_mut().for_each(|stage| stage.parents.push(count));
         frame.parents.push(count);
         Ok(frame)
     }

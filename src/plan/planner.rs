@@ -56,17 +56,10 @@ pub fn plan(scenario: &Scenario, settings: &Settings, seed: u64) -> Planned<Plan
         if planner.readers[index].is_empty() || matches!(step.op, Op::Collect | Op::Write { .. }) {
             let stage = planner.end_job(frame.clone(), &step.op)?;
             let after = match &step.after {
-                Some(steps) => steps
-                    .iter()
-                    .filter_map(|step| job_steps.binary_search(step).ok())
-                    .collect(),
+                Some(steps) => steps.iter().filter_map(|step| job_steps.binary_search(step).ok()).collect(),
                 None => job_steps.len().checked_sub(1).into_iter().collect(),
             };
-            planner.plan.jobs.push(Job {
-                stage,
-                after,
-                wait_s: step.wait_s,
-            });
+            planner.plan.jobs.push(Job { stage, after, wait_s: step.wait_s });
             job_steps.push(index);
         }
         planner.frames.push(frame);
@@ -74,11 +67,7 @@ pub fn plan(scenario: &Scenario, settings: &Settings, seed: u64) -> Planned<Plan
     if scenario.steps.is_empty() {
         let frame = planner.input(Input::Source(0))?;
         let stage = planner.end_stage(frame, Output::Discard)?;
-        planner.plan.jobs.push(Job {
-            stage,
-            after: Vec::new(),
-            wait_s: 0.0,
-        });
+        planner.plan.jobs.push(Job { stage, after: Vec::new(), wait_s: 0.0 });
     }
     Ok(planner.plan)
 }
@@ -89,9 +78,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn note(&mut self, text: String) {
-        self.plan
-            .notes
-            .push(format!("Step {}: {text}.", self.step + 1));
+        self.plan.notes.push(format!("Step {}: {text}.", self.step + 1));
     }
 
     pub fn check_tasks(&self, more: f64) -> Planned<()> {
@@ -114,9 +101,7 @@ impl<'a> Planner<'a> {
     fn scan(&self, source: &Source) -> Planned<Frame> {
         let (tasks, files, file_bytes) = match source.splits {
             Splits::Partitions(count) => (count.into(), 0, 0),
-            Splits::Files { files, bytes } => {
-                (scan::file_tasks(files, bytes, self.settings), files, bytes)
-            }
+            Splits::Files { files, bytes } => (scan::file_tasks(files, bytes, self.settings), files, bytes),
         };
         self.check_tasks(tasks)?;
         let shape = Shape {
@@ -126,20 +111,10 @@ impl<'a> Planner<'a> {
                 payload_bytes: large.payload_bytes as f64,
                 places: None,
             }),
-            ..Shape::new(
-                source.payload_bytes as f64,
-                source.compression_ratio.recip(),
-                Layout::Bytes,
-            )
+            ..Shape::new(source.payload_bytes as f64, source.compression_ratio.recip(), Layout::Bytes)
         };
-        let rows = Rows::new(
-            KeySet::new(&source.keys, source.rows as f64, source.key_bytes),
-            shape,
-        );
-        let feed = Spec::Scan {
-            file_bytes: file_bytes as f64 / tasks,
-            files: (files as f64 / tasks).ceil(),
-        };
+        let rows = Rows::new(KeySet::new(&source.keys, source.rows as f64, source.key_bytes), shape);
+        let feed = Spec::Scan { file_bytes: file_bytes as f64 / tasks, files: (files as f64 / tasks).ceil() };
         let mut frame = Frame::new(feed, rows, Tasks::mixed(tasks as u32), View::Whole);
         frame.rdd = self.first_api_is_rdd();
         if file_bytes > 0 {
@@ -164,10 +139,7 @@ impl<'a> Planner<'a> {
                     | Op::Measured(_)
             )
         };
-        self.scenario.steps[self.step..]
-            .iter()
-            .find(|step| !neutral(&step.op))
-            .is_some_and(|step| step.op.is_rdd())
+        self.scenario.steps[self.step..].iter().find(|step| !neutral(&step.op)).is_some_and(|step| step.op.is_rdd())
     }
 
     fn plan_step(&mut self, step: &Step) -> Planned<Frame> {
@@ -184,19 +156,11 @@ impl<'a> Planner<'a> {
             }
             Op::Distinct => self.aggregate(frame, 0.0, 0.0)?,
             Op::CollectList { salt, keep_list } => self.collect_list(frame, salt, keep_list)?,
-            Op::Join {
-                with,
-                strategy,
-                how,
-                salt,
-            } => self.join(frame, self.input(with)?, strategy, how, salt)?,
+            Op::Join { with, strategy, how, salt } => self.join(frame, self.input(with)?, strategy, how, salt)?,
             Op::Union { with } => self.union(frame, self.input(with)?),
             Op::Filter(filter) => self.filter(frame, filter),
             Op::Project { payload_bytes } => self.project(frame, payload_bytes),
-            Op::Explode {
-                factor,
-                payload_bytes,
-            } => self.explode(frame, factor, payload_bytes),
+            Op::Explode { factor, payload_bytes } => self.explode(frame, factor, payload_bytes),
             Op::Rekey { ref keys } => self.rekey(frame, keys),
             Op::Measured(ref measured) => self.measured(frame, measured),
             Op::Cache { level } => self.cache(frame, level)?,
@@ -208,17 +172,11 @@ impl<'a> Planner<'a> {
             Op::GroupByKey { salt } => self.group_by_key(frame, salt)?,
             Op::RddJoin { with } => self.cogroup(frame, self.input(with)?, true)?,
             Op::Cogroup { with } => self.cogroup(frame, self.input(with)?, false)?,
-            Op::MapInPandas { copies } => frame
-                .stream(Spec::Python(PythonWork::ArrowBatches { copies }))
-                .unordered(),
+            Op::MapInPandas { copies } => frame.stream(Spec::Python(PythonWork::ArrowBatches { copies })).unordered(),
             Op::ApplyInPandas { copies } => self.apply_in_pandas(frame, copies)?,
         };
         if step.cpu_ns_per_row > 0.0 || step.garbage_bytes_per_row > 0.0 {
-            let Step {
-                cpu_ns_per_row,
-                garbage_bytes_per_row,
-                ..
-            } = *step;
+            let Step { cpu_ns_per_row, garbage_bytes_per_row, .. } = *step;
             frame = frame.stream(Spec::Stream {
                 name: "user code",
                 cpu_ns_per_row,
@@ -227,13 +185,7 @@ impl<'a> Planner<'a> {
             });
         }
         frame.steps.push(self.step as u32 + 1);
-        if frame
-            .branches
-            .iter()
-            .map(|branch| branch.part.nodes.len())
-            .sum::<usize>()
-            > MOST_OPERATORS_IN_A_STAGE
-        {
+        if frame.branches.iter().map(|branch| branch.part.nodes.len()).sum::<usize>() > MOST_OPERATORS_IN_A_STAGE {
             return Err(format!(
                 "step {} makes a stage of more than {MOST_OPERATORS_IN_A_STAGE} operators, which is the simulator's limit",
                 self.step + 1
@@ -248,9 +200,7 @@ impl<'a> Planner<'a> {
         let mut needed = vec![false; last + 1];
         needed[last] = true;
         for index in (0..last).rev() {
-            needed[index] = self.readers[index]
-                .iter()
-                .any(|&reader| reader <= last && needed[reader]);
+            needed[index] = self.readers[index].iter().any(|&reader| reader <= last && needed[reader]);
         }
         let notes = self.plan.notes.len();
         for index in (0..last).filter(|&index| needed[index]) {
@@ -278,18 +228,11 @@ impl<'a> Planner<'a> {
     fn end_job(&mut self, frame: Frame, op: &Op) -> Planned<usize> {
         let (rows, rdd) = (frame.rows.clone(), frame.rdd);
         match *op {
-            Op::Collect => self.end_stage(
-                frame.add(&[Side::Fill], |_| Spec::Collect { rdd }),
-                Output::Collect { rows, rdd },
-            ),
-            Op::Write {
-                open_files,
-                buffer_bytes,
-            } => {
-                let spec = Spec::WriteFiles {
-                    open_files: open_files.into(),
-                    buffer_bytes: buffer_bytes as f64,
-                };
+            Op::Collect => {
+                self.end_stage(frame.add(&[Side::Fill], |_| Spec::Collect { rdd }), Output::Collect { rows, rdd })
+            }
+            Op::Write { open_files, buffer_bytes } => {
+                let spec = Spec::WriteFiles { open_files: open_files.into(), buffer_bytes: buffer_bytes as f64 };
                 self.end_stage(frame.stream(spec), Output::Discard)
             }
             _ => self.end_stage(frame, Output::Discard),
@@ -299,15 +242,7 @@ impl<'a> Planner<'a> {
     pub fn end_stage(&mut self, frame: Frame, output: Output) -> Planned<usize> {
         self.check_tasks(frame.task_count().into())?;
         self.tasks += u64::from(frame.task_count());
-        let Frame {
-            branches,
-            mut parents,
-            mut steps,
-            task_time_s,
-            time_factor,
-            rdd,
-            ..
-        } = frame;
+        let Frame { branches, mut parents, mut steps, task_time_s, time_factor, rdd, .. } = frame;
         if self.step < self.scenario.steps.len() {
             steps.push(self.step as u32 + 1);
         }
@@ -315,21 +250,8 @@ impl<'a> Planner<'a> {
         steps.dedup();
         parents.sort_unstable();
         parents.dedup();
-        let parts = branches
-            .into_iter()
-            .map(|branch| Part {
-                is_sql: !rdd,
-                ..branch.part
-            })
-            .collect();
-        self.plan.stages.push(Stage {
-            parts,
-            output,
-            parents,
-            steps,
-            task_time_s,
-            time_factor,
-        });
+        let parts = branches.into_iter().map(|branch| Part { is_sql: !rdd, ..branch.part }).collect();
+        self.plan.stages.push(Stage { parts, output, parents, steps, task_time_s, time_factor });
         Ok(self.plan.stages.len() - 1)
     }
 
@@ -370,17 +292,11 @@ impl<'a> Planner<'a> {
                 )
             },
             |op| match op {
-                Op::Join { strategy, salt, .. } => {
-                    *strategy != Some(JoinStrategy::Broadcast) && salt.ways == 1
-                }
+                Op::Join { strategy, salt, .. } => *strategy != Some(JoinStrategy::Broadcast) && salt.ways == 1,
                 Op::CollectList { salt, .. } => salt.ways == 1,
                 other => matches!(
                     other,
-                    Op::Aggregate { .. }
-                        | Op::Distinct
-                        | Op::Window
-                        | Op::ApplyInPandas { .. }
-                        | Op::Coalesce
+                    Op::Aggregate { .. } | Op::Distinct | Op::Window | Op::ApplyInPandas { .. } | Op::Coalesce
                 ),
             },
         )
@@ -389,9 +305,6 @@ impl<'a> Planner<'a> {
     /// Whether every step that reads this one is of a kind that makes it pointless.
     pub fn only_read_by(&self, kind: fn(&Op) -> bool) -> bool {
         let readers = &self.readers[self.step];
-        !readers.is_empty()
-            && readers
-                .iter()
-                .all(|&reader| kind(&self.scenario.steps[reader].op))
+        !readers.is_empty() && readers.iter().all(|&reader| kind(&self.scenario.steps[reader].op))
     }
 }

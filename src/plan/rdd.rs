@@ -14,37 +14,21 @@ const RANGE_SAMPLES: f64 = 20.0;
 
 impl Planner<'_> {
     fn hasher(&self) -> Hasher {
-        if self.python {
-            Hasher::Python
-        } else {
-            Hasher::Rdd
-        }
+        if self.python { Hasher::Python } else { Hasher::Rdd }
     }
 
     fn rdd_partitions(&self, inputs: &[&Frame]) -> u32 {
         let inherited = inputs.iter().map(|frame| frame.task_count()).max();
-        self.current()
-            .partitions
-            .or(self.settings.default_parallelism)
-            .or(inherited)
-            .unwrap_or(1)
+        self.current().partitions.or(self.settings.default_parallelism).or(inherited).unwrap_or(1)
     }
 
     fn collecting(&self, frame: Frame, kind: Collecting) -> Frame {
-        frame.gather(if self.python {
-            Spec::Python(PythonWork::Merge(kind))
-        } else {
-            Spec::Collection(kind)
-        })
+        frame.gather(if self.python { Spec::Python(PythonWork::Merge(kind)) } else { Spec::Collection(kind) })
     }
 
     fn before_shuffle(&self, frame: Frame) -> Frame {
         let frame = Frame { rdd: true, ..frame };
-        if self.python {
-            frame.stream(Spec::Python(PythonWork::Buckets))
-        } else {
-            frame
-        }
+        if self.python { frame.stream(Spec::Python(PythonWork::Buckets)) } else { frame }
     }
 
     fn partitioned(&mut self, frame: Frame, partitions: u32) -> Planned<Frame> {
@@ -57,11 +41,7 @@ impl Planner<'_> {
     pub fn partition_by(&mut self, frame: Frame) -> Planned<Frame> {
         let partitions = self.rdd_partitions(&[&frame]);
         let frame = self.partitioned(frame, partitions)?;
-        Ok(if self.python {
-            frame.stream(Spec::Python(PythonWork::Rows))
-        } else {
-            frame
-        })
+        Ok(if self.python { frame.stream(Spec::Python(PythonWork::Rows)) } else { frame })
     }
 
     pub fn sort_by_key(&mut self, frame: Frame) -> Planned<Frame> {
@@ -77,23 +57,12 @@ impl Planner<'_> {
 
     fn reduce(&mut self, mut frame: Frame, partitions: u32) -> Planned<Frame> {
         if frame.partitioning != Partitioning::Hash(self.hasher(), partitions) {
-            let keys = frame
-                .rows
-                .keys
-                .map(|class| class.combined(frame.tasks_with_a_key(), false));
+            let keys = frame.rows.keys.map(|class| class.combined(frame.tasks_with_a_key(), false));
             frame = if self.python {
-                self.partitioned(
-                    self.collecting(frame, Collecting::Combined).with_keys(keys),
-                    partitions,
-                )?
+                self.partitioned(self.collecting(frame, Collecting::Combined).with_keys(keys), partitions)?
             } else {
                 let combined = Rows::new(keys, frame.rows.shape.clone());
-                self.hash_exchange(
-                    self.before_shuffle(frame),
-                    Hasher::Rdd,
-                    partitions,
-                    Some(combined),
-                )?
+                self.hash_exchange(self.before_shuffle(frame), Hasher::Rdd, partitions, Some(combined))?
             };
         }
         let keys = frame.rows.keys.map(|class| class.combined(1.0, false));
@@ -101,12 +70,9 @@ impl Planner<'_> {
     }
 
     pub fn group_by_key(&mut self, mut frame: Frame, salt: Salt) -> Planned<Frame> {
-        let (partitions, hot_end_rank) =
-            (self.rdd_partitions(&[&frame]), frame.rows.keys.hot_end_rank);
+        let (partitions, hot_end_rank) = (self.rdd_partitions(&[&frame]), frame.rows.keys.hot_end_rank);
         if salt.ways > 1 {
-            frame = frame
-                .salted(salt, hot_end_rank, |class| class.salted(salt.ways))
-                .unordered();
+            frame = frame.salted(salt, hot_end_rank, |class| class.salted(salt.ways)).unordered();
         }
         // Unlike Scala's, PySpark's `groupByKey` gathers each task's values before the shuffle.
         if self.python {
@@ -114,36 +80,21 @@ impl Planner<'_> {
         }
         let frame = self.partitioned(frame, partitions)?;
         let frame = self.collecting(frame, Collecting::Groups).counted();
-        if salt.ways > 1 {
-            self.reduce(frame.unsalted(), partitions)
-        } else {
-            Ok(frame)
-        }
+        if salt.ways > 1 { self.reduce(frame.unsalted(), partitions) } else { Ok(frame) }
     }
 
     pub fn cogroup(&mut self, left: Frame, right: Frame, joins: bool) -> Planned<Frame> {
         let partitions = self.rdd_partitions(&[&left, &right]);
         let (left_rows, right_rows) = (left.rows.clone(), right.rows.clone());
         let wanted = Partitioning::Hash(self.hasher(), partitions);
-        let [left, right] = [left, right].map(|frame| {
-            if frame.partitioning == wanted {
-                frame
-            } else {
-                self.before_shuffle(frame)
-            }
-        });
+        let [left, right] =
+            [left, right].map(|frame| if frame.partitioning == wanted { frame } else { self.before_shuffle(frame) });
         let [left, right] = self.co_partition([left, right], self.hasher(), partitions)?;
-        let frame = Frame {
-            rows: mixed_rows(&left_rows, &right_rows),
-            ..left.beside(right)
-        };
+        let frame = Frame { rows: mixed_rows(&left_rows, &right_rows), ..left.beside(right) };
         let frame = self.collecting(frame, Collecting::Groups);
         Ok(match joins {
             true => frame
-                .giving(
-                    left_rows.keys.join(&right_rows.keys, JoinType::Inner),
-                    joined_shape(&left_rows, &right_rows),
-                )
+                .giving(left_rows.keys.join(&right_rows.keys, JoinType::Inner), joined_shape(&left_rows, &right_rows))
                 .work("join", false),
             false => frame.counted(),
         })

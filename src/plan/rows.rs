@@ -22,10 +22,7 @@ pub struct Width {
 
 impl Width {
     pub fn plus(self, row_bytes: f64) -> Self {
-        Self {
-            row: self.row + row_bytes,
-            ..self
-        }
+        Self { row: self.row + row_bytes, ..self }
     }
 
     /// One row with this many payloads.
@@ -75,14 +72,7 @@ pub struct Shape {
 
 impl Shape {
     pub fn new(payload_bytes: f64, random_share: f64, layout: Layout) -> Self {
-        Self {
-            payload_bytes,
-            random_share,
-            layout,
-            extra_fields: 0.0,
-            object_bytes: None,
-            large: None,
-        }
+        Self { payload_bytes, random_share, layout, extra_fields: 0.0, object_bytes: None, large: None }
     }
 }
 
@@ -104,11 +94,7 @@ impl Rows {
     pub fn new(keys: KeySet, mut shape: Shape) -> Rc<Self> {
         let items = keys.items();
         // A step that leaves few rows, such as a join with no matches, leaves no more large ones.
-        if let Some(large) = shape
-            .large
-            .as_mut()
-            .filter(|large| large.count > items.round())
-        {
+        if let Some(large) = shape.large.as_mut().filter(|large| large.count > items.round()) {
             (large.count, large.places) = (items.round(), None);
         }
         Rc::new(Self {
@@ -126,21 +112,13 @@ impl Rows {
     }
 
     pub fn bytes(&self, width: Width) -> f64 {
-        let large = self
-            .shape
-            .large
-            .as_ref()
-            .map_or(0.0, |large| large.count * large.payload_bytes);
+        let large = self.shape.large.as_ref().map_or(0.0, |large| large.count * large.payload_bytes);
         self.count * width.row + self.items * width.item + large * width.large_share
     }
 
     /// The key alone as an `UnsafeRow`.
     pub fn key_row_bytes(&self) -> f64 {
-        16.0 + 8.0 * self.shape.extra_fields
-            + self
-                .keys
-                .text_bytes
-                .map_or(0.0, |width| align8(width as f64))
+        16.0 + 8.0 * self.shape.extra_fields + self.keys.text_bytes.map_or(0.0, |width| align8(width as f64))
     }
 
     pub fn unsafe_row(&self) -> Width {
@@ -151,71 +129,44 @@ impl Rows {
             // A row around an array, whose elements each have an offset and a null bit.
             Layout::List => (40.0, payload + 8.125),
         };
-        Width {
-            row: self.key_row_bytes() + row,
-            item,
-            large_share: 1.0,
-        }
+        Width { row: self.key_row_bytes() + row, item, large_share: 1.0 }
     }
 
     /// The key as an object: a `Long` or a `String`, in a pair with its salt if it has one.
     pub fn key_object_bytes(&self) -> f64 {
-        self.keys
-            .text_bytes
-            .map_or(24.0, |width| 24.0 + align8(16.0 + width as f64))
-            + 24.0 * self.shape.extra_fields
+        self.keys.text_bytes.map_or(24.0, |width| 24.0 + align8(16.0 + width as f64)) + 24.0 * self.shape.extra_fields
     }
 
     pub fn value_object_bytes(&self) -> f64 {
-        let stated = self
-            .shape
-            .object_bytes
-            .map(|bytes| (bytes - self.key_object_bytes()).max(16.0));
+        let stated = self.shape.object_bytes.map(|bytes| (bytes - self.key_object_bytes()).max(16.0));
         stated.unwrap_or(align8(16.0 + self.shape.payload_bytes))
     }
 
     /// A pair of key and value as objects.
     pub fn objects(&self) -> Width {
-        Width {
-            row: 24.0 + self.key_object_bytes(),
-            item: self.value_object_bytes(),
-            large_share: 1.0,
-        }
+        Width { row: 24.0 + self.key_object_bytes(), item: self.value_object_bytes(), large_share: 1.0 }
     }
 
     /// Serialized, before compression.
     pub fn serialized(&self, serializer: Serializer) -> Width {
-        let key =
-            self.keys.text_bytes.map_or(8.0, |width| width as f64) + 4.0 * self.shape.extra_fields;
+        let key = self.keys.text_bytes.map_or(8.0, |width| width as f64) + 4.0 * self.shape.extra_fields;
         let framing = match serializer {
             Serializer::UnsafeRow => return self.unsafe_row().plus(4.0),
             Serializer::Kryo => 6.0,
             Serializer::Java => 18.0,
         };
-        Width {
-            row: key + framing,
-            item: self.shape.payload_bytes,
-            large_share: 1.0,
-        }
+        Width { row: key + framing, item: self.shape.payload_bytes, large_share: 1.0 }
     }
 
     /// In Spark's columnar cache, or in an Arrow batch.
     pub fn columns(&self) -> Width {
         let key = self.keys.text_bytes.map_or(8.0, |width| width as f64 + 4.0);
-        Width {
-            row: key + 4.0,
-            item: self.shape.payload_bytes,
-            large_share: 1.0,
-        }
+        Width { row: key + 4.0, item: self.shape.payload_bytes, large_share: 1.0 }
     }
 
     /// In a block that holds one of `partitions` parts of the keys.
     pub fn in_shuffle(&self, serializer: Serializer, codec: Codec, partitions: u32) -> Width {
-        self.compressed(
-            serializer,
-            codec,
-            self.repeated_key_share(self.serialized(serializer), partitions),
-        )
+        self.compressed(serializer, codec, self.repeated_key_share(self.serialized(serializer), partitions))
     }
 
     /// In a file of one task's rows.
@@ -223,19 +174,13 @@ impl Rows {
         self.compressed(
             serializer,
             codec,
-            *self
-                .repeated_in_spills
-                .get_or_init(|| self.repeated_key_share(self.unsafe_row(), SPILL_PARTITIONS)),
+            *self.repeated_in_spills.get_or_init(|| self.repeated_key_share(self.unsafe_row(), SPILL_PARTITIONS)),
         )
     }
 
     fn compressed(&self, serializer: Serializer, codec: Codec, repeated_key_share: f64) -> Width {
         let raw = self.serialized(serializer);
-        let Shape {
-            payload_bytes,
-            random_share,
-            ..
-        } = self.shape;
+        let Shape { payload_bytes, random_share, .. } = self.shape;
         let padding_bytes = payload_bytes * (1.0 - random_share);
         let mixed = f64::from(u8::from(padding_bytes >= 4.0 && random_share > 0.0));
         // A sequence costs a token and an offset; a row has about two, and a mixed payload two more.
@@ -245,38 +190,15 @@ impl Rows {
             Codec::Snappy => (5.0, 4.0 * mixed + padding_bytes * 3.0 / 64.0, 0.003),
             Codec::Zstd => (1.0, mixed, 0.001),
         };
-        let framing = framing
-            + if serializer == Serializer::Java {
-                2.0
-            } else {
-                0.0
-            }
-            - if serializer == Serializer::Kryo {
-                framing * 0.4
-            } else {
-                0.0
-            };
-        let key = self
-            .keys
-            .text_bytes
-            .map_or(8.0, |width| (width as f64).min(16.0))
-            * (1.0 - repeated_key_share);
+        let framing = framing + if serializer == Serializer::Java { 2.0 } else { 0.0 }
+            - if serializer == Serializer::Kryo { framing * 0.4 } else { 0.0 };
+        let key = self.keys.text_bytes.map_or(8.0, |width| (width as f64).min(16.0)) * (1.0 - repeated_key_share);
         // Rows said to compress to less than a byte of payload stand for real rows whose keys compress too.
-        let squeeze = if random_share > 0.0 {
-            ((payload_bytes + 1.0) * random_share).min(1.0)
-        } else {
-            1.0
-        };
-        let element = if self.shape.layout == Layout::List {
-            3.7
-        } else {
-            0.0
-        };
+        let squeeze = if random_share > 0.0 { ((payload_bytes + 1.0) * random_share).min(1.0) } else { 1.0 };
+        let element = if self.shape.layout == Layout::List { 3.7 } else { 0.0 };
         Width {
             row: (key + framing + 2.0 * self.shape.extra_fields) * squeeze,
-            item: payload_bytes * random_share
-                + (payload_bytes * per_byte + run_bytes) * squeeze
-                + element,
+            item: payload_bytes * random_share + (payload_bytes * per_byte + run_bytes) * squeeze + element,
             large_share: random_share + per_byte / 2.0,
         }
     }
@@ -284,15 +206,10 @@ impl Rows {
     /// The share of rows whose key is already in the codec's 32 KiB block.
     fn repeated_key_share(&self, raw: Width, partitions: u32) -> f64 {
         let (earlier_rows, mean_rows) = (16384.0 / raw.of(1.0), self.count / f64::from(partitions));
-        let repeated = self
-            .keys
-            .classes
-            .iter()
-            .filter(|class| class.trials.is_infinite())
-            .map(|class| {
-                let in_partition = class.rows_per_key() / (class.rows_per_key() + mean_rows);
-                class.rows() * (1.0 - (-earlier_rows * in_partition).exp())
-            });
+        let repeated = self.keys.classes.iter().filter(|class| class.trials.is_infinite()).map(|class| {
+            let in_partition = class.rows_per_key() / (class.rows_per_key() + mean_rows);
+            class.rows() * (1.0 - (-earlier_rows * in_partition).exp())
+        });
         repeated.sum::<f64>() / self.count.max(f64::MIN_POSITIVE)
     }
 }

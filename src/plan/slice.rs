@@ -39,10 +39,7 @@ impl Tasks {
             span: at(index)..at(index + 1),
             partitions: 1,
         };
-        Rc::new(Self {
-            slices: (0..count).map(slice).collect(),
-            placement: None,
-        })
+        Rc::new(Self { slices: (0..count).map(slice).collect(), placement: None })
     }
 
     /// A task for each partition; `rows` gives each its stretch.
@@ -55,10 +52,7 @@ impl Tasks {
             span: 0.0..0.0,
             partitions: 1,
         });
-        let mut tasks = Self {
-            slices: slices.collect(),
-            placement: Some(Rc::new(placement)),
-        };
+        let mut tasks = Self { slices: slices.collect(), placement: Some(Rc::new(placement)) };
         let (flow, mut place) = (Flow::new(rows.clone()), 0.0);
         for index in 0..tasks.slices.len() {
             let end = place + flow.of(&tasks, index).rows / rows.count.max(f64::MIN_POSITIVE);
@@ -74,19 +68,8 @@ impl Tasks {
         let (first, last) = (&run[0], &run[run.len() - 1]);
         Slice {
             heavy: first.heavy.start..last.heavy.end,
-            key_share: if placed {
-                run.iter().map(|slice| slice.key_share).sum()
-            } else {
-                1.0
-            },
-            row_share: [
-                if placed {
-                    1.0
-                } else {
-                    run.iter().map(|slice| slice.row_share[0]).sum()
-                },
-                1.0,
-            ],
+            key_share: if placed { run.iter().map(|slice| slice.key_share).sum() } else { 1.0 },
+            row_share: [if placed { 1.0 } else { run.iter().map(|slice| slice.row_share[0]).sum() }, 1.0],
             span: first.span.start..last.span.end,
             partitions: run.iter().map(|slice| slice.partitions).sum(),
         }
@@ -111,28 +94,21 @@ pub struct Flow {
 
 impl Flow {
     pub fn new(rows: Rc<Rows>) -> Self {
-        Self {
-            rows,
-            view: View::Whole,
-        }
+        Self { rows, view: View::Whole }
     }
 
     pub fn of<'p>(&'p self, tasks: &'p Tasks, index: usize) -> TaskRows<'p> {
         let (slice, data) = (&tasks.slices[index], &*self.rows);
         let (row_share, placement) = match &self.view {
-            View::Whole => (
-                slice.row_share[0] * slice.row_share[1],
-                tasks.placement.as_deref(),
-            ),
+            View::Whole => (slice.row_share[0] * slice.row_share[1], tasks.placement.as_deref()),
             View::Side(side) => (slice.row_share[*side], tasks.placement.as_deref()),
-            View::Remixed(earlier, total) => (
-                earlier.of(tasks, index).rows / total.max(f64::MIN_POSITIVE),
-                None,
-            ),
+            View::Remixed(earlier, total) => (earlier.of(tasks, index).rows / total.max(f64::MIN_POSITIVE), None),
         };
-        let large = data.shape.large.as_ref().map_or(0.0, |large| {
-            large.before(slice.span.end) - large.before(slice.span.start)
-        });
+        let large = data
+            .shape
+            .large
+            .as_ref()
+            .map_or(0.0, |large| large.before(slice.span.end) - large.before(slice.span.start));
         let (rows, items) = (data.count * row_share, data.items * row_share);
         let mut task = TaskRows {
             data,
@@ -220,25 +196,13 @@ impl<'p> TaskRows<'p> {
         let heavy = this.heavy.iter().filter_map(move |key| {
             let class = this.data.keys.class_of(key.rank)?;
             let share = this.row_share * f64::from(class.salts) / f64::from(key.salts);
-            Some(Part {
-                class,
-                placed: Some(key),
-                keys: class.exists,
-                share,
-            })
+            Some(Part { class, placed: Some(key), keys: class.exists, share })
         });
         let classes = &this.data.keys.classes;
-        let tail = classes[classes.partition_point(|class| class.end_rank() <= this.tail_rank)..]
-            .iter()
-            .map(move |class| {
-                let in_tail = (class.end_rank() - class.first_rank.max(this.tail_rank)) as f64
-                    / class.ranks as f64;
-                Part {
-                    class,
-                    placed: None,
-                    keys: class.keys() * in_tail * this.tail_keys,
-                    share: this.tail_rows,
-                }
+        let tail =
+            classes[classes.partition_point(|class| class.end_rank() <= this.tail_rank)..].iter().map(move |class| {
+                let in_tail = (class.end_rank() - class.first_rank.max(this.tail_rank)) as f64 / class.ranks as f64;
+                Part { class, placed: None, keys: class.keys() * in_tail * this.tail_keys, share: this.tail_rows }
             });
         heavy.chain(tail)
     }
@@ -254,35 +218,21 @@ impl<'p> TaskRows<'p> {
     }
 
     pub fn large_payload_bytes(&self) -> f64 {
-        self.data
-            .shape
-            .large
-            .as_ref()
-            .filter(|_| self.large > 0.0)
-            .map_or(0.0, |large| large.payload_bytes)
+        self.data.shape.large.as_ref().filter(|_| self.large > 0.0).map_or(0.0, |large| large.payload_bytes)
     }
 
     pub fn bytes(&self, width: Width) -> f64 {
-        self.rows * width.row
-            + self.items * width.item
-            + self.large * self.large_payload_bytes() * width.large_share
+        self.rows * width.row + self.items * width.item + self.large * self.large_payload_bytes() * width.large_share
     }
 
     /// The count and size of the rows that stand out: large rows and long lists.
     pub fn wide_rows(&self, width: Width, least_bytes: f64) -> Vec<(f64, f64)> {
         let mut wide = Vec::new();
         if self.items > self.rows {
-            let lists = self.parts().map(|part| {
-                (
-                    (part.keys * part.rows_per_key()).round(),
-                    width.of(part.class.items_per_row),
-                )
-            });
-            wide.extend(
-                lists
-                    .filter(|&(count, bytes)| count >= 1.0 && bytes >= least_bytes)
-                    .take(MOST_GROUPS),
-            );
+            let lists = self
+                .parts()
+                .map(|part| ((part.keys * part.rows_per_key()).round(), width.of(part.class.items_per_row)));
+            wide.extend(lists.filter(|&(count, bytes)| count >= 1.0 && bytes >= least_bytes).take(MOST_GROUPS));
         }
         let large_bytes = width.row + self.large_payload_bytes() * width.large_share;
         if self.large > 0.0 && large_bytes >= least_bytes {
@@ -293,15 +243,11 @@ impl<'p> TaskRows<'p> {
 
     pub fn widest_row_bytes(&self, width: Width) -> f64 {
         let items = if self.items > self.rows {
-            self.parts()
-                .map(|part| part.class.items_per_row)
-                .fold(1.0, f64::max)
+            self.parts().map(|part| part.class.items_per_row).fold(1.0, f64::max)
         } else {
             1.0
         };
-        width
-            .of(items)
-            .max(width.row + self.large_payload_bytes() * width.large_share)
+        width.of(items).max(width.row + self.large_payload_bytes() * width.large_share)
     }
 
     pub fn distinct(&self) -> Distinct<'p> {
@@ -309,39 +255,23 @@ impl<'p> TaskRows<'p> {
         let on_curve = curve.keys_in(self.tail_rows);
         let keys = match self.tail_rank {
             0 => on_curve * self.tail_keys,
-            _ => total(
-                self.parts()
-                    .map(|part| part.keys * part.class.seen_in(part.share)),
-            ),
+            _ => total(self.parts().map(|part| part.keys * part.class.seen_in(part.share))),
         };
-        Distinct {
-            keys,
-            scale: keys / on_curve.max(f64::MIN_POSITIVE),
-            share: self.tail_rows,
-            curve: Some(curve),
-        }
+        Distinct { keys, scale: keys / on_curve.max(f64::MIN_POSITIVE), share: self.tail_rows, curve: Some(curve) }
     }
 
     /// The largest keys with at least this many payloads, in sort order.
     pub fn groups(&self, least_items: f64) -> Vec<Group> {
-        let large = self.parts().filter(|part| {
-            part.rows_per_key() * part.class.items_per_row >= least_items && part.keys >= 0.5
-        });
+        let large = self
+            .parts()
+            .filter(|part| part.rows_per_key() * part.class.items_per_row >= least_items && part.keys >= 0.5);
         let mut groups: Vec<Group> = large
             .map(|part| {
-                let rank = part
-                    .placed
-                    .map_or(part.class.first_rank.max(self.tail_rank), |key| key.rank);
-                let order = part.placed.map_or(
-                    crate::draws::split_mix(rank) as f64 / 2f64.powi(64),
-                    |key| key.order.into(),
-                );
-                let (rows, salt) = (
-                    part.rows_per_key(),
-                    part.placed
-                        .filter(|_| part.class.salts > 1)
-                        .map(|key| key.salt),
-                );
+                let rank = part.placed.map_or(part.class.first_rank.max(self.tail_rank), |key| key.rank);
+                let order =
+                    part.placed.map_or(crate::draws::split_mix(rank) as f64 / 2f64.powi(64), |key| key.order.into());
+                let (rows, salt) =
+                    (part.rows_per_key(), part.placed.filter(|_| part.class.salts > 1).map(|key| key.salt));
                 Group {
                     rank,
                     salt,
@@ -370,13 +300,8 @@ impl<'p> TaskRows<'p> {
 
     /// The name and size of a key that has a tenth or more of the task's payloads.
     pub fn heaviest_key(&self) -> Option<(String, u64)> {
-        let group = self
-            .groups((self.items / 10.0).max(2.0))
-            .into_iter()
-            .max_by(|a, b| a.items.total_cmp(&b.items))?;
-        let salt = group
-            .salt
-            .map_or(String::new(), |salt| format!(", salt {salt}"));
+        let group = self.groups((self.items / 10.0).max(2.0)).into_iter().max_by(|a, b| a.items.total_cmp(&b.items))?;
+        let salt = group.salt.map_or(String::new(), |salt| format!(", salt {salt}"));
         Some((self.data.keys.name(group.rank) + &salt, group.items as u64))
     }
 }
@@ -393,24 +318,17 @@ pub struct Distinct<'p> {
 impl Distinct<'_> {
     /// For rows that arrive key by key.
     pub fn sorted(self) -> Self {
-        Self {
-            curve: None,
-            ..self
-        }
+        Self { curve: None, ..self }
     }
 
     pub fn keys_in(&self, progress: f64) -> f64 {
-        self.curve.map_or(self.keys * progress, |curve| {
-            self.scale * curve.keys_in(self.share * progress)
-        })
+        self.curve.map_or(self.keys * progress, |curve| self.scale * curve.keys_in(self.share * progress))
     }
 
     pub fn progress_with(&self, keys: f64) -> f64 {
         if keys > self.keys {
             return f64::INFINITY;
         }
-        self.curve.map_or(keys / self.keys, |curve| {
-            curve.share_with(keys / self.scale) / self.share
-        })
+        self.curve.map_or(keys / self.keys, |curve| curve.share_with(keys / self.scale) / self.share)
     }
 }

@@ -18,8 +18,8 @@ struct MedianError {
 }
 
 pub fn describe(doc: &mut Doc) {
-    let measured: Accuracy = serde_json::from_str(include_str!("../../docs/accuracy.json"))
-        .expect("every test of a report reads this file");
+    let measured: Accuracy =
+        serde_json::from_str(include_str!("../../docs/accuracy.json")).expect("every test of a report reads this file");
     let error = &measured.median_error;
     doc.heading("How far to trust this");
     doc.text(match measured.recordings {
@@ -34,5 +34,7 @@ pub fn describe(doc: &mut Doc) {
             percent(error.runtime_s),
         ),
     });
-    doc.text("After the next real run, give its event log to \"shufflesim compare SCENARIO LOG\" to check this forecast.");
+    doc.text(
+        "After the next real run, give its event log to \"shufflesim compare SCENARIO LOG\" to check this forecast.",
+    );
 }

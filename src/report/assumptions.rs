@@ -9,18 +9,11 @@ pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
     }
     let row = |input: &Sensitivity| {
         let flip = |side: &str, flip: &Flip| {
-            format!(
-                "At {} the job {}{side}.",
-                flip.value,
-                if flip.fails { "fails" } else { "runs" }
-            )
+            format!("At {} the job {}{side}.", flip.value, if flip.fails { "fails" } else { "runs" })
         };
         let flips = [
             input.flips_after.as_ref().map(|f| flip("", f)),
-            input
-                .flips_before
-                .as_ref()
-                .map(|f| flip(" without the change", f)),
+            input.flips_before.as_ref().map(|f| flip(" without the change", f)),
         ];
         let flips: Vec<String> = flips.into_iter().flatten().collect();
         let effect = match (flips.is_empty(), input.tried.is_empty()) {
@@ -28,21 +21,11 @@ pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
             (true, false) => format!("No, not at {}.", input.tried.join(" or ")),
             (true, true) => "Not tested.".into(),
         };
-        vec![
-            input.key.clone(),
-            input.value.clone().unwrap_or_default(),
-            input.why.clone(),
-            effect,
-        ]
+        vec![input.key.clone(), input.value.clone().unwrap_or_default(), input.why.clone(), effect]
     };
     doc.heading("Assumptions");
     doc.table(Table::new(
-        &[
-            "Input",
-            "Assumed",
-            "Why",
-            "Would another value change the verdict?",
-        ],
+        &["Input", "Assumed", "Why", "Would another value change the verdict?"],
         assumptions.iter().map(row),
     ));
     let first = &assumptions[0];
@@ -51,11 +34,7 @@ pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
             doc.text(format!("Measure {} first:", first.key));
             doc.code(how.trim());
         }
-        None => doc.text(format!(
-            "Measure {} first. {}",
-            first.key,
-            how_to_measure(&first.key)
-        )),
+        None => doc.text(format!("Measure {} first. {}", first.key, how_to_measure(&first.key))),
     }
 }
 

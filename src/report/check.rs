@@ -12,25 +12,16 @@ pub fn describe(doc: &mut Doc, scenario: &Scenario, check: &Check) {
     let (tone, text) = match (check.verdict, check.margin) {
         (CheckVerdict::Fails, _) => (Tone::Bad, format!("Check failed: the job {outcome}.")),
         (CheckVerdict::OverBudget, _) => {
-            let breaches: Vec<_> = check
-                .breaches
-                .iter()
-                .map(|b| words::breach(scenario, b))
-                .collect();
+            let breaches: Vec<_> = check.breaches.iter().map(|b| words::breach(scenario, b)).collect();
             (Tone::Bad, format!("Check failed: {}.", and_list(&breaches)))
         }
-        (CheckVerdict::Marginal, Some(margin)) if outlook.standing == Standing::Succeeds => (
-            Tone::Warning,
-            format!(
-                "Check failed: only {free} stays free, and the margin is {}.",
-                percent(margin)
-            ),
-        ),
+        (CheckVerdict::Marginal, Some(margin)) if outlook.standing == Standing::Succeeds => {
+            (Tone::Warning, format!("Check failed: only {free} stays free, and the margin is {}.", percent(margin)))
+        }
         (CheckVerdict::Marginal, _) => (Tone::Warning, format!("Check failed: the job {outcome}.")),
-        (CheckVerdict::Passes, _) => (
-            Tone::Good,
-            format!("Check passed: the job {outcome}, and at least {free} stays free."),
-        ),
+        (CheckVerdict::Passes, _) => {
+            (Tone::Good, format!("Check passed: the job {outcome}, and at least {free} stays free."))
+        }
     };
     doc.verdict(tone, text);
 }

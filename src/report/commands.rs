@@ -28,10 +28,7 @@ pub struct Commands {
 impl Commands {
     /// `None` if no Spark setting changes.
     pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>, syntax: Syntax) -> Option<Self> {
-        let settings: Vec<&Change> = changes
-            .into_iter()
-            .filter(|c| c.kind == ChangeKind::Setting)
-            .collect();
+        let settings: Vec<&Change> = changes.into_iter().filter(|c| c.kind == ChangeKind::Setting).collect();
         (!settings.is_empty()).then(|| Self {
             syntax,
             apply: script(&settings, syntax, |change| &change.after),
@@ -55,19 +52,11 @@ impl Commands {
 
 fn restart(settings: &[&Change]) -> String {
     let keys = |restart| -> Vec<&str> {
-        settings
-            .iter()
-            .filter(|c| c.needs_restart == restart)
-            .map(|c| c.key.as_str())
-            .collect()
+        settings.iter().filter(|c| c.needs_restart == restart).map(|c| c.key.as_str()).collect()
     };
     match (keys(true), keys(false)) {
-        (fixed, _) if fixed.is_empty() => {
-            "No restart is needed: SQL's SET changes this in a running session.".into()
-        }
-        (_, live) if live.is_empty() => {
-            "The application must be restarted for this to take effect.".into()
-        }
+        (fixed, _) if fixed.is_empty() => "No restart is needed: SQL's SET changes this in a running session.".into(),
+        (_, live) if live.is_empty() => "The application must be restarted for this to take effect.".into(),
         (fixed, live) => format!(
             "The application must be restarted for {}. SQL's SET can change {} in a running session.",
             and_list(&fixed),
@@ -81,30 +70,20 @@ fn script(settings: &[&Change], syntax: Syntax, side: fn(&Change) -> &Side) -> S
     for change in settings {
         let (key, Side { value, set }) = (&change.key, side(change));
         match (syntax, value) {
-            (Syntax::Sql, _) if !change.needs_restart && !set => {
-                lines.push(format!("RESET {key};"))
-            }
+            (Syntax::Sql, _) if !change.needs_restart && !set => lines.push(format!("RESET {key};")),
             (Syntax::Sql, Some(value)) if !change.needs_restart => {
                 lines.push(format!("SET {key}={};", sql_value(value)))
             }
-            (Syntax::Sql, Some(value)) => {
-                comments.push(format!("-- at start-up: {}", flag(key, value)))
-            }
+            (Syntax::Sql, Some(value)) => comments.push(format!("-- at start-up: {}", flag(key, value))),
             (Syntax::Sql, None) => comments.push(format!("-- at start-up: remove {key}")),
             (_, None) => comments.push(format!("# remove {key}")),
             (Syntax::Conf, Some(value)) => lines.push(flag(key, value)),
             (Syntax::Defaults, Some(value)) => lines.push(property(key, value)),
         }
     }
-    let joined = lines.join(if syntax == Syntax::Conf {
-        " \\\n"
-    } else {
-        "\n"
-    });
+    let joined = lines.join(if syntax == Syntax::Conf { " \\\n" } else { "\n" });
     let all = std::iter::once(joined).chain(comments.iter().map(|comment| one_line(comment)));
-    all.filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    all.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// One word for a POSIX shell. Unlike `shell_words::quote`, it leaves `KEY=VALUE` bare.
@@ -121,24 +100,13 @@ fn flag(key: &str, value: &str) -> String {
 }
 
 fn property(key: &str, value: &str) -> String {
-    let escape = |text: &str| {
-        text.replace('\\', r"\\")
-            .replace('\n', r"\n")
-            .replace('\r', r"\r")
-    };
-    let key = escape(key)
-        .replace(' ', r"\ ")
-        .replace('=', r"\=")
-        .replace(':', r"\:");
+    let escape = |text: &str| text.replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r");
+    let key = escape(key).replace(' ', r"\ ").replace('=', r"\=").replace(':', r"\:");
     format!("{key} {}", escape(value))
 }
 
 fn sql_value(value: &str) -> String {
-    match value
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        && !value.contains("--")
-    {
+    match value.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) && !value.contains("--") {
         true => value.into(),
         false => format!("`{}`", value.replace('`', "``")),
     }
@@ -152,14 +120,8 @@ mod tests {
         Change {
             key: key.into(),
             kind: ChangeKind::Setting,
-            before: Side {
-                value: before.map(str::to_owned),
-                set: false,
-            },
-            after: Side {
-                value: Some(after.into()),
-                set: true,
-            },
+            before: Side { value: before.map(str::to_owned), set: false },
+            after: Side { value: Some(after.into()), set: true },
             needs_restart: !key.starts_with("spark.sql."),
         }
     }
@@ -177,10 +139,7 @@ mod tests {
             shell_words::split(&commands.apply).unwrap(),
             ["--conf", &first, "--conf", "spark.executor.memory=4g"]
         );
-        assert_eq!(
-            commands.rollback,
-            "--conf spark.executor.memory=1g\n# remove spark.executor.extraJavaOptions"
-        );
+        assert_eq!(commands.rollback, "--conf spark.executor.memory=1g\n# remove spark.executor.extraJavaOptions");
     }
 
     #[test]
@@ -194,11 +153,7 @@ mod tests {
             commands.apply,
             "SET spark.sql.shuffle.partitions=800;\n-- at start-up: --conf spark.executor.memory=4g"
         );
-        assert!(
-            commands
-                .rollback
-                .starts_with("RESET spark.sql.shuffle.partitions;")
-        );
+        assert!(commands.rollback.starts_with("RESET spark.sql.shuffle.partitions;"));
     }
 
     #[test]

@@ -52,18 +52,11 @@ pub fn verdict(doc: &mut Doc, comparison: &Comparison) {
         (false, true) => format!(" It takes {}.", format_seconds(after.runtime_s)),
         _ => String::new(),
     };
-    let doubt = comparison
-        .readings
-        .iter()
-        .find(|r| after.standing.finishes() && r.after.standing <= Standing::Retries);
+    let doubt = comparison.readings.iter().find(|r| after.standing.finishes() && r.after.standing <= Standing::Retries);
     match doubt {
         Some(r) => doc.verdict(
             Tone::Warning,
-            format!(
-                "{lead}{figures} But under the reading \"{}\" it {}.",
-                r.name,
-                outcome(&r.after)
-            ),
+            format!("{lead}{figures} But under the reading \"{}\" it {}.", r.name, outcome(&r.after)),
         ),
         None => doc.verdict(tone, lead + &figures),
     }
@@ -80,10 +73,7 @@ pub fn verdict(doc: &mut Doc, comparison: &Comparison) {
 fn roles(changes: &[Contribution]) -> String {
     let groups: [(&[Role], &str); 6] = [
         (&[Role::Decisive, Role::Needed], "Needed"),
-        (
-            &[Role::Redundant],
-            "Would help alone, but not needed with the rest",
-        ),
+        (&[Role::Redundant], "Would help alone, but not needed with the rest"),
         (&[Role::Helps, Role::Mixed], "Some effect"),
         (&[Role::Harms], "Harmful"),
         (&[Role::Placebo], "No effect"),
@@ -94,18 +84,12 @@ fn roles(changes: &[Contribution]) -> String {
         let keys: Vec<&str> = members.map(|c| c.change.key.as_str()).collect();
         (!keys.is_empty()).then(|| format!("{title}: {}.", and_list(&keys)))
     };
-    groups
-        .into_iter()
-        .filter_map(sentence)
-        .collect::<Vec<_>>()
-        .join(" ")
+    groups.into_iter().filter_map(sentence).collect::<Vec<_>>().join(" ")
 }
 
 pub fn side_by_side(doc: &mut Doc, scenario: &Scenario, comparison: &Comparison) {
     let sides = [&comparison.before, &comparison.after];
-    let row = |name: &str, [before, after]: [String; 2], change: String| {
-        vec![name.into(), before, after, change]
-    };
+    let row = |name: &str, [before, after]: [String; 2], change: String| vec![name.into(), before, after, change];
     // A figure of a job that fails covers only the part that ran.
     let number = |name: &str, of: fn(&Outlook) -> f64, text: &dyn Fn(f64) -> String| {
         let cell = |o: &Outlook| match (o.runs, o.ever_finishes()) {
@@ -114,15 +98,7 @@ pub fn side_by_side(doc: &mut Doc, scenario: &Scenario, comparison: &Comparison)
             (_, false) => format!("{} until it fails", text(of(o))),
         };
         let whole = sides.iter().all(|outlook| outlook.ever_finishes());
-        row(
-            name,
-            sides.map(cell),
-            if whole {
-                relative(of(sides[0]), of(sides[1]))
-            } else {
-                String::new()
-            },
-        )
+        row(name, sides.map(cell), if whole { relative(of(sides[0]), of(sides[1])) } else { String::new() })
     };
     let bytes = |bytes: f64| format_bytes(bytes as u64);
     let executors = |o: &Outlook| match o.runs {
@@ -137,32 +113,16 @@ pub fn side_by_side(doc: &mut Doc, scenario: &Scenario, comparison: &Comparison)
         number("GB-hours", |o| o.gb_hours, &figure),
         number("Core-hours", |o| o.core_hours, &figure),
     ];
-    if sides
-        .iter()
-        .all(|outlook| outlook.money.is_some() || outlook.runs == 0)
-        && scenario.study.prices.is_some()
-    {
-        rows.push(number("Cost of a run", Outlook::cost, &|amount| {
-            words::money(scenario, amount)
-        }));
+    if sides.iter().all(|outlook| outlook.money.is_some() || outlook.runs == 0) && scenario.study.prices.is_some() {
+        rows.push(number("Cost of a run", Outlook::cost, &|amount| words::money(scenario, amount)));
     }
     for limit in tight_limits(sides) {
         let free = |o: &Outlook| {
             let room = o.headroom.iter().find(|room| room.limit == limit);
-            room.map(|room| {
-                if room.free_share > 0.0 {
-                    percent(room.free_share)
-                } else {
-                    "none".into()
-                }
-            })
-            .unwrap_or_default()
+            room.map(|room| if room.free_share > 0.0 { percent(room.free_share) } else { "none".into() })
+                .unwrap_or_default()
         };
-        rows.push(row(
-            &format!("Least free: {}", limit.label()),
-            sides.map(free),
-            String::new(),
-        ));
+        rows.push(row(&format!("Least free: {}", limit.label()), sides.map(free), String::new()));
     }
     doc.heading("Before and after");
     doc.table(Table::new(&["", ">Before", ">After", ">Change"], rows));
@@ -202,57 +162,24 @@ pub fn contributions(doc: &mut Doc, comparison: &Comparison) {
             Role::NotModelled => "not modelled",
         };
         let effect = |shifts| {
-            if c.role == Role::NotModelled {
-                "unknown".into()
-            } else {
-                words::shifts(shifts)
-            }
+            if c.role == Role::NotModelled { "unknown".into() } else { words::shifts(shifts) }
         };
-        vec![
-            words::assignment(&c.change),
-            role.into(),
-            effect(&c.alone),
-            effect(&c.with_others),
-        ]
+        vec![words::assignment(&c.change), role.into(), effect(&c.alone), effect(&c.with_others)]
     };
     doc.heading("What each change does");
-    doc.table(Table::new(
-        &["Change", "Role", "Alone", "On top of all the others"],
-        changes.iter().map(|c| row(c)),
-    ));
-    let needed = changes
-        .iter()
-        .filter(|c| c.role <= Role::Needed)
-        .map(|c| c.change.key.as_str());
-    let together = changes
-        .iter()
-        .any(|c| c.role == Role::Needed && !c.partners.is_empty());
-    let together = together.then(|| {
-        format!(
-            "{} are needed together.",
-            and_list(&needed.collect::<Vec<_>>())
-        )
-    });
-    let beside = changes
-        .iter()
-        .filter(|c| c.role != Role::Needed && !c.partners.is_empty());
-    let beside = beside.map(|c| {
-        format!(
-            "{} helps only beside {}.",
-            c.change.key,
-            c.partners.join(" or ")
-        )
-    });
+    doc.table(Table::new(&["Change", "Role", "Alone", "On top of all the others"], changes.iter().map(|c| row(c))));
+    let needed = changes.iter().filter(|c| c.role <= Role::Needed).map(|c| c.change.key.as_str());
+    let together = changes.iter().any(|c| c.role == Role::Needed && !c.partners.is_empty());
+    let together = together.then(|| format!("{} are needed together.", and_list(&needed.collect::<Vec<_>>())));
+    let beside = changes.iter().filter(|c| c.role != Role::Needed && !c.partners.is_empty());
+    let beside = beside.map(|c| format!("{} helps only beside {}.", c.change.key, c.partners.join(" or ")));
     doc.list(together.into_iter().chain(beside).collect());
 }
 
 pub fn readings(doc: &mut Doc, comparison: &Comparison) {
     if !comparison.readings.is_empty() {
         doc.heading("Other readings of the evidence");
-        let rows = comparison
-            .readings
-            .iter()
-            .map(|r| vec![r.name.clone(), outcome(&r.before), outcome(&r.after)]);
+        let rows = comparison.readings.iter().map(|r| vec![r.name.clone(), outcome(&r.before), outcome(&r.after)]);
         doc.table(Table::new(&["Reading", "Before", "After"], rows));
     }
 }

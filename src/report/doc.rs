@@ -53,15 +53,9 @@ impl Table {
     pub fn new<T: AsRef<str>>(titles: &[T], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let column = |title: &T| {
             let figures = title.as_ref().strip_prefix('>');
-            Column {
-                title: figures.unwrap_or(title.as_ref()).to_owned(),
-                numeric: figures.is_some(),
-            }
+            Column { title: figures.unwrap_or(title.as_ref()).to_owned(), numeric: figures.is_some() }
         };
-        Self {
-            columns: titles.iter().map(column).collect(),
-            rows: rows.into_iter().collect(),
-        }
+        Self { columns: titles.iter().map(column).collect(), rows: rows.into_iter().collect() }
     }
 }
 

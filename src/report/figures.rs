@@ -16,61 +16,30 @@ const RESOLUTION: f64 = 0.06;
 /// Along the weightiest change that is a number, or else along the heap, before and after.
 pub fn crossovers(before: &Scenario, after: &Scenario, comparison: &Comparison) -> Vec<Figure> {
     let seed = comparison.seeds.first;
-    let mut changes: Vec<_> = comparison
-        .changes
-        .iter()
-        .filter(|c| c.role < Role::Placebo)
-        .collect();
+    let mut changes: Vec<_> = comparison.changes.iter().filter(|c| c.role < Role::Placebo).collect();
     changes.sort_by_key(|c| (c.role, c.change.kind == ChangeKind::Input));
     let weightiest = changes.first().map(|c| c.role);
-    let along_change = changes
-        .iter()
-        .filter(|c| Some(c.role) == weightiest)
-        .find_map(|c| {
-            let key = &c.change.key;
-            let others = comparison.changes.len() > 1;
-            let rest = if others {
-                "every other change made"
-            } else {
-                "all else unchanged"
-            };
-            let caption = format!("The job at different values of {key}, with {rest}. Each point is one run on the inputs as written.");
-            let old = if others { "old value" } else { "before" };
-            along(
-                after,
-                key,
-                &[(old, before), ("after", after)],
-                seed,
-                "crossover",
-                caption,
-            )
-        });
+    let along_change = changes.iter().filter(|c| Some(c.role) == weightiest).find_map(|c| {
+        let key = &c.change.key;
+        let others = comparison.changes.len() > 1;
+        let rest = if others { "every other change made" } else { "all else unchanged" };
+        let caption = format!(
+            "The job at different values of {key}, with {rest}. Each point is one run on the inputs as written."
+        );
+        let old = if others { "old value" } else { "before" };
+        along(after, key, &[(old, before), ("after", after)], seed, "crossover", caption)
+    });
     if let Some(figure) = along_change {
         return vec![figure];
     }
-    let sides = [
-        ("before", before, "crossover-before"),
-        ("after", after, "crossover"),
-    ];
+    let sides = [("before", before, "crossover-before"), ("after", after, "crossover")];
     let by_heap = |(side, scenario, name)| {
-        along_heap(
-            scenario,
-            side,
-            seed,
-            name,
-            format!("The job at different heap sizes, {side} the change."),
-        )
+        along_heap(scenario, side, seed, name, format!("The job at different heap sizes, {side} the change."))
     };
     sides.into_iter().filter_map(by_heap).collect()
 }
 
-pub fn along_heap(
-    scenario: &Scenario,
-    mark: &str,
-    seed: u64,
-    name: &'static str,
-    caption: String,
-) -> Option<Figure> {
+pub fn along_heap(scenario: &Scenario, mark: &str, seed: u64, name: &'static str, caption: String) -> Option<Figure> {
     let key = match scenario.cluster.manager {
         Manager::Local => "spark.driver.memory",
         _ => "spark.executor.memory",
@@ -87,16 +56,9 @@ fn along(
     caption: String,
 ) -> Option<Figure> {
     let (dimension, _) = scenario.quantity(key)?;
-    let numbers: Vec<f64> = marked
-        .iter()
-        .map(|(_, s)| Some(s.quantity(key)?.1))
-        .collect::<Option<_>>()?;
-    let texts = grid(dimension, &numbers)?
-        .into_iter()
-        .map(|number| to_text(dimension, number));
-    let mut texts: Vec<String> = texts
-        .filter(|text| scenario.with(&[(key, text)]).is_ok())
-        .collect();
+    let numbers: Vec<f64> = marked.iter().map(|(_, s)| Some(s.quantity(key)?.1)).collect::<Option<_>>()?;
+    let texts = grid(dimension, &numbers)?.into_iter().map(|number| to_text(dimension, number));
+    let mut texts: Vec<String> = texts.filter(|text| scenario.with(&[(key, text)]).is_ok()).collect();
     texts.dedup();
     let plan = SweepPlan::new(scenario).vary(key, &texts.join(",")).ok()?;
     let sweep = plan.seed(seed).resolution(RESOLUTION).run().ok()?;
@@ -105,11 +67,7 @@ fn along(
         values: vec![to_text(dimension, number)],
     };
     let marks: Vec<Mark> = marked.iter().zip(&numbers).map(mark).collect();
-    Some(Figure {
-        name,
-        chart: sweep_chart(&sweep, &marks, &[]),
-        caption,
-    })
+    Some(Figure { name, chart: sweep_chart(&sweep, &marks, &[]), caption })
 }
 
 /// The marked values, and round ones from half the least to twice the most. `None` if a value is
@@ -120,30 +78,18 @@ fn grid(dimension: Dimension, marked: &[f64]) -> Option<Vec<f64>> {
     if least <= 0.0 || most / least > 10_000.0 {
         return None;
     }
-    let reach = if dimension == Dimension::Real {
-        1.4
-    } else {
-        2.0
-    };
+    let reach = if dimension == Dimension::Real { 1.4 } else { 2.0 };
     let (low, high) = (least / reach, most * reach);
     let round = |number: f64| match dimension {
         Dimension::Bytes => {
-            let step = (number / 4.0)
-                .log2()
-                .floor()
-                .exp2()
-                .max(if number > 4.0 * MIB as f64 {
-                    MIB as f64
-                } else {
-                    1024.0
-                });
+            let step =
+                (number / 4.0).log2().floor().exp2().max(if number > 4.0 * MIB as f64 { MIB as f64 } else { 1024.0 });
             (number / step).round() * step
         }
         Dimension::Whole => significant(number, 2).round().max(1.0),
         _ => significant(number, 2),
     };
-    let spaced = (0..GRID_POINTS)
-        .map(|i| round(low * (high / low).powf(f64::from(i) / f64::from(GRID_POINTS - 1))));
+    let spaced = (0..GRID_POINTS).map(|i| round(low * (high / low).powf(f64::from(i) / f64::from(GRID_POINTS - 1))));
     let apart = |number: &f64| marked.iter().all(|mark| (number / mark).ln().abs() > 0.1);
     let mut numbers: Vec<f64> = spaced.filter(apart).chain(marked.iter().copied()).collect();
     numbers.sort_by(f64::total_cmp);
@@ -151,31 +97,14 @@ fn grid(dimension: Dimension, marked: &[f64]) -> Option<Vec<f64>> {
 }
 
 /// The worst executor of that run.
-pub fn memory(
-    scenario: &Scenario,
-    seeds: Seeds,
-    run: &RunResult,
-    name: &'static str,
-    side: &str,
-) -> Option<Figure> {
-    let case = seeds
-        .cases(scenario)
-        .ok()?
-        .into_iter()
-        .find(|case| case.seed == run.seed)?;
+pub fn memory(scenario: &Scenario, seeds: Seeds, run: &RunResult, name: &'static str, side: &str) -> Option<Figure> {
+    let case = seeds.cases(scenario).ok()?.into_iter().find(|case| case.seed == run.seed)?;
     let trace = Recording::default().run(&case.scenario, case.seed).ok()?;
     trace.task.as_ref()?;
     let of = match seeds.count {
         1 => String::new(),
-        _ => format!(
-            ", in the worst of the runs with {}",
-            words::seeds(scenario, seeds)
-        ),
+        _ => format!(", in the worst of the runs with {}", words::seeds(scenario, seeds)),
     };
     let caption = format!("{side}: memory on the executor that ran the worst task{of}.");
-    Some(Figure {
-        name,
-        chart: memory_over_time(&trace),
-        caption,
-    })
+    Some(Figure { name, chart: memory_over_time(&trace), caption })
 }

@@ -9,20 +9,11 @@ const DRAWING_WIDTH: u64 = 72;
 /// One row for each part, which starts where the one before ended.
 fn drawing(container: &Container) -> String {
     let whole_bytes: u64 = container.parts.iter().map(|part| part.1).sum();
-    let column =
-        |bytes: u64| ((bytes * DRAWING_WIDTH + whole_bytes / 2) / whole_bytes.max(1)) as usize;
+    let column = |bytes: u64| ((bytes * DRAWING_WIDTH + whole_bytes / 2) / whole_bytes.max(1)) as usize;
     let row = |name: &str, from: u64, bytes: u64, ink: &str| {
         let (start, end) = (column(from), column(from + bytes));
-        let bar = if end > start {
-            ink.repeat(end - start)
-        } else {
-            "▏".into()
-        };
-        format!(
-            "{name:<14} {:>8} MiB  {}{bar}\n",
-            mib(bytes),
-            " ".repeat(start)
-        )
+        let bar = if end > start { ink.repeat(end - start) } else { "▏".into() };
+        format!("{name:<14} {:>8} MiB  {}{bar}\n", mib(bytes), " ".repeat(start))
     };
     let (mut text, mut from) = (String::new(), 0);
     for &(part, bytes) in &container.parts {

@@ -20,15 +20,8 @@ fn count(count: usize) -> String {
 }
 
 fn stage_row(stage: &StageDetail) -> Vec<String> {
-    let action = stage
-        .name
-        .split(" at ")
-        .next()
-        .filter(|action| !action.starts_with('$'));
-    let gc_share = stage
-        .gc_time_s
-        .zip(stage.task_time_s)
-        .map(|(gc_s, time_s)| gc_s / time_s.max(1e-3));
+    let action = stage.name.split(" at ").next().filter(|action| !action.starts_with('$'));
+    let gc_share = stage.gc_time_s.zip(stage.task_time_s).map(|(gc_s, time_s)| gc_s / time_s.max(1e-3));
     vec![
         format!("{} {}", stage.id, action.unwrap_or_default()),
         count(stage.tasks),
@@ -45,15 +38,8 @@ fn stage_row(stage: &StageDetail) -> Vec<String> {
 
 fn death_lines(deaths: &[DeathCount]) -> Vec<String> {
     let line = |death: &DeathCount| {
-        let stage = death
-            .stage
-            .map_or(String::new(), |id| format!(", first in stage {id}"));
-        format!(
-            "{} through {}{stage}: {}",
-            format_count(death.count),
-            death.cause.label(),
-            death.message
-        )
+        let stage = death.stage.map_or(String::new(), |id| format!(", first in stage {id}"));
+        format!("{} through {}{stage}: {}", format_count(death.count), death.cause.label(), death.message)
     };
     deaths.iter().map(line).collect()
 }
@@ -61,9 +47,7 @@ fn death_lines(deaths: &[DeathCount]) -> Vec<String> {
 fn totals(log: &Inspection) -> Vec<String> {
     let whole = |count: Option<u32>| or_missing(count, |count| count.to_string());
     // Spark 1 did not count what SQL operators spilled to disk.
-    let on_disk = log
-        .disk_spill_bytes
-        .filter(|&bytes| bytes > 0 || log.memory_spill_bytes == Some(0));
+    let on_disk = log.disk_spill_bytes.filter(|&bytes| bytes > 0 || log.memory_spill_bytes == Some(0));
     vec![
         format!(
             "Jobs {}, stages {}, task attempts {} ({} not successful, {} without metrics)",
@@ -84,62 +68,33 @@ fn totals(log: &Inspection) -> Vec<String> {
             bytes(log.peak_executor_heap_bytes),
             bytes(log.peak_executor_rss_bytes)
         ),
-        format!(
-            "Shuffle written {}, read {}",
-            bytes(log.shuffle_write_bytes),
-            bytes(log.shuffle_read_bytes)
-        ),
-        format!(
-            "Spill from memory {}, on disk {}",
-            bytes(log.memory_spill_bytes),
-            bytes(on_disk)
-        ),
+        format!("Shuffle written {}, read {}", bytes(log.shuffle_write_bytes), bytes(log.shuffle_read_bytes)),
+        format!("Spill from memory {}, on disk {}", bytes(log.memory_spill_bytes), bytes(on_disk)),
     ]
 }
 
 pub fn inspection(log: &Inspection) -> Doc {
     let mut doc = Doc::default();
     let name = log.app_name.as_deref().unwrap_or("The application");
-    let name = format!(
-        "{name} (Spark {})",
-        log.spark_version.as_deref().unwrap_or("version missing")
-    );
-    let after = log
-        .runtime_s
-        .map_or(String::new(), |s| format!(" after {}", format_seconds(s)));
+    let name = format!("{name} (Spark {})", log.spark_version.as_deref().unwrap_or("version missing"));
+    let after = log.runtime_s.map_or(String::new(), |s| format!(" after {}", format_seconds(s)));
     match (&log.failure, log.outcome) {
         (Some(failure), _) => {
-            let stage = failure
-                .stage
-                .map_or(String::new(), |id| format!(" in stage {id}"));
-            doc.verdict(
-                Tone::Bad,
-                format!("{name} failed{after}{stage}: {}", failure.cause.label()),
-            );
+            let stage = failure.stage.map_or(String::new(), |id| format!(" in stage {id}"));
+            doc.verdict(Tone::Bad, format!("{name} failed{after}{stage}: {}", failure.cause.label()));
             doc.code(&failure.message);
         }
-        (None, "unfinished") => {
-            doc.verdict(Tone::Warning, format!("{name} was still running{after}"))
+        (None, "unfinished") => doc.verdict(Tone::Warning, format!("{name} was still running{after}")),
+        (None, _) => {
+            doc.verdict(if log.memory_problem { Tone::Warning } else { Tone::Good }, format!("{name} succeeded{after}"))
         }
-        (None, _) => doc.verdict(
-            if log.memory_problem {
-                Tone::Warning
-            } else {
-                Tone::Good
-            },
-            format!("{name} succeeded{after}"),
-        ),
     }
     doc.list(log.findings.clone());
     doc.titled_list("Totals", totals(log));
     let mut stages = log.stages_that_matter(MOST_STAGES);
     stages.sort_by_key(|stage| stage.id);
     if !stages.is_empty() {
-        doc.heading(format!(
-            "The stages that matter ({} of {})",
-            stages.len(),
-            log.stages
-        ));
+        doc.heading(format!("The stages that matter ({} of {})", stages.len(), log.stages));
         let titles = [
             "Stage",
             ">Tasks",
@@ -154,10 +109,7 @@ pub fn inspection(log: &Inspection) -> Doc {
         ];
         doc.table(Table::new(&titles, stages.into_iter().map(stage_row)));
     }
-    doc.titled_list(
-        "Task attempts that did not succeed",
-        death_lines(&log.task_deaths),
-    );
+    doc.titled_list("Task attempts that did not succeed", death_lines(&log.task_deaths));
     doc.titled_list("Executors removed", death_lines(&log.executor_deaths));
     doc
 }
@@ -168,16 +120,11 @@ fn figure_row(figure: &Figure) -> Vec<String> {
         name if name.ends_with("_s") => format_seconds(value),
         _ => super::doc::figure(value),
     };
-    let error = figure
-        .error
-        .map(|error| format!("{:+}%", (100.0 * error).round() + 0.0));
-    let verdict = figure.within.zip(figure.tolerance).map(|(within, share)| {
-        format!(
-            "{} {}",
-            if within { "within" } else { "outside" },
-            percent(share)
-        )
-    });
+    let error = figure.error.map(|error| format!("{:+}%", (100.0 * error).round() + 0.0));
+    let verdict = figure
+        .within
+        .zip(figure.tolerance)
+        .map(|(within, share)| format!("{} {}", if within { "within" } else { "outside" }, percent(share)));
     vec![
         figure.label.into(),
         show(figure.simulated),
@@ -189,10 +136,7 @@ fn figure_row(figure: &Figure) -> Vec<String> {
 
 /// `subject` opens the verdict's sentence.
 fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
-    let (simulated, logged) = (
-        check.simulated_outcome.replace('_', " "),
-        check.logged_outcome.replace('_', " "),
-    );
+    let (simulated, logged) = (check.simulated_outcome.replace('_', " "), check.logged_outcome.replace('_', " "));
     let off: Vec<String> = check
         .figures
         .iter()
@@ -201,44 +145,25 @@ fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
         .collect();
     match (check.holds, check.logged_outcome) {
         (true, "success") => doc.verdict(Tone::Good, format!("{subject} matches the log.")),
-        (true, _) => doc.verdict(
-            Tone::Good,
-            format!("{subject} fails as the run did: {logged}."),
-        ),
-        (false, "unfinished") => doc.verdict(
+        (true, _) => doc.verdict(Tone::Good, format!("{subject} fails as the run did: {logged}.")),
+        (false, "unfinished") => {
+            doc.verdict(Tone::Warning, format!("{subject} cannot be judged, since the log stops in mid-run."))
+        }
+        _ if !check.is_comparable => doc.verdict(
             Tone::Warning,
-            format!("{subject} cannot be judged, since the log stops in mid-run."),
+            format!("{subject} cannot be judged, since the run was cut short by something that is not simulated."),
         ),
-        _ if !check.is_comparable => doc.verdict(Tone::Warning, format!("{subject} cannot be judged, since the run was cut short by something that is not simulated.")),
-_ if simulated == logged => doc.verdict(
-            Tone::Warning,
-            format!("{subject} is off on {}.", super::doc::and_list(&off)),
-        ),
-        _ => doc.verdict(
-            Tone::Bad,
-            format!("{subject} ends differently: {simulated}, where the log has {logged}."),
-        ),
+        _ if simulated == logged => {
+            doc.verdict(Tone::Warning, format!("{subject} is off on {}.", super::doc::and_list(&off)))
+        }
+        _ => doc.verdict(Tone::Bad, format!("{subject} ends differently: {simulated}, where the log has {logged}.")),
     }
-    let mut rows = vec![vec![
-        "Outcome".into(),
-        simulated,
-        logged,
-        String::new(),
-        String::new(),
-    ]];
+    let mut rows = vec![vec!["Outcome".into(), simulated, logged, String::new(), String::new()]];
     rows.extend(check.figures.iter().map(figure_row));
-    doc.table(Table::new(
-        &["", ">Simulated", ">Logged", ">Error", ""],
-        rows,
-    ));
+    doc.table(Table::new(&["", ">Simulated", ">Logged", ">Error", ""], rows));
     let shown = |text: &Option<String>| text.clone().unwrap_or("unset".into());
     let settings = check.settings.iter().map(|change| {
-        format!(
-            "{}: {} in the scenario, {} in the log",
-            change.name,
-            shown(&change.from),
-            shown(&change.to)
-        )
+        format!("{}: {} in the scenario, {} in the log", change.name, shown(&change.from), shown(&change.to))
     });
     doc.titled_list("The logged run had other settings", settings.collect());
     doc.titled_list("What the model lacks", check.notes.clone());

@@ -5,23 +5,15 @@ use super::doc::{Block, Doc, Table, one_line};
 /// Each figure is linked as `NAME.png`, beside the file.
 pub fn render(doc: &Doc) -> String {
     let mut parts = vec![format!("# {}\n", escape(&doc.title))];
-    parts.extend(doc.blocks.iter().map(|block| {
-        match block {
-            Block::Verdict(_, text) => format!("> **{}**\n", escape(text)),
-            Block::Heading(text) => format!("## {}\n", escape(text)),
-            Block::Text(text) => escape(text) + "\n",
-            Block::List(items) => items
-                .iter()
-                .map(|item| format!("- {}\n", escape(item)))
-                .collect(),
-            Block::Code(text) => fenced(text),
-            Block::Table(table) => table_text(table),
-            Block::Figure(figure) => format!(
-                "![{}]({}.png)\n\n{}\n",
-                escape(figure.chart.title()),
-                figure.name,
-                escape(&figure.caption)
-            ),
+    parts.extend(doc.blocks.iter().map(|block| match block {
+        Block::Verdict(_, text) => format!("> **{}**\n", escape(text)),
+        Block::Heading(text) => format!("## {}\n", escape(text)),
+        Block::Text(text) => escape(text) + "\n",
+        Block::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
+        Block::Code(text) => fenced(text),
+        Block::Table(table) => table_text(table),
+        Block::Figure(figure) => {
+            format!("![{}]({}.png)\n\n{}\n", escape(figure.chart.title()), figure.name, escape(&figure.caption))
         }
     }));
     parts.join("\n")
@@ -60,19 +52,9 @@ fn table_text(table: &Table) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let columns = table.columns.iter();
     let rule = |numeric| if numeric { "---:" } else { "---" }.to_owned();
-    let mut out = line(
-        columns
-            .clone()
-            .map(|column| escape(&column.title))
-            .collect(),
-    );
+    let mut out = line(columns.clone().map(|column| escape(&column.title)).collect());
     out += &line(columns.map(|column| rule(column.numeric)).collect());
-    out.extend(
-        table
-            .rows
-            .iter()
-            .map(|row| line(row.iter().map(|cell| escape(cell)).collect())),
-    );
+    out.extend(table.rows.iter().map(|row| line(row.iter().map(|cell| escape(cell)).collect())));
     out
 }
 

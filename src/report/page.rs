@@ -26,14 +26,9 @@ pub struct Report<'a> {
 impl Report<'_> {
     pub fn doc(&self) -> Doc {
         let (before, after, comparison) = (self.before, self.after, self.comparison);
-        let mut doc = Doc {
-            title: format!("{}: a change to a Spark job", after.name),
-            ..Doc::default()
-        };
+        let mut doc = Doc { title: format!("{}: a change to a Spark job", after.name), ..Doc::default() };
         match self.tuning {
-            Some((tuning, number)) => {
-                tune::verdict(&mut doc, before, tuning, tuning.choices.get(number - 1))
-            }
+            Some((tuning, number)) => tune::verdict(&mut doc, before, tuning, tuning.choices.get(number - 1)),
             None => compare::verdict(&mut doc, comparison),
         }
         introduce(&mut doc, before);
@@ -44,10 +39,7 @@ impl Report<'_> {
             doc.text("These roles ignore the safety margin. A change that only frees memory may be there to keep it.");
         }
         for (side, run) in ["before", "after"].iter().zip(&comparison.worst_runs) {
-            if let Some(failure) = run
-                .iter()
-                .find_map(|run| run.failure.as_ref().or(run.retried.first()))
-            {
+            if let Some(failure) = run.iter().find_map(|run| run.failure.as_ref().or(run.retried.first())) {
                 doc.heading(format!("What goes wrong {side} the change"));
                 run::explain_failure(&mut doc, failure);
             }
@@ -73,13 +65,7 @@ impl Report<'_> {
     fn charts(&self, doc: &mut Doc) {
         let comparison = self.comparison;
         let memory = |scenario, side: usize, name, label| {
-            figures::memory(
-                scenario,
-                comparison.seeds,
-                comparison.worst_runs[side].as_ref()?,
-                name,
-                label,
-            )
+            figures::memory(scenario, comparison.seeds, comparison.worst_runs[side].as_ref()?, name, label)
         };
         let (crossovers, (old, new)) = rayon::join(
             || figures::crossovers(self.before, self.after, comparison),
@@ -99,17 +85,8 @@ impl Report<'_> {
 pub fn page(before: Option<&Scenario>, after: &Scenario, seed: u64) -> anyhow::Result<String> {
     let doc = match before.filter(|before| !crate::compare::diff(before, after).is_empty()) {
         Some(before) => {
-            let comparison =
-                &crate::compare::compare(before, after, Seeds::new(after, seed, None))?;
-            Report {
-                before,
-                after,
-                comparison,
-                tuning: None,
-                syntax: Syntax::Conf,
-                command: None,
-            }
-            .doc()
+            let comparison = &crate::compare::compare(before, after, Seeds::new(after, seed, None))?;
+            Report { before, after, comparison, tuning: None, syntax: Syntax::Conf, command: None }.doc()
         }
         None => one_run(after, seed, None, None)?,
     };
@@ -117,17 +94,9 @@ pub fn page(before: Option<&Scenario>, after: &Scenario, seed: u64) -> anyhow::R
 }
 
 /// The report on a job for which no change is proposed.
-pub fn one_run(
-    scenario: &Scenario,
-    seed: u64,
-    tuning: Option<&Tuning>,
-    command: Option<&str>,
-) -> anyhow::Result<Doc> {
+pub fn one_run(scenario: &Scenario, seed: u64, tuning: Option<&Tuning>, command: Option<&str>) -> anyhow::Result<Doc> {
     let result = simulate(scenario, seed)?;
-    let mut doc = Doc {
-        title: format!("{}: a simulated Spark job", scenario.name),
-        ..Doc::default()
-    };
+    let mut doc = Doc { title: format!("{}: a simulated Spark job", scenario.name), ..Doc::default() };
     let mut blocks = run::describe(scenario, &result).blocks.into_iter();
     let verdict = blocks.next();
     match tuning {
@@ -137,29 +106,13 @@ pub fn one_run(
     introduce(&mut doc, scenario);
     doc.blocks.extend(blocks);
     let caption = "The job at different heap sizes.".into();
-    doc.titled_figures(
-        "Where the outcome turns",
-        figures::along_heap(scenario, "today", seed, "crossover", caption),
-    );
-    let seeds = Seeds {
-        first: seed,
-        count: 1,
-    };
-    doc.titled_figures(
-        "Memory over time",
-        figures::memory(scenario, seeds, &result, "memory", "Today"),
-    );
-    tuning
-        .iter()
-        .for_each(|tuning| tune::choices(&mut doc, scenario, tuning, 1));
-    assumptions::describe(
-        &mut doc,
-        &crate::compare::sensitivities(None, scenario, seed),
-    );
+    doc.titled_figures("Where the outcome turns", figures::along_heap(scenario, "today", seed, "crossover", caption));
+    let seeds = Seeds { first: seed, count: 1 };
+    doc.titled_figures("Memory over time", figures::memory(scenario, seeds, &result, "memory", "Today"));
+    tuning.iter().for_each(|tuning| tune::choices(&mut doc, scenario, tuning, 1));
+    assumptions::describe(&mut doc, &crate::compare::sensitivities(None, scenario, seed));
     accuracy::describe(&mut doc);
-    tuning
-        .iter()
-        .for_each(|tuning| tune::method(&mut doc, scenario, tuning));
+    tuning.iter().for_each(|tuning| tune::method(&mut doc, scenario, tuning));
     reproduce(&mut doc, command, scenario);
     Ok(doc)
 }
@@ -167,20 +120,11 @@ pub fn one_run(
 fn introduce(doc: &mut Doc, scenario: &Scenario) {
     let (cluster, layout) = (&scenario.cluster, Layout::unchecked(scenario));
     let named = scenario.sources.iter().take(SOURCES_NAMED);
-    let mut sources: Vec<String> = named
-        .map(|s| format!("{} rows of {}", format_count(s.rows), s.name))
-        .collect();
+    let mut sources: Vec<String> = named.map(|s| format!("{} rows of {}", format_count(s.rows), s.name)).collect();
     if scenario.sources.len() > SOURCES_NAMED {
-        sources.push(plural(
-            (scenario.sources.len() - SOURCES_NAMED) as u64,
-            "more source",
-        ));
+        sources.push(plural((scenario.sources.len() - SOURCES_NAMED) as u64, "more source"));
     }
-    let origin = scenario
-        .study
-        .measured_from
-        .as_ref()
-        .map(|run| format!(" Its inputs were measured from {run}."));
+    let origin = scenario.study.measured_from.as_ref().map(|run| format!(" Its inputs were measured from {run}."));
     doc.text(format!(
         "These figures are forecasts by shufflesim, which simulates Spark's tasks, shuffles and memory; nothing was run on a cluster. \
          The job reads {} on Spark {}, on {} of {} and {}. As it stands, an executor has a heap of {} and {}.{}",
@@ -199,18 +143,12 @@ fn introduce(doc: &mut Doc, scenario: &Scenario) {
 }
 
 pub fn change(doc: &mut Doc, comparison: &Comparison, syntax: Syntax) {
-    let changes = || {
-        comparison
-            .changes
-            .iter()
-            .map(|contribution| &contribution.change)
-    };
+    let changes = || comparison.changes.iter().map(|contribution| &contribution.change);
     if comparison.changes.is_empty() {
         return;
     }
     doc.heading("The change");
-    let rows =
-        changes().map(|c| vec![c.key.clone(), words::side(&c.before), words::side(&c.after)]);
+    let rows = changes().map(|c| vec![c.key.clone(), words::side(&c.before), words::side(&c.after)]);
     doc.table(Table::new(&["What", "Before", "After"], rows));
     if let Some(commands) = Commands::of(changes(), syntax) {
         commands.describe(doc);
@@ -222,24 +160,16 @@ fn reproduce(doc: &mut Doc, command: Option<&str>, scenario: &Scenario) {
     doc.heading("Reproduce it");
     match command {
         Some(command) => {
-            doc.text(format!(
-                "With shufflesim {version} and the same files, this gives the same figures:"
-            ));
+            doc.text(format!("With shufflesim {version} and the same files, this gives the same figures:"));
             doc.code(command);
         }
         None => {
-            doc.text(format!("Made with shufflesim {version}. Save this as job.toml and run \"shufflesim run job.toml\":"));
+            doc.text(format!(
+                "Made with shufflesim {version}. Save this as job.toml and run \"shufflesim run job.toml\":"
+            ));
             let settings = scenario.conf.entries();
-            let shown: Vec<_> = settings
-                .map(|e| (&e.name, shown_value(&e.name, &e.text)))
-                .collect();
-            doc.code(
-                scenario
-                    .with(&shown)
-                    .map(|s| s.to_toml())
-                    .unwrap_or_default()
-                    .trim(),
-            );
+            let shown: Vec<_> = settings.map(|e| (&e.name, shown_value(&e.name, &e.text))).collect();
+            doc.code(scenario.with(&shown).map(|s| s.to_toml()).unwrap_or_default().trim());
         }
     }
 }

@@ -39,10 +39,7 @@ fn verdict(run: &RunResult) -> (Tone, String) {
     let (name, time) = (&run.name, format_seconds(run.runtime_s));
     if let Some(failure) = &run.failure {
         let kind = failure.kind.label();
-        return (
-            Tone::Bad,
-            format!("FAILS: {name} ends after {time} with: {kind}."),
-        );
+        return (Tone::Bad, format!("FAILS: {name} ends after {time} with: {kind}."));
     }
     let spill = match run.totals.metrics.disk_spill_bytes {
         0 => "without spilling".into(),
@@ -50,13 +47,8 @@ fn verdict(run: &RunResult) -> (Tone, String) {
     };
     let finishes = format!("{name} finishes in {time} {spill}");
     let retried: Vec<_> = run.retried.iter().map(|f| f.kind.label()).collect();
-    let close = run
-        .headroom
-        .iter()
-        .filter(|h| run.marginal.contains(&h.limit));
-    let close: Vec<_> = close
-        .map(|h| format!("the {} ({} free)", h.limit.label(), percent(h.free_share)))
-        .collect();
+    let close = run.headroom.iter().filter(|h| run.marginal.contains(&h.limit));
+    let close: Vec<_> = close.map(|h| format!("the {} ({} free)", h.limit.label(), percent(h.free_share))).collect();
     if !retried.is_empty() {
         let kinds = and_list(&retried);
         let text = format!("MARGINAL: {finishes}, but only because Spark retries after: {kinds}.");
@@ -102,9 +94,7 @@ fn holders(doc: &mut Doc, failure: &Failure) {
         doc.table(holders_table(failure));
     }
     if let Some(lever) = &failure.lever {
-        doc.text(format!(
-            "What moves the largest part that can be moved: {lever}"
-        ));
+        doc.text(format!("What moves the largest part that can be moved: {lever}"));
     }
 }
 
@@ -113,30 +103,16 @@ fn holders_table(failure: &Failure) -> Table {
         let share = percent(bytes as f64 / failure.limit_bytes.max(1) as f64);
         vec![who, what.into(), format_bytes(bytes), share, tracked.into()]
     };
-    let (shown, rest) = failure
-        .holders
-        .split_at(failure.holders.len().min(HOLDERS_SHOWN));
-    let mut rows: Vec<_> = shown
-        .iter()
-        .map(|h| {
-            row(
-                h.who.clone(),
-                &h.what,
-                h.bytes,
-                if h.tracked { "yes" } else { "no" },
-            )
-        })
-        .collect();
+    let (shown, rest) = failure.holders.split_at(failure.holders.len().min(HOLDERS_SHOWN));
+    let mut rows: Vec<_> =
+        shown.iter().map(|h| row(h.who.clone(), &h.what, h.bytes, if h.tracked { "yes" } else { "no" })).collect();
     if !rest.is_empty() {
         let bytes = rest.iter().map(|holder| holder.bytes).sum();
         rows.push(row(plural(rest.len() as u64, "other"), "", bytes, ""));
     }
     let total_bytes = failure.holders.iter().map(|holder| holder.bytes).sum();
     rows.push(row("total".into(), "", total_bytes, ""));
-    Table::new(
-        &["Who", "What", ">Size", ">Of limit", "Tracked by Spark"],
-        rows,
-    )
+    Table::new(&["Who", "What", ">Size", ">Of limit", "Tracked by Spark"], rows)
 }
 
 fn retries(doc: &mut Doc, run: &RunResult) {
@@ -162,12 +138,7 @@ fn stages(doc: &mut Doc, run: &RunResult) {
     longest.truncate(STAGES_SHOWN);
     longest.sort_by_key(|stage| stage.id);
     for stage in &longest {
-        doc.heading(format!(
-            "Stage {}: {} ({})",
-            stage.id,
-            stage.name,
-            stage_facts(stage)
-        ));
+        doc.heading(format!("Stage {}: {} ({})", stage.id, stage.name, stage_facts(stage)));
         doc.table(stage_table(stage));
     }
     if longest.len() < run.stages.len() {
@@ -191,13 +162,7 @@ fn stage_facts(stage: &StageResult) -> String {
 fn stage_table(stage: &StageResult) -> Table {
     let totals = &stage.metrics;
     let row = |name: &str, spread: Spread, total: String, text: fn(f64) -> String| {
-        let cells = [
-            name.into(),
-            text(spread.min),
-            text(spread.median),
-            text(spread.max),
-            total,
-        ];
+        let cells = [name.into(), text(spread.min), text(spread.median), text(spread.max), total];
         (spread.max > 0.0).then(|| cells.to_vec())
     };
     let time = |name, spread, total_s| row(name, spread, format_seconds(total_s), format_seconds);
@@ -207,44 +172,19 @@ fn stage_table(stage: &StageResult) -> Table {
     };
     let held = (totals.max_task_held_bytes > 0).then(|| {
         let most = format_bytes(totals.max_task_held_bytes);
-        ["Truly held (not in Spark UI)", "", "", &most, ""]
-            .map(String::from)
-            .to_vec()
+        ["Truly held (not in Spark UI)", "", "", &most, ""].map(String::from).to_vec()
     });
     let rows = [
         time("Duration", stage.task_duration_s, totals.task_time_s),
         time("GC Time", stage.task_gc_time_s, totals.gc_time_s),
-        size(
-            "Shuffle Read Size",
-            stage.task_shuffle_read_bytes,
-            Some(totals.shuffle_read_bytes),
-        ),
-        size(
-            "Shuffle Write Size",
-            stage.task_shuffle_write_bytes,
-            Some(totals.shuffle_write_bytes),
-        ),
-        size(
-            "Spill (memory)",
-            stage.task_memory_spill_bytes,
-            Some(totals.memory_spill_bytes),
-        ),
-        size(
-            "Spill (disk)",
-            stage.task_disk_spill_bytes,
-            Some(totals.disk_spill_bytes),
-        ),
-        size(
-            "Peak Execution Memory",
-            stage.task_peak_execution_bytes,
-            None,
-        ),
+        size("Shuffle Read Size", stage.task_shuffle_read_bytes, Some(totals.shuffle_read_bytes)),
+        size("Shuffle Write Size", stage.task_shuffle_write_bytes, Some(totals.shuffle_write_bytes)),
+        size("Spill (memory)", stage.task_memory_spill_bytes, Some(totals.memory_spill_bytes)),
+        size("Spill (disk)", stage.task_disk_spill_bytes, Some(totals.disk_spill_bytes)),
+        size("Peak Execution Memory", stage.task_peak_execution_bytes, None),
         held,
     ];
-    Table::new(
-        &["Metric", ">Min", ">Median", ">Max", ">Total"],
-        rows.into_iter().flatten(),
-    )
+    Table::new(&["Metric", ">Min", ">Median", ">Max", ">Total"], rows.into_iter().flatten())
 }
 
 fn headroom_table(headroom: &[Headroom]) -> Table {
@@ -254,22 +194,15 @@ fn headroom_table(headroom: &[Headroom]) -> Table {
             format_bytes(room.peak_bytes),
             format_bytes(room.limit_bytes),
             percent(room.free_share),
-            room.executor
-                .map(|id| format!("executor {id}"))
-                .unwrap_or_default(),
+            room.executor.map(|id| format!("executor {id}")).unwrap_or_default(),
         ]
     };
-    Table::new(
-        &["Limit", ">Peak", ">Size", ">Free", "Where"],
-        headroom.iter().map(row),
-    )
+    Table::new(&["Limit", ">Peak", ">Size", ">Free", "Where"], headroom.iter().map(row))
 }
 
 fn cost(scenario: &Scenario, run: &RunResult) -> String {
     let cost = &run.cost;
-    let price = cost
-        .money
-        .map(|amount| format!("{}: ", money(scenario, amount)));
+    let price = cost.money.map(|amount| format!("{}: ", money(scenario, amount)));
     format!(
         "{}{} GB-hours, {} core-hours and {} node-hours, on {} with {}.",
         price.unwrap_or_default(),

@@ -12,19 +12,12 @@ fn verdict(span: &TaskSpan) -> (Tone, String) {
         (TaskEnd::Failed(kind), _) => (Tone::Bad, format!("fails after {time}: {}", kind.label())),
         (TaskEnd::Killed, _) => (Tone::Warning, format!("is stopped after {time}")),
         (TaskEnd::Success, 0) => (Tone::Good, format!("finishes in {time} without spilling")),
-        (TaskEnd::Success, bytes) => (
-            Tone::Warning,
-            format!(
-                "finishes in {time} and spills {} to disk",
-                format_bytes(bytes)
-            ),
-        ),
+        (TaskEnd::Success, bytes) => {
+            (Tone::Warning, format!("finishes in {time} and spills {} to disk", format_bytes(bytes)))
+        }
     };
     let task = task_name(span.task);
-    (
-        tone,
-        format!("On executor {}, {task} {ending}.", span.executor),
-    )
+    (tone, format!("On executor {}, {task} {ending}.", span.executor))
 }
 
 fn among_its_stage(span: &TaskSpan, stage: &StageResult) -> String {
@@ -60,20 +53,14 @@ fn its_failure<'a>(trace: &'a Trace, span: &TaskSpan) -> Option<&'a Failure> {
 pub fn describe(trace: &Trace) -> Doc {
     let mut doc = Doc::default();
     let result = &trace.result;
-    let own_failure = trace
-        .task
-        .as_ref()
-        .and_then(|span| its_failure(trace, span));
+    let own_failure = trace.task.as_ref().and_then(|span| its_failure(trace, span));
     if let Some(span) = &trace.task {
         let (tone, text) = verdict(span);
         doc.verdict(tone, text);
         let stage = result.stages.iter().find(|s| s.id == span.task.stage);
         let stage = stage.map(|stage| among_its_stage(span, stage));
         let because = trace.picked_because;
-        doc.text(format!(
-            "It is shown because {because}. {}",
-            stage.unwrap_or_default()
-        ));
+        doc.text(format!("It is shown because {because}. {}", stage.unwrap_or_default()));
         let rows = trace.story.iter().map(|beat| {
             vec![
                 format_seconds(beat.time_s - span.start_s),
@@ -82,10 +69,7 @@ pub fn describe(trace: &Trace) -> Doc {
                 beat.text.clone(),
             ]
         });
-        doc.table(Table::new(
-            &[">After", ">Granted", ">Untracked", "What happens"],
-            rows,
-        ));
+        doc.table(Table::new(&[">After", ">Granted", ">Untracked", "What happens"], rows));
     }
     if let Some(failure) = own_failure {
         doc.heading("Why it failed");
@@ -95,10 +79,7 @@ pub fn describe(trace: &Trace) -> Doc {
     match &result.failure {
         None => doc.text(format!("The job finishes in {runtime}.")),
         Some(failure) => {
-            doc.text(format!(
-                "The job fails after {runtime}: {}.",
-                failure.kind.label()
-            ));
+            doc.text(format!("The job fails after {runtime}: {}.", failure.kind.label()));
             if own_failure.is_none_or(|own| own.kind != failure.kind) {
                 super::run::explain_failure(&mut doc, failure);
             }

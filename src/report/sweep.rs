@@ -1,9 +1,7 @@
 //! A sweep and a growth search, in sentences.
 
 use super::doc::{Doc, Tone, percent, plural};
-use super::sweep_words::{
-    amount, chance, finding, method, overtaking, ranges, settings, turn, verb,
-};
+use super::sweep_words::{amount, chance, finding, method, overtaking, ranges, settings, turn, verb};
 use crate::sweep::{Grow, Growth, Metric, Point, Status, Sweep};
 use std::fmt;
 
@@ -13,20 +11,13 @@ const MOST_LINES: usize = 24;
 fn figures(sweep: &Sweep, point: &Point) -> String {
     let mut parts = Vec::new();
     if let Some(band) = point.figure(Metric::RuntimeS) {
-        let [p10, median, p90] =
-            [band.p10, band.median, band.p90].map(|s| amount(sweep, Metric::RuntimeS, s));
+        let [p10, median, p90] = [band.p10, band.median, band.p90].map(|s| amount(sweep, Metric::RuntimeS, s));
         parts.push(match sweep.seeds {
             1 => median,
             _ => format!("{median} (10th to 90th percentile {p10} to {p90})"),
         });
     }
-    let figure = |metric| {
-        Some(amount(
-            sweep,
-            metric,
-            point.median(metric).filter(|&v| v > 0.0)?,
-        ))
-    };
+    let figure = |metric| Some(amount(sweep, metric, point.median(metric).filter(|&v| v > 0.0)?));
     parts.extend(figure(Metric::DiskSpillBytes).map(|size| format!("{size} spilled to disk")));
     parts.extend(figure(sweep.cost_metric()));
     if point.marginal {
@@ -69,23 +60,14 @@ fn along(sweep: &Sweep, axis: usize) -> Vec<String> {
     let other = &sweep.axes[1 - axis];
     let described = sweep.lines(axis).map(|line| {
         let ranges = ranges(&sweep.axes[axis], &line).into_iter();
-        let parts: Vec<_> = ranges
-            .map(|(status, range)| format!("{} {range}", status.label()))
-            .collect();
-        (
-            other.label(&line.points[0].values[1 - axis]),
-            parts.join(", "),
-        )
+        let parts: Vec<_> = ranges.map(|(status, range)| format!("{} {range}", status.label())).collect();
+        (other.label(&line.points[0].values[1 - axis]), parts.join(", "))
     });
     let described: Vec<_> = described.collect();
     let groups = described.chunk_by(|a, b| a.1 == b.1).map(|group| {
         let values = match group {
             [first, _, .., last] if other.is_continuous() => format!("{} to {}", first.0, last.0),
-            _ => group
-                .iter()
-                .map(|g| g.0.as_str())
-                .collect::<Vec<_>>()
-                .join(", "),
+            _ => group.iter().map(|g| g.0.as_str()).collect::<Vec<_>>().join(", "),
         };
         format!("{} {values}: {}.", other.name(), group[0].1)
     });
@@ -93,39 +75,19 @@ fn along(sweep: &Sweep, axis: usize) -> Vec<String> {
 }
 
 fn crossovers(doc: &mut Doc, sweep: &Sweep) {
-    let (title, mut lines) = match (
-        sweep.axes.iter().position(|a| a.is_continuous()),
-        sweep.axes.len(),
-    ) {
+    let (title, mut lines) = match (sweep.axes.iter().position(|a| a.is_continuous()), sweep.axes.len()) {
         (Some(_), 1) => ("Crossovers".to_owned(), brackets(sweep)),
-        (Some(axis), _) => (
-            format!("Along {}", sweep.axes[axis].key),
-            along(sweep, axis),
-        ),
+        (Some(axis), _) => (format!("Along {}", sweep.axes[axis].key), along(sweep, axis)),
         (None, _) => {
-            let line = |point: &Point| {
-                format!(
-                    "{}: {}",
-                    settings(sweep, &point.values),
-                    ending(sweep, point)
-                )
-            };
-            (
-                "Each setting".to_owned(),
-                sweep.points.iter().map(line).collect(),
-            )
+            let line = |point: &Point| format!("{}: {}", settings(sweep, &point.values), ending(sweep, point));
+            ("Each setting".to_owned(), sweep.points.iter().map(line).collect())
         }
     };
     if lines.len() > MOST_LINES {
         let more = lines.split_off(MOST_LINES).len();
         lines.push(format!("And {more} more, which the CSV and JSON hold."));
     }
-    lines.extend(
-        sweep
-            .crossovers
-            .iter()
-            .filter_map(|c| Some(overtaking(sweep, c)? + ".")),
-    );
+    lines.extend(sweep.crossovers.iter().filter_map(|c| Some(overtaking(sweep, c)? + ".")));
     doc.titled_list(&title, lines);
 }
 
@@ -197,28 +159,16 @@ impl fmt::Display for Growth {
         };
         let does = self.ending.map(verb).unwrap_or_default();
         match (self.runs_at, self.breaks_at) {
-            (Some(runs), None) => write!(
-                f,
-                "The {subject} can grow to {}, the most tried, and the job still runs.",
-                size(runs)
-            ),
-            (Some(runs), Some(breaks)) if runs >= 1.0 => {
-                write!(
-                    f,
-                    "The {subject} can grow to {}; at {breaks} times today's, the job {does}.",
-                    size(runs)
-                )
+            (Some(runs), None) => {
+                write!(f, "The {subject} can grow to {}, the most tried, and the job still runs.", size(runs))
             }
-            (Some(runs), Some(_)) => write!(
-                f,
-                "The job already {does}; the {subject} would have to shrink to {}.",
-                size(runs)
-            ),
-            (None, breaks) => write!(
-                f,
-                "The job {does} even with the {subject} at {}.",
-                size(breaks.unwrap_or(1.0))
-            ),
+            (Some(runs), Some(breaks)) if runs >= 1.0 => {
+                write!(f, "The {subject} can grow to {}; at {breaks} times today's, the job {does}.", size(runs))
+            }
+            (Some(runs), Some(_)) => {
+                write!(f, "The job already {does}; the {subject} would have to shrink to {}.", size(runs))
+            }
+            (None, breaks) => write!(f, "The job {does} even with the {subject} at {}.", size(breaks.unwrap_or(1.0))),
         }
     }
 }

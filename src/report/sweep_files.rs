@@ -6,9 +6,7 @@ const LONGEST_STEM: usize = 60;
 
 /// The name as part of a file's name: letters and digits of any script, between hyphens.
 pub fn file_stem(name: &str) -> String {
-    let words = name
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty());
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let stem = words.collect::<Vec<_>>().join("-").to_lowercase();
     match stem.is_empty() {
         true => "scenario".into(),
@@ -37,9 +35,7 @@ fn cells(sweep: &Sweep, point: &Point, refined: bool) -> Vec<(String, String)> {
     let mut cells = Vec::new();
     let mut put = |name: &str, cell: String| cells.push((inert(name), cell));
     for (axis, value) in sweep.axes.iter().zip(&point.values) {
-        let cell = value
-            .number
-            .map_or_else(|| inert(&value.text), |n| n.to_string());
+        let cell = value.number.map_or_else(|| inert(&value.text), |n| n.to_string());
         put(&axis.key, cell);
     }
     let (odds, runtime_s) = (point.odds, point.figure(Metric::RuntimeS));

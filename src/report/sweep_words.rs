@@ -24,9 +24,7 @@ pub fn turn(from: Status, to: Status) -> String {
     match (from, to) {
         (Status::Spills, Status::Clean) => "stops spilling".into(),
         (Status::Clean, Status::Spills) => "starts spilling".into(),
-        (Status::Fails(_) | Status::SometimesFails(_), to) if to.is_safe() => {
-            "stops failing".into()
-        }
+        (Status::Fails(_) | Status::SometimesFails(_), to) if to.is_safe() => "stops failing".into(),
         (_, to) if to.is_safe() => "runs".into(),
         (Status::Fails(_), Status::SometimesFails(_)) => "fails in under half of runs".into(),
         _ => verb(to),
@@ -44,11 +42,7 @@ pub fn overtaking(sweep: &Sweep, crossover: &Crossover) -> Option<String> {
 
 /// Such as `salt 32 and heap 8g`.
 pub fn settings(sweep: &Sweep, values: &[Value]) -> String {
-    let each = sweep
-        .axes
-        .iter()
-        .zip(values)
-        .map(|(axis, value)| axis.setting(value));
+    let each = sweep.axes.iter().zip(values).map(|(axis, value)| axis.setting(value));
     and_list(&each.collect::<Vec<_>>())
 }
 
@@ -83,9 +77,7 @@ pub fn ranges(axis: &Axis, line: &Line) -> Vec<(Status, String)> {
         let range = match (nth, stretches.get(nth + 1)) {
             // After a worse stretch, which is always named, the start goes without saying.
             (_, Some(next))
-                if nth == 0
-                    || stretches[nth - 1].status > stretch.status
-                        && stretch.status > next.status =>
+                if nth == 0 || stretches[nth - 1].status > stretch.status && stretch.status > next.status =>
             {
                 format!("below {}", axis.label(next.first))
             }
@@ -115,9 +107,7 @@ pub fn nearest_turns(sweep: &Sweep) -> Vec<(usize, &Point)> {
         (0..sweep.axes.len()).filter_map(nearest).collect()
     };
     match turns(&|status| status.is_safe() != today.status.is_safe()) {
-        none if none.is_empty() && today.status.is_safe() => {
-            turns(&|status| status != today.status)
-        }
+        none if none.is_empty() && today.status.is_safe() => turns(&|status| status != today.status),
         found => found,
     }
 }
@@ -133,17 +123,11 @@ fn along_one_axis(sweep: &Sweep) -> Option<String> {
     if ranges.len() > 1 {
         ranges.retain(|&(status, _)| status != Status::Clean);
     }
-    let clauses = ranges
-        .iter()
-        .enumerate()
-        .map(|(nth, (status, range))| match nth {
-            0 => format!("{} with {} {range}", verb(*status), axis.name()),
-            _ => format!("{} {range}", verb(*status)),
-        });
-    Some(format!(
-        "The job {}",
-        and_list(&clauses.collect::<Vec<_>>())
-    ))
+    let clauses = ranges.iter().enumerate().map(|(nth, (status, range))| match nth {
+        0 => format!("{} with {} {range}", verb(*status), axis.name()),
+        _ => format!("{} {range}", verb(*status)),
+    });
+    Some(format!("The job {}", and_list(&clauses.collect::<Vec<_>>())))
 }
 
 fn from_today(sweep: &Sweep) -> Option<String> {
@@ -161,10 +145,7 @@ fn from_today(sweep: &Sweep) -> Option<String> {
         Status::Clean => "runs".into(),
         _ => verb(today),
     };
-    Some(format!(
-        "The job {now} today, and {does} at {setting}{}",
-        others.collect::<String>()
-    ))
+    Some(format!("The job {now} today, and {does} at {setting}{}", others.collect::<String>()))
 }
 
 fn by_count(sweep: &Sweep) -> String {
@@ -174,11 +155,7 @@ fn by_count(sweep: &Sweep) -> String {
     let (all, safe) = (statuses().len(), statuses().filter(|s| s.is_safe()).count());
     let alike = statuses().filter(|&status| status == worst).count();
     match all {
-        1 => format!(
-            "The job {} with {}",
-            verb(worst),
-            settings(sweep, &sweep.points[0].values)
-        ),
+        1 => format!("The job {} with {}", verb(worst), settings(sweep, &sweep.points[0].values)),
         _ if alike == all => format!("The job {} at all {all} settings tried", verb(worst)),
         _ if safe == 0 => format!("None of the {all} settings tried runs the job safely"),
         _ if safe == all || safe + alike == all => {
@@ -193,19 +170,13 @@ pub fn finding(sweep: &Sweep) -> String {
     if let ([], [point]) = (&sweep.axes[..], &sweep.points[..]) {
         return match point.status {
             Status::Fails(kind) | Status::SometimesFails(kind) => {
-                format!(
-                    "The job fails in {}, most often by {}",
-                    chance(point.odds),
-                    kind.label()
-                )
+                format!("The job fails in {}, most often by {}", chance(point.odds), kind.label())
             }
             Status::Clean | Status::Spills => format!("The job fails in {}", chance(point.odds)),
             status => format!("The job {}", verb(status)),
         };
     }
-    along_one_axis(sweep)
-        .or_else(|| from_today(sweep))
-        .unwrap_or_else(|| by_count(sweep))
+    along_one_axis(sweep).or_else(|| from_today(sweep)).unwrap_or_else(|| by_count(sweep))
 }
 
 /// The scenario's name, and where the job is fastest.
@@ -229,10 +200,7 @@ pub fn method(sweep: &Sweep) -> String {
     let crossovers = match sweep.resolution {
         _ if sweep.crossovers.is_empty() => String::new(),
         0.0 => " Crossovers lie somewhere between grid points.".to_owned(),
-        share => format!(
-            " Crossovers are bisected to within {}%.",
-            (share * 1e4).round() / 100.0
-        ),
+        share => format!(" Crossovers are bisected to within {}%.", (share * 1e4).round() / 100.0),
     };
     format!("Settings simulated: {points}, {runs}.{crossovers}")
 }

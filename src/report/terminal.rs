@@ -34,9 +34,7 @@ pub fn render(doc: &Doc, colour: bool) -> String {
 }
 
 fn indented<'a>(indent: &str, lines: impl Iterator<Item = &'a str>) -> String {
-    lines
-        .map(|line| format!("{indent}{}\n", one_line(line)))
-        .collect()
+    lines.map(|line| format!("{indent}{}\n", one_line(line))).collect()
 }
 
 fn table_text(table: &Table) -> String {

@@ -10,32 +10,20 @@ use crate::units::{format_bytes, format_seconds};
 /// What is wrong today, to follow "the job".
 fn today(scenario: &Scenario, tuning: &Tuning) -> String {
     let outlook = &tuning.today;
-    let tight = outlook
-        .tightest()
-        .is_some_and(|room| room.free_share < tuning.margin);
+    let tight = outlook.tightest().is_some_and(|room| room.free_share < tuning.margin);
     match tuning.today_breaches.first() {
         _ if outlook.standing != Standing::Succeeds => outcome(outlook),
         _ if tight => format!("succeeds with only {} free", least_free(outlook)),
         Some(breach) => format!("succeeds, but its {}", words::breach(scenario, breach)),
-        None if tuning.hard_cases.is_empty() => {
-            "succeeds, but asks for more than the limits allow".into()
-        }
-        None => format!(
-            "succeeds, but does not hold on {}",
-            tuning.hard_cases.join(" or ")
-        ),
+        None if tuning.hard_cases.is_empty() => "succeeds, but asks for more than the limits allow".into(),
+        None => format!("succeeds, but does not hold on {}", tuning.hard_cases.join(" or ")),
     }
 }
 
 fn summary(choice: &Choice) -> String {
-    let shown = choice
-        .changes
-        .iter()
-        .filter(|c| c.key != "job" && !c.key.ends_with("hot_only"));
+    let shown = choice.changes.iter().filter(|c| c.key != "job" && !c.key.ends_with("hot_only"));
     let (code, settings): (Vec<_>, Vec<_>) = shown.partition(|c| c.kind == ChangeKind::Code);
-    let counts = code
-        .iter()
-        .filter(|c| c.key.ends_with(".salt") || c.key.ends_with(".partitions"));
+    let counts = code.iter().filter(|c| c.key.ends_with(".salt") || c.key.ends_with(".partitions"));
     let counts: String = counts.map(|c| format!(" ({})", assignment(c))).collect();
     let settings: Vec<String> = settings.into_iter().map(assignment).collect();
     match (&choice.code, settings.is_empty()) {
@@ -49,10 +37,7 @@ fn summary(choice: &Choice) -> String {
 pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Option<&Choice>) {
     let today = format!("Today the job {}.", today(scenario, tuning));
     let Some(choice) = choice else {
-        doc.verdict(
-            Tone::Bad,
-            format!("Nothing that was tried makes it safe. {today}"),
-        );
+        doc.verdict(Tone::Bad, format!("Nothing that was tried makes it safe. {today}"));
         doc.text(match &tuning.today.refusal {
             Some(reason) => format!("Spark's reason: {reason}"),
             None => "No setting within this cluster and these limits helps enough, alone or with the others. The next things to try are larger nodes, looser limits, or less data in one key or row.".into(),
@@ -65,37 +50,21 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
         format_seconds(outlook.runtime_s),
         words::cost(scenario, outlook.cost()),
         least_free(outlook),
-        if tuning.hard_cases.is_empty() {
-            ""
-        } else {
-            " in the hardest case tried"
-        }
+        if tuning.hard_cases.is_empty() { "" } else { " in the hardest case tried" }
     );
-    let breaches: Vec<_> = choice
-        .breaches
-        .iter()
-        .map(|b| words::breach(scenario, b))
-        .collect();
+    let breaches: Vec<_> = choice.breaches.iter().map(|b| words::breach(scenario, b)).collect();
     let (tone, text) = match tuning.finding {
         _ if !breaches.is_empty() => (
             Tone::Warning,
-            format!(
-                "No safe change was found within the limits. The closest: {change}. Its {}.",
-                and_list(&breaches)
-            ),
+            format!("No safe change was found within the limits. The closest: {change}. Its {}.", and_list(&breaches)),
         ),
-        _ if choice.changes.is_empty() => {
-            (Tone::Good, format!("The job is already safe. It {result}."))
+        _ if choice.changes.is_empty() => (Tone::Good, format!("The job is already safe. It {result}.")),
+        Finding::AlreadySafe => {
+            (Tone::Good, format!("The job is already safe, and can do better. {change}. It then {result}."))
         }
-        Finding::AlreadySafe => (
-            Tone::Good,
-            format!("The job is already safe, and can do better. {change}. It then {result}."),
-        ),
         Finding::OnlyCodeHelps => (
             Tone::Warning,
-            format!(
-                "{today} No setting can fix that, but a change to the code can. {change}. It then {result}."
-            ),
+            format!("{today} No setting can fix that, but a change to the code can. {change}. It then {result}."),
         ),
         _ => (Tone::Good, format!("{today} {change}. It then {result}.")),
     };
@@ -103,8 +72,7 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
     if let Some(caveat) = choice.caveat {
         doc.text(caveat);
     }
-    let far_cheaper =
-        |other: &Choice| other.code.is_some() && other.outlook.cost() < outlook.cost() / 2.0;
+    let far_cheaper = |other: &Choice| other.code.is_some() && other.outlook.cost() < outlook.cost() / 2.0;
     let mut numbered = (1..).zip(&tuning.choices).filter(|_| choice.code.is_none());
     if let Some((number, other)) = numbered.find(|(_, other)| far_cheaper(other)) {
         doc.text(format!(
@@ -133,41 +101,18 @@ pub fn choices(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, chosen: usiz
             summary(choice),
             format_seconds(outlook.runtime_s),
             words::cost(scenario, outlook.cost()),
-            format!(
-                "{} of {}",
-                outlook.executors,
-                format_bytes(outlook.container_bytes)
-            ),
-            outlook
-                .tightest()
-                .map(|room| percent(room.free_share))
-                .unwrap_or_default(),
+            format!("{} of {}", outlook.executors, format_bytes(outlook.container_bytes)),
+            outlook.tightest().map(|room| percent(room.free_share)).unwrap_or_default(),
         ]
     };
     if tuning.choices.len() > 1 {
         doc.heading("Safe choices (* is the one described here)");
-        let titles = [
-            "Choice",
-            "Change",
-            ">Runtime",
-            ">Cost",
-            ">Executors",
-            ">Least free",
-        ];
+        let titles = ["Choice", "Change", ">Runtime", ">Cost", ">Executors", ">Least free"];
         doc.table(Table::new(&titles, (1..).zip(&tuning.choices).map(row)));
-        let others = (1..)
-            .zip(&tuning.choices)
-            .filter(|(number, _)| *number != chosen);
-        doc.list(
-            others
-                .filter_map(|(n, choice)| Some(format!("Choice {n}: {}", choice.caveat?)))
-                .collect(),
-        );
+        let others = (1..).zip(&tuning.choices).filter(|(number, _)| *number != chosen);
+        doc.list(others.filter_map(|(n, choice)| Some(format!("Choice {n}: {}", choice.caveat?))).collect());
     }
-    doc.titled_list(
-        "Simulated, and not enough",
-        tuning.code_tried_in_vain.clone(),
-    );
+    doc.titled_list("Simulated, and not enough", tuning.code_tried_in_vain.clone());
 }
 
 pub fn method(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning) {

@@ -33,10 +33,7 @@ pub fn table(scenario: &Scenario, run: &RunResult) -> Table {
         let mark = if level.crossed { "crossed" } else { "" };
         vec![level.figure.into(), level.value, level.usual, mark.into()]
     };
-    Table::new(
-        &["Figure", "This run", "Usual warning level", ""],
-        levels.into_iter().flatten().map(row),
-    )
+    Table::new(&["Figure", "This run", "Usual warning level", ""], levels.into_iter().flatten().map(row))
 }
 
 fn share_over(figure: &'static str, part: f64, whole: f64, level: f64) -> Option<Level> {
@@ -50,12 +47,7 @@ fn share_over(figure: &'static str, part: f64, whole: f64, level: f64) -> Option
 
 fn gc_share(run: &RunResult) -> Option<Level> {
     let totals = &run.totals.metrics;
-    share_over(
-        "GC time / task time",
-        totals.gc_time_s,
-        totals.task_time_s,
-        0.2,
-    )
+    share_over("GC time / task time", totals.gc_time_s, totals.task_time_s, 0.2)
 }
 
 fn spill_share(run: &RunResult) -> Option<Level> {
@@ -84,10 +76,7 @@ fn skew(run: &RunResult) -> Option<Level> {
 }
 
 fn largest_reader(run: &RunResult) -> Option<&StageResult> {
-    let readers = run
-        .stages
-        .iter()
-        .filter(|s| s.metrics.shuffle_read_bytes > 0);
+    let readers = run.stages.iter().filter(|s| s.metrics.shuffle_read_bytes > 0);
     readers.max_by_key(|stage| stage.metrics.shuffle_read_bytes)
 }
 
@@ -138,9 +127,7 @@ fn twice_the_data(scenario: &Scenario, run: &RunResult) -> Option<Level> {
     let failure = doubled.retried.first().or(doubled.failure.as_ref());
     Some(Level {
         figure: "A day with twice the data",
-        value: failure
-            .map_or("succeeds", |failure| failure.kind.label())
-            .into(),
+        value: failure.map_or("succeeds", |failure| failure.kind.label()).into(),
         usual: "any failure".into(),
         crossed: failure.is_some(),
     })

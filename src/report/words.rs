@@ -8,9 +8,7 @@ use crate::units::{format_bytes, format_seconds};
 
 pub fn money(scenario: &Scenario, amount: f64) -> String {
     let currency = scenario.study.prices.as_ref().map_or("", |p| &p.currency);
-    format!("{} {currency}", figure(amount))
-        .trim_end()
-        .to_owned()
+    format!("{} {currency}", figure(amount)).trim_end().to_owned()
 }
 
 /// A figure of `Outlook::cost`.
@@ -53,8 +51,7 @@ pub fn outcome(outlook: &Outlook) -> String {
 /// Such as `12% of the executor heap`.
 pub fn least_free(outlook: &Outlook) -> String {
     let room = outlook.tightest();
-    room.map(|room| format!("{} of the {}", percent(room.free_share), room.limit.label()))
-        .unwrap_or_default()
+    room.map(|room| format!("{} of the {}", percent(room.free_share), room.limit.label())).unwrap_or_default()
 }
 
 /// Such as `+12%`, or `3.1 times` for a large rise.
@@ -78,12 +75,7 @@ pub fn shifts(shifts: &[Shift]) -> String {
             format!("spill {} → {}", format_bytes(from), format_bytes(to))
         }
         Shift::FreeShare { limit, from, to } => {
-            format!(
-                "free {} {} → {}",
-                limit.label(),
-                percent(from.max(0.0)),
-                percent(to.max(0.0))
-            )
+            format!("free {} {} → {}", limit.label(), percent(from.max(0.0)), percent(to.max(0.0)))
         }
     };
     match shifts {
@@ -120,20 +112,12 @@ pub fn breach(scenario: &Scenario, breach: &Breach) -> String {
         Budget::GbHours | Budget::Cost => "cost",
         Budget::DiskSpill => "disk spill",
     };
-    format!(
-        "{name} {} is over the limit of {}",
-        text(breach.value),
-        text(breach.limit)
-    )
+    format!("{name} {} is over the limit of {}", text(breach.value), text(breach.limit))
 }
 
 /// Such as `5 seeds`, or `10 seeds, each with its own day's data`.
 pub fn seeds(scenario: &Scenario, seeds: Seeds) -> String {
     let varies = seeds.count > 1 && !scenario.study.days.is_empty();
-    let days = if varies {
-        " (each with its own day's data)"
-    } else {
-        ""
-    };
+    let days = if varies { " (each with its own day's data)" } else { "" };
     plural(seeds.count.into(), "seed") + days
 }

@@ -15,10 +15,7 @@ pub const DEFAULT: &str = "default";
 const HEAP_SHARE: Holds = Holds::Number(0.01, 1.0);
 
 fn problem(message: String) -> Problem {
-    Problem {
-        span: None,
-        message,
-    }
+    Problem { span: None, message }
 }
 
 /// Fails unless the name can be a setting's: Spark's own, or one that looks like a vendor's.
@@ -37,26 +34,15 @@ impl Scenario {
     ///
     /// Two keys are special. `variant` applies that variant before the other changes, and
     /// `heap_share` then splits the executor's heap and overhead anew.
-    pub fn with<K: AsRef<str>, V: AsRef<str>>(
-        &self,
-        changes: &[(K, V)],
-    ) -> Result<Self, InputError> {
-        let changes: Vec<_> = changes
-            .iter()
-            .map(|(k, v)| (k.as_ref().trim(), v.as_ref()))
-            .collect();
+    pub fn with<K: AsRef<str>, V: AsRef<str>>(&self, changes: &[(K, V)]) -> Result<Self, InputError> {
+        let changes: Vec<_> = changes.iter().map(|(k, v)| (k.as_ref().trim(), v.as_ref())).collect();
         let mut changed = self.clone();
         changed.apply(&changes).map_err(|mut problem| {
-            let shown: Vec<_> = changes
-                .iter()
-                .map(|(key, value)| quote(&format!("{key}={value}")))
-                .collect();
+            let shown: Vec<_> = changes.iter().map(|(key, value)| quote(&format!("{key}={value}"))).collect();
             match (&problem.span, shown.as_slice()) {
                 (None, [one]) => return InputError(format!("{one}: {}", problem.message)),
                 (None, _) => return InputError(problem.message),
-                (Some(_), _) => {
-                    problem.message = format!("with {}: {}", shown.join(", "), problem.message)
-                }
+                (Some(_), _) => problem.message = format!("with {}: {}", shown.join(", "), problem.message),
             }
             problem.report(&self.file.text, &self.file.origin)
         })?;
@@ -70,50 +56,23 @@ impl Scenario {
 
     /// A copy without the assumptions and the other readings of a path that is now measured.
     pub(crate) fn settled(&self, path: &str) -> Result<Self, InputError> {
-        let within = |key: &str| {
-            key.strip_prefix(path)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let readings = self
-            .study
-            .variants
-            .iter()
-            .map(|v| v.reading && v.changes.iter().any(|(key, _)| within(key)));
-        let assumed = self
-            .study
-            .assumed
-            .iter()
-            .map(|assumption| within(&assumption.key));
+        let within = |key: &str| key.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let readings = self.study.variants.iter().map(|v| v.reading && v.changes.iter().any(|(key, _)| within(key)));
+        let assumed = self.study.assumed.iter().map(|assumption| within(&assumption.key));
         let mut settled = self.clone();
-        for (section, stale) in [
-            ("variant", readings.collect::<Vec<_>>()),
-            ("assumed", assumed.collect()),
-        ] {
+        for (section, stale) in [("variant", readings.collect::<Vec<_>>()), ("assumed", assumed.collect())] {
             if stale.contains(&true) {
                 let mut stale = stale.into_iter();
-                settled
-                    .root
-                    .slot(section)
-                    .items_mut()
-                    .retain(|_| stale.next() == Some(false));
+                settled.root.slot(section).items_mut().retain(|_| stale.next() == Some(false));
             }
         }
-        settled
-            .read_again()
-            .map_err(|problem| problem.report(&self.file.text, &self.file.origin))?;
+        settled.read_again().map_err(|problem| problem.report(&self.file.text, &self.file.origin))?;
         Ok(settled)
     }
 
     pub(super) fn apply(&mut self, changes: &[(&str, &str)]) -> Result<(), Problem> {
-        let last = |wanted: &str| {
-            changes
-                .iter()
-                .rfind(|(key, _)| *key == wanted)
-                .map(|(_, value)| *value)
-        };
-        if let Some(name) =
-            last("variant").filter(|name| *name != DEFAULT || self.has_variant(name))
-        {
+        let last = |wanted: &str| changes.iter().rfind(|(key, _)| *key == wanted).map(|(_, value)| *value);
+        if let Some(name) = last("variant").filter(|name| *name != DEFAULT || self.has_variant(name)) {
             self.apply_variant(name)?;
         }
         let (paths, settings): (Vec<_>, Vec<_>) = (changes.iter().copied())
@@ -125,39 +84,21 @@ impl Scenario {
     }
 
     fn has_variant(&self, name: &str) -> bool {
-        self.study
-            .variants
-            .iter()
-            .any(|variant| variant.name == name)
+        self.study.variants.iter().any(|variant| variant.name == name)
     }
 
     fn apply_variant(&mut self, name: &str) -> Result<(), Problem> {
-        let names = self
-            .study
-            .variants
-            .iter()
-            .map(|variant| variant.name.as_str());
-        let index = names
-            .clone()
-            .position(|other| other == name)
-            .ok_or_else(|| {
-                let advice = suggestion(name, names)
-                    .unwrap_or_else(|| ". Add a [[variant]] with that name".into());
-                problem(format!("there is no variant {}{advice}", quote(name)))
-            })?;
+        let names = self.study.variants.iter().map(|variant| variant.name.as_str());
+        let index = names.clone().position(|other| other == name).ok_or_else(|| {
+            let advice = suggestion(name, names).unwrap_or_else(|| ". Add a [[variant]] with that name".into());
+            problem(format!("there is no variant {}{advice}", quote(name)))
+        })?;
         if let Some(steps) = self.root.list("variant")[index].get("step").cloned() {
-            *self.root.slot("step") = Node {
-                span: None,
-                ..steps
-            };
+            *self.root.slot("step") = Node { span: None, ..steps };
             self.read_again()?;
         }
         let own = self.study.variants[index].changes.clone();
-        self.apply(
-            &own.iter()
-                .map(|(k, v)| (k.as_str(), v.as_str()))
-                .collect::<Vec<_>>(),
-        )?;
+        self.apply(&own.iter().map(|(k, v)| (k.as_str(), v.as_str())).collect::<Vec<_>>())?;
         self.applied_variant = Some(name.into());
         Ok(())
     }
@@ -169,9 +110,7 @@ impl Scenario {
         for &(key, text) in first.into_iter().chain(then) {
             let path = Path::resolve(&self.root, key).map_err(problem)?;
             let value = match path.holds {
-                Holds::Text if key.ends_with("name") || key == "description" => {
-                    Some(Node::scalar(text))
-                }
+                Holds::Text if key.ends_with("name") || key == "description" => Some(Node::scalar(text)),
                 _ if text.trim() == DEFAULT => None,
                 Holds::Text => Some(Node::scalar(text)),
                 _ => Some(Node::typed(text)),
@@ -181,11 +120,7 @@ impl Scenario {
             }
             path.set(&mut self.root, value);
         }
-        if changes.is_empty() {
-            Ok(())
-        } else {
-            self.read_again()
-        }
+        if changes.is_empty() { Ok(()) } else { self.read_again() }
     }
 
     fn set_settings(&mut self, changes: &[(&str, &str)]) -> Result<(), String> {
@@ -206,22 +141,14 @@ impl Scenario {
     fn split_container(&mut self, share: &str) -> Result<(), Problem> {
         HEAP_SHARE.check("heap_share", &Node::scalar(share))?;
         let layout = Layout::unchecked(self);
-        if !matches!(
-            self.cluster.manager,
-            super::Manager::Yarn | super::Manager::Kubernetes
-        ) {
-            return Err(problem(
-                "heap_share splits a container, and only yarn and kubernetes have them".into(),
-            ));
+        if !matches!(self.cluster.manager, super::Manager::Yarn | super::Manager::Kubernetes) {
+            return Err(problem("heap_share splits a container, and only yarn and kubernetes have them".into()));
         }
         let total_mib = (layout.jvm.heap_bytes + layout.overhead_bytes) / MIB;
         let heap_mib = (total_mib as f64 * HEAP_SHARE.number(share).unwrap_or(1.0)).round() as u64;
         let [heap, overhead] = [heap_mib, total_mib - heap_mib].map(|mib| format!("{mib}m"));
-        self.set_settings(&[
-            ("spark.executor.memory", &heap),
-            ("spark.executor.memoryOverhead", &overhead),
-        ])
-        .map_err(problem)
+        self.set_settings(&[("spark.executor.memory", &heap), ("spark.executor.memoryOverhead", &overhead)])
+            .map_err(problem)
     }
 
     /// The value in force for a key of `with`, defaults included, as text that `with` accepts.
@@ -229,15 +156,11 @@ impl Scenario {
         let typed = match key {
             _ if path::is_path(key) => {
                 let path = Path::resolve(&self.root, key).ok()?;
-                path.get(&self.root)
-                    .map(Node::to_text)
-                    .or(path.default.map(str::to_owned))
+                path.get(&self.root).map(Node::to_text).or(path.default.map(str::to_owned))
             }
             _ => self.conf.given(key).map(str::to_owned),
         };
-        typed
-            .or_else(|| self.computed(key))
-            .or_else(|| self.conf.value(key).map(str::to_owned))
+        typed.or_else(|| self.computed(key)).or_else(|| self.conf.value(key).map(str::to_owned))
     }
 
     /// Defaults that depend on other values.
@@ -260,12 +183,8 @@ impl Scenario {
             }
             "spark.executor.memoryOverhead" => format!("{}m", layout.overhead_bytes / MIB),
             "spark.buffer.pageSize" => format_size(layout.page_bytes),
-            "spark.shuffle.io.connectionTimeout" => {
-                self.conf.value("spark.network.timeout")?.into()
-            }
-            _ => constants(&self.profile)
-                .get(key.strip_prefix("profile.")?)?
-                .to_string(),
+            "spark.shuffle.io.connectionTimeout" => self.conf.value("spark.network.timeout")?.into(),
+            _ => constants(&self.profile).get(key.strip_prefix("profile.")?)?.to_string(),
         })
     }
 }

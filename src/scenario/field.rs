@@ -35,27 +35,15 @@ pub struct Field {
 
 impl Field {
     pub const fn new(name: &'static str, holds: Holds, about: &'static str) -> Self {
-        Self {
-            name,
-            holds,
-            default: None,
-            required: false,
-            about,
-        }
+        Self { name, holds, default: None, required: false, about }
     }
 
     pub const fn or(self, default: &'static str) -> Self {
-        Self {
-            default: Some(default),
-            ..self
-        }
+        Self { default: Some(default), ..self }
     }
 
     pub const fn required(self) -> Self {
-        Self {
-            required: true,
-            ..self
-        }
+        Self { required: true, ..self }
     }
 }
 
@@ -64,15 +52,11 @@ impl Holds {
     pub fn number(self, text: &str) -> Option<f64> {
         // `1.000` is one to some people and a thousand to others.
         let ambiguous = text.trim().split_once('.').is_some_and(|(whole, rest)| {
-            (1..=3).contains(&whole.len())
-                && rest.len() == 3
-                && rest.bytes().all(|b| b.is_ascii_digit())
+            (1..=3).contains(&whole.len()) && rest.len() == 3 && rest.bytes().all(|b| b.is_ascii_digit())
         });
         match self {
             Self::Count(..) | Self::Size(..) if ambiguous => None,
-            Self::Count(..) => units::parse_count(text)
-                .filter(|n| (n - n.round()).abs() <= n * 1e-12)
-                .map(f64::round),
+            Self::Count(..) => units::parse_count(text).filter(|n| (n - n.round()).abs() <= n * 1e-12).map(f64::round),
             Self::Size(..) => units::parse_bytes(text).map(f64::round),
             Self::Number(..) => units::parse_number(text),
             Self::Time => units::parse_seconds(text),
@@ -86,20 +70,13 @@ impl Holds {
             Self::Flag => &["true", "false"],
             _ => return None,
         };
-        words
-            .iter()
-            .copied()
-            .find(|word| word.eq_ignore_ascii_case(text.trim()))
+        words.iter().copied().find(|word| word.eq_ignore_ascii_case(text.trim()))
     }
 
     /// What is allowed, to follow "must be".
     pub fn describe(self) -> String {
         match self {
-            Self::Count(min, max) => format!(
-                "a whole number from {} to {}",
-                format_count(min),
-                format_count(max)
-            ),
+            Self::Count(min, max) => format!("a whole number from {} to {}", format_count(min), format_count(max)),
             Self::Size(min, max) => {
                 format!("a size from {} to {}", format_size(min), format_size(max))
             }
@@ -139,17 +116,12 @@ impl Holds {
 
     /// Checks a value and all within it. `name` is its key.
     pub fn check(self, name: &str, node: &Node) -> Result<(), Problem> {
-        let wrong = |found: String| {
-            Err(Problem::at(
-                &node.span,
-                format!("{name} must be {}, not {found}", self.describe()),
-            ))
-        };
+        let wrong =
+            |found: String| Err(Problem::at(&node.span, format!("{name} must be {}, not {found}", self.describe())));
         match (self, &node.value) {
-            (Self::List(_, most), Value::List(items)) if items.len() > most => wrong(format!(
-                "{}, which is past the limit",
-                format_count(items.len() as u64)
-            )),
+            (Self::List(_, most), Value::List(items)) if items.len() > most => {
+                wrong(format!("{}, which is past the limit", format_count(items.len() as u64)))
+            }
             (Self::List(item, _), _) => node.items().iter().try_for_each(|n| item.check(name, n)),
             (Self::Table(fields), Value::Table(_)) => Table::new(node, fields).check(name),
             (Self::Step, Value::Table(_)) => super::steps::check(node),
@@ -178,17 +150,11 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn new(node: &'a Node, fields: &'static [Field]) -> Self {
-        Self {
-            node: Some(node),
-            fields: [fields, &[]],
-        }
+        Self { node: Some(node), fields: [fields, &[]] }
     }
 
     pub fn and(self, more: &'static [Field]) -> Self {
-        Self {
-            fields: [self.fields[0], more],
-            ..self
-        }
+        Self { fields: [self.fields[0], more], ..self }
     }
 
     fn fields(&self) -> impl Iterator<Item = &'static Field> + Clone {
@@ -214,19 +180,10 @@ impl<'a> Table<'a> {
     pub fn check(&self, name: &str) -> Result<(), Problem> {
         for entry in self.node.map_or(&[][..], Node::entries) {
             let unknown = || Problem::at(&entry.key_span, self.unknown(name, &entry.key));
-            self.field(&entry.key)
-                .ok_or_else(unknown)?
-                .holds
-                .check(&entry.key, &entry.node)?;
+            self.field(&entry.key).ok_or_else(unknown)?.holds.check(&entry.key, &entry.node)?;
         }
-        match self
-            .fields()
-            .find(|field| field.required && !self.has(field.name))
-        {
-            Some(field) => Err(self.problem(
-                field.name,
-                format!("{name} needs `{}`: {}", field.name, field.about),
-            )),
+        match self.fields().find(|field| field.required && !self.has(field.name)) {
+            Some(field) => Err(self.problem(field.name, format!("{name} needs `{}`: {}", field.name, field.about))),
             None => Ok(()),
         }
     }
@@ -249,9 +206,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn text(&self, key: &str) -> Option<&'a str> {
-        self.node(key)
-            .and_then(Node::text)
-            .or_else(|| self.field(key)?.default)
+        self.node(key).and_then(Node::text).or_else(|| self.field(key)?.default)
     }
 
     pub fn string(&self, key: &str) -> Option<String> {
@@ -293,9 +248,6 @@ impl<'a> Table<'a> {
             Some(Holds::Table(fields)) => fields,
             _ => &[],
         };
-        Self {
-            node: self.node(key),
-            fields: [fields, &[]],
-        }
+        Self { node: self.node(key), fields: [fields, &[]] }
     }
 }

@@ -164,10 +164,9 @@ impl Op {
 
     pub fn second_input(&self) -> Option<Input> {
         match *self {
-            Self::Join { with, .. }
-            | Self::Union { with }
-            | Self::RddJoin { with }
-            | Self::Cogroup { with } => Some(with),
+            Self::Join { with, .. } | Self::Union { with } | Self::RddJoin { with } | Self::Cogroup { with } => {
+                Some(with)
+            }
             _ => None,
         }
     }

@@ -15,10 +15,7 @@ pub fn read_cluster(table: &Table) -> Result<Cluster, Problem> {
         .ok_or_else(|| {
             table.problem(
                 "spark",
-                format!(
-                    "spark must be a release from 2.4 to 4.x, such as \"3.5\", not {}",
-                    quote(release)
-                ),
+                format!("spark must be a release from 2.4 to 4.x, such as \"3.5\", not {}", quote(release)),
             )
         })?;
     let manager = match table.word("manager") {
@@ -43,9 +40,7 @@ pub fn read_cluster(table: &Table) -> Result<Cluster, Problem> {
             Some("python") => Language::Python,
             _ => Language::Jvm,
         },
-        java: table
-            .whole("java")
-            .unwrap_or(if spark < SparkVersion(3, 3) { 8 } else { 17 }) as u8,
+        java: table.whole("java").unwrap_or(if spark < SparkVersion(3, 3) { 8 } else { 17 }) as u8,
         nodes: table.sure("nodes") as u32,
         node_cores: table.sure("node_cores") as u32,
         node_memory_bytes,
@@ -56,9 +51,7 @@ pub fn read_cluster(table: &Table) -> Result<Cluster, Problem> {
         },
         poll_interval_s,
         min_allocation_bytes,
-        allocation_step_bytes: table
-            .whole("allocation_step")
-            .unwrap_or(min_allocation_bytes),
+        allocation_step_bytes: table.whole("allocation_step").unwrap_or(min_allocation_bytes),
         max_allocation_bytes: table.whole("max_allocation").unwrap_or(node_memory_bytes),
         disk_bytes_per_s: table.number("disk_rate"),
         network_bytes_per_s: table.number("network_rate"),
@@ -105,9 +98,7 @@ pub fn read_profile(node: Option<&Node>) -> Result<Profile, Problem> {
     for entry in node.entries() {
         let Some(default) = constants.get(&*entry.key) else {
             let advice = suggestion(&entry.key, constants.keys().map(String::as_str));
-            let advice = advice
-                .as_deref()
-                .unwrap_or(". `shufflesim schema` lists them");
+            let advice = advice.as_deref().unwrap_or(". `shufflesim schema` lists them");
             return Err(Problem::at(
                 &entry.key_span,
                 format!("the profile has no constant {}{advice}", quote(&entry.key)),
@@ -115,16 +106,8 @@ pub fn read_profile(node: Option<&Node>) -> Result<Profile, Problem> {
         };
         let holds = constant_holds(&entry.key);
         holds.check(&entry.key, &entry.node)?;
-        let number = entry
-            .node
-            .text()
-            .and_then(|text| holds.number(text))
-            .unwrap_or_default();
-        let value = if default.is_u64() {
-            Value::from(number as u64)
-        } else {
-            number.into()
-        };
+        let number = entry.node.text().and_then(|text| holds.number(text)).unwrap_or_default();
+        let value = if default.is_u64() { Value::from(number as u64) } else { number.into() };
         constants.insert(entry.key.to_string(), value);
     }
     serde_json::from_value(constants.into())

@@ -82,50 +82,31 @@ impl Scenario {
             )));
         }
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let file = Arc::new(File {
-            text,
-            origin: origin.into(),
-        });
+        let file = Arc::new(File { text, origin: origin.into() });
         Self::read_file(&file).map_err(|problem| problem.report(&file.text, origin))
     }
 
     fn read_file(file: &Arc<File>) -> Result<Self, Problem> {
         let root = Node::parse(&file.text)?;
-        if let Some(format) = root
-            .get("format")
-            .filter(|f| f.text().and_then(|n| n.parse().ok()) > Some(1))
-        {
-            return Err(Problem::at(
-                &format.span,
-                "this file is in a newer format than 1. Upgrade shufflesim",
-            ));
+        if let Some(format) = root.get("format").filter(|f| f.text().and_then(|n| n.parse().ok()) > Some(1)) {
+            return Err(Problem::at(&format.span, "this file is in a newer format than 1. Upgrade shufflesim"));
         }
         let mut scenario = Self::read(file, &root)?;
         let table = Table::new(&root, format::SCENARIO);
         let setting = |entry: &tree::Entry| {
             let at_name = |message| Problem::at(&entry.key_span, message);
             if path::is_path(&entry.key) {
-                return Err(at_name(format!(
-                    "{} is no Spark setting. Move it out of [conf]",
-                    quote(&entry.key)
-                )));
+                return Err(at_name(format!("{} is no Spark setting. Move it out of [conf]", quote(&entry.key))));
             }
             change::check_setting_name(&entry.key).map_err(at_name)?;
-            let text = entry.node.text().ok_or_else(|| {
-                format!(
-                    "{} takes one value. To try several, put it under [sweep]",
-                    quote(&entry.key)
-                )
-            });
+            let text = entry
+                .node
+                .text()
+                .ok_or_else(|| format!("{} takes one value. To try several, put it under [sweep]", quote(&entry.key)));
             text.and_then(|text| conf::Entry::new(&entry.key, text))
                 .map_err(|message| Problem::at(&entry.node.span, message))
         };
-        scenario.conf.overlay(
-            questions::keyed(&table, "conf")?
-                .iter()
-                .map(setting)
-                .collect::<Result<_, _>>()?,
-        );
+        scenario.conf.overlay(questions::keyed(&table, "conf")?.iter().map(setting).collect::<Result<_, _>>()?);
         questions::check(&scenario, &table)?;
         Ok(scenario)
     }
@@ -134,21 +115,12 @@ impl Scenario {
     fn read(file: &Arc<File>, root: &Node) -> Result<Self, Problem> {
         let table = Table::new(root, format::SCENARIO);
         table.check("a scenario")?;
-        if let Some(empty) = ["source", "step"]
-            .into_iter()
-            .find(|key| table.items(key).is_empty())
-        {
+        if let Some(empty) = ["source", "step"].into_iter().find(|key| table.items(key).is_empty()) {
             return Err(table.problem(empty, format!("a scenario needs at least one [[{empty}]]")));
         }
         let cluster = machines::read_cluster(&table.table("cluster"))?;
         let sources = sources::read(table.items("source"))?;
-        let stem = || {
-            std::path::Path::new(&file.origin)
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into()
-        };
+        let stem = || std::path::Path::new(&file.origin).file_stem().unwrap_or_default().to_string_lossy().into();
         Ok(Self {
             name: table.string("name").unwrap_or_else(stem),
             description: table.string("description").unwrap_or_default(),
@@ -188,20 +160,11 @@ impl Scenario {
                 unread[index] = false;
             }
         }
-        let unread = self
-            .sources
-            .iter()
-            .zip(unread)
-            .filter(|(_, unread)| *unread);
+        let unread = self.sources.iter().zip(unread).filter(|(_, unread)| *unread);
         let mut warnings = self.conf.warnings();
-        warnings.extend(
-            unread.map(|(source, _)| format!("no step reads the source {}", quote(&source.name))),
-        );
+        warnings.extend(unread.map(|(source, _)| format!("no step reads the source {}", quote(&source.name))));
         if self.code.python_worker_bytes > 0 && self.cluster.language == Language::Jvm {
-            warnings.push(
-                "code.python_worker does nothing without language = \"python\" under [cluster]"
-                    .into(),
-            );
+            warnings.push("code.python_worker does nothing without language = \"python\" under [cluster]".into());
         }
         warnings
     }

@@ -12,11 +12,7 @@ pub struct OpFormat {
 }
 
 const fn op(name: &'static str, about: &'static str, fields: &'static [Field]) -> OpFormat {
-    OpFormat {
-        name,
-        about,
-        fields,
-    }
+    OpFormat { name, about, fields }
 }
 
 /// What every step takes.
@@ -31,40 +27,15 @@ pub const STEP: &[Field] = &[
     Field::new("wait", Time, "on a job's last step: time in which only the driver works, before the job starts").or("0s"),
 ];
 
-const WIDTH: Field = Field::new(
-    "partitions",
-    PARTITIONS,
-    "partitions of the shuffle; Spark's setting unless given",
-);
+const WIDTH: Field = Field::new("partitions", PARTITIONS, "partitions of the shuffle; Spark's setting unless given");
 const EXACT_WIDTH: Field = Field::new("partitions", PARTITIONS, "partitions to make").required();
-const WITH: Field =
-    Field::new("with", Text, "the source or earlier step on the right side").required();
-const SALT: Field = Field::new(
-    "salt",
-    Count(1, limits::PARTITIONS),
-    "ways to split each key",
-)
-.or("1");
+const WITH: Field = Field::new("with", Text, "the source or earlier step on the right side").required();
+const SALT: Field = Field::new("salt", Count(1, limits::PARTITIONS), "ways to split each key").or("1");
 const HOT_ONLY: Field = Field::new("salt_hot_only", Flag, "split only the hot keys").or("false");
-const PAYLOAD: Field = Field::new(
-    "payload_bytes",
-    ROW_SIZE,
-    "the new payload width; the same unless given",
-);
-const COPIES: Field = Field::new(
-    "copies",
-    Number(0.0, 1e3),
-    "copies of its input that the function holds",
-)
-.or("1");
-const LEVELS: &[&str] = &[
-    "MEMORY_ONLY",
-    "MEMORY_ONLY_SER",
-    "MEMORY_AND_DISK",
-    "MEMORY_AND_DISK_SER",
-    "DISK_ONLY",
-    "OFF_HEAP",
-];
+const PAYLOAD: Field = Field::new("payload_bytes", ROW_SIZE, "the new payload width; the same unless given");
+const COPIES: Field = Field::new("copies", Number(0.0, 1e3), "copies of its input that the function holds").or("1");
+const LEVELS: &[&str] =
+    &["MEMORY_ONLY", "MEMORY_ONLY_SER", "MEMORY_AND_DISK", "MEMORY_AND_DISK_SER", "DISK_ONLY", "OFF_HEAP"];
 
 #[rustfmt::skip]
 pub const OPS: &[OpFormat] = &[
@@ -130,6 +101,5 @@ pub const OPS: &[OpFormat] = &[
 ];
 
 pub fn find(name: &str) -> Option<&'static OpFormat> {
-    OPS.iter()
-        .find(|op| op.name.eq_ignore_ascii_case(name.trim()))
+    OPS.iter().find(|op| op.name.eq_ignore_ascii_case(name.trim()))
 }

@@ -20,18 +20,8 @@ pub struct Path {
     pub default: Option<&'static str>,
 }
 
-const SECTIONS: [&str; 10] = [
-    "cluster",
-    "code",
-    "source",
-    "step",
-    "profile",
-    "prices",
-    "limits",
-    "name",
-    "description",
-    "measured_from",
-];
+const SECTIONS: [&str; 10] =
+    ["cluster", "code", "source", "step", "profile", "prices", "limits", "name", "description", "measured_from"];
 
 /// Whether the key is a path into the scenario, as opposed to a setting's name.
 pub fn is_path(key: &str) -> bool {
@@ -44,30 +34,21 @@ pub fn stray(key: &str) -> Option<String> {
     let advice = suggestion(first, SECTIONS.into_iter().chain(["variant", "heap_share"]));
     let general = ". Write a Spark setting in full, or a path such as cluster.nodes, source.NAME.rows or step.1.salt";
     let advice = advice.or_else(|| (first == key).then(|| general.into()))?;
-    Some(format!(
-        "{} is neither a Spark setting nor a part of a scenario{advice}",
-        quote(first)
-    ))
+    Some(format!("{} is neither a Spark setting nor a part of a scenario{advice}", quote(first)))
 }
 
 /// The source or step that `rest` starts with, by name or by number from 1, and what follows it.
 fn item<'a>(root: &Node, section: &str, rest: &'a str) -> Result<(usize, &'a str), String> {
     let items = root.list(section);
-    let names = items
-        .iter()
-        .map(|item| item.get("name").and_then(Node::text));
+    let names = items.iter().map(|item| item.get("name").and_then(Node::text));
     // Names may hold dots, so the longest that fits is meant.
     let by_name = (names.clone().enumerate())
         .filter_map(|(i, name)| Some((i, rest.strip_prefix(name?)?.strip_prefix('.')?)))
         .min_by_key(|(_, tail)| tail.len());
-    let (first, tail) = rest.split_once('.').ok_or_else(|| {
-        format!("name a {section} and one of its keys, as in {section}.1.partitions")
-    })?;
-    let by_number = first
-        .parse()
-        .ok()
-        .filter(|n| (1..=items.len()).contains(n))
-        .map(|n: usize| (n - 1, tail));
+    let (first, tail) = rest
+        .split_once('.')
+        .ok_or_else(|| format!("name a {section} and one of its keys, as in {section}.1.partitions"))?;
+    let by_number = first.parse().ok().filter(|n| (1..=items.len()).contains(n)).map(|n: usize| (n - 1, tail));
     by_name.or(by_number).ok_or_else(|| {
         let advice = suggestion(first, names.flatten())
             .unwrap_or_else(|| format!(". Use its name, or its number from 1 to {}", items.len()));
@@ -82,21 +63,13 @@ impl Path {
         match section {
             "profile" => {
                 parts.push(Part::Key(rest.into()));
-                Ok(Self {
-                    parts,
-                    holds: constant_holds(rest),
-                    default: None,
-                })
+                Ok(Self { parts, holds: constant_holds(rest), default: None })
             }
             "source" | "step" => {
                 let (index, rest) = item(root, section, rest)?;
                 parts.push(Part::Index(index));
                 let node = &root.list(section)[index];
-                let table = if section == "step" {
-                    steps::table(node)
-                } else {
-                    Table::new(node, SOURCE)
-                };
+                let table = if section == "step" { steps::table(node) } else { Table::new(node, SOURCE) };
                 Self::descend(parts, table, table.text("op").unwrap_or(section), rest)
             }
             _ => Self::descend(Vec::new(), Table::new(root, SCENARIO), "a scenario", key),
@@ -104,37 +77,22 @@ impl Path {
     }
 
     fn descend(mut parts: Vec<Part>, table: Table, name: &str, path: &str) -> Result<Self, String> {
-        let (key, rest) = path
-            .split_once('.')
-            .map_or((path, None), |(key, rest)| (key, Some(rest)));
+        let (key, rest) = path.split_once('.').map_or((path, None), |(key, rest)| (key, Some(rest)));
         let field = table.field(key).ok_or_else(|| table.unknown(name, key))?;
         parts.push(Part::Key(key.into()));
         match (field.holds, rest) {
-            (holds, None) => Ok(Self {
-                parts,
-                holds,
-                default: field.default,
-            }),
+            (holds, None) => Ok(Self { parts, holds, default: field.default }),
             (Holds::Table(_), Some(rest)) => Self::descend(parts, table.table(key), key, rest),
             (Holds::List(item, _), Some(rest)) => {
                 let next = table.items(key).len();
                 let index = rest.parse().ok().filter(|&index| index <= next);
-                parts.push(Part::Index(index.ok_or_else(|| {
-                    format!(
-                        "the place in `{key}` must be from 0 to {next}, not {}",
-                        quote(rest)
-                    )
-                })?));
-                Ok(Self {
-                    parts,
-                    holds: *item,
-                    default: None,
-                })
+                parts
+                    .push(Part::Index(index.ok_or_else(|| {
+                        format!("the place in `{key}` must be from 0 to {next}, not {}", quote(rest))
+                    })?));
+                Ok(Self { parts, holds: *item, default: None })
             }
-            (_, Some(rest)) => Err(format!(
-                "`{key}` is one value, with no {} in it",
-                quote(rest)
-            )),
+            (_, Some(rest)) => Err(format!("`{key}` is one value, with no {} in it", quote(rest))),
         }
     }
 
@@ -162,10 +120,7 @@ impl Path {
                 let text = value.text().unwrap_or_default().to_ascii_lowercase();
                 parent.retain(|other| !displaces(key, &text, other));
                 if key == "hot" && parent.get("values").is_some() {
-                    parent
-                        .slot("values")
-                        .items_mut()
-                        .truncate(value.items().len());
+                    parent.slot("values").items_mut().truncate(value.items().len());
                 }
                 *parent.slot(key) = value;
             }
@@ -181,8 +136,7 @@ impl Path {
 /// Whether setting `key` to `value` leaves its neighbour `other` without meaning.
 fn displaces(key: &str, value: &str, other: &str) -> bool {
     match (key, value) {
-        ("op", _) => ops::find(value)
-            .is_some_and(|op| !op.fields.iter().chain(ops::STEP).any(|f| f.name == other)),
+        ("op", _) => ops::find(value).is_some_and(|op| !op.fields.iter().chain(ops::STEP).any(|f| f.name == other)),
         ("distribution", "uniform") => other == "exponent",
         ("distribution", "unique") => ["exponent", "count", "hot", "values"].contains(&other),
         ("partitions", _) => ["files", "bytes"].contains(&other),

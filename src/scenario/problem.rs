@@ -13,18 +13,12 @@ pub struct Problem {
 
 impl Problem {
     pub fn at(span: &Span, message: impl Into<String>) -> Self {
-        Self {
-            span: span.clone(),
-            message: message.into(),
-        }
+        Self { span: span.clone(), message: message.into() }
     }
 
     pub fn syntax(error: &toml::de::Error, text: &str) -> Self {
         let cause = error.message();
-        let line = error
-            .span()
-            .map_or("", |span| &text[line_around(text, span.start)])
-            .trim();
+        let line = error.span().map_or("", |span| &text[line_around(text, span.start)]).trim();
         let advice = if cause.contains("recurs") {
             "A scenario may nest 80 deep at most"
         } else if cause.contains("duplicate") {
@@ -37,20 +31,14 @@ impl Problem {
             "The line holds a no-break or other special space. Type plain spaces instead"
         } else if line.contains(['“', '”', '‘', '’']) {
             "Use straight quotes"
-        } else if line.contains("spark-submit")
-            || line.starts_with("spark.")
-            || line.starts_with("--")
-        {
+        } else if line.contains("spark-submit") || line.starts_with("spark.") || line.starts_with("--") {
             "Write a setting as \"spark.executor.memory\" = \"8g\", or pass Spark's own formats with --settings"
         } else if line.starts_with("{\"Event\"") {
             "For an event log, use `shufflesim import`"
         } else {
             "Write key = value, with text and sizes in quotes, as in node_memory = \"64g\""
         };
-        Self::at(
-            &error.span(),
-            format!("this is not valid TOML: {cause}. {advice}"),
-        )
+        Self::at(&error.span(), format!("this is not valid TOML: {cause}. {advice}"))
     }
 
     /// With the offending line of `text`, which came from `origin`.
@@ -64,11 +52,9 @@ impl Problem {
         // Only so much of a long line is worth showing.
         let from = text.floor_char_boundary(start.saturating_sub(60).max(line.start));
         let to = text.floor_char_boundary((start + 100).min(line.end));
-        let marked =
-            start.min(to) - from..text.floor_char_boundary(span.end.max(start)).min(to) - from;
-        let snippet = Snippet::source(&text[from..to])
-            .line_start(number)
-            .annotation(AnnotationKind::Primary.span(marked));
+        let marked = start.min(to) - from..text.floor_char_boundary(span.end.max(start)).min(to) - from;
+        let snippet =
+            Snippet::source(&text[from..to]).line_start(number).annotation(AnnotationKind::Primary.span(marked));
         let title = format!("{origin}:{number}: {}", self.message);
         let report = [Level::ERROR.no_name().primary_title(title).element(snippet)];
         InputError(Renderer::plain().term_width(400).render(&report))

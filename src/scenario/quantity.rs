@@ -32,21 +32,16 @@ pub fn read(root: &Node, key: &str, text: Option<&str>) -> Option<(Dimension, Op
             Holds::Number(..) => Dimension::Real,
             _ => return None,
         };
-        return Some((
-            dimension,
-            text.and_then(|text| holds.number(text.trim_matches(['[', ']']))),
-        ));
+        return Some((dimension, text.and_then(|text| holds.number(text.trim_matches(['[', ']'])))));
     }
     let text = text.unwrap_or_default();
     Some(match conf::find(key)?.kind {
-        Kind::Size { bare_bytes, .. } => (
-            Dimension::Bytes,
-            parse_spark_size(text, bare_bytes).map(|n| n as f64 * bare_bytes as f64),
-        ),
-        Kind::Time { bare_micros, .. } => (
-            Dimension::Seconds,
-            parse_spark_time(text, bare_micros).map(|n| n as f64 * bare_micros as f64 / 1e6),
-        ),
+        Kind::Size { bare_bytes, .. } => {
+            (Dimension::Bytes, parse_spark_size(text, bare_bytes).map(|n| n as f64 * bare_bytes as f64))
+        }
+        Kind::Time { bare_micros, .. } => {
+            (Dimension::Seconds, parse_spark_time(text, bare_micros).map(|n| n as f64 * bare_micros as f64 / 1e6))
+        }
         Kind::Int { .. } => (Dimension::Whole, parse_number(text)),
         Kind::Float { .. } => (Dimension::Real, parse_number(text)),
         _ => return None,

@@ -15,23 +15,13 @@ use crate::units::quote;
 /// The entries of a table whose keys are settings or paths.
 pub fn keyed(table: &Table, section: &str) -> Result<Vec<Entry>, Problem> {
     let entries = table.node(section).map(Node::flatten).unwrap_or_default();
-    let most = if section == "conf" {
-        limits::SETTINGS
-    } else {
-        limits::CHANGES
-    };
+    let most = if section == "conf" { limits::SETTINGS } else { limits::CHANGES };
     if entries.len() > most {
-        return Err(table.problem(
-            section,
-            format!("{section} has more keys than the limit of {most}"),
-        ));
+        return Err(table.problem(section, format!("{section} has more keys than the limit of {most}")));
     }
     let mut seen = std::collections::HashSet::new();
     match entries.iter().find(|entry| !seen.insert(entry.key.clone())) {
-        Some(twice) => Err(Problem::at(
-            &twice.key_span,
-            format!("{} is given twice. Keep one", quote(&twice.key)),
-        )),
+        Some(twice) => Err(Problem::at(&twice.key_span, format!("{} is given twice. Keep one", quote(&twice.key)))),
         None => Ok(entries),
     }
 }
@@ -51,18 +41,11 @@ pub fn read(root: &Node) -> Result<Study, Problem> {
             measure: table.string("measure"),
         }
     };
-    let current_name = |name: &str| {
-        conf::find(name)
-            .map_or(name, |setting| setting.name)
-            .to_owned()
-    };
+    let current_name = |name: &str| conf::find(name).map_or(name, |setting| setting.name).to_owned();
     Ok(Study {
         sweep: keyed(file, "sweep")?.iter().map(axis).collect(),
         variants: read_variants(file.items("variant"))?,
-        days: keyed(file, "days")?
-            .iter()
-            .map(|entry| read_day(root, entry))
-            .collect::<Result<_, _>>()?,
+        days: keyed(file, "days")?.iter().map(|entry| read_day(root, entry)).collect::<Result<_, _>>()?,
         prices: file.has("prices").then(|| Prices {
             currency: prices.string("currency").unwrap_or_default(),
             gb_hour: prices.sure("gb_hour"),
@@ -87,53 +70,26 @@ pub fn read(root: &Node) -> Result<Study, Problem> {
 fn read_variants(nodes: &[Node]) -> Result<Vec<Variant>, Problem> {
     let mut variants: Vec<Variant> = Vec::new();
     for table in nodes.iter().map(|node| Table::new(node, VARIANT)) {
-        let (name, set) = (
-            table.string("name").unwrap_or_default(),
-            keyed(&table, "set")?,
-        );
+        let (name, set) = (table.string("name").unwrap_or_default(), keyed(&table, "set")?);
         if variants.iter().any(|other| other.name == name) {
-            return Err(table.problem(
-                "name",
-                format!("two variants are named {}. Rename one", quote(&name)),
-            ));
+            return Err(table.problem("name", format!("two variants are named {}. Rename one", quote(&name))));
         }
         if let Some(entry) = set.iter().find(|entry| entry.key.trim() == "variant") {
-            return Err(Problem::at(
-                &entry.key_span,
-                "a variant cannot set another. Repeat the other's changes here",
-            ));
+            return Err(Problem::at(&entry.key_span, "a variant cannot set another. Repeat the other's changes here"));
         }
-        let changes = set
-            .iter()
-            .map(|entry| (entry.key.to_string(), entry.node.to_text()))
-            .collect();
-        variants.push(Variant {
-            name,
-            changes,
-            reading: table.flag("reading"),
-        });
+        let changes = set.iter().map(|entry| (entry.key.to_string(), entry.node.to_text())).collect();
+        variants.push(Variant { name, changes, reading: table.flag("reading") });
     }
     Ok(variants)
 }
 
 fn read_day(root: &Node, entry: &Entry) -> Result<DayRange, Problem> {
     check_key(root, &entry.key).map_err(|message| Problem::at(&entry.key_span, message))?;
-    let ends: Vec<_> = entry
-        .node
-        .items()
-        .iter()
-        .map(|end| quantity::read(root, &entry.key, Some(end.text()?))?.1)
-        .collect();
+    let ends: Vec<_> =
+        entry.node.items().iter().map(|end| quantity::read(root, &entry.key, Some(end.text()?))?.1).collect();
     match ends[..] {
-        [Some(low), Some(high)] if low <= high => Ok(DayRange {
-            key: entry.key.to_string(),
-            low,
-            high,
-        }),
-        _ => Err(Problem::at(
-            &entry.node.span,
-            "write what varies from day to day as two numbers, [low, high]",
-        )),
+        [Some(low), Some(high)] if low <= high => Ok(DayRange { key: entry.key.to_string(), low, high }),
+        _ => Err(Problem::at(&entry.node.span, "write what varies from day to day as two numbers, [low, high]")),
     }
 }
 
@@ -149,58 +105,32 @@ pub fn check_key(root: &Node, key: &str) -> Result<(), String> {
 pub fn check(scenario: &Scenario, file: &Table) -> Result<(), Problem> {
     let tried = |changes: &[(&str, &str)], node: &Node| {
         let mut changed = scenario.clone();
-        changed.apply(changes).map_err(|problem| Problem {
-            span: problem.span.or(node.span.clone()),
-            ..problem
-        })?;
+        changed.apply(changes).map_err(|problem| Problem { span: problem.span.or(node.span.clone()), ..problem })?;
         Ok(changed.root)
     };
     let mut roots = vec![scenario.root.clone()];
     for (variant, node) in scenario.study.variants.iter().zip(file.items("variant")) {
-        roots.push(tried(
-            &[("variant", &variant.name)],
-            node.get("set").unwrap_or(node),
-        )?);
+        roots.push(tried(&[("variant", &variant.name)], node.get("set").unwrap_or(node))?);
     }
     let days = keyed(file, "days")?;
     for end in 0..2 {
-        let texts: Vec<_> = days
-            .iter()
-            .map(|day| day.node.items()[end].to_text())
-            .collect();
-        let changes: Vec<_> = days
-            .iter()
-            .zip(&texts)
-            .map(|(day, text)| (&*day.key, text.as_str()))
-            .collect();
+        let texts: Vec<_> = days.iter().map(|day| day.node.items()[end].to_text()).collect();
+        let changes: Vec<_> = days.iter().zip(&texts).map(|(day, text)| (&*day.key, text.as_str())).collect();
         if let Some(node) = file.node("days") {
-            tried(
-                &changes,
-                if let [only] = &days[..] {
-                    &only.node
-                } else {
-                    node
-                },
-            )?;
+            tried(&changes, if let [only] = &days[..] { &only.node } else { node })?;
         }
     }
     let known = |key: &str, span| match check_key(&scenario.root, key) {
-        Err(message) if roots.iter().all(|root| check_key(root, key).is_err()) => {
-            Err(Problem::at(span, message))
-        }
+        Err(message) if roots.iter().all(|root| check_key(root, key).is_err()) => Err(Problem::at(span, message)),
         _ => Ok(()),
     };
     let axes = keyed(file, "sweep")?;
     for entry in &axes {
         known(&entry.key, &entry.key_span)?;
         if matches!(&entry.node.value, Value::List(values) if values.is_empty()) {
-            return Err(Problem::at(
-                &entry.node.span,
-                "an axis needs at least one value",
-            ));
+            return Err(Problem::at(&entry.node.span, "an axis needs at least one value"));
         }
     }
     let kept = file.table("limits").items("keep");
-    kept.iter()
-        .try_for_each(|node| known(node.text().unwrap_or_default(), &node.span))
+    kept.iter().try_for_each(|node| known(node.text().unwrap_or_default(), &node.span))
 }

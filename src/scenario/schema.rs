@@ -9,7 +9,8 @@ use crate::conf::{self, Kind};
 use serde_json::{Map, Value, json};
 
 pub fn json_schema() -> Value {
-    let mut schema = json!({ "$schema": "https://json-schema.org/draft/2020-12/schema", "title": "shufflesim scenario" });
+    let mut schema =
+        json!({ "$schema": "https://json-schema.org/draft/2020-12/schema", "title": "shufflesim scenario" });
     merge(&mut schema, table(SCENARIO.iter()));
     merge(&mut schema["properties"]["conf"], settings());
     merge(&mut schema["properties"]["profile"], profile());
@@ -28,9 +29,7 @@ fn table<'a>(fields: impl Iterator<Item = &'a Field> + Clone) -> Value {
         let mut schema = value(field.holds);
         schema["description"] = field.about.into();
         if let Some(default) = field.default {
-            let typed = serde_json::from_str(default)
-                .ok()
-                .filter(|_| !matches!(field.holds, Holds::Text));
+            let typed = serde_json::from_str(default).ok().filter(|_| !matches!(field.holds, Holds::Text));
             schema["default"] = typed.unwrap_or_else(|| default.into());
         }
         (field.name.to_owned(), schema)
@@ -83,10 +82,7 @@ fn settings() -> Value {
             Kind::Word(_) | Kind::Text => json!("string"),
             _ => json!(["integer", "string"]),
         };
-        (
-            setting.name.to_owned(),
-            json!({ "type": types, "description": setting.about }),
-        )
+        (setting.name.to_owned(), json!({ "type": types, "description": setting.about }))
     });
     json!({ "properties": properties.collect::<Map<_, _>>() })
 }
@@ -95,9 +91,7 @@ fn profile() -> Value {
     let mut constants = schemars::schema_for!(Profile).to_value()["properties"].take();
     for (name, schema) in constants.as_object_mut().into_iter().flatten() {
         merge(schema, value(constant_holds(name)));
-        schema
-            .as_object_mut()
-            .map(|schema| schema.shift_remove("format"));
+        schema.as_object_mut().map(|schema| schema.shift_remove("format"));
     }
     json!({ "properties": constants, "additionalProperties": false })
 }

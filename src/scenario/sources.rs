@@ -15,10 +15,7 @@ pub fn read(nodes: &[Node]) -> Result<Vec<Source>, Problem> {
         let table = Table::new(node, SOURCE);
         let source = read_source(&table)?;
         if !names.insert(table.text("name")) {
-            return Err(table.problem(
-                "name",
-                format!("two sources are named {}. Rename one", quote(&source.name)),
-            ));
+            return Err(table.problem("name", format!("two sources are named {}. Rename one", quote(&source.name))));
         }
         Ok(source)
     };
@@ -26,18 +23,11 @@ pub fn read(nodes: &[Node]) -> Result<Vec<Source>, Problem> {
 }
 
 fn read_source(table: &Table) -> Result<Source, Problem> {
-    let splits = match (
-        table.whole("partitions"),
-        table.whole("files"),
-        table.whole("bytes"),
-    ) {
+    let splits = match (table.whole("partitions"), table.whole("files"), table.whole("bytes")) {
         (Some(partitions), None, None) => Splits::Partitions(partitions as u32),
         (None, Some(files), Some(bytes)) => Splits::Files { files, bytes },
         _ => {
-            return Err(table.problem(
-                "files",
-                "a source needs either `partitions`, or both `files` and `bytes`",
-            ));
+            return Err(table.problem("files", "a source needs either `partitions`, or both `files` and `bytes`"));
         }
     };
     let large = table.table("large_rows");
@@ -52,25 +42,13 @@ fn read_source(table: &Table) -> Result<Source, Problem> {
         object_bytes: table.whole("object_bytes"),
         large_rows: (large.whole("count").zip(large.whole("payload_bytes")))
             .filter(|(count, _)| *count > 0)
-            .map(|(count, payload_bytes)| LargeRows {
-                count,
-                payload_bytes,
-            }),
+            .map(|(count, payload_bytes)| LargeRows { count, payload_bytes }),
     };
-    if source
-        .large_rows
-        .is_some_and(|large| large.count > source.rows)
-    {
-        return Err(large.problem(
-            "count",
-            "there are more large rows than rows. Lower this count",
-        ));
+    if source.large_rows.is_some_and(|large| large.count > source.rows) {
+        return Err(large.problem("count", "there are more large rows than rows. Lower this count"));
     }
-    let row_bytes = (source.payload_bytes + source.key_bytes.unwrap_or(8))
-        .max(source.object_bytes.unwrap_or(0));
-    let large_bytes = source
-        .large_rows
-        .map_or(0.0, |l| l.count as f64 * l.payload_bytes as f64);
+    let row_bytes = (source.payload_bytes + source.key_bytes.unwrap_or(8)).max(source.object_bytes.unwrap_or(0));
+    let large_bytes = source.large_rows.map_or(0.0, |l| l.count as f64 * l.payload_bytes as f64);
     if source.rows as f64 * row_bytes as f64 + large_bytes > DATA_BYTES as f64 {
         let message = format!(
             "these rows add up to more than the limit of {} for a source. Lower `rows` or their width",
@@ -83,13 +61,11 @@ fn read_source(table: &Table) -> Result<Source, Problem> {
 
 /// The distribution that a `keys` table names or implies.
 pub fn distribution_name(table: &Table) -> &'static str {
-    table
-        .word("distribution")
-        .unwrap_or(match (table.has("exponent"), table.has("count")) {
-            (true, _) => "zipf",
-            (false, true) => "uniform",
-            (false, false) => "unique",
-        })
+    table.word("distribution").unwrap_or(match (table.has("exponent"), table.has("count")) {
+        (true, _) => "zipf",
+        (false, true) => "uniform",
+        (false, false) => "unique",
+    })
 }
 
 pub fn read_keys(table: &Table) -> Result<Keys, Problem> {
@@ -100,67 +76,37 @@ pub fn read_keys(table: &Table) -> Result<Keys, Problem> {
         ("uniform", Some(count), None) => Distribution::Uniform { count },
         ("zipf", Some(count), Some(exponent)) => Distribution::Zipf { count, exponent },
         ("unique", Some(_), _) => {
-            return wrong(
-                "count",
-                "unique keys are as many as the rows. Remove `count`, or choose uniform or zipf",
-            );
+            return wrong("count", "unique keys are as many as the rows. Remove `count`, or choose uniform or zipf");
         }
         ("unique" | "uniform", _, Some(_)) => {
-            return wrong(
-                "exponent",
-                "only zipf keys have an exponent. Remove it, or set distribution = \"zipf\"",
-            );
+            return wrong("exponent", "only zipf keys have an exponent. Remove it, or set distribution = \"zipf\"");
         }
         (_, None, _) => {
-            return wrong(
-                "distribution",
-                "these keys need `count`, the number of keys to draw from",
-            );
+            return wrong("distribution", "these keys need `count`, the number of keys to draw from");
         }
         _ => return wrong("distribution", "zipf keys need `exponent`, such as 1.1"),
     };
-    let hot: Vec<f64> = table
-        .texts("hot")
-        .filter_map(|text| SHARE.number(text))
-        .collect();
+    let hot: Vec<f64> = table.texts("hot").filter_map(|text| SHARE.number(text)).collect();
     if distribution == Distribution::Unique && !hot.is_empty() {
-        return wrong(
-            "hot",
-            "unique keys cannot be hot. Set distribution = \"uniform\" and a `count`",
-        );
+        return wrong("hot", "unique keys cannot be hot. Set distribution = \"uniform\" and a `count`");
     }
     let nulls = table.sure("nulls");
     let taken = nulls + hot.iter().sum::<f64>();
     if taken > 1.0 + 1e-9 {
         return wrong(
             "hot",
-            &format!(
-                "hot and null keys take {:.1}% of the rows. Their shares must add up to 1 at most",
-                taken * 100.0
-            ),
+            &format!("hot and null keys take {:.1}% of the rows. Their shares must add up to 1 at most", taken * 100.0),
         );
     }
     if table.items("values").len() > hot.len() {
-        return wrong(
-            "values",
-            "there are more values than hot keys. Give each value a share in `hot`",
-        );
+        return wrong("values", "there are more values than hot keys. Give each value a share in `hot`");
     }
-    Ok(Keys {
-        distribution,
-        hot,
-        values: read_values(table)?,
-        nulls,
-    })
+    Ok(Keys { distribution, hot, values: read_values(table)?, nulls })
 }
 
 fn read_values(table: &Table) -> Result<Vec<KeyValue>, Problem> {
-    let all_whole = table
-        .texts("values")
-        .all(|text| text.parse::<i64>().is_ok_and(|n| n.to_string() == text));
-    let key_type = table
-        .word("type")
-        .unwrap_or(if all_whole { "long" } else { "string" });
+    let all_whole = table.texts("values").all(|text| text.parse::<i64>().is_ok_and(|n| n.to_string() == text));
+    let key_type = table.word("type").unwrap_or(if all_whole { "long" } else { "string" });
     let read = |node: &Node| {
         let text = node.text().unwrap_or_default();
         let value = match key_type {
@@ -169,13 +115,7 @@ fn read_values(table: &Table) -> Result<Vec<KeyValue>, Problem> {
             _ => Some(KeyValue::Text(text.into())),
         };
         value.ok_or_else(|| {
-            Problem::at(
-                &node.span,
-                format!(
-                    "{} is no {key_type}. Correct it, or set type = \"string\"",
-                    quote(text)
-                ),
-            )
+            Problem::at(&node.span, format!("{} is no {key_type}. Correct it, or set type = \"string\"", quote(text)))
         })
     };
     table.items("values").iter().map(read).collect()

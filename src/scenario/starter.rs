@@ -50,12 +50,7 @@ pub struct Starter {
     #[arg(long, value_name = "SHARE")]
     hot: Option<String>,
     /// The number of executors
-    #[arg(
-        long,
-        alias = "num-executors",
-        value_name = "COUNT",
-        default_value = "10"
-    )]
+    #[arg(long, alias = "num-executors", value_name = "COUNT", default_value = "10")]
     executors: String,
     /// Each executor's cores
     #[arg(long, value_name = "COUNT", default_value = "4")]
@@ -76,9 +71,7 @@ const KEY_BYTES: u64 = 8;
 
 fn number(flag: &str, holds: Holds, text: &Option<String>) -> Result<Option<f64>, InputError> {
     let Some(text) = text else { return Ok(None) };
-    holds
-        .check(flag, &Node::scalar(text))
-        .map_err(|problem| InputError(problem.message))?;
+    holds.check(flag, &Node::scalar(text)).map_err(|problem| InputError(problem.message))?;
     Ok(holds.number(text))
 }
 
@@ -96,44 +89,34 @@ impl Starter {
             ("spark.executor.cores", &self.executor_cores),
         ];
         if self.manager == "local" {
-            changes.extend([
-                ("spark.executor.instances", DEFAULT),
-                ("spark.executor.memory", DEFAULT),
-            ]);
+            changes.extend([("spark.executor.instances", DEFAULT), ("spark.executor.memory", DEFAULT)]);
         }
         changes.push((self.heap_setting(), &self.executor_memory));
         Scenario::parse(&self.text()?, "the starter")?.with(&changes)
     }
 
     fn heap_setting(&self) -> &'static str {
-        if self.manager == "local" {
-            "spark.driver.memory"
-        } else {
-            "spark.executor.memory"
-        }
+        if self.manager == "local" { "spark.driver.memory" } else { "spark.executor.memory" }
     }
 
     fn text(&self) -> Result<String, InputError> {
         let data = number("--data", Holds::Size(MIB, DATA_BYTES), &self.data)?.map(|n| n as u64);
-        let given_rows = number(
-            "--rows",
-            Holds::Count(1, DATA_BYTES / DEFAULT_ROW_BYTES),
-            &self.rows,
-        )?
-        .map(|n| n as u64);
+        let given_rows =
+            number("--rows", Holds::Count(1, DATA_BYTES / DEFAULT_ROW_BYTES), &self.rows)?.map(|n| n as u64);
         let rows = given_rows.unwrap_or(data.unwrap_or(100 * GIB) / DEFAULT_ROW_BYTES);
         let row_bytes = data.map_or(DEFAULT_ROW_BYTES, |bytes| bytes / rows);
         let payload_bytes = row_bytes.checked_sub(KEY_BYTES).ok_or_else(|| {
-            InputError(format!("--data leaves {row_bytes} bytes for each of --rows, less than a key's 8. Give the uncompressed size"))
+            InputError(format!(
+                "--data leaves {row_bytes} bytes for each of --rows, less than a key's 8. Give the uncompressed size"
+            ))
         })?;
         let given_keys = number("--distinct-keys", ROWS, &self.distinct_keys)?;
         let keys = given_keys.map_or(rows / 100, |n| n as u64).max(1);
         let hot = number("--hot", SHARE, &self.hot)?.filter(|share| *share > 0.0);
         let tasks = |bytes: u64| bytes.div_ceil(256 * MIB).clamp(1, PARTITIONS);
 
-        let kind = clap::ValueEnum::to_possible_value(&self.job)
-            .map(|v| v.get_name().replace('-', "_"))
-            .unwrap_or_default();
+        let kind =
+            clap::ValueEnum::to_possible_value(&self.job).map(|v| v.get_name().replace('-', "_")).unwrap_or_default();
         let mut text = format!(
             r#"# Simulate this with `shufflesim run FILE`, chart it with `sweep`, or look for a fix with `tune`.
 name = "My {kind} job"
@@ -165,11 +148,7 @@ keys = {{ distribution = "uniform", count = {}, hot = [{}] }}
             tasks(rows * row_bytes),
             grouped(keys),
             hot.map(|share| share.to_string()).unwrap_or_default(),
-            language = if self.job == Job::ApplyInPandas {
-                "python"
-            } else {
-                "jvm"
-            },
+            language = if self.job == Job::ApplyInPandas { "python" } else { "jvm" },
         );
         if self.job == Job::Join {
             let rows = keys + u64::from(hot.is_some());
@@ -196,11 +175,7 @@ keys = {{ distribution = "uniform", count = {}, hot = [{}] }}
              # Guesses. Correct each value above, then delete its entry here."
         );
         let guesses = [
-            (
-                data.is_none() && given_rows.is_none(),
-                "source.events.rows",
-                "Count the rows that reach the shuffle",
-            ),
+            (data.is_none() && given_rows.is_none(), "source.events.rows", "Count the rows that reach the shuffle"),
             (
                 data.is_none() || given_rows.is_none(),
                 "source.events.payload_bytes",
@@ -211,22 +186,12 @@ keys = {{ distribution = "uniform", count = {}, hot = [{}] }}
                 "source.events.compression_ratio",
                 "In Spark UI's SQL tab, divide the exchange's data size by its shuffle bytes written",
             ),
-            (
-                given_keys.is_none(),
-                "source.events.keys.count",
-                "SELECT approx_count_distinct(key) FROM your_table",
-            ),
-            (
-                self.job == Job::Join,
-                "source.lookup.payload_bytes",
-                "Add up the widths of the joined table's columns",
-            ),
+            (given_keys.is_none(), "source.events.keys.count", "SELECT approx_count_distinct(key) FROM your_table"),
+            (self.job == Job::Join, "source.lookup.payload_bytes", "Add up the widths of the joined table's columns"),
         ];
         for (_, key, measure) in guesses.iter().filter(|(guessed, ..)| *guessed) {
-            let _ = write!(
-                text,
-                "\n[[assumed]]\nkey = \"{key}\"\nwhy = \"A starting guess\"\nmeasure = \"{measure}\"\n"
-            );
+            let _ =
+                write!(text, "\n[[assumed]]\nkey = \"{key}\"\nwhy = \"A starting guess\"\nmeasure = \"{measure}\"\n");
         }
         Ok(text)
     }
@@ -237,22 +202,13 @@ impl Scenario {
     pub(crate) fn fit_cluster(&self) -> Result<Self, InputError> {
         let layout = Layout::unchecked(self);
         let each_bytes = layout.container_bytes + layout.driver_container_bytes;
-        let node_bytes = each_bytes
-            .next_power_of_two()
-            .max(self.cluster.node_memory_bytes);
+        let node_bytes = each_bytes.next_power_of_two().max(self.cluster.node_memory_bytes);
         let node_cores = layout.cores.max(self.cluster.node_cores);
         let per_node = ((node_bytes - layout.driver_container_bytes) / layout.container_bytes)
             .min((node_cores / layout.cores).into());
-        let executors = if layout.executors_wanted >= i32::MAX as u32 {
-            100
-        } else {
-            layout.executors_wanted
-        };
-        let nodes = if self.cluster.manager == Manager::Local {
-            1
-        } else {
-            u64::from(executors).div_ceil(per_node).max(1)
-        };
+        let executors = if layout.executors_wanted >= i32::MAX as u32 { 100 } else { layout.executors_wanted };
+        let nodes =
+            if self.cluster.manager == Manager::Local { 1 } else { u64::from(executors).div_ceil(per_node).max(1) };
         self.with(&[
             ("cluster.nodes", nodes.to_string()),
             ("cluster.node_cores", node_cores.to_string()),

@@ -11,23 +11,13 @@ use std::collections::BTreeMap;
 /// A step with the keys of its `op`.
 pub fn table(node: &Node) -> Table<'_> {
     let common = Table::new(node, STEP);
-    common.and(
-        common
-            .text("op")
-            .and_then(ops::find)
-            .map_or(&[], |op| op.fields),
-    )
+    common.and(common.text("op").and_then(ops::find).map_or(&[], |op| op.fields))
 }
 
 pub fn check(node: &Node) -> Result<(), Problem> {
     let step = table(node);
     let names = OPS.iter().map(|op| op.name);
-    let all = || {
-        format!(
-            ". The steps are {}",
-            names.clone().collect::<Vec<_>>().join(", ")
-        )
-    };
+    let all = || format!(". The steps are {}", names.clone().collect::<Vec<_>>().join(", "));
     let Some(typed) = step.text("op") else {
         return Err(step.problem("op", format!("a step needs `op`{}", all())));
     };
@@ -35,22 +25,11 @@ pub fn check(node: &Node) -> Result<(), Problem> {
         let advice = suggestion(typed, names.clone()).unwrap_or_else(all);
         step.problem("op", format!("there is no step {}{advice}", quote(typed)))
     })?;
-    for entry in node
-        .entries()
-        .iter()
-        .filter(|e| step.field(&e.key).is_none())
-    {
-        let takers = OPS
-            .iter()
-            .filter(|op| op.fields.iter().any(|f| *f.name == *entry.key));
+    for entry in node.entries().iter().filter(|e| step.field(&e.key).is_none()) {
+        let takers = OPS.iter().filter(|op| op.fields.iter().any(|f| *f.name == *entry.key));
         let takers: Vec<&str> = takers.map(|op| op.name).collect();
         if !takers.is_empty() {
-            let message = format!(
-                "{} takes no `{}`. It belongs on {}",
-                op.name,
-                entry.key,
-                takers.join(", ")
-            );
+            let message = format!("{} takes no `{}`. It belongs on {}", op.name, entry.key, takers.join(", "));
             return Err(Problem::at(&entry.key_span, message));
         }
     }
@@ -66,43 +45,24 @@ struct Earlier<'a> {
 impl Earlier<'_> {
     /// A name, or a step's number from 1.
     fn find(&self, step: &Table, key: &str, name: &str) -> Result<Input, Problem> {
-        let numbered = || {
-            name.parse()
-                .ok()
-                .filter(|n| (1..=self.steps.len()).contains(n))
-        };
-        let found = self
-            .names
-            .get(name)
-            .copied()
-            .or_else(|| numbered().map(|n| Input::Step(n - 1)));
+        let numbered = || name.parse().ok().filter(|n| (1..=self.steps.len()).contains(n));
+        let found = self.names.get(name).copied().or_else(|| numbered().map(|n| Input::Step(n - 1)));
         found.ok_or_else(|| {
             let advice = suggestion(name, self.names.keys().copied());
-            let advice = advice
-                .as_deref()
-                .unwrap_or(". Give that name to a source, or to a step above this one");
-            step.problem(
-                key,
-                format!("no source or earlier step is named {}{advice}", quote(name)),
-            )
+            let advice = advice.as_deref().unwrap_or(". Give that name to a source, or to a step above this one");
+            step.problem(key, format!("no source or earlier step is named {}{advice}", quote(name)))
         })
     }
 
     fn rows_from(&self, step: &Table, key: &str) -> Result<Input, Problem> {
         let input = match step.text(key) {
             Some(name) => self.find(step, key, name)?,
-            None => self
-                .steps
-                .len()
-                .checked_sub(1)
-                .map_or(Input::Source(0), Input::Step),
+            None => self.steps.len().checked_sub(1).map_or(Input::Source(0), Input::Step),
         };
         match input {
             Input::Step(i) if matches!(self.steps[i].op, Op::Collect) => Err(step.problem(
                 key,
-                format!(
-                    "collect leaves no rows for this step. Name a source or another step in `{key}`"
-                ),
+                format!("collect leaves no rows for this step. Name a source or another step in `{key}`"),
             )),
             _ => Ok(input),
         }
@@ -111,36 +71,20 @@ impl Earlier<'_> {
     fn after(&self, step: &Table) -> Result<Option<Vec<usize>>, Problem> {
         let index = |name: &str| match self.find(step, "after", name)? {
             Input::Step(i) => Ok(i),
-            Input::Source(_) => Err(step.problem(
-                "after",
-                format!("{} is a source; `after` names steps", quote(name)),
-            )),
+            Input::Source(_) => Err(step.problem("after", format!("{} is a source; `after` names steps", quote(name)))),
         };
-        step.has("after")
-            .then(|| step.texts("after").map(index).collect())
-            .transpose()
+        step.has("after").then(|| step.texts("after").map(index).collect()).transpose()
     }
 }
 
 pub fn read(nodes: &[Node], sources: &[Source], language: Language) -> Result<Vec<Step>, Problem> {
-    let named = sources
-        .iter()
-        .enumerate()
-        .map(|(i, s)| (s.name.as_str(), Input::Source(i)));
-    let mut earlier = Earlier {
-        names: named.collect(),
-        steps: Vec::with_capacity(nodes.len()),
-    };
+    let named = sources.iter().enumerate().map(|(i, s)| (s.name.as_str(), Input::Source(i)));
+    let mut earlier = Earlier { names: named.collect(), steps: Vec::with_capacity(nodes.len()) };
     for (index, node) in nodes.iter().enumerate() {
         let step = table(node);
         let op = operation::read(&step, || earlier.rows_from(&step, "with"))?;
-        if language == Language::Jvm
-            && matches!(op, Op::MapInPandas { .. } | Op::ApplyInPandas { .. })
-        {
-            return Err(step.problem(
-                "op",
-                "this step runs in Python. Set language = \"python\" under [cluster]",
-            ));
+        if language == Language::Jvm && matches!(op, Op::MapInPandas { .. } | Op::ApplyInPandas { .. }) {
+            return Err(step.problem("op", "this step runs in Python. Set language = \"python\" under [cluster]"));
         }
         earlier.steps.push(Step {
             name: step.string("name"),
@@ -155,13 +99,9 @@ pub fn read(nodes: &[Node], sources: &[Source], language: Language) -> Result<Ve
         if let Some(name) = step.text("name")
             && earlier.names.insert(name, Input::Step(index)).is_some()
         {
-            return Err(step.problem(
-                "name",
-                format!(
-                    "{} already names a source or step. Choose another name",
-                    quote(name)
-                ),
-            ));
+            return Err(
+                step.problem("name", format!("{} already names a source or step. Choose another name", quote(name)))
+            );
         }
     }
     check_jobs(nodes, &earlier.steps)?;
@@ -171,10 +111,7 @@ pub fn read(nodes: &[Node], sources: &[Source], language: Language) -> Result<Ve
 /// All that a step reads.
 pub fn inputs(step: &Step) -> impl Iterator<Item = Input> {
     let with = match step.op {
-        Op::Join { with, .. }
-        | Op::Union { with }
-        | Op::RddJoin { with }
-        | Op::Cogroup { with } => Some(with),
+        Op::Join { with, .. } | Op::Union { with } | Op::RddJoin { with } | Op::Cogroup { with } => Some(with),
         _ => None,
     };
     with.into_iter().chain([step.input])
@@ -190,25 +127,13 @@ fn check_jobs(nodes: &[Node], steps: &[Step]) -> Result<(), Problem> {
     for (i, step) in steps.iter().enumerate() {
         let problem = |key: &str, message: String| Err(table(&nodes[i]).problem(key, message));
         if !ends_job[i] && (step.after.is_some() || step.wait_s > 0.0) {
-            let key = if step.after.is_some() {
-                "after"
-            } else {
-                "wait"
-            };
-            return problem(
-                key,
-                format!(
-                    "`{key}` belongs on the last step of a job, but a later step reads this one"
-                ),
-            );
+            let key = if step.after.is_some() { "after" } else { "wait" };
+            return problem(key, format!("`{key}` belongs on the last step of a job, but a later step reads this one"));
         }
         if let Some(open) = step.after.iter().flatten().find(|&&other| !ends_job[other]) {
             return problem(
                 "after",
-                format!(
-                    "step {} does not end a job, since a later step reads it. Name that job's last step",
-                    open + 1
-                ),
+                format!("step {} does not end a job, since a later step reads it. Name that job's last step", open + 1),
             );
         }
     }

@@ -11,69 +11,30 @@ fn scenario() -> Scenario {
 
 /// All that a simulation reads.
 fn meaning(s: &Scenario) -> String {
-    let conf: std::collections::BTreeMap<_, _> =
-        s.conf.entries().map(|e| (&e.name, &e.text)).collect();
-    format!(
-        "{:?}",
-        (&s.cluster, conf, &s.code, &s.profile, &s.sources, &s.steps)
-    )
+    let conf: std::collections::BTreeMap<_, _> = s.conf.entries().map(|e| (&e.name, &e.text)).collect();
+    format!("{:?}", (&s.cluster, conf, &s.code, &s.profile, &s.sources, &s.steps))
 }
 
 #[test]
 fn units_and_dotted_keys_are_read() {
     let s = scenario();
     assert_eq!(s.conf.int("spark.executor.cores"), Some(4));
-    assert_eq!(
-        s.sources[0].keys.distribution,
-        Distribution::Zipf {
-            count: 50_000,
-            exponent: 1.1
-        }
-    );
-    assert_eq!(
-        (s.code.task_heap_bytes, s.profile.cpu_speed),
-        (100 << 20, 1.5)
-    );
-    assert_eq!(
-        s.study.sweep[0],
-        ("spark.executor.memory".into(), "4g,8g".into())
-    );
+    assert_eq!(s.sources[0].keys.distribution, Distribution::Zipf { count: 50_000, exponent: 1.1 });
+    assert_eq!((s.code.task_heap_bytes, s.profile.cpu_speed), (100 << 20, 1.5));
+    assert_eq!(s.study.sweep[0], ("spark.executor.memory".into(), "4g,8g".into()));
     assert_eq!((s.study.days[0].low, s.study.days[0].high), (2e6, 4e6));
-    for rows in [
-        "3e9",
-        "3b",
-        "3 billion",
-        "3,000,000,000",
-        "3_000_000_000",
-        "3000m",
-    ] {
-        assert_eq!(
-            s.with(&[("source.orders.rows", rows)]).unwrap().sources[0].rows,
-            3_000_000_000
-        );
+    for rows in ["3e9", "3b", "3 billion", "3,000,000,000", "3_000_000_000", "3000m"] {
+        assert_eq!(s.with(&[("source.orders.rows", rows)]).unwrap().sources[0].rows, 3_000_000_000);
     }
     for size in ["1.5g", "1536 MiB", "1.5GB", "1.5Gi", "1610612736"] {
-        assert_eq!(
-            s.with(&[("code.broadcast", size)])
-                .unwrap()
-                .code
-                .broadcast_bytes,
-            1536 << 20
-        );
+        assert_eq!(s.with(&[("code.broadcast", size)]).unwrap().code.broadcast_bytes, 1536 << 20);
     }
 }
 
 #[test]
 fn a_byte_order_mark_and_crlf_change_nothing() {
-    let windows = Scenario::parse(
-        &format!("\u{feff}{}", TEXT.replace('\n', "\r\n")),
-        "job.toml",
-    )
-    .unwrap();
-    assert_eq!(
-        (meaning(&windows), windows.to_toml()),
-        (meaning(&scenario()), TEXT.into())
-    );
+    let windows = Scenario::parse(&format!("\u{feff}{}", TEXT.replace('\n', "\r\n")), "job.toml").unwrap();
+    assert_eq!((meaning(&windows), windows.to_toml()), (meaning(&scenario()), TEXT.into()));
 }
 
 #[test]
@@ -84,112 +45,40 @@ fn a_mistake_is_reported_with_its_line_its_text_and_what_to_do() {
         ("nodes = 2", "nodes\u{a0}= 2", "Type plain spaces"),
         ("nodes = 2", "```toml", "Remove Markdown's"),
         ("nodes = 2", "nodes = 2.5", "a whole number"),
-        (
-            "nodes = 2",
-            "\"spark.task.cpus\" = 2",
-            "belong under [conf]",
-        ),
+        ("nodes = 2", "\"spark.task.cpus\" = 2", "belong under [conf]"),
         ("spark = \"3.5.7\"", "spark = \"1.6\"", "from 2.4 to 4.x"),
-        (
-            "node_memory = \"64g\"",
-            "node_memory = 64",
-            "for GiB write \"64g\"",
-        ),
-        (
-            "node_memory = \"64g\"",
-            "node_memory = 64g",
-            "sizes in quotes",
-        ),
-        (
-            "spark.executor.cores = 4",
-            "spark.executor.core = 4",
-            "Did you mean spark.executor.cores?",
-        ),
-        (
-            "spark.executor.cores = 4",
-            "spark.executor.cores = [2, 4]",
-            "put it under [sweep]",
-        ),
-        (
-            "spark.executor.cores = 4",
-            "spark.executor.memory = \"1g\"",
-            "is given twice",
-        ),
-        (
-            "spark.executor.cores = 4",
-            "spark.driver.memory = \"1.5g\"",
-            "such as 1536m",
-        ),
-        (
-            "spark.executor.cores = 4",
-            "spark.driver.memory = \"17t\"",
-            "at most 16t",
-        ),
-        (
-            "spark.executor.cores = 4",
-            "spark.memory.fraction = 1.2",
-            "from 0 to 1",
-        ),
+        ("node_memory = \"64g\"", "node_memory = 64", "for GiB write \"64g\""),
+        ("node_memory = \"64g\"", "node_memory = 64g", "sizes in quotes"),
+        ("spark.executor.cores = 4", "spark.executor.core = 4", "Did you mean spark.executor.cores?"),
+        ("spark.executor.cores = 4", "spark.executor.cores = [2, 4]", "put it under [sweep]"),
+        ("spark.executor.cores = 4", "spark.executor.memory = \"1g\"", "is given twice"),
+        ("spark.executor.cores = 4", "spark.driver.memory = \"1.5g\"", "such as 1536m"),
+        ("spark.executor.cores = 4", "spark.driver.memory = \"17t\"", "at most 16t"),
+        ("spark.executor.cores = 4", "spark.memory.fraction = 1.2", "from 0 to 1"),
         ("cpu_speed = 1.5", "cpu_speed = 0", "a number from 0.001"),
         ("rows = 3_000_000", "rows = 3e14", "limit of 1.0 PiB"),
         ("rows = 3_000_000", "rows = 3.000", "a whole number"),
-        (
-            "compression_ratio = 2.0",
-            "compression_ratio = nan",
-            "must be a number",
-        ),
-        (
-            "compression_ratio = 2.0",
-            "compression_ratio = \"2,5\"",
-            "must be a number",
-        ),
+        ("compression_ratio = 2.0", "compression_ratio = nan", "must be a number"),
+        ("compression_ratio = 2.0", "compression_ratio = \"2,5\"", "must be a number"),
         ("hot = [0.4]", "hot = [40]", "For 40% write 0.4"),
         ("hot = [0.4]", "hot = [0.6, 0.6]", "add up to 1 at most"),
         ("\"zipf\"", "\"uniform\"", "only zipf keys have an exponent"),
         ("op = \"join\"", "op = \"jion\"", "Did you mean `join`?"),
-        (
-            "with = \"users\"",
-            "with = \"user\"",
-            "Did you mean `users`?",
-        ),
-        (
-            "with = \"users\"",
-            "with = \"lists\"",
-            "a step above this one",
-        ),
-        (
-            "how = \"left\"",
-            "wait = \"2s\"",
-            "belongs on the last step of a job",
-        ),
+        ("with = \"users\"", "with = \"user\"", "Did you mean `users`?"),
+        ("with = \"users\"", "with = \"lists\"", "a step above this one"),
+        ("how = \"left\"", "wait = \"2s\"", "belongs on the last step of a job"),
         ("salt = 2", "level = \"DISK_ONLY\"", "It belongs on cache"),
-        (
-            "op = \"aggregate\"",
-            "op = \"map_in_pandas\"",
-            "Set language = \"python\"",
-        ),
+        ("op = \"aggregate\"", "op = \"map_in_pandas\"", "Set language = \"python\""),
         ("name = \"lists\"", "name = \"users\"", "already names"),
-        (
-            "\"step.lists.salt\"",
-            "\"step.list.salt\"",
-            "Did you mean `lists`?",
-        ),
-        (
-            "\"spark.executor.cores\" = 2",
-            "\"spark.executor.cores\" = 0",
-            "from 1 to 4096",
-        ),
+        ("\"step.lists.salt\"", "\"step.list.salt\"", "Did you mean `lists`?"),
+        ("\"spark.executor.cores\" = 2", "\"spark.executor.cores\" = 0", "from 1 to 4096"),
         ("[\"2m\", \"4m\"]", "[\"4m\", \"2m\"]", "[low, high]"),
         ("name = \"Orders\"", "format = 2", "Upgrade shufflesim"),
     ] {
         let line = TEXT[..TEXT.find(right).unwrap()].matches('\n').count() + 1;
-        let error = Scenario::parse(&TEXT.replacen(right, wrong, 1), "job.toml")
-            .unwrap_err()
-            .to_string();
+        let error = Scenario::parse(&TEXT.replacen(right, wrong, 1), "job.toml").unwrap_err().to_string();
         assert!(
-            error.starts_with(&format!("job.toml:{line}: "))
-                && error.contains(wrong)
-                && error.contains(advice),
+            error.starts_with(&format!("job.toml:{line}: ")) && error.contains(wrong) && error.contains(advice),
             "{error}"
         );
     }
@@ -200,14 +89,9 @@ fn input_past_a_limit_is_refused_by_name() {
     for (more, expected) in [
         ("#".repeat(8 << 20), "larger than the limit"),
         (format!("measure = {}", "[".repeat(100_000)), "nest 80 deep"),
-        (
-            "[[step]]\nop = 'sort'\n".repeat(limits::STEPS),
-            "at most 20,000",
-        ),
+        ("[[step]]\nop = 'sort'\n".repeat(limits::STEPS), "at most 20,000"),
     ] {
-        let error = Scenario::parse(&(TEXT.to_owned() + &more), "job.toml")
-            .unwrap_err()
-            .to_string();
+        let error = Scenario::parse(&(TEXT.to_owned() + &more), "job.toml").unwrap_err().to_string();
         assert!(error.contains(expected) && error.len() < 1000, "{error}");
     }
 }
@@ -237,15 +121,9 @@ fn changes_reach_the_typed_values_and_the_written_file() {
         assert_eq!(changed.value(key).as_deref(), Some(value));
         assert_ne!(meaning(&changed), meaning(&scenario()), "{key}");
         let text = changed.to_toml();
-        assert_eq!(
-            meaning(&Scenario::parse(&text, "saved.toml").unwrap()),
-            meaning(&changed),
-            "{text}"
-        );
+        assert_eq!(meaning(&Scenario::parse(&text, "saved.toml").unwrap()), meaning(&changed), "{text}");
         assert!(
-            text.contains("# for containers")
-                && text.contains("# the heap")
-                && text.contains("rows = 3_000_000"),
+            text.contains("# for containers") && text.contains("# the heap") && text.contains("rows = 3_000_000"),
             "{text}"
         );
     }
@@ -260,22 +138,10 @@ fn a_variant_lies_under_the_other_changes_and_the_heap_share_over_them() {
         ("variant", "Counted"),
     ];
     let changed = scenario().with(&changes).unwrap();
-    assert!(matches!(
-        changed.steps[..],
-        [Step {
-            op: Op::Aggregate { .. },
-            ..
-        }]
-    ));
+    assert!(matches!(changed.steps[..], [Step { op: Op::Aggregate { .. }, .. }]));
     assert_eq!(changed.conf.int("spark.executor.cores"), Some(3));
-    assert_eq!(
-        changed.quantity("spark.executor.memory"),
-        Some((Dimension::Bytes, (9u64 << 30) as f64))
-    );
-    assert_eq!(
-        changed.quantity("spark.executor.memoryOverhead"),
-        Some((Dimension::Bytes, (3u64 << 30) as f64))
-    );
+    assert_eq!(changed.quantity("spark.executor.memory"), Some((Dimension::Bytes, (9u64 << 30) as f64)));
+    assert_eq!(changed.quantity("spark.executor.memoryOverhead"), Some((Dimension::Bytes, (3u64 << 30) as f64)));
 }
 
 #[test]
@@ -287,22 +153,9 @@ fn a_changed_value_is_no_longer_marked_as_measured() {
 
 #[test]
 fn a_key_that_is_taken_out_has_its_default() {
-    let plain = scenario()
-        .with(&[
-            ("spark.executor.memory", "default"),
-            ("step.2.salt", "default"),
-        ])
-        .unwrap();
-    let values = [
-        "spark.executor.memory",
-        "step.2.salt",
-        "spark.executor.memoryOverhead",
-        "cluster.max_allocation",
-    ];
-    assert_eq!(
-        values.map(|key| plain.value(key).unwrap()),
-        ["1g", "1", "384m", "64g"]
-    );
+    let plain = scenario().with(&[("spark.executor.memory", "default"), ("step.2.salt", "default")]).unwrap();
+    let values = ["spark.executor.memory", "step.2.salt", "spark.executor.memoryOverhead", "cluster.max_allocation"];
+    assert_eq!(values.map(|key| plain.value(key).unwrap()), ["1g", "1", "384m", "64g"]);
 }
 
 #[test]
@@ -324,10 +177,7 @@ fn a_change_that_names_nothing_is_refused() {
 #[test]
 fn a_scenario_can_be_shared_between_threads() {
     let s = scenario();
-    assert_eq!(
-        std::thread::scope(|scope| scope.spawn(|| s.name()).join().unwrap()),
-        "Orders"
-    );
+    assert_eq!(std::thread::scope(|scope| scope.spawn(|| s.name()).join().unwrap()), "Orders");
 }
 
 proptest! {

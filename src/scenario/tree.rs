@@ -33,35 +33,21 @@ pub struct Entry {
 impl Node {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let root = DeTable::parse(text).map_err(|error| Problem::syntax(&error, text))?;
-        Ok(Self {
-            span: None,
-            value: table(root.get_ref(), true),
-        })
+        Ok(Self { span: None, value: table(root.get_ref(), true) })
     }
 
     /// A change's value: a TOML list or table if it opens like one, else plain text.
     pub fn typed(text: &str) -> Self {
-        let nested = text
-            .trim()
-            .starts_with(['[', '{'])
-            .then(|| DeValue::parse(text.trim()).ok());
-        nested
-            .flatten()
-            .map_or_else(|| Self::scalar(text), |value| node(&value, false))
+        let nested = text.trim().starts_with(['[', '{']).then(|| DeValue::parse(text.trim()).ok());
+        nested.flatten().map_or_else(|| Self::scalar(text), |value| node(&value, false))
     }
 
     pub fn scalar(text: &str) -> Self {
-        Self {
-            span: None,
-            value: Value::Scalar(text.into()),
-        }
+        Self { span: None, value: Value::Scalar(text.into()) }
     }
 
     pub fn table(entries: Vec<Entry>) -> Self {
-        Self {
-            span: None,
-            value: Value::Table(Arc::new(entries)),
-        }
+        Self { span: None, value: Value::Table(Arc::new(entries)) }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -83,9 +69,7 @@ impl Node {
         if !matches!(self.value, Value::List(_)) {
             self.value = Value::List(Arc::new(vec![self.clone()]));
         }
-        let Value::List(items) = &mut self.value else {
-            unreachable!()
-        };
+        let Value::List(items) = &mut self.value else { unreachable!() };
         Arc::make_mut(items)
     }
 
@@ -100,17 +84,12 @@ impl Node {
         if !matches!(self.value, Value::Table(_)) {
             self.value = Value::Table(Arc::default());
         }
-        let Value::Table(entries) = &mut self.value else {
-            unreachable!()
-        };
+        let Value::Table(entries) = &mut self.value else { unreachable!() };
         Arc::make_mut(entries)
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.entries()
-            .iter()
-            .find(|e| *e.key == *key)
-            .map(|e| &e.node)
+        self.entries().iter().find(|e| *e.key == *key).map(|e| &e.node)
     }
 
     /// The items under a key; none if it is absent.
@@ -121,21 +100,11 @@ impl Node {
     /// The node under a key, made an empty list if it is absent.
     pub fn slot(&mut self, key: &str) -> &mut Self {
         let entries = self.entries_mut();
-        let index = entries
-            .iter()
-            .position(|e| *e.key == *key)
-            .unwrap_or_else(|| {
-                let node = Self {
-                    span: None,
-                    value: Value::List(Arc::default()),
-                };
-                entries.push(Entry {
-                    key: key.into(),
-                    key_span: None,
-                    node,
-                });
-                entries.len() - 1
-            });
+        let index = entries.iter().position(|e| *e.key == *key).unwrap_or_else(|| {
+            let node = Self { span: None, value: Value::List(Arc::default()) };
+            entries.push(Entry { key: key.into(), key_span: None, node });
+            entries.len() - 1
+        });
         &mut entries[index].node
     }
 
@@ -147,10 +116,7 @@ impl Node {
     pub fn flatten(&self) -> Vec<Entry> {
         let flat = |entry: &Entry| match entry.node.value {
             Value::Table(_) => (entry.node.flatten().into_iter())
-                .map(|inner| Entry {
-                    key: format!("{}.{}", entry.key, inner.key).into(),
-                    ..inner
-                })
+                .map(|inner| Entry { key: format!("{}.{}", entry.key, inner.key).into(), ..inner })
                 .collect(),
             _ => vec![entry.clone()],
         };
@@ -164,23 +130,16 @@ impl Node {
                 let plain = text.parse::<i64>().is_ok_and(|n| n.to_string() == **text)
                     || text.parse::<bool>().is_ok()
                     || text.contains('.') && text.bytes().all(|b| b.is_ascii_digit() || b == b'.');
-                plain
-                    .then(|| text.parse().ok())
-                    .flatten()
-                    .unwrap_or_else(|| (**text).into())
+                plain.then(|| text.parse().ok()).flatten().unwrap_or_else(|| (**text).into())
             }
             Value::List(items) => items.iter().map(Self::to_toml).collect(),
-            Value::Table(entries) => entries
-                .iter()
-                .map(|e| (&*e.key, e.node.to_toml()))
-                .collect(),
+            Value::Table(entries) => entries.iter().map(|e| (&*e.key, e.node.to_toml())).collect(),
         }
     }
 
     /// As text that `typed` reads back.
     pub fn to_text(&self) -> String {
-        self.text()
-            .map_or_else(|| self.to_toml().to_string(), str::to_owned)
+        self.text().map_or_else(|| self.to_toml().to_string(), str::to_owned)
     }
 }
 
@@ -197,19 +156,14 @@ fn node(spanned: &Spanned<DeValue>, in_file: bool) -> Node {
     let scalar = |text: &str| Value::Scalar(text.into());
     let value = match spanned.get_ref() {
         DeValue::String(text) => scalar(text),
-        DeValue::Integer(n) => scalar(
-            &i128::from_str_radix(n.as_str(), n.radix()).map_or(n.to_string(), |n| n.to_string()),
-        ),
+        DeValue::Integer(n) => {
+            scalar(&i128::from_str_radix(n.as_str(), n.radix()).map_or(n.to_string(), |n| n.to_string()))
+        }
         DeValue::Float(number) => scalar(number.as_str()),
         DeValue::Boolean(flag) => scalar(&flag.to_string()),
         DeValue::Datetime(time) => scalar(&time.to_string()),
-        DeValue::Array(items) => Value::List(Arc::new(
-            items.iter().map(|item| node(item, in_file)).collect(),
-        )),
+        DeValue::Array(items) => Value::List(Arc::new(items.iter().map(|item| node(item, in_file)).collect())),
         DeValue::Table(entries) => table(entries, in_file),
     };
-    Node {
-        span: in_file.then(|| spanned.span()),
-        value,
-    }
+    Node { span: in_file.then(|| spanned.span()), value }
 }

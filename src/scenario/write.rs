@@ -16,11 +16,7 @@ impl Scenario {
             node: Node::scalar(&e.text),
         });
         let mut settings: Vec<Entry> = settings.collect();
-        let kept = nest_like(
-            self.root.get("conf").map_or(&[], Node::entries),
-            "",
-            &mut settings,
-        );
+        let kept = nest_like(self.root.get("conf").map_or(&[], Node::entries), "", &mut settings);
         *now.slot("conf") = Node::table([kept, settings].concat());
         self.drop_stale_questions(&mut now);
         if now.get("step").is_some_and(|steps| steps.span.is_none()) {
@@ -33,18 +29,11 @@ impl Scenario {
     /// Takes out what was written against the job as it was, and would now be an error.
     fn drop_stale_questions(&self, now: &mut Node) {
         let names = self.study.variants.iter().map(|variant| &variant.name);
-        let changed: Vec<_> = names
-            .map(|name| {
-                self.variant(name)
-                    .ok()
-                    .filter(|_| self.applied_variant.is_none())
-            })
-            .collect();
+        let changed: Vec<_> =
+            names.map(|name| self.variant(name).ok().filter(|_| self.applied_variant.is_none())).collect();
         if changed.iter().any(Option::is_none) {
             let mut changed = changed.iter();
-            now.slot("variant")
-                .items_mut()
-                .retain(|_| changed.next().is_some_and(Option::is_some));
+            now.slot("variant").items_mut().retain(|_| changed.next().is_some_and(Option::is_some));
         }
         let mut keep = |section: &str, usable: &dyn Fn(&Entry) -> bool| {
             let entries = now.get(section).map(Node::flatten).unwrap_or_default();
@@ -54,18 +43,9 @@ impl Scenario {
         };
         keep("sweep", &|axis| match &*axis.key {
             "variant" => changed.iter().all(Option::is_some),
-            key => changed
-                .iter()
-                .flatten()
-                .chain([self])
-                .any(|job| check_key(&job.root, key).is_ok()),
+            key => changed.iter().flatten().chain([self]).any(|job| check_key(&job.root, key).is_ok()),
         });
-        keep("days", &|day| {
-            day.node
-                .items()
-                .iter()
-                .all(|end| self.with(&[(&day.key, end.to_text())]).is_ok())
-        });
+        keep("days", &|day| day.node.items().iter().all(|end| self.with(&[(&day.key, end.to_text())]).is_ok()));
     }
 }
 
@@ -75,26 +55,16 @@ fn nest_like(file: &[Entry], prefix: &str, settings: &mut Vec<Entry>) -> Vec<Ent
         let name = format!("{prefix}{}", entry.key);
         let node = match &entry.node.value {
             Value::Table(inner) => Node::table(nest_like(inner, &(name + "."), settings)),
-            _ => {
-                settings
-                    .remove(settings.iter().position(|s| *s.key == name)?)
-                    .node
-            }
+            _ => settings.remove(settings.iter().position(|s| *s.key == name)?).node,
         };
-        Some(Entry {
-            node,
-            ..entry.clone()
-        })
+        Some(Entry { node, ..entry.clone() })
     };
     file.iter().filter_map(nest).collect()
 }
 
 /// Makes `table`, which reads as `before`, read as `now`.
 fn update(table: &mut dyn TableLike, before: Option<&Node>, now: &Node, top: bool) {
-    let gone = table
-        .iter()
-        .map(|(key, _)| key.to_owned())
-        .filter(|key| now.get(key).is_none());
+    let gone = table.iter().map(|(key, _)| key.to_owned()).filter(|key| now.get(key).is_none());
     for key in gone.collect::<Vec<_>>() {
         table.remove(&key);
     }
@@ -106,9 +76,7 @@ fn update(table: &mut dyn TableLike, before: Option<&Node>, now: &Node, top: boo
             None if top => {
                 let section = match fresh().into_table() {
                     Ok(section) => Item::Table(section),
-                    Err(item) => item
-                        .into_array_of_tables()
-                        .map_or_else(|item| item, Item::ArrayOfTables),
+                    Err(item) => item.into_array_of_tables().map_or_else(|item| item, Item::ArrayOfTables),
                 };
                 table.insert(key, section);
             }
@@ -139,10 +107,7 @@ fn update_item(item: &mut Item, before: Option<&Node>, now: &Node) {
         let now_at = |old: &Node| now.items().iter().find(|node| node.span == old.span);
         let mut old = before.items().iter();
         tables.retain(|_| old.next().and_then(now_at).is_some());
-        let kept = before
-            .items()
-            .iter()
-            .filter_map(|old| Some((old, now_at(old)?)));
+        let kept = before.items().iter().filter_map(|old| Some((old, now_at(old)?)));
         for (table, (old, node)) in tables.iter_mut().zip(kept) {
             update(table, Some(old), node, false);
         }
@@ -155,8 +120,7 @@ fn update_item(item: &mut Item, before: Option<&Node>, now: &Node) {
             // An import's word on where a value came from is not true of its replacement.
             let comment = old.decor().suffix().and_then(|suffix| suffix.as_str());
             if let Some((space, mark)) = comment.and_then(|comment| comment.split_once("# "))
-                && ["measured", "inferred", "assumed"]
-                    .contains(&mark.split(':').next().unwrap_or(mark))
+                && ["measured", "inferred", "assumed"].contains(&mark.split(':').next().unwrap_or(mark))
             {
                 value.decor_mut().set_suffix(format!("{space}# given"));
             }

@@ -91,17 +91,10 @@ impl Film {
             highlight: 0,
             tasks: Vec::new(),
         };
-        let recording = Recording {
-            max_moments: MAX_MOMENTS,
-            max_spans: MAX_SPANS,
-            ..Recording::default()
-        };
+        let recording = Recording { max_moments: MAX_MOMENTS, max_spans: MAX_SPANS, ..Recording::default() };
         match recording.run(scenario, DEFAULT_SEED) {
             Ok(trace) => Ok(empty.showing(trace, topic)),
-            Err(SimError::Refused(reason)) => Ok(Self {
-                refusal: Some(reason),
-                ..empty
-            }),
+            Err(SimError::Refused(reason)) => Ok(Self { refusal: Some(reason), ..empty }),
             Err(error) => Err(error),
         }
     }
@@ -139,10 +132,7 @@ impl Film {
 
 fn failure(event: &Event) -> Option<FailureKind> {
     match *event {
-        Event::ExecutorLost { failure }
-        | Event::TaskEnded {
-            end: TaskEnd::Failed(failure),
-        } => Some(failure),
+        Event::ExecutorLost { failure } | Event::TaskEnded { end: TaskEnd::Failed(failure) } => Some(failure),
         _ => None,
     }
 }
@@ -156,10 +146,7 @@ fn is_notable(event: &Event) -> bool {
         || failure(event).is_some()
         || matches!(
             event,
-            Event::Blocked { .. }
-                | Event::AllocationFailed { .. }
-                | Event::Spilled { .. }
-                | Event::Evicted { .. }
+            Event::Blocked { .. } | Event::AllocationFailed { .. } | Event::Spilled { .. } | Event::Evicted { .. }
         )
 }
 
@@ -175,8 +162,7 @@ fn cap_bytes(moment: &Moment, layout: &Layout) -> u64 {
     };
     let active = memory.tasks.iter().filter(|task| task.execution_bytes > 0);
     let pool_bytes = pools.execution_pool_bytes + pools.storage_pool_bytes;
-    pool_bytes.saturating_sub(pools.storage_used_bytes.min(protected_bytes))
-        / active.count().max(1) as u64
+    pool_bytes.saturating_sub(pools.storage_used_bytes.min(protected_bytes)) / active.count().max(1) as u64
 }
 
 /// The moment that the page rests on: the failure, else the topic's peak, else the worst task's
@@ -203,7 +189,5 @@ fn highlight(trace: &Trace, topic: Option<Topic>) -> Option<usize> {
 
 fn held_bytes(memory: &Snapshot) -> u64 {
     let tasks = memory.tasks.iter();
-    tasks
-        .map(|task| task.execution_bytes + task.untracked_heap_bytes)
-        .sum()
+    tasks.map(|task| task.execution_bytes + task.untracked_heap_bytes).sum()
 }

@@ -77,9 +77,7 @@ pub async fn admit(State(queue): State<Queue>, mut request: Request, next: Next)
         let reason = "the server is busy; try again in a moment";
         return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
     };
-    let place = Place {
-        _permit: Arc::new(permit),
-    };
+    let place = Place { _permit: Arc::new(permit) };
     request.extensions_mut().insert(place.clone());
     let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, "the request took too long").into_response();
     let answer = tokio::time::timeout(REQUEST_TIME, next.run(request)).await;

@@ -38,10 +38,7 @@ impl Job {
     }
 
     pub fn changes(&self) -> Result<&Changes> {
-        ensure!(
-            self.changes.len() <= MAX_CHANGES,
-            "a request may make {MAX_CHANGES} changes at most"
-        );
+        ensure!(self.changes.len() <= MAX_CHANGES, "a request may make {MAX_CHANGES} changes at most");
         Ok(&self.changes)
     }
 
@@ -70,9 +67,7 @@ pub fn sweep(scenario: &Scenario, axes: &[Axis], resolution: f64) -> Result<Swee
     ensure!((1..=2).contains(&axes.len()), "a map has one axis or two");
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = cores.saturating_sub(1).max(1);
-    let mut plan = SweepPlan::new(scenario)
-        .resolution(resolution)
-        .threads(threads);
+    let mut plan = SweepPlan::new(scenario).resolution(resolution).threads(threads);
     for axis in axes {
         // A list or a range would be more values than it counts for.
         let single = |value: &String| !value.contains(',') && !value.contains("..");
@@ -83,10 +78,6 @@ pub fn sweep(scenario: &Scenario, axes: &[Axis], resolution: f64) -> Result<Swee
         plan = plan.vary(&axis.key, &axis.values.join(","))?;
     }
     let sweep = plan.run_watched(&Deadline(Instant::now() + MAP_TIME))?;
-    ensure!(
-        sweep.complete,
-        "this job's map takes over {} s; draw it with `shufflesim sweep`",
-        MAP_TIME.as_secs()
-    );
+    ensure!(sweep.complete, "this job's map takes over {} s; draw it with `shufflesim sweep`", MAP_TIME.as_secs());
     Ok(sweep)
 }

@@ -15,8 +15,7 @@ const REACH: f64 = 8.0;
 
 const OVERHEADS: &str = "128m 256m 384m 512m 768m 1g 1536m 2g 3g 4g 6g 8g 12g 16g";
 const HEAPS: &str = "512m 768m 1g 1536m 2g 3g 4g 6g 8g 12g 16g 24g 32g 48g 64g 96g 128g";
-const COUNTS: &str =
-    "1 2 3 4 6 8 12 16 24 32 50 75 100 150 200 300 400 600 800 1200 1600 2400 3200 5000 8000";
+const COUNTS: &str = "1 2 3 4 6 8 12 16 24 32 50 75 100 150 200 300 400 600 800 1200 1600 2400 3200 5000 8000";
 const SHARES: &str = "0.1 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9";
 const HOT_SHARES: &str = "0 0.01 0.02 0.05 0.1 0.15 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9";
 
@@ -53,11 +52,7 @@ impl Stop {
             (None, "false") => "off".into(),
             (None, word) => word.replace('_', " "),
         };
-        Self {
-            value: value.into(),
-            text,
-            number: quantity.map(|(_, number)| number),
-        }
+        Self { value: value.into(), text, number: quantity.map(|(_, number)| number) }
     }
 }
 
@@ -73,20 +68,13 @@ impl Knob {
         let own = scenario.value(key).filter(|_| !follows);
         let own = own.or_else(|| (key == "variant").then(|| plain_variant(scenario))?);
         let own = Stop::new(scenario, key, own.as_deref().unwrap_or(UNSET));
-        let is_own = |stop: &Stop| {
-            stop.value == own.value || (own.number.is_some() && stop.number == own.number)
-        };
+        let is_own = |stop: &Stop| stop.value == own.value || (own.number.is_some() && stop.number == own.number);
         let at = stops.iter().position(is_own).unwrap_or_else(|| {
             let at = stops.iter().take_while(|s| s.number < own.number).count();
             stops.insert(at, own);
             at
         });
-        Self {
-            key: key.into(),
-            label: label.into(),
-            value: stops[at].value.clone(),
-            stops,
-        }
+        Self { key: key.into(), label: label.into(), value: stops[at].value.clone(), stops }
     }
 
     /// Keeps the stops that are within reach of the value in force.
@@ -102,9 +90,8 @@ impl Knob {
 
 /// A variant that changes nothing, and so is the scenario's own name among its variants.
 fn plain_variant(scenario: &Scenario) -> Option<String> {
-    let changes_nothing = |name: &&String| {
-        (scenario.variant(name)).is_ok_and(|variant| diff(scenario, &variant).is_empty())
-    };
+    let changes_nothing =
+        |name: &&String| (scenario.variant(name)).is_ok_and(|variant| diff(scenario, &variant).is_empty());
     let mut names = scenario.study.variants.iter().map(|variant| &variant.name);
     names.find(changes_nothing).cloned()
 }
@@ -112,13 +99,8 @@ fn plain_variant(scenario: &Scenario) -> Option<String> {
 /// A lesson's sliders, and the keys that span its map.
 pub fn of_lesson(scenario: &Scenario, page: &Page) -> (Vec<Knob>, Vec<String>) {
     let sliders = page.sliders.iter();
-    let knobs: Vec<_> = sliders
-        .map(|slider| Knob::new(scenario, &slider.key, &slider.label, &slider.values))
-        .collect();
-    let axes = page
-        .map
-        .clone()
-        .map_or_else(|| first_two(&knobs), Vec::from);
+    let knobs: Vec<_> = sliders.map(|slider| Knob::new(scenario, &slider.key, &slider.label, &slider.values)).collect();
+    let axes = page.map.clone().map_or_else(|| first_two(&knobs), Vec::from);
     (knobs, axes)
 }
 
@@ -128,18 +110,13 @@ fn first_two(knobs: &[Knob]) -> Vec<String> {
 
 /// Sliders for any scenario, the most telling first, and the keys that span its map.
 pub fn of_scenario(scenario: &Scenario) -> (Vec<Knob>, Vec<String>) {
-    let knob = |key: &str, label: &str, values: &str| {
-        Knob::new(scenario, key, label, &values.split(' ').collect::<Vec<_>>())
-    };
+    let knob =
+        |key: &str, label: &str, values: &str| Knob::new(scenario, key, label, &values.split(' ').collect::<Vec<_>>());
     let near = |key: &str, label: &str, values: &str| Some(knob(key, label, values).near(scenario));
     let manager = scenario.cluster.manager;
     let local = manager == Manager::Local;
     let contained = matches!(manager, Manager::Yarn | Manager::Kubernetes);
-    let heap_key = if local {
-        "spark.driver.memory"
-    } else {
-        "spark.executor.memory"
-    };
+    let heap_key = if local { "spark.driver.memory" } else { "spark.executor.memory" };
     let source = scenario.sources.iter().max_by_key(|source| source.rows);
     let path = |key: &str| Some(format!("source.{}.{key}", source?.name));
     let rows = [0.1, 0.25, 0.5, 0.75, 1.5, 2.0, 3.0, 4.0].map(|factor| {
@@ -165,16 +142,8 @@ pub fn of_scenario(scenario: &Scenario) -> (Vec<Knob>, Vec<String>) {
         (path("keys.exponent").filter(|_| zipf))
             .map(|key| knob(&key, "Zipf exponent", "0.2 0.4 0.6 0.8 1 1.1 1.2 1.4 1.6 2")),
         Some(knob("spark.memory.fraction", "Pool fraction", SHARES)),
-        Some(knob(
-            "spark.memory.storageFraction",
-            "Storage fraction",
-            SHARES,
-        )),
-        near(
-            "spark.reducer.maxSizeInFlight",
-            "Fetch window",
-            "6m 12m 24m 48m 96m 192m 384m",
-        ),
+        Some(knob("spark.memory.storageFraction", "Storage fraction", SHARES)),
+        near("spark.reducer.maxSizeInFlight", "Fetch window", "6m 12m 24m 48m 96m 192m 384m"),
         Some(knob("spark.sql.adaptive.enabled", "AQE", "false true")),
         near("spark.driver.memory", "Driver heap", HEAPS).filter(|_| !local),
     ];
@@ -187,9 +156,7 @@ pub fn of_scenario(scenario: &Scenario) -> (Vec<Knob>, Vec<String>) {
 /// The key that decides how many partitions the job's first shuffle has.
 fn partitions_key(scenario: &Scenario) -> String {
     let steps = &scenario.steps;
-    let overriding = steps
-        .iter()
-        .position(|step| step.partitions.is_some() && !matches!(step.op, Op::Coalesce));
+    let overriding = steps.iter().position(|step| step.partitions.is_some() && !matches!(step.op, Op::Coalesce));
     match overriding {
         Some(index) => format!("step.{}.partitions", index + 1),
         None if steps.iter().any(|step| step.op.is_rdd()) => "spark.default.parallelism".into(),

@@ -42,8 +42,6 @@ pub fn serve(listener: TcpListener, library: Library) -> std::io::Result<()> {
         .fallback_service(axum::routing::get(assets::file))
         .layer(from_fn_with_state(port, guard::own_origin_only));
     listener.set_nonblocking(true)?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await })
 }

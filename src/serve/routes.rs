@@ -45,18 +45,13 @@ where
     Q: DeserializeOwned + Send + 'static,
     A: Serialize + 'static,
 {
-    post(
-        move |State(library): State<Arc<Library>>, Extension(place), Json(question)| {
-            answer(place, move || work(&library, question))
-        },
-    )
+    post(move |State(library): State<Arc<Library>>, Extension(place), Json(question)| {
+        answer(place, move || work(&library, question))
+    })
 }
 
 /// Works on a thread of its own, so that neither a long run nor a panic stops the server.
-async fn answer<A: Serialize>(
-    place: Place,
-    work: impl FnOnce() -> Result<A> + Send + 'static,
-) -> Response {
+async fn answer<A: Serialize>(place: Place, work: impl FnOnce() -> Result<A> + Send + 'static) -> Response {
     let answered = tokio::task::spawn_blocking(move || {
         let _place = place;
         match work() {
@@ -126,10 +121,6 @@ struct Named {
     name: String,
 }
 
-async fn upload(
-    Extension(place): Extension<Place>,
-    Query(file): Query<Named>,
-    bytes: Bytes,
-) -> Response {
+async fn upload(Extension(place): Extension<Place>, Query(file): Query<Named>, bytes: Bytes) -> Response {
     answer(place, move || upload::read(&file.name, &bytes)).await
 }

@@ -24,26 +24,15 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Uploaded> {
         let renamed = |error: anyhow::Error| anyhow!(error.to_string().replace(&temporary, name));
         return from_log(file.path()).map_err(renamed);
     }
-    let neither = || {
-        format!(
-            "{} is neither a scenario nor a Spark event log",
-            quote(name)
-        )
-    };
+    let neither = || format!("{} is neither a scenario nor a Spark event log", quote(name));
     ensure!(bytes.len() as u64 <= limits::FILE_BYTES, neither());
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!malformed && !text.contains('\0'), neither());
-    Ok(Uploaded {
-        scenario: text.into(),
-        notes: Vec::new(),
-    })
+    Ok(Uploaded { scenario: text.into(), notes: Vec::new() })
 }
 
 fn from_log(path: &Path) -> Result<Uploaded> {
     let log = EventLog::read(path)?;
     let imported = import(&log, &ImportOptions::default())?;
-    Ok(Uploaded {
-        scenario: imported.toml,
-        notes: [log.warnings, imported.notes].concat(),
-    })
+    Ok(Uploaded { scenario: imported.toml, notes: [log.warnings, imported.notes].concat() })
 }

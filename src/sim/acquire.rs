@@ -23,11 +23,7 @@ pub type Answer = Result<u64, Refused>;
 impl Context<'_> {
     /// Where sorters and hash maps put their pages.
     pub fn tungsten_mode(&self) -> Mode {
-        if self.env.settings.layout.off_heap_bytes > 0 {
-            Mode::OffHeap
-        } else {
-            Mode::OnHeap
-        }
+        if self.env.settings.layout.off_heap_bytes > 0 { Mode::OffHeap } else { Mode::OnHeap }
     }
 
     pub fn new_consumer(&mut self, name: &'static str, mode: Mode) -> ConsumerId {
@@ -54,23 +50,13 @@ impl Context<'_> {
         if !self.memory().freeing.is_empty() {
             return Err(Stop::Wait);
         }
-        let (consumer, mode, task) = (
-            self.consumer(id).name,
-            self.consumer(id).mode,
-            self.slot as u32,
-        );
+        let (consumer, mode, task) = (self.consumer(id).name, self.consumer(id).mode, self.slot as u32);
         let credit = self.memory().credit.take_if(|credit| credit.0 == mode);
         let mut got_bytes = credit.map_or(0, |credit| credit.1);
         if got_bytes > bytes {
-            got_bytes -= self
-                .executor
-                .pools
-                .release_execution(mode, task, got_bytes - bytes);
+            got_bytes -= self.executor.pools.release_execution(mode, task, got_bytes - bytes);
         } else if got_bytes < bytes {
-            let grant = self
-                .executor
-                .pools
-                .acquire_execution(mode, task, bytes - got_bytes);
+            let grant = self.executor.pools.acquire_execution(mode, task, bytes - got_bytes);
             self.settle_evictions();
             got_bytes += grant.unwrap_or(0);
             if grant.is_none() {
@@ -84,11 +70,7 @@ impl Context<'_> {
                 return Err(Stop::Wait);
             }
         }
-        let victim = if got_bytes < bytes {
-            self.memory().victim(id, bytes - got_bytes)
-        } else {
-            None
-        };
+        let victim = if got_bytes < bytes { self.memory().victim(id, bytes - got_bytes) } else { None };
         match victim {
             Some(_) => self.keep_credit(mode, got_bytes),
             None => self.consumer(id).granted_bytes += got_bytes,
@@ -101,21 +83,9 @@ impl Context<'_> {
             cap_bytes: executor.pools.cap_bytes(mode),
             active_tasks: executor.pools.active_tasks(mode) as u32,
         });
-        self.meter.victim = victim.map(|victim| {
-            (
-                victim,
-                if victim == id {
-                    SpillCause::Refused
-                } else {
-                    SpillCause::ForAnother
-                },
-            )
-        });
-        if victim.is_some() {
-            Err(Stop::Wait)
-        } else {
-            Ok(got_bytes)
-        }
+        self.meter.victim =
+            victim.map(|victim| (victim, if victim == id { SpillCause::Refused } else { SpillCause::ForAnother }));
+        if victim.is_some() { Err(Stop::Wait) } else { Ok(got_bytes) }
     }
 
     fn keep_credit(&mut self, mode: Mode, bytes: u64) {
@@ -126,18 +96,14 @@ impl Context<'_> {
     /// Gives back a partial grant that the operator did not ask for again.
     pub fn return_credit(&mut self) {
         if let Some((mode, bytes)) = self.memory().credit.take() {
-            self.executor
-                .pools
-                .release_execution(mode, self.slot as u32, bytes);
+            self.executor.pools.release_execution(mode, self.slot as u32, bytes);
         }
     }
 
     pub fn unreserve(&mut self, id: ConsumerId, bytes: u64) {
         let mode = self.consumer(id).mode;
         self.consumer(id).granted_bytes -= bytes;
-        self.executor
-            .pools
-            .release_execution(mode, self.slot as u32, bytes);
+        self.executor.pools.release_execution(mode, self.slot as u32, bytes);
     }
 
     /// A page of the usual size, or a smaller one if the record fits it.
@@ -152,20 +118,10 @@ impl Context<'_> {
     }
 
     fn allocation_bytes(&self, mode: Mode, bytes: u64) -> u64 {
-        if mode == Mode::OnHeap && bytes > 0 {
-            self.executor.heap.footprint(bytes as f64)
-        } else {
-            bytes
-        }
+        if mode == Mode::OnHeap && bytes > 0 { self.executor.heap.footprint(bytes as f64) } else { bytes }
     }
 
-    fn allocate(
-        &mut self,
-        id: ConsumerId,
-        purpose: &'static str,
-        bytes: u64,
-        least_bytes: u64,
-    ) -> Step<Answer> {
+    fn allocate(&mut self, id: ConsumerId, purpose: &'static str, bytes: u64, least_bytes: u64) -> Step<Answer> {
         let mode = self.consumer(id).mode;
         loop {
             let got_bytes = self.reserve(id, purpose, bytes)?;
@@ -173,10 +129,7 @@ impl Context<'_> {
                 if got_bytes > 0 {
                     self.unreserve(id, got_bytes);
                 }
-                return Ok(Err(Refused {
-                    asked_bytes: least_bytes,
-                    got_bytes,
-                }));
+                return Ok(Err(Refused { asked_bytes: least_bytes, got_bytes }));
             }
             let allocated_bytes = self.allocation_bytes(mode, got_bytes);
             // On YARN even a caught OutOfMemoryError runs `kill %p`.
@@ -194,8 +147,7 @@ impl Context<'_> {
                 continue;
             }
             self.consumer(id).allocated_bytes += allocated_bytes;
-            self.executor
-                .change_allocation(self.slot, mode, 0, allocated_bytes);
+            self.executor.change_allocation(self.slot, mode, 0, allocated_bytes);
             self.check_heap("a page or array that the pool had granted")?;
             return Ok(Ok(got_bytes));
         }
@@ -204,11 +156,8 @@ impl Context<'_> {
     /// Unlike pages, arrays are seldom of a size that is asked for again, so they become garbage.
     pub fn free(&mut self, id: ConsumerId, array_bytes: u64) {
         let allocated_bytes = self.release(id, array_bytes);
-        self.executor.heap.dropped_bytes += if self.consumer(id).mode == Mode::OnHeap {
-            allocated_bytes as f64
-        } else {
-            0.0
-        };
+        self.executor.heap.dropped_bytes +=
+            if self.consumer(id).mode == Mode::OnHeap { allocated_bytes as f64 } else { 0.0 };
     }
 
     pub fn free_page(&mut self, id: ConsumerId, bytes: u64) {
@@ -218,12 +167,9 @@ impl Context<'_> {
 
     fn release(&mut self, id: ConsumerId, bytes: u64) -> u64 {
         let mode = self.consumer(id).mode;
-        let allocated_bytes = self
-            .allocation_bytes(mode, bytes)
-            .min(self.consumer(id).allocated_bytes);
+        let allocated_bytes = self.allocation_bytes(mode, bytes).min(self.consumer(id).allocated_bytes);
         self.consumer(id).allocated_bytes -= allocated_bytes;
-        self.executor
-            .change_allocation(self.slot, mode, allocated_bytes, 0);
+        self.executor.change_allocation(self.slot, mode, allocated_bytes, 0);
         self.unreserve(id, bytes);
         allocated_bytes
     }
@@ -231,20 +177,10 @@ impl Context<'_> {
     /// Frees all but one page or array of `kept_bytes`, once the work owed is done.
     pub fn free_after_work(&mut self, id: ConsumerId, kept_bytes: u64) {
         let mode = self.consumer(id).mode;
-        let kept_allocation = self
-            .allocation_bytes(mode, kept_bytes)
-            .min(self.consumer(id).allocated_bytes);
+        let kept_allocation = self.allocation_bytes(mode, kept_bytes).min(self.consumer(id).allocated_bytes);
         let consumer = self.consumer(id);
-        let freed = (
-            mode,
-            consumer.granted_bytes - kept_bytes,
-            consumer.allocated_bytes - kept_allocation,
-        );
-        (
-            consumer.granted_bytes,
-            consumer.allocated_bytes,
-            consumer.pages,
-        ) = (kept_bytes, kept_allocation, 0);
+        let freed = (mode, consumer.granted_bytes - kept_bytes, consumer.allocated_bytes - kept_allocation);
+        (consumer.granted_bytes, consumer.allocated_bytes, consumer.pages) = (kept_bytes, kept_allocation, 0);
         (consumer.spills_for_itself, consumer.spills_for_others) = (false, false);
         if freed.1 > 0 {
             self.memory().freeing.push(freed);
@@ -255,25 +191,13 @@ impl Context<'_> {
     pub fn note_need(&mut self, id: ConsumerId, more_bytes: u64) {
         let mode = self.consumer(id).mode;
         let bytes = self.memory().unspillable_bytes(mode) + more_bytes;
-        self.peaks.reach(
-            Limit::Execution,
-            bytes,
-            self.executor.pools.cap_bytes(mode),
-            Some(self.executor.id),
-        );
+        self.peaks.reach(Limit::Execution, bytes, self.executor.pools.cap_bytes(mode), Some(self.executor.id));
     }
 
     /// `throwOom`.
     pub fn unable_to_acquire(&mut self, id: ConsumerId, refused: Refused) -> Stop {
-        let name = if self.env.settings.version >= SparkVersion(3, 4) {
-            "[UNABLE_TO_ACQUIRE_MEMORY] "
-        } else {
-            ""
-        };
-        let Refused {
-            asked_bytes,
-            got_bytes,
-        } = refused;
+        let name = if self.env.settings.version >= SparkVersion(3, 4) { "[UNABLE_TO_ACQUIRE_MEMORY] " } else { "" };
+        let Refused { asked_bytes, got_bytes } = refused;
         let message = format!(
             "org.apache.spark.memory.SparkOutOfMemoryError: {name}Unable to acquire {asked_bytes} bytes of memory, got {got_bytes}."
         );
@@ -290,8 +214,7 @@ impl Context<'_> {
             format_bytes(pools.cap_bytes(mode)),
             pools.active_tasks(mode)
         );
-        let pool_bytes =
-            pools.sizes(mode).execution_pool_bytes + pools.sizes(mode).storage_pool_bytes;
+        let pool_bytes = pools.sizes(mode).execution_pool_bytes + pools.sizes(mode).storage_pool_bytes;
         Stop::Fail(
             Fault::new(FailureKind::ExecutionOom, Reach::Task, message, cause)
                 .ledger(pool_bytes, self.executor.pool_holders(mode)),

@@ -22,10 +22,7 @@ pub fn limit_events(events: u64) {
 }
 
 pub fn too_many_events(most_events: u64, why: &str) -> String {
-    format!(
-        "the run needs more than {} events, which is the simulator's limit: {why}",
-        format_count(most_events)
-    )
+    format!("the run needs more than {} events, which is the simulator's limit: {why}", format_count(most_events))
 }
 
 pub fn check_task(task: TaskId, decisions: f64) -> Result<(), String> {
@@ -41,55 +38,33 @@ pub fn check_task(task: TaskId, decisions: f64) -> Result<(), String> {
 
 pub fn check(plan: &Plan, settings: &Settings, most_events: u64) -> Result<(), String> {
     let layout = &settings.layout;
-    let executors = if settings.scheduler.dynamic.is_some() {
-        1
-    } else {
-        layout.executors_wanted.min(layout.executors_fit)
-    };
+    let executors =
+        if settings.scheduler.dynamic.is_some() { 1 } else { layout.executors_wanted.min(layout.executors_fit) };
     if u64::from(executors) * u64::from(layout.slots) > MOST_TASK_SLOTS {
         return Err(format!(
             "the cluster has more than {} task slots, which is the simulator's limit",
             format_count(MOST_TASK_SLOTS)
         ));
     }
-    let pool_bytes = if layout.off_heap_bytes > 0 {
-        layout.off_heap_bytes
-    } else {
-        layout.unified_bytes
-    };
+    let pool_bytes = if layout.off_heap_bytes > 0 { layout.off_heap_bytes } else { layout.unified_bytes };
     // Below the first pointer array a task fails at once, so the run is short whatever its data.
     let share_bytes = (pool_bytes as f64 / f64::from(layout.slots)).max(65_536.0);
     let (mut pages, mut spills) = (0.0, 0.0);
-    for node in plan
-        .stages
-        .iter()
-        .flat_map(|stage| &stage.parts)
-        .flat_map(|part| &part.nodes)
-    {
+    for node in plan.stages.iter().flat_map(|stage| &stage.parts).flat_map(|part| &part.nodes) {
         let (rows, forced) = (&node.input.rows, settings.write.forced);
         let (count, paged, forced) = match &node.spec {
             Spec::Sort { .. } | Spec::ObjectAggregate { .. } => (rows.count, true, forced),
             Spec::HashAggregate { output, .. } => (output.count, true, forced),
-            Spec::ShuffleWrite(shuffle)
-                if shuffle.writer != Writer::Bypass && !shuffle.combines =>
-            {
+            Spec::ShuffleWrite(shuffle) if shuffle.writer != Writer::Bypass && !shuffle.combines => {
                 (rows.count, shuffle.writer == Writer::Serialized, forced)
             }
-            Spec::Collection(Collecting::Records | Collecting::Groups) => {
-                (rows.count, false, forced)
-            }
+            Spec::Collection(Collecting::Records | Collecting::Groups) => (rows.count, false, forced),
             Spec::Window => (rows.count, false, settings.sql.window_buffer.forced),
             _ => continue,
         };
         let bytes = rows.bytes(rows.unsafe_row()) * count / rows.count.max(1.0);
-        pages += if paged {
-            (bytes / layout.page_bytes as f64).min(count)
-        } else {
-            0.0
-        };
-        spills += (bytes / share_bytes.min(forced.bytes))
-            .min(count)
-            .max(count / forced.records);
+        pages += if paged { (bytes / layout.page_bytes as f64).min(count) } else { 0.0 };
+        spills += (bytes / share_bytes.min(forced.bytes)).min(count).max(count / forced.records);
     }
     match (pages, spills * EVENTS_IN_A_SPILL) {
         (pages, spilling) if pages + spilling <= most_events as f64 => Ok(()),

@@ -11,11 +11,7 @@ use std::str::FromStr;
 const MODES: [Mode; 2] = [Mode::OnHeap, Mode::OffHeap];
 
 /// Gives each line's first fields to `ours`, whose answer must be the rest of the line.
-fn replay<const N: usize>(
-    trace: &str,
-    least_lines: usize,
-    mut ours: impl FnMut([&str; N]) -> String,
-) {
+fn replay<const N: usize>(trace: &str, least_lines: usize, mut ours: impl FnMut([&str; N]) -> String) {
     let path = format!("tests/conformance/{trace}.tsv");
     let text = std::fs::read_to_string(&path).unwrap();
     assert!(text.lines().count() > least_lines, "{path} is cut short");
@@ -31,10 +27,7 @@ fn number<T: FromStr<Err: Debug>>(text: &str) -> T {
 }
 
 /// `heap` is `Runtime.maxMemory`.
-fn pool_sizes(
-    collector: &str,
-    [heap, fraction, storage_fraction, off_heap, cores]: [&str; 5],
-) -> PoolSizes {
+fn pool_sizes(collector: &str, [heap, fraction, storage_fraction, off_heap, cores]: [&str; 5]) -> PoolSizes {
     let option = if collector == "g1" { "G1" } else { "Parallel" };
     let text = format!(
         r#"
@@ -48,23 +41,13 @@ fn pool_sizes(
         "#
     );
     let scenario = Scenario::parse(&text, "trace").unwrap();
-    let jvm = Jvm {
-        max_memory_bytes: number(heap),
-        ..Layout::unchecked(&scenario).jvm
-    };
+    let jvm = Jvm { max_memory_bytes: number(heap), ..Layout::unchecked(&scenario).jvm };
     PoolSizes::of(&scenario, &jvm, number(off_heap), number(cores))
 }
 
 fn block(mode: Mode, name: &str, bytes: u64) -> Block {
     let (rdd, partition) = name.split_once(':').unwrap();
-    Block {
-        rdd: number(rdd),
-        partition: number(partition),
-        mode,
-        bytes,
-        objects: 0,
-        readers: 0,
-    }
+    Block { rdd: number(rdd), partition: number(partition), mode, bytes, objects: 0, readers: 0 }
 }
 
 /// Does one operation. Gives its answer, if it has one, and the modes whose pools the trace shows.
@@ -134,20 +117,14 @@ fn every_grant_and_eviction_equals_sparks_to_the_byte() {
         let name = |block: Block| format!("{}:{}", block.rdd, block.partition);
         let evicted: Vec<String> = memory.evicted.drain(..).map(name).collect();
         let evicted = (!evicted.is_empty()).then(|| evicted.join(" "));
-        [answer, Some(pools.join(" ")), evicted]
-            .map(|field| field.unwrap_or("-".into()))
-            .join("\t")
+        [answer, Some(pools.join(" ")), evicted].map(|field| field.unwrap_or("-".into())).join("\t")
     });
 }
 
 #[test]
 fn pools_and_pages_have_sparks_sizes() {
     replay::<6>("page-sizes", 300, |[collector, settings @ ..]| {
-        let PoolSizes {
-            on_heap,
-            off_heap,
-            page_bytes,
-        } = pool_sizes(collector, settings);
+        let PoolSizes { on_heap, off_heap, page_bytes } = pool_sizes(collector, settings);
         format!("{}\t{}\t{}\t{page_bytes}", on_heap.0, on_heap.1, off_heap.1)
     });
 }
@@ -155,11 +132,7 @@ fn pools_and_pages_have_sparks_sizes() {
 #[test]
 fn keys_get_sparks_hashes_and_partitions() {
     replay("partition-hashes", 1000, |[api, kind, text, partitions]| {
-        let hasher = if api == "sql" {
-            Hasher::Sql
-        } else {
-            Hasher::Rdd
-        };
+        let hasher = if api == "sql" { Hasher::Sql } else { Hasher::Rdd };
         let (key, salt) = match kind {
             "null" => (None, None),
             "long" => (Some(KeyValue::Long(number(text))), None),
@@ -177,30 +150,17 @@ fn keys_get_sparks_hashes_and_partitions() {
 
 #[test]
 fn shuffles_get_the_writer_that_spark_chooses() {
-    replay(
-        "writer-choices",
-        200,
-        |[partitions, threshold, combines, serializer]| {
-            let serializer = match serializer {
-                "java" => Serializer::Java,
-                "kryo" => Serializer::Kryo,
-                _ => Serializer::UnsafeRow,
-            };
-            Writer::choose(
-                number(partitions),
-                number(threshold),
-                number(combines),
-                serializer,
-            )
-            .name()
-            .into()
-        },
-    );
+    replay("writer-choices", 200, |[partitions, threshold, combines, serializer]| {
+        let serializer = match serializer {
+            "java" => Serializer::Java,
+            "kryo" => Serializer::Kryo,
+            _ => Serializer::UnsafeRow,
+        };
+        Writer::choose(number(partitions), number(threshold), number(combines), serializer).name().into()
+    });
 }
 
 #[test]
 fn block_sizes_are_rounded_as_map_statuses_round_them() {
-    replay("map-status-sizes", 700, |[size, _code]| {
-        (rounded_block(number(size)) as u64).to_string()
-    });
+    replay("map-status-sizes", 700, |[size, _code]| (rounded_block(number(size)) as u64).to_string());
 }

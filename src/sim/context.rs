@@ -32,24 +32,15 @@ pub struct Work {
 
 impl Work {
     pub fn cpu(cpu_ns: f64) -> Self {
-        Self {
-            cpu_ns,
-            ..Self::default()
-        }
+        Self { cpu_ns, ..Self::default() }
     }
 
     pub fn garbage(self, bytes: f64) -> Self {
-        Self {
-            garbage_bytes: self.garbage_bytes + bytes,
-            ..self
-        }
+        Self { garbage_bytes: self.garbage_bytes + bytes, ..self }
     }
 
     pub fn disk(self, bytes: f64) -> Self {
-        Self {
-            disk_bytes: self.disk_bytes + bytes,
-            ..self
-        }
+        Self { disk_bytes: self.disk_bytes + bytes, ..self }
     }
 
     pub fn times(self, factor: f64) -> Self {
@@ -66,12 +57,9 @@ impl std::ops::Add for Work {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self {
-            user_ns: self.user_ns + other.user_ns,
-            ..Self::cpu(self.cpu_ns + other.cpu_ns)
-        }
-        .garbage(self.garbage_bytes + other.garbage_bytes)
-        .disk(self.disk_bytes + other.disk_bytes)
+        Self { user_ns: self.user_ns + other.user_ns, ..Self::cpu(self.cpu_ns + other.cpu_ns) }
+            .garbage(self.garbage_bytes + other.garbage_bytes)
+            .disk(self.disk_bytes + other.disk_bytes)
     }
 }
 
@@ -149,11 +137,7 @@ impl Context<'_> {
     }
 
     pub fn footprint(&self, array_bytes: f64) -> f64 {
-        if array_bytes > 0.0 {
-            self.executor.heap.footprint(array_bytes) as f64
-        } else {
-            0.0
-        }
+        if array_bytes > 0.0 { self.executor.heap.footprint(array_bytes) as f64 } else { 0.0 }
     }
 
     /// Sets the untracked heap that the operator holds under this name.
@@ -171,13 +155,7 @@ impl Context<'_> {
         self.hold(what, 0.0, 0.0)
     }
 
-    pub fn set_holding(
-        &mut self,
-        what: &'static str,
-        bytes: f64,
-        objects: f64,
-        tracked: bool,
-    ) -> Step {
+    pub fn set_holding(&mut self, what: &'static str, bytes: f64, objects: f64, tracked: bool) -> Step {
         // One holding past any heap says all there is to say, and keeps the sums in range.
         let new = Holding {
             owner: self.owner,
@@ -187,68 +165,37 @@ impl Context<'_> {
             tracked,
         };
         let memory = &mut self.executor.slots[self.slot];
-        let old = match memory
-            .holdings
-            .iter_mut()
-            .find(|old| old.owner == new.owner && old.what == what)
-        {
+        let old = match memory.holdings.iter_mut().find(|old| old.owner == new.owner && old.what == what) {
             Some(old) => std::mem::replace(old, new),
             None if new.bytes == 0 => return Ok(()),
             None => {
                 memory.holdings.push(new);
-                Holding {
-                    bytes: 0,
-                    objects: 0,
-                    ..new
-                }
+                Holding { bytes: 0, objects: 0, ..new }
             }
         };
         memory.change_held(old.bytes, new.bytes);
-        self.executor
-            .heap
-            .change((old.bytes, old.objects), (new.bytes, new.objects));
+        self.executor.heap.change((old.bytes, old.objects), (new.bytes, new.objects));
         if !tracked && old.bytes != new.bytes {
-            self.tell(|_| Event::Untracked {
-                what,
-                bytes: new.bytes,
-            });
+            self.tell(|_| Event::Untracked { what, bytes: new.bytes });
         }
-        if new.bytes > old.bytes {
-            self.check_heap(what)
-        } else {
-            Ok(())
-        }
+        if new.bytes > old.bytes { self.check_heap(what) } else { Ok(()) }
     }
 
     /// Drops all that the operator holds outside pages.
     pub fn drop_holdings(&mut self) {
         let (owner, executor) = (self.owner, &mut *self.executor);
         let memory = &mut executor.slots[self.slot];
-        for holding in memory
-            .holdings
-            .extract_if(.., |holding| holding.owner == owner)
-        {
+        for holding in memory.holdings.extract_if(.., |holding| holding.owner == owner) {
             memory.held_bytes -= holding.bytes;
-            executor
-                .heap
-                .change((holding.bytes, holding.objects), (0, 0));
+            executor.heap.change((holding.bytes, holding.objects), (0, 0));
         }
     }
 
     /// Holds heap for the executor's life, and offers this much of it to storage.
-    pub fn hold_shared(
-        &mut self,
-        what: &'static str,
-        of: usize,
-        bytes: f64,
-        storage_bytes: f64,
-    ) -> Step {
+    pub fn hold_shared(&mut self, what: &'static str, of: usize, bytes: f64, storage_bytes: f64) -> Step {
         self.executor.set_shared(what, of, bytes.min(1e15) as u64);
         if bytes >= crate::units::MIB as f64 {
-            self.tell(|_| Event::Untracked {
-                what,
-                bytes: bytes as u64,
-            });
+            self.tell(|_| Event::Untracked { what, bytes: bytes as u64 });
         }
         self.check_heap(what)?;
         if storage_bytes > 0.0 {
@@ -267,11 +214,7 @@ impl Context<'_> {
     }
 
     pub fn hold_shared_once(&mut self, what: &'static str, of: usize, bytes: f64) -> Step {
-        if self.executor.has_shared(what, of) {
-            Ok(())
-        } else {
-            self.hold_shared(what, of, bytes, 0.0)
-        }
+        if self.executor.has_shared(what, of) { Ok(()) } else { self.hold_shared(what, of, bytes, 0.0) }
     }
 
     pub fn holding_bytes(&self, what: &str) -> u64 {
@@ -292,20 +235,9 @@ impl Context<'_> {
 
     /// Fails the task if these bytes do not fit in direct memory beside the others'. `wrapper` is
     /// the exception that Spark puts around the JVM's error.
-    pub fn check_direct(
-        &mut self,
-        what: &str,
-        others_bytes: u64,
-        bytes: u64,
-        wrapper: Option<&str>,
-    ) -> Step {
+    pub fn check_direct(&mut self, what: &str, others_bytes: u64, bytes: u64, wrapper: Option<&str>) -> Step {
         let limit_bytes = self.executor.heap.jvm.direct_limit_bytes;
-        self.peaks.reach(
-            Limit::Direct,
-            others_bytes + bytes,
-            limit_bytes,
-            Some(self.executor.id),
-        );
+        self.peaks.reach(Limit::Direct, others_bytes + bytes, limit_bytes, Some(self.executor.id));
         if others_bytes + bytes <= limit_bytes {
             return Ok(());
         }
@@ -319,10 +251,7 @@ impl Context<'_> {
             format_bytes(bytes)
         );
         let holders = self.executor.direct_holders(self.slot, what, bytes);
-        Err(Stop::Fail(
-            Fault::new(FailureKind::DirectOom, Reach::Task, message, cause)
-                .ledger(limit_bytes, holders),
-        ))
+        Err(Stop::Fail(Fault::new(FailureKind::DirectOom, Reach::Task, message, cause).ledger(limit_bytes, holders)))
     }
 
     pub fn change_native(&mut self, before_bytes: f64, after_bytes: f64) {
@@ -335,34 +264,22 @@ impl Context<'_> {
     pub fn store_file(&mut self, bytes: f64) -> Step {
         let used = &mut self.outputs.disk_bytes[self.executor.node];
         *used += bytes;
-        let (used_bytes, Some(limit_bytes)) =
-            (*used as u64, self.env.scenario.cluster.local_disk_bytes)
-        else {
+        let (used_bytes, Some(limit_bytes)) = (*used as u64, self.env.scenario.cluster.local_disk_bytes) else {
             return Ok(());
         };
-        self.peaks.reach(
-            Limit::LocalDisk,
-            used_bytes,
-            limit_bytes,
-            Some(self.executor.id),
-        );
+        self.peaks.reach(Limit::LocalDisk, used_bytes, limit_bytes, Some(self.executor.id));
         if used_bytes <= limit_bytes || bytes <= 0.0 {
             return Ok(());
         }
         *used -= bytes;
-        let cause = format!(
-            "Shuffle, spill and cache files filled the node's local disk of {}.",
-            format_bytes(limit_bytes)
-        );
+        let cause =
+            format!("Shuffle, spill and cache files filled the node's local disk of {}.", format_bytes(limit_bytes));
         let holders = vec![
             super::executor::holder("files on the node", "", *used as u64, false),
             super::executor::holder("the file being written", "", bytes as u64, false),
         ];
         let message = "java.io.IOException: No space left on device".into();
-        Err(Stop::Fail(
-            Fault::new(FailureKind::DiskFull, Reach::Task, message, cause)
-                .ledger(limit_bytes, holders),
-        ))
+        Err(Stop::Fail(Fault::new(FailureKind::DiskFull, Reach::Task, message, cause).ledger(limit_bytes, holders)))
     }
 
     pub fn store_temporary_file(&mut self, bytes: f64) -> Step {
@@ -372,13 +289,7 @@ impl Context<'_> {
     }
 
     /// Counts a spill as Spark UI does.
-    pub fn spilled(
-        &mut self,
-        consumer: &'static str,
-        memory_bytes: f64,
-        disk_bytes: f64,
-        why: SpillCause,
-    ) -> Step {
+    pub fn spilled(&mut self, consumer: &'static str, memory_bytes: f64, disk_bytes: f64, why: SpillCause) -> Step {
         self.meter.metrics.memory_spill_bytes += memory_bytes;
         self.meter.metrics.disk_spill_bytes += disk_bytes;
         self.memory().spill_files += 1;
@@ -399,23 +310,14 @@ impl Context<'_> {
             let mut to_disk = true;
             if let Some(cache) = self.outputs.caches.get_mut(block.rdd) {
                 to_disk = cache.uses_disk;
-                cache.blocks[block.partition as usize] = if to_disk {
-                    BlockPlace::Disk(self.executor.id)
-                } else {
-                    BlockPlace::Nowhere
-                };
+                cache.blocks[block.partition as usize] =
+                    if to_disk { BlockPlace::Disk(self.executor.id) } else { BlockPlace::Nowhere };
             }
             if to_disk {
                 self.outputs.disk_bytes[self.executor.node] += block.bytes as f64;
-                self.work(
-                    Work::cpu(block.bytes as f64 * self.env.profile.copy_byte_ns)
-                        .disk(block.bytes as f64),
-                );
+                self.work(Work::cpu(block.bytes as f64 * self.env.profile.copy_byte_ns).disk(block.bytes as f64));
             }
-            self.tell(|_| Event::Evicted {
-                bytes: block.bytes,
-                to_disk,
-            });
+            self.tell(|_| Event::Evicted { bytes: block.bytes, to_disk });
         }
     }
 }

@@ -40,12 +40,7 @@ pub fn task_name(task: TaskId) -> String {
 }
 
 pub fn holder(who: &str, what: &str, bytes: u64, tracked: bool) -> Holder {
-    Holder {
-        who: who.into(),
-        what: what.into(),
-        bytes,
-        tracked,
-    }
+    Holder { who: who.into(), what: what.into(), bytes, tracked }
 }
 
 impl Executor {
@@ -68,10 +63,7 @@ impl Executor {
                 cluster.java,
                 profile,
             ),
-            resident: ResidentLedger {
-                python_workers: vec![0; slots],
-                ..ResidentLedger::default()
-            },
+            resident: ResidentLedger { python_workers: vec![0; slots], ..ResidentLedger::default() },
             slots: (0..slots).map(|_| TaskMemory::default()).collect(),
             running: vec![None; slots],
             busy: 0,
@@ -88,17 +80,11 @@ impl Executor {
     }
 
     pub fn has_shared(&self, what: &'static str, of: usize) -> bool {
-        self.shared
-            .iter()
-            .any(|entry| (entry.0, entry.1) == (what, of))
+        self.shared.iter().any(|entry| (entry.0, entry.1) == (what, of))
     }
 
     pub fn set_shared(&mut self, what: &'static str, of: usize, bytes: u64) {
-        let before = self
-            .shared
-            .extract_if(.., |entry| (entry.0, entry.1) == (what, of))
-            .map(|entry| entry.2)
-            .sum();
+        let before = self.shared.extract_if(.., |entry| (entry.0, entry.1) == (what, of)).map(|entry| entry.2).sum();
         self.shared.push((what, of, bytes));
         self.heap.change((before, 0), (bytes, 0));
     }
@@ -109,44 +95,28 @@ impl Executor {
             return;
         }
         let size = (block.bytes, block.objects);
-        let (before, after) = if stored {
-            ((0, 0), size)
-        } else {
-            (size, (0, 0))
-        };
+        let (before, after) = if stored { ((0, 0), size) } else { (size, (0, 0)) };
         match block.mode {
             Mode::OnHeap => {
                 self.cached_bytes = self.cached_bytes + after.0 - before.0;
                 self.heap.change(before, after);
             }
-            Mode::OffHeap => {
-                self.resident.off_heap_bytes = self.resident.off_heap_bytes + after.0 - before.0
-            }
+            Mode::OffHeap => self.resident.off_heap_bytes = self.resident.off_heap_bytes + after.0 - before.0,
         }
     }
 
-    pub fn change_allocation(
-        &mut self,
-        slot: usize,
-        mode: Mode,
-        before_bytes: u64,
-        after_bytes: u64,
-    ) {
+    pub fn change_allocation(&mut self, slot: usize, mode: Mode, before_bytes: u64, after_bytes: u64) {
         self.slots[slot].change_held(before_bytes, after_bytes);
         match mode {
             Mode::OnHeap => self.heap.change_pages(before_bytes, after_bytes),
-            Mode::OffHeap => {
-                self.resident.off_heap_bytes =
-                    self.resident.off_heap_bytes + after_bytes - before_bytes
-            }
+            Mode::OffHeap => self.resident.off_heap_bytes = self.resident.off_heap_bytes + after_bytes - before_bytes,
         }
     }
 
     /// Returns what a finished spill freed.
     pub fn settle_spills(&mut self, slot: usize) {
         while let Some((mode, granted_bytes, allocated_bytes)) = self.slots[slot].freeing.pop() {
-            self.pools
-                .release_execution(mode, slot as u32, granted_bytes);
+            self.pools.release_execution(mode, slot as u32, granted_bytes);
             self.change_allocation(slot, mode, allocated_bytes, 0);
         }
     }
@@ -180,15 +150,8 @@ impl Executor {
         self.resident.direct_bytes -= memory.fetch_buffer_bytes + memory.arrow_bytes;
         self.resident.native_bytes -= memory.native_bytes;
         // The vectors are kept for the slot's next task.
-        let (consumers, holdings) = (
-            std::mem::take(&mut memory.consumers),
-            std::mem::take(&mut memory.holdings),
-        );
-        *memory = TaskMemory {
-            consumers,
-            holdings,
-            ..TaskMemory::default()
-        };
+        let (consumers, holdings) = (std::mem::take(&mut memory.consumers), std::mem::take(&mut memory.holdings));
+        *memory = TaskMemory { consumers, holdings, ..TaskMemory::default() };
     }
 
     fn shared_bytes(&self, env: &Env) -> u64 {
@@ -197,42 +160,25 @@ impl Executor {
 
     /// Checks that an idle executor's ledgers hold nothing of any task.
     pub fn assert_all_returned(&self, env: &Env) {
-        let execution_bytes =
-            [Mode::OnHeap, Mode::OffHeap].map(|mode| self.pools.sizes(mode).execution_used_bytes);
-        assert_eq!(
-            (execution_bytes, self.resident.direct_bytes),
-            ([0; 2], 0),
-            "memory was not returned"
-        );
-        assert_eq!(
-            self.heap.live_bytes,
-            self.shared_bytes(env) + self.cached_bytes,
-            "heap was not returned"
-        );
+        let execution_bytes = [Mode::OnHeap, Mode::OffHeap].map(|mode| self.pools.sizes(mode).execution_used_bytes);
+        assert_eq!((execution_bytes, self.resident.direct_bytes), ([0; 2], 0), "memory was not returned");
+        assert_eq!(self.heap.live_bytes, self.shared_bytes(env) + self.cached_bytes, "heap was not returned");
     }
 
     pub fn snapshot(&self, env: &Env) -> Snapshot {
-        let tasks = self
-            .slots
-            .iter()
-            .zip(&self.resident.python_workers)
-            .enumerate();
+        let tasks = self.slots.iter().zip(&self.resident.python_workers).enumerate();
         Snapshot {
             on_heap: self.pools.sizes(Mode::OnHeap),
             off_heap: self.pools.sizes(Mode::OffHeap),
             live_heap_bytes: self.heap.live_bytes,
             executor_untracked_bytes: self.shared_bytes(env),
             resident: self.resident.now(&self.heap, env.profile),
-            tasks: tasks
-                .filter_map(|(slot, (memory, &python_bytes))| memory.snapshot(slot, python_bytes))
-                .collect(),
+            tasks: tasks.filter_map(|(slot, (memory, &python_bytes))| memory.snapshot(slot, python_bytes)).collect(),
         }
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = (String, &TaskMemory)> {
-        self.slots
-            .iter()
-            .filter_map(|memory| Some((task_name(memory.task?), memory)))
+        self.slots.iter().filter_map(|memory| Some((task_name(memory.task?), memory)))
     }
 
     pub fn heap_holders(&self, env: &Env) -> Vec<Holder> {
@@ -240,40 +186,21 @@ impl Executor {
             holder("Spark itself", "", env.idle_heap_bytes() as u64, false),
             holder("cached blocks", "", self.cached_bytes, true),
         ];
-        holders.extend(
-            self.shared
-                .iter()
-                .map(|&(what, _, bytes)| holder("executor", what, bytes, false)),
-        );
+        holders.extend(self.shared.iter().map(|&(what, _, bytes)| holder("executor", what, bytes, false)));
         for (who, memory) in self.tasks() {
-            let on_heap = memory
-                .consumers
-                .iter()
-                .filter(|consumer| consumer.mode == Mode::OnHeap);
-            holders.extend(on_heap.map(|consumer| {
-                holder(
-                    &who,
-                    &format!("{} pages", consumer.name),
-                    consumer.allocated_bytes,
-                    true,
-                )
-            }));
+            let on_heap = memory.consumers.iter().filter(|consumer| consumer.mode == Mode::OnHeap);
+            holders.extend(
+                on_heap
+                    .map(|consumer| holder(&who, &format!("{} pages", consumer.name), consumer.allocated_bytes, true)),
+            );
             holders.push(holder(
                 &who,
                 "pages being spilled",
-                memory
-                    .freeing
-                    .iter()
-                    .filter(|entry| entry.0 == Mode::OnHeap)
-                    .map(|entry| entry.2)
-                    .sum(),
+                memory.freeing.iter().filter(|entry| entry.0 == Mode::OnHeap).map(|entry| entry.2).sum(),
                 true,
             ));
             holders.extend(
-                memory
-                    .holdings
-                    .iter()
-                    .map(|holding| holder(&who, holding.what, holding.bytes, holding.tracked)),
+                memory.holdings.iter().map(|holding| holder(&who, holding.what, holding.bytes, holding.tracked)),
             );
         }
         holders
@@ -284,49 +211,24 @@ impl Executor {
         let asker = self.slots[slot].task.map(task_name).unwrap_or_default();
         let mut holders = vec![holder(&asker, what, asked_bytes, false)];
         for (who, memory) in self.tasks() {
-            holders.push(holder(
-                &who,
-                "fetch buffers",
-                memory.fetch_buffer_bytes,
-                false,
-            ));
+            holders.push(holder(&who, "fetch buffers", memory.fetch_buffer_bytes, false));
             holders.push(holder(&who, "Arrow buffers", memory.arrow_bytes, false));
         }
         holders
     }
 
     pub fn pool_holders(&self, mode: Mode) -> Vec<Holder> {
-        let mut holders = vec![holder(
-            "cached blocks",
-            "",
-            self.pools.sizes(mode).storage_used_bytes,
-            true,
-        )];
+        let mut holders = vec![holder("cached blocks", "", self.pools.sizes(mode).storage_used_bytes, true)];
         for (who, memory) in self.tasks() {
-            let consumers = memory
-                .consumers
-                .iter()
-                .filter(|consumer| consumer.mode == mode);
-            holders.extend(
-                consumers.map(|consumer| holder(&who, consumer.name, consumer.granted_bytes, true)),
-            );
+            let consumers = memory.consumers.iter().filter(|consumer| consumer.mode == mode);
+            holders.extend(consumers.map(|consumer| holder(&who, consumer.name, consumer.granted_bytes, true)));
             holders.push(holder(
                 &who,
                 "pages being spilled",
-                memory
-                    .freeing
-                    .iter()
-                    .filter(|entry| entry.0 == mode)
-                    .map(|entry| entry.1)
-                    .sum(),
+                memory.freeing.iter().filter(|entry| entry.0 == mode).map(|entry| entry.1).sum(),
                 true,
             ));
-            holders.push(holder(
-                &who,
-                "pages that the JVM could not allocate",
-                memory.dead_bytes,
-                true,
-            ));
+            holders.push(holder(&who, "pages that the JVM could not allocate", memory.dead_bytes, true));
         }
         holders
     }

@@ -30,19 +30,13 @@ pub const HEAP_SPACE: &str = "java.lang.OutOfMemoryError: Java heap space";
 
 /// A size as YARN's `TraditionalBinaryPrefix` prints it.
 fn yarn_size(bytes: u64) -> String {
-    let (unit_bytes, unit) = if bytes >= GIB {
-        (GIB, "GB")
-    } else {
-        (MIB, "MB")
-    };
+    let (unit_bytes, unit) = if bytes >= GIB { (GIB, "GB") } else { (MIB, "MB") };
     let decimals = usize::from(!bytes.is_multiple_of(unit_bytes));
     format!("{:.decimals$} {unit}", bytes as f64 / unit_bytes as f64)
 }
 
 pub fn executor_lost(id: u32, reason: &str) -> String {
-    format!(
-        "ExecutorLostFailure (executor {id} exited caused by one of the running tasks) Reason: {reason}"
-    )
+    format!("ExecutorLostFailure (executor {id} exited caused by one of the running tasks) Reason: {reason}")
 }
 
 impl Fault {
@@ -71,20 +65,10 @@ impl Fault {
     }
 
     /// A fetch failure, blamed on whatever took the map output away.
-    pub fn after_loss(
-        loss: Option<&Self>,
-        shuffle: usize,
-        source: Option<u32>,
-        message: String,
-    ) -> Box<Self> {
+    pub fn after_loss(loss: Option<&Self>, shuffle: usize, source: Option<u32>, message: String) -> Box<Self> {
         let reach = Reach::Stage { shuffle, source };
         let Some(loss) = loss else {
-            return Self::new(
-                FailureKind::FetchFailed,
-                reach,
-                message,
-                "Map output was missing.".into(),
-            );
+            return Self::new(FailureKind::FetchFailed, reach, message, "Map output was missing.".into());
         };
         let mut failure = loss.failure.clone();
         failure.message.insert(0, message);
@@ -93,18 +77,11 @@ impl Fault {
 
     pub fn heap_oom(executor: &Executor, what: &str, env: &Env) -> Box<Self> {
         let id = executor.id;
-        let mut fault = Self::new(
-            FailureKind::HeapOom,
-            Reach::Executor,
-            HEAP_SPACE.into(),
-            String::new(),
-        )
-        .ledger(executor.heap.jvm.heap_bytes, executor.heap_holders(env));
+        let mut fault = Self::new(FailureKind::HeapOom, Reach::Executor, HEAP_SPACE.into(), String::new())
+            .ledger(executor.heap.jvm.heap_bytes, executor.heap_holders(env));
         let failure = &mut fault.failure;
-        failure.cause = format!(
-            "The heap of {} was full when room was needed for {what}.",
-            format_bytes(failure.limit_bytes)
-        );
+        failure.cause =
+            format!("The heap of {} was full when room was needed for {what}.", format_bytes(failure.limit_bytes));
         let exit = match env.scenario.cluster.manager {
             Manager::Yarn => "Container from a bad node. Exit status: 143. Diagnostics: Container killed on request. Exit code is 143".into(),
             Manager::Kubernetes => format!("The executor with id {id} exited with exit code 52(JVM OOM)."),
@@ -116,10 +93,7 @@ impl Fault {
 
     pub fn container_killed(executor: &Executor, env: &Env) -> Box<Self> {
         let (cluster, layout) = (&env.scenario.cluster, &env.settings.layout);
-        let (resident, limit_bytes) = (
-            executor.resident.now(&executor.heap, env.profile),
-            layout.container_bytes,
-        );
+        let (resident, limit_bytes) = (executor.resident.now(&executor.heap, env.profile), layout.container_bytes);
         let used_bytes = resident.total_bytes();
         let reason = if cluster.manager == Manager::Kubernetes {
             format!(
@@ -127,53 +101,28 @@ impl Fault {
                 executor.id
             )
         } else if env.is_strict() {
-            "Container from a bad node. Exit status: 137. Diagnostics: Container killed on request. Exit code is 137".into()
+            "Container from a bad node. Exit status: 137. Diagnostics: Container killed on request. Exit code is 137"
+                .into()
         } else {
-            let physical = if cluster.spark >= SparkVersion(3, 0) {
-                "physical "
-            } else {
-                ""
-            };
+            let physical = if cluster.spark >= SparkVersion(3, 0) { "physical " } else { "" };
             let (used, limit) = (yarn_size(used_bytes), yarn_size(limit_bytes));
             format!(
                 "Container killed by YARN for exceeding {physical}memory limits. {used} of {limit} physical memory used. Consider boosting spark.executor.memoryOverhead."
             )
         };
         // The heap and off-heap pages bring their own room, so shrinking them shrinks the container.
-        let paid_bytes = if cluster.spark >= SparkVersion(3, 0) {
-            resident.off_heap_bytes
-        } else {
-            0
-        };
+        let paid_bytes = if cluster.spark >= SparkVersion(3, 0) { resident.off_heap_bytes } else { 0 };
         let outside_bytes = used_bytes - resident.heap_touched_bytes - paid_bytes;
-        let reader_bytes: u64 = executor
-            .slots
-            .iter()
-            .map(|memory| memory.native_bytes)
-            .sum();
-        let fetch_bytes: u64 = executor
-            .slots
-            .iter()
-            .map(|memory| memory.fetch_buffer_bytes)
-            .sum();
+        let reader_bytes: u64 = executor.slots.iter().map(|memory| memory.native_bytes).sum();
+        let fetch_bytes: u64 = executor.slots.iter().map(|memory| memory.fetch_buffer_bytes).sum();
         let movable = [
-            (
-                resident.native_bytes - reader_bytes,
-                "spark.executor.memoryOverhead",
-            ),
+            (resident.native_bytes - reader_bytes, "spark.executor.memoryOverhead"),
             (fetch_bytes, env.direct_lever(fetch_bytes, executor.busy)),
             (reader_bytes, "spark.executor.cores"),
-            (
-                resident.off_heap_bytes - paid_bytes,
-                "spark.memory.offHeap.size",
-            ),
+            (resident.off_heap_bytes - paid_bytes, "spark.memory.offHeap.size"),
             (
                 resident.python_bytes,
-                if executor.busy > 1 {
-                    "spark.executor.cores"
-                } else {
-                    "spark.executor.memoryOverhead"
-                },
+                if executor.busy > 1 { "spark.executor.cores" } else { "spark.executor.memoryOverhead" },
             ),
         ];
         let cause = format!(
@@ -184,43 +133,16 @@ impl Fault {
             format_bytes(outside_bytes)
         );
         let holders = vec![
-            holder(
-                "heap touched",
-                "live objects and garbage",
-                resident.heap_touched_bytes,
-                false,
-            ),
-            holder(
-                "direct",
-                "fetch and Arrow buffers",
-                resident.direct_bytes,
-                false,
-            ),
-            holder(
-                "off-heap",
-                "pages and cached blocks",
-                resident.off_heap_bytes,
-                true,
-            ),
-            holder(
-                "native",
-                "the JVM itself, codecs, spill readers",
-                resident.native_bytes,
-                false,
-            ),
+            holder("heap touched", "live objects and garbage", resident.heap_touched_bytes, false),
+            holder("direct", "fetch and Arrow buffers", resident.direct_bytes, false),
+            holder("off-heap", "pages and cached blocks", resident.off_heap_bytes, true),
+            holder("native", "the JVM itself, codecs, spill readers", resident.native_bytes, false),
             holder("Python", "workers", resident.python_bytes, false),
         ];
-        let mut fault = Self::new(
-            FailureKind::ContainerKilled,
-            Reach::Executor,
-            executor_lost(executor.id, &reason),
-            cause,
-        )
-        .ledger(limit_bytes, holders);
-        fault.failure.lever = movable
-            .iter()
-            .max_by_key(|part| part.0)
-            .map(|part| part.1.into());
+        let mut fault =
+            Self::new(FailureKind::ContainerKilled, Reach::Executor, executor_lost(executor.id, &reason), cause)
+                .ledger(limit_bytes, holders);
+        fault.failure.lever = movable.iter().max_by_key(|part| part.0).map(|part| part.1.into());
         fault
     }
 }

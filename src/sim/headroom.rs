@@ -15,21 +15,9 @@ const BYTES_ERROR: f64 = 0.05;
 pub struct Peaks(pub Vec<Headroom>);
 
 impl Peaks {
-    pub fn reach(
-        &mut self,
-        limit: Limit,
-        peak_bytes: u64,
-        limit_bytes: u64,
-        executor: Option<u32>,
-    ) {
+    pub fn reach(&mut self, limit: Limit, peak_bytes: u64, limit_bytes: u64, executor: Option<u32>) {
         let free_share = 1.0 - peak_bytes as f64 / limit_bytes.max(1) as f64;
-        let new = Headroom {
-            limit,
-            peak_bytes,
-            limit_bytes,
-            executor,
-            free_share,
-        };
+        let new = Headroom { limit, peak_bytes, limit_bytes, executor, free_share };
         match self.0.iter_mut().find(|old| old.limit == limit) {
             Some(old) if free_share < old.free_share => *old = new,
             Some(_) => {}
@@ -44,12 +32,9 @@ pub fn is_marginal(headroom: &Headroom, resident: &Resident, heap_bytes: u64) ->
     let peak = headroom.peak_bytes as f64;
     let error_bytes = match headroom.limit {
         Limit::Container => {
-            let (touched, untouched) = (
-                resident.heap_touched_bytes as f64,
-                heap_bytes.saturating_sub(resident.heap_touched_bytes) as f64,
-            );
-            MEMORY_ERROR * (peak - touched - resident.off_heap_bytes as f64)
-                + untouched.min(MEMORY_ERROR * touched)
+            let (touched, untouched) =
+                (resident.heap_touched_bytes as f64, heap_bytes.saturating_sub(resident.heap_touched_bytes) as f64);
+            MEMORY_ERROR * (peak - touched - resident.off_heap_bytes as f64) + untouched.min(MEMORY_ERROR * touched)
         }
         Limit::ResultSize | Limit::LocalDisk | Limit::Execution => BYTES_ERROR * peak,
         Limit::Heap => HEAP_ERROR * peak,

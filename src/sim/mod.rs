@@ -57,11 +57,7 @@ pub fn simulate(scenario: &Scenario, seed: u64) -> Result<RunResult, SimError> {
 }
 
 /// Runs the scenario and tells the observer what happens.
-pub(crate) fn observe(
-    scenario: &Scenario,
-    seed: u64,
-    observer: &mut dyn Observer,
-) -> Result<RunResult, SimError> {
+pub(crate) fn observe(scenario: &Scenario, seed: u64, observer: &mut dyn Observer) -> Result<RunResult, SimError> {
     run_within(bounds::most_events(), scenario, seed, observer)
 }
 
@@ -74,13 +70,7 @@ fn run_within(
     let settings = Settings::of(scenario)?;
     let plan = plan::plan(scenario, &settings, seed).map_err(SimError::TooLarge)?;
     bounds::check(&plan, &settings, most_events).map_err(SimError::TooLarge)?;
-    let env = Env {
-        scenario,
-        settings: &settings,
-        profile: &scenario.profile,
-        seed,
-        most_events,
-    };
+    let env = Env { scenario, settings: &settings, profile: &scenario.profile, seed, most_events };
     driver::Driver::new(&env, &plan, observer).run()
 }
 
@@ -106,41 +96,25 @@ impl Env<'_> {
     fn container_limit_bytes(&self) -> Option<u64> {
         let cluster = &self.scenario.cluster;
         let contained = matches!(cluster.manager, Manager::Yarn | Manager::Kubernetes);
-        (contained && cluster.enforcement != Enforcement::None)
-            .then_some(self.settings.layout.container_bytes)
+        (contained && cluster.enforcement != Enforcement::None).then_some(self.settings.layout.container_bytes)
     }
 
     fn idle_heap_bytes(&self) -> f64 {
-        if self.is_local() {
-            self.profile.idle_driver_bytes
-        } else {
-            self.profile.idle_heap_bytes
-        }
+        if self.is_local() { self.profile.idle_driver_bytes } else { self.profile.idle_heap_bytes }
     }
 
     fn network_bytes_per_ns(&self) -> f64 {
-        self.scenario
-            .cluster
-            .network_bytes_per_s
-            .unwrap_or(self.profile.network_bytes_per_s)
-            / 1e9
+        self.scenario.cluster.network_bytes_per_s.unwrap_or(self.profile.network_bytes_per_s) / 1e9
     }
 
     fn disk_bytes_per_ns(&self) -> f64 {
-        self.scenario
-            .cluster
-            .disk_bytes_per_s
-            .unwrap_or(self.profile.disk_bytes_per_s)
-            / 1e9
+        self.scenario.cluster.disk_bytes_per_s.unwrap_or(self.profile.disk_bytes_per_s) / 1e9
     }
 
     /// The slots of a node when all executors run.
     fn tasks_on_a_node(&self) -> f64 {
         let layout = &self.settings.layout;
-        let executors = layout
-            .executors_wanted
-            .min(layout.executors_fit)
-            .div_ceil(self.scenario.cluster.nodes);
+        let executors = layout.executors_wanted.min(layout.executors_fit).div_ceil(self.scenario.cluster.nodes);
         f64::from(executors) * f64::from(layout.slots)
     }
 

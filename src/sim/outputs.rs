@@ -21,10 +21,7 @@ fn counter(counts: &mut Vec<u32>, index: u32) -> &mut u32 {
 
 impl StageOutput {
     pub fn new(tasks: usize) -> Self {
-        Self {
-            places: vec![None; tasks],
-            ..Self::default()
-        }
+        Self { places: vec![None; tasks], ..Self::default() }
     }
 
     pub fn has(&self, task: u32) -> bool {
@@ -48,10 +45,7 @@ impl StageOutput {
     }
 
     pub fn on_executor(&self, executor: u32) -> u32 {
-        self.by_executor
-            .get(executor as usize)
-            .copied()
-            .unwrap_or(0)
+        self.by_executor.get(executor as usize).copied().unwrap_or(0)
     }
 
     pub fn on_node(&self, node: usize) -> u32 {
@@ -60,8 +54,7 @@ impl StageOutput {
 
     /// Some executor, other than this one, that holds output.
     pub fn a_peer_of(&self, executor: u32) -> Option<u32> {
-        (0..self.by_executor.len() as u32)
-            .find(|&other| other != executor && self.on_executor(other) > 0)
+        (0..self.by_executor.len() as u32).find(|&other| other != executor && self.on_executor(other) > 0)
     }
 
     /// Forgets an executor's output, and gives the tasks that must run again.

@@ -8,12 +8,7 @@ use crate::sweep::SweepPlan;
 use std::collections::BTreeSet;
 
 fn run(text: &str, seed: u64) -> Result<RunResult, SimError> {
-    run_within(
-        MOST_EVENTS,
-        &Scenario::parse(text, "random").unwrap(),
-        seed,
-        &mut (),
-    )
+    run_within(MOST_EVENTS, &Scenario::parse(text, "random").unwrap(), seed, &mut ())
 }
 
 /// JSON would hide a NaN as null, so this reads the figures, and the sentences, as text.
@@ -32,19 +27,12 @@ fn assert_parts_agree(result: &RunResult) {
     assert_eq!(stage_tasks, result.totals.metrics.tasks);
     for stage in &result.stages {
         let times = stage.task_duration_s;
-        assert!(
-            stage.start_s <= stage.end_s,
-            "stage {} ends before it starts",
-            stage.id
-        );
+        assert!(stage.start_s <= stage.end_s, "stage {} ends before it starts", stage.id);
         assert!(times.min <= times.median && times.median <= times.max);
         assert!(stage.metrics.remote_bytes_read_to_disk <= stage.metrics.shuffle_read_bytes);
     }
     let busy_s = result.totals.metrics.task_time_s / f64::from(result.totals.task_slots.max(1));
-    assert!(
-        busy_s <= result.runtime_s * (1.0 + 1e-9),
-        "more work than the slots had time for"
-    );
+    assert!(busy_s <= result.runtime_s * (1.0 + 1e-9), "more work than the slots had time for");
 }
 
 #[test]
@@ -71,17 +59,11 @@ fn bytes_written_equal_bytes_read() {
             || result.notes.iter().any(|note| note.contains("skew"));
         if result.outcome == Outcome::Success && !repeats {
             let (written, read) = (totals.shuffle_write_bytes, totals.shuffle_read_bytes);
-            assert!(
-                written.abs_diff(read) <= 1 + written / 1_000_000_000,
-                "{written} written, {read} read"
-            );
+            assert!(written.abs_diff(read) <= 1 + written / 1_000_000_000, "{written} written, {read} read");
             compared += u32::from(written > 0);
         }
     });
-    assert!(
-        compared >= 50,
-        "only {compared} cases shuffled and succeeded"
-    );
+    assert!(compared >= 50, "only {compared} cases shuffled and succeeded");
 }
 
 #[test]
@@ -89,19 +71,12 @@ fn the_same_seed_gives_the_same_bytes_on_any_number_of_threads() {
     for_cases(15, Reads::Freely, |text, seed| {
         // A sweep would run a long case to its end.
         let Ok(result) = run(text, seed) else { return };
-        assert_eq!(
-            format!("{result:?}"),
-            format!("{:?}", run(text, seed).unwrap())
-        );
+        assert_eq!(format!("{result:?}"), format!("{:?}", run(text, seed).unwrap()));
         let scenario = Scenario::parse(text, "random").unwrap();
         let sweep = |threads| {
-            let plan = SweepPlan::new(&scenario)
-                .vary("profile.cpu_speed", "1,2,4")
-                .unwrap();
+            let plan = SweepPlan::new(&scenario).vary("profile.cpu_speed", "1,2,4").unwrap();
             let sweep = plan.seed(seed).resolution(0.0).threads(threads).run();
-            sweep
-                .map(|sweep| serde_json::to_string(&sweep).unwrap())
-                .map_err(|error| error.to_string())
+            sweep.map(|sweep| serde_json::to_string(&sweep).unwrap()).map_err(|error| error.to_string())
         };
         assert_eq!(sweep(1), sweep(3));
     });

@@ -148,58 +148,29 @@ const STEPS: &[(&str, &[&str])] = &[
     ("join", &[JOIN]),
     ("join", &[SALT, "100 strategy broadcast\n50 how left"]),
     ("union", &[]),
-    (
-        "filter",
-        &[
-            "100 keep 0 0 0.000001 0.3 1",
-            "40 drop_hot true",
-            "30 drop_large true",
-            "30 drop_nulls true",
-        ],
-    ),
+    ("filter", &["100 keep 0 0 0.000001 0.3 1", "40 drop_hot true", "30 drop_large true", "30 drop_nulls true"]),
     ("project", &["70 payload_bytes 0 1 2k"]),
-    (
-        "explode",
-        &["100 factor 1 2.5 10 1000000", "40 payload_bytes 0 50"],
-    ),
+    ("explode", &["100 factor 1 2.5 10 1000000", "40 payload_bytes 0 50"]),
     ("rekey", &[]),
-    (
-        "measured",
-        &[
-            "50 rows 0 1 1m",
-            "50 payload_bytes 0 300",
-            "50 task_time 1ms 1h",
-            "50 time_factor 0.01 50",
-        ],
-    ),
+    ("measured", &["50 rows 0 1 1m", "50 payload_bytes 0 300", "50 task_time 1ms 1h", "50 time_factor 0.01 50"]),
     ("partition_by", &[SHUFFLE]),
     ("reduce_by_key", &[SHUFFLE]),
     ("group_by_key", &[SHUFFLE, SALT]),
     ("rdd_join", &[SHUFFLE]),
     ("cogroup", &[SHUFFLE]),
 ];
-const PYTHON_STEPS: &[(&str, &[&str])] = &[
-    ("map_in_pandas", &["50 copies 0 3 100"]),
-    ("apply_in_pandas", &[SHUFFLE, "50 copies 0 3 100"]),
-];
+const PYTHON_STEPS: &[(&str, &[&str])] =
+    &[("map_in_pandas", &["50 copies 0 3 100"]), ("apply_in_pandas", &[SHUFFLE, "50 copies 0 3 100"])];
 /// These run a job of their own over their input, or spare a later job from reading it.
 const REREADING_STEPS: &[(&str, &[&str])] = &[
     ("sort", &[SHUFFLE]),
     ("sort_by_key", &[SHUFFLE]),
-    (
-        "cache",
-        &["100 level MEMORY_ONLY MEMORY_ONLY_SER MEMORY_AND_DISK"],
-    ),
-    (
-        "cache",
-        &["100 level MEMORY_AND_DISK_SER DISK_ONLY OFF_HEAP"],
-    ),
+    ("cache", &["100 level MEMORY_ONLY MEMORY_ONLY_SER MEMORY_AND_DISK"]),
+    ("cache", &["100 level MEMORY_AND_DISK_SER DISK_ONLY OFF_HEAP"]),
     ("unpersist", &[]),
 ];
-const LAST_STEPS: &[(&str, &[&str])] = &[
-    ("collect", &["30 wait 1s 1h"]),
-    ("write", &["50 open_files 2 40 10000", "50 buffer 1k 1m 1g"]),
-];
+const LAST_STEPS: &[(&str, &[&str])] =
+    &[("collect", &["30 wait 1s 1h"]), ("write", &["50 open_files 2 40 10000", "50 buffer 1k 1m 1g"])];
 
 /// Whether a job may read a shuffle other than exactly once.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -276,9 +247,7 @@ impl Writer {
         self.keys();
         if self.chance(12) {
             let width = self.pick(&["1", "2m", "100m", "3g"]);
-            self.line(&format!(
-                "large_rows = {{ count = 1, payload_bytes = \"{width}\" }}"
-            ));
+            self.line(&format!("large_rows = {{ count = 1, payload_bytes = \"{width}\" }}"));
         }
     }
 
@@ -300,10 +269,7 @@ impl Writer {
 
 /// The text of a scenario: any steps on any cluster, with odd settings and sizes.
 pub fn random_scenario(case: u64, reads: Reads) -> String {
-    let mut out = Writer {
-        random: Xoshiro256PlusPlus::seed_from_u64(case),
-        text: "[cluster]\n".into(),
-    };
+    let mut out = Writer { random: Xoshiro256PlusPlus::seed_from_u64(case), text: "[cluster]\n".into() };
     let mut kinds = STEPS.to_vec();
     if out.chance(25) {
         out.line("language = \"python\"");

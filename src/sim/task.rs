@@ -77,17 +77,12 @@ impl<'p> Chain<'p> {
 
     /// The key that makes up much of the task's first or second input.
     pub fn heaviest_key(&self) -> Option<(String, u64)> {
-        self.feeds()
-            .filter_map(|rows| rows.heaviest_key())
-            .max_by_key(|key| key.1)
+        self.feeds().filter_map(|rows| rows.heaviest_key()).max_by_key(|key| key.1)
     }
 
     fn feeds(&self) -> impl Iterator<Item = crate::plan::TaskRows<'p>> {
         let (part, index) = (self.part, self.index);
-        let feeds = part
-            .nodes
-            .iter()
-            .filter(|node| matches!(node.spec, Spec::Scan { .. } | Spec::ShuffleRead { .. }));
+        let feeds = part.nodes.iter().filter(|node| matches!(node.spec, Spec::Scan { .. } | Spec::ShuffleRead { .. }));
         feeds.map(move |node| node.input.of(&part.tasks, index))
     }
 
@@ -95,17 +90,11 @@ impl<'p> Chain<'p> {
         let (part, index, env) = (self.part, self.index, task.env);
         task.tell(|_| {
             let read = part.nodes.iter().filter_map(|node| match &node.spec {
-                Spec::ShuffleRead { shuffle, .. } => {
-                    Some(node.input.of(&part.tasks, index).bytes(shuffle.on_disk))
-                }
+                Spec::ShuffleRead { shuffle, .. } => Some(node.input.of(&part.tasks, index).bytes(shuffle.on_disk)),
                 _ => None,
             });
             let rows = self.feeds().map(|rows| rows.rows).sum::<f64>() as u64;
-            Event::TaskStarted {
-                rows,
-                shuffle_read_bytes: read.sum::<f64>() as u64,
-                heaviest_key: self.heaviest_key(),
-            }
+            Event::TaskStarted { rows, shuffle_read_bytes: read.sum::<f64>() as u64, heaviest_key: self.heaviest_key() }
         });
         let mut needless = Vec::new();
         for (node, spec) in part.nodes.iter().map(|node| &node.spec).enumerate() {
@@ -119,8 +108,7 @@ impl<'p> Chain<'p> {
         for node in 0..part.nodes.len() {
             task.owner = node;
             let needed = !needless.iter().any(|covers| covers.contains(&node));
-            self.operators
-                .push(needed.then(|| operators::build(part, node, index, env, task)));
+            self.operators.push(needed.then(|| operators::build(part, node, index, env, task)));
             if let Some(operator) = &mut self.operators[node] {
                 operator.open(task)?;
             }
@@ -140,27 +128,17 @@ impl<'p> Chain<'p> {
             task.hold_shared(USER_OBJECTS, 0, code.executor_heap_bytes as f64, 0.0)?;
             // The value and its serialized pieces are both kept.
             let broadcast_bytes = 2.0 * code.broadcast_bytes as f64;
-            task.hold_shared(
-                "a broadcast variable",
-                usize::MAX / 4,
-                broadcast_bytes,
-                broadcast_bytes,
-            )?;
+            task.hold_shared("a broadcast variable", usize::MAX / 4, broadcast_bytes, broadcast_bytes)?;
         }
         task.hold(USER_OBJECTS, code.task_heap_bytes as f64, 0.0)
     }
 
     fn start_phase(&mut self, task: &mut Context) {
         let part = self.part;
-        (
-            task.meter.progress,
-            task.meter.phase_work,
-            self.last_progress,
-        ) = (0.0, Work::default(), 0.0);
+        (task.meter.progress, task.meter.phase_work, self.last_progress) = (0.0, Work::default(), 0.0);
         for &(node, side) in &part.phases[self.next_phase] {
-            if let Some(operator) = self.operators[node]
-                .as_ref()
-                .filter(|_| side != Side::Fill || !self.cache_hits.contains(&node))
+            if let Some(operator) =
+                self.operators[node].as_ref().filter(|_| side != Side::Fill || !self.cache_hits.contains(&node))
             {
                 let (work, spec) = (operator.work(side, task.env), &part.nodes[node].spec);
                 task.meter.phase_work = task.meter.phase_work + work;
@@ -177,23 +155,15 @@ impl<'p> Chain<'p> {
         (self.next_phase, self.steps_in_phase) = (self.next_phase + 1, 0);
         if !self.members.is_empty() {
             task.tell(|_| {
-                let names: Vec<&str> = self
-                    .members
-                    .iter()
-                    .map(|member| part.nodes[member.node].spec.name())
-                    .collect();
-                Event::Phase {
-                    name: names.join(", "),
-                }
+                let names: Vec<&str> = self.members.iter().map(|member| part.nodes[member.node].spec.name()).collect();
+                Event::Phase { name: names.join(", ") }
             });
         }
     }
 
     fn operator(&mut self, node: usize, task: &mut Context) -> &mut (dyn Operator + 'p) {
         task.owner = node;
-        self.operators[node]
-            .as_deref_mut()
-            .expect("only built operators are members")
+        self.operators[node].as_deref_mut().expect("only built operators are members")
     }
 
     /// The steps taken in this phase, and those that the whole of it needs at that pace.
@@ -236,16 +206,10 @@ impl<'p> Chain<'p> {
         }
         let mut target = 1.0_f64;
         for place in 0..self.members.len() {
-            let Member {
-                node, side, due, ..
-            } = self.members[place];
+            let Member { node, side, due, .. } = self.members[place];
             if due <= task.meter.progress {
                 let due = self.operator(node, task).advance(side, task)?;
-                self.members[place].due = if task.meter.progress >= 1.0 {
-                    NEVER
-                } else {
-                    due
-                };
+                self.members[place].due = if task.meter.progress >= 1.0 { NEVER } else { due };
             }
             target = target.min(self.members[place].due);
         }
@@ -275,10 +239,7 @@ impl<'p> Chain<'p> {
         let cold_ns: f64 = self
             .members
             .iter()
-            .map(|member| {
-                task.executor
-                    .practise(member.practice, member.cpu_ns * share, task.env)
-            })
+            .map(|member| task.executor.practise(member.practice, member.cpu_ns * share, task.env))
             .sum();
         task.work(task.meter.phase_work.times(share) + Work::cpu(cold_ns));
         (self.last_progress, task.meter.progress) = (task.meter.progress, target);

@@ -35,29 +35,17 @@ pub struct Axis {
 
 impl Value {
     pub(super) fn of(dimension: Dimension, number: f64) -> Self {
-        Self {
-            text: to_text(dimension, number),
-            number: Some(number),
-        }
+        Self { text: to_text(dimension, number), number: Some(number) }
     }
 
     /// Checks the text against the scenario, which also knows its unit.
-    pub(super) fn read(
-        scenario: &Scenario,
-        key: &str,
-        text: &str,
-    ) -> Result<(Self, Option<Dimension>), InputError> {
+    pub(super) fn read(scenario: &Scenario, key: &str, text: &str) -> Result<(Self, Option<Dimension>), InputError> {
         let quantity = match apply(scenario, &[(key, text)])?.quantity(key) {
             // A heap share comes back rounded to whole MiB.
-            Some((Dimension::Real, number)) => {
-                Some((Dimension::Real, parse_number(text).unwrap_or(number)))
-            }
+            Some((Dimension::Real, number)) => Some((Dimension::Real, parse_number(text).unwrap_or(number))),
             other => other,
         };
-        let value = Self {
-            text: text.to_owned(),
-            number: quantity.map(|(_, number)| number),
-        };
+        let value = Self { text: text.to_owned(), number: quantity.map(|(_, number)| number) };
         Ok((value, quantity.map(|(dimension, _)| dimension)))
     }
 
@@ -89,8 +77,7 @@ pub(super) fn apply(scenario: &Scenario, changes: &[(&str, &str)]) -> Result<Sce
 }
 
 fn read_range(scenario: &Scenario, key: &str, text: &str) -> Result<Vec<Value>, InputError> {
-    let wrong =
-        |cause: &str| InputError(format!("cannot use the range `{text}` for {key}: {cause}"));
+    let wrong = |cause: &str| InputError(format!("cannot use the range `{text}` for {key}: {cause}"));
     let quantity = |text: &str| {
         let (value, dimension) = Value::read(scenario, key, text.trim())?;
         let quantity = dimension.zip(value.number);
@@ -111,10 +98,7 @@ fn read_range(scenario: &Scenario, key: &str, text: &str) -> Result<Vec<Value>, 
         _ => Step::Add(plain(step)?),
     };
     let numbers = range::expand(dimension, first, last, step).map_err(|cause| wrong(&cause))?;
-    Ok(numbers
-        .into_iter()
-        .map(|n| Value::of(dimension, n))
-        .collect())
+    Ok(numbers.into_iter().map(|n| Value::of(dimension, n)).collect())
 }
 
 impl Axis {
@@ -139,9 +123,7 @@ impl Axis {
             )));
         };
         let numeric = values.iter().all(|value| value.number.is_some());
-        let dimension = Value::read(scenario, key, &first.text)?
-            .1
-            .filter(|_| numeric);
+        let dimension = Value::read(scenario, key, &first.text)?.1.filter(|_| numeric);
         if numeric {
             values.sort_by(|a, b| a.number.unwrap_or(0.0).total_cmp(&b.number.unwrap_or(0.0)));
             values.dedup_by(|a, b| a.same(b));
@@ -149,11 +131,7 @@ impl Axis {
             let mut seen = std::collections::HashSet::new();
             values.retain(|value| seen.insert(value.text.clone()));
         }
-        Ok(Self {
-            key: key.to_owned(),
-            values,
-            dimension,
-        })
+        Ok(Self { key: key.to_owned(), values, dimension })
     }
 
     /// Whether there are values between its values.
@@ -193,12 +171,10 @@ impl Axis {
             _ if key.ends_with(".keys.hot.0") => "hot share",
             _ if key.ends_with(".keys.exponent") => "Zipf exponent",
             _ if key.ends_with(".salt") => "salt",
-            _ => key
-                .split_once('.')
-                .map_or(key, |(table, rest)| match table {
-                    "step" => key,
-                    _ => rest,
-                }),
+            _ => key.split_once('.').map_or(key, |(table, rest)| match table {
+                "step" => key,
+                _ => rest,
+            }),
         }
     }
 }

@@ -19,11 +19,7 @@ pub fn bisect<C: Copy + PartialEq>(
     mut classify: impl FnMut(f64) -> Option<C>,
 ) -> Vec<(Probe<C>, Probe<C>)> {
     // Without a floor, a change at zero would be chased forever.
-    let least_size = if low.0 > 0.0 {
-        0.0
-    } else {
-        (high.0 - low.0) / 16.0
-    };
+    let least_size = if low.0 > 0.0 { 0.0 } else { (high.0 - low.0) / 16.0 };
     let mut changes = Vec::new();
     let mut open = vec![(low, high)];
     while let Some((low, high)) = open.pop() {

@@ -69,39 +69,17 @@ impl Sweep {
             let Some(dimension) = along.dimension else {
                 continue;
             };
-            let span = |(from, to)| Span {
-                axis,
-                dimension,
-                from,
-                to,
-            };
-            let starts =
-                (0..self.points.len()).filter(|&i| self.place(i, axis) + 1 < along.values.len());
+            let span = |(from, to)| Span { axis, dimension, from, to };
+            let starts = (0..self.points.len()).filter(|&i| self.place(i, axis) + 1 < along.values.len());
             let pairs = starts.map(|from| (from, from + self.stride(axis)));
-            edges.extend(
-                pairs
-                    .filter(|&(a, b)| self.points[a].status != self.points[b].status)
-                    .map(span),
-            );
-            if self
-                .axes
-                .get(1 - axis)
-                .is_some_and(|a| a.dimension.is_none())
-            {
+            edges.extend(pairs.filter(|&(a, b)| self.points[a].status != self.points[b].status).map(span));
+            if self.axes.get(1 - axis).is_some_and(|a| a.dimension.is_none()) {
                 let planes = (0..self.points.len()).step_by(self.stride(2));
-                contests.extend(
-                    planes
-                        .flat_map(|start| self.lead_changes(axis, start))
-                        .map(span),
-                );
+                contests.extend(planes.flat_map(|start| self.lead_changes(axis, start)).map(span));
             }
         }
-        let outcomes = edges
-            .into_par_iter()
-            .map(|span| self.outcome_changes(span, measure));
-        let leads = contests
-            .into_par_iter()
-            .map(|span| self.overtaking(span, measure));
+        let outcomes = edges.into_par_iter().map(|span| self.outcome_changes(span, measure));
+        let leads = contests.into_par_iter().map(|span| self.overtaking(span, measure));
         for (crossovers, points) in outcomes.chain(leads).with_max_len(1).collect::<Vec<_>>() {
             self.crossovers.extend(crossovers);
             self.refined.extend(points);
@@ -127,15 +105,13 @@ impl Sweep {
             points.push(measure(self.moved(span, span.from, number))?);
             points.last().map(|point| point.status)
         });
-        let crossovers = changes
-            .into_iter()
-            .map(|((low, from), (high, to))| Crossover {
-                axis: span.axis,
-                before: self.moved(span, span.from, low),
-                after: self.moved(span, span.from, high),
-                change: Change::Outcome { from, to },
-                follows: span.from,
-            });
+        let crossovers = changes.into_iter().map(|((low, from), (high, to))| Crossover {
+            axis: span.axis,
+            before: self.moved(span, span.from, low),
+            after: self.moved(span, span.from, high),
+            change: Change::Outcome { from, to },
+            follows: span.from,
+        });
         (crossovers.collect(), points)
     }
 
@@ -143,8 +119,7 @@ impl Sweep {
     /// old leader where it was last ahead, and the new one where it is clearly so.
     fn lead_changes(&self, axis: usize, start: usize) -> Vec<(usize, usize)> {
         let rivals = self.axes[1 - axis].values.len();
-        let index =
-            |place, rival| start + place * self.stride(axis) + rival * self.stride(1 - axis);
+        let index = |place, rival| start + place * self.stride(axis) + rival * self.stride(1 - axis);
         let runtime_s = |place, rival| safe_runtime_s(&self.points[index(place, rival)]);
         let mut changes = Vec::new();
         let mut leader = None;
@@ -159,8 +134,7 @@ impl Sweep {
                     continue;
                 }
                 let lead = |at| Some(runtime_s(at, new)? / runtime_s(at, old)?);
-                let ahead_by =
-                    |least: f64| (0..place).rfind(|&at| lead(at).is_some_and(|lead| lead > least));
+                let ahead_by = |least: f64| (0..place).rfind(|&at| lead(at).is_some_and(|lead| lead > least));
                 let last_ahead = ahead_by(CLEAR_LEAD).and(ahead_by(1.0));
                 changes.extend(last_ahead.map(|at| (index(at, old), index(place, new))));
             }
@@ -178,21 +152,14 @@ impl Sweep {
                 points.push(measure(self.moved(span, index, number))?);
                 points.last().and_then(safe_runtime_s)
             };
-            Some(if runtime_s(new)? < runtime_s(old)? {
-                new
-            } else {
-                old
-            })
+            Some(if runtime_s(new)? < runtime_s(old)? { new } else { old })
         });
         let name = |index: usize| self.points[index].values[1 - span.axis].text.clone();
         let crossovers = changes.into_iter().map(|((low, _), (high, _))| Crossover {
             axis: span.axis,
             before: self.moved(span, old, low),
             after: self.moved(span, new, high),
-            change: Change::Fastest {
-                from: name(old),
-                to: name(new),
-            },
+            change: Change::Fastest { from: name(old), to: name(new) },
             follows: old,
         });
         (crossovers.collect(), points)

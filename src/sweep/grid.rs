@@ -78,12 +78,8 @@ impl Sweep {
     /// recommends a larger container.
     pub(crate) fn fastest(&self) -> Option<&Point> {
         let best = self.best(Metric::RuntimeS)?;
-        let tie_s = best
-            .median(Metric::RuntimeS)
-            .map(|runtime_s| runtime_s * CLEAR_LEAD);
-        let tied = self
-            .candidates()
-            .filter(|point| point.median(Metric::RuntimeS) <= tie_s);
+        let tie_s = best.median(Metric::RuntimeS).map(|runtime_s| runtime_s * CLEAR_LEAD);
+        let tied = self.candidates().filter(|point| point.median(Metric::RuntimeS) <= tie_s);
         least(tied, self.cost_metric()).or(Some(best))
     }
 
@@ -118,11 +114,7 @@ impl Sweep {
 
     /// How far apart in `points` two neighbours along the axis are.
     pub(crate) fn stride(&self, axis: usize) -> usize {
-        self.axes
-            .iter()
-            .take(axis)
-            .map(|a| a.values.len())
-            .product()
+        self.axes.iter().take(axis).map(|a| a.values.len()).product()
     }
 
     /// Which of the axis's values a grid point has.
@@ -136,12 +128,7 @@ impl Sweep {
             let mut pairs = point.values.iter().zip(through).enumerate();
             pairs.all(|(i, (a, b))| i == axis || a.same(b))
         };
-        let mut points: Vec<_> = self
-            .points
-            .iter()
-            .chain(&self.refined)
-            .filter(on_line)
-            .collect();
+        let mut points: Vec<_> = self.points.iter().chain(&self.refined).filter(on_line).collect();
         if self.axes[axis].is_continuous() {
             let number = |point: &Point| point.values[axis].number.unwrap_or(0.0);
             points.sort_by(|a, b| number(a).total_cmp(&number(b)));
@@ -160,38 +147,30 @@ impl Sweep {
     pub(crate) fn planes(&self) -> impl ExactSizeIterator<Item = Sweep> {
         let size = self.stride(2);
         let drawn = self.axes.len().min(2);
-        self.points
-            .chunks(size)
-            .enumerate()
-            .map(move |(nth, points)| {
-                let fixed = &points[0].values[drawn..];
-                let inside = |values: &[Value]| {
-                    let rest = values.get(drawn..).unwrap_or_default();
-                    rest.len() == fixed.len() && rest.iter().zip(fixed).all(|(a, b)| a.same(b))
-                };
-                let cut = |point: &Point| Point {
-                    values: point.values.iter().take(drawn).cloned().collect(),
-                    ..point.clone()
-                };
-                let cut_inside = |point: &Point| inside(&point.values).then(|| cut(point));
-                let setting = self.axes[drawn..].iter().zip(fixed);
-                let suffix = setting.map(|(axis, value)| format!(", {}", axis.setting(value)));
-                let crossovers = self.crossovers.iter().filter(|c| inside(&c.before));
-                Sweep {
-                    name: self.name.clone() + &suffix.collect::<String>(),
-                    axes: self.axes[..drawn].to_vec(),
-                    today: self.today.as_ref().and_then(cut_inside),
-                    points: points.iter().map(cut).collect(),
-                    refined: self.refined.iter().filter_map(cut_inside).collect(),
-                    crossovers: crossovers
-                        .map(|crossover| Crossover {
-                            follows: crossover.follows - nth * size,
-                            ..crossover.clone()
-                        })
-                        .collect(),
-                    scenario: self.scenario.clone(),
-                    ..*self
-                }
-            })
+        self.points.chunks(size).enumerate().map(move |(nth, points)| {
+            let fixed = &points[0].values[drawn..];
+            let inside = |values: &[Value]| {
+                let rest = values.get(drawn..).unwrap_or_default();
+                rest.len() == fixed.len() && rest.iter().zip(fixed).all(|(a, b)| a.same(b))
+            };
+            let cut =
+                |point: &Point| Point { values: point.values.iter().take(drawn).cloned().collect(), ..point.clone() };
+            let cut_inside = |point: &Point| inside(&point.values).then(|| cut(point));
+            let setting = self.axes[drawn..].iter().zip(fixed);
+            let suffix = setting.map(|(axis, value)| format!(", {}", axis.setting(value)));
+            let crossovers = self.crossovers.iter().filter(|c| inside(&c.before));
+            Sweep {
+                name: self.name.clone() + &suffix.collect::<String>(),
+                axes: self.axes[..drawn].to_vec(),
+                today: self.today.as_ref().and_then(cut_inside),
+                points: points.iter().map(cut).collect(),
+                refined: self.refined.iter().filter_map(cut_inside).collect(),
+                crossovers: crossovers
+                    .map(|crossover| Crossover { follows: crossover.follows - nth * size, ..crossover.clone() })
+                    .collect(),
+                scenario: self.scenario.clone(),
+                ..*self
+            }
+        })
     }
 }

@@ -49,8 +49,7 @@ pub fn grown(scenario: &Scenario, of: Grow, factor: f64) -> Result<Scenario, Inp
     let whole = |count: u64| to_text(Dimension::Whole, (count as f64 * factor).max(1.0));
     let mut changes = Vec::new();
     for source in &scenario.sources {
-        let mut set =
-            |path: &str, text| changes.push((format!("source.{}.{path}", source.name), text));
+        let mut set = |path: &str, text| changes.push((format!("source.{}.{path}", source.name), text));
         match (of, source.keys.hot.first()) {
             (Grow::Data, _) if all_tables || !is_table(source) => {
                 set("rows", whole(source.rows));
@@ -81,18 +80,12 @@ pub fn growth(scenario: &Scenario, of: Grow, first_seed: u64, seeds: u32) -> Opt
         });
         Point::summarise(Vec::new(), &samples.unwrap_or_default()).status
     };
-    let shares = scenario
-        .sources
-        .iter()
-        .filter_map(|s| Some((*s.keys.hot.first()?, s)));
+    let shares = scenario.sources.iter().filter_map(|s| Some((*s.keys.hot.first()?, s)));
     let (hot_share, largest) = match of {
         Grow::Data => (None, f64::INFINITY),
         Grow::HotKey => {
             let (share, source) = shares.max_by(|a, b| a.0.total_cmp(&b.0))?;
-            (
-                Some(share),
-                significant(largest_share(source) / share, 3).max(1.0),
-            )
+            (Some(share), significant(largest_share(source) / share, 3).max(1.0))
         }
     };
     let today = status_at(1.0);
@@ -129,19 +122,11 @@ fn nearest_change(
             last = next;
             continue;
         }
-        let (mut safe, mut broken) = if next.1.is_safe() {
-            (next, last)
-        } else {
-            (last, next)
-        };
+        let (mut safe, mut broken) = if next.1.is_safe() { (next, last) } else { (last, next) };
         let ends = ((safe.0, true), (broken.0, false));
         bisect(Dimension::Real, DEFAULT_RESOLUTION, ends, |factor| {
             let status = status_at(factor);
-            let end = if status.is_safe() {
-                &mut safe
-            } else {
-                &mut broken
-            };
+            let end = if status.is_safe() { &mut safe } else { &mut broken };
             *end = (factor, status);
             Some(status.is_safe())
         });

@@ -11,7 +11,8 @@ use crate::units::GIB;
 
 pub const HEAP: &str = "spark.executor.memory";
 pub const SALT: &str = "step.1.salt";
-pub const LONG_NAME: &str = "促销日的标签聚合 <b>&</b> =a variant whose name goes on for far longer than any chart has room for at all";
+pub const LONG_NAME: &str =
+    "促销日的标签聚合 <b>&</b> =a variant whose name goes on for far longer than any chart has room for at all";
 
 fn sample(heap_gib: f64, salt: f64, lean: bool, busy: f64) -> Sample {
     let needed_gib = (2.0 + 64.0 / salt) * busy * if lean { 0.5 } else { 1.0 };
@@ -23,12 +24,8 @@ fn sample(heap_gib: f64, salt: f64, lean: bool, busy: f64) -> Sample {
         _ => Status::Clean,
     };
     let spill_gib = (2.0 * needed_gib - heap_gib).max(0.0);
-    let runtime_s = 300.0
-        + 60.0 * spill_gib
-        + 20.0 * needed_gib
-        + 2.0 * salt
-        + heap_gib
-        + if lean { 150.0 } else { 0.0 };
+    let runtime_s =
+        300.0 + 60.0 * spill_gib + 20.0 * needed_gib + 2.0 * salt + heap_gib + if lean { 150.0 } else { 0.0 };
     let (gib, ran) = (GIB as f64, status.is_safe());
     let figures = Metric::ALL.map(|(metric, _)| match metric {
         _ if status == Status::Refused => None,
@@ -41,12 +38,7 @@ fn sample(heap_gib: f64, salt: f64, lean: bool, busy: f64) -> Sample {
         Metric::ContainerLimitBytes => Some((heap_gib + 2.0) * gib),
         _ => None,
     });
-    Sample {
-        status,
-        marginal: heap_gib < 1.15 * needed_gib,
-        reason: None,
-        figures,
-    }
+    Sample { status, marginal: heap_gib < 1.15 * needed_gib, reason: None, figures }
 }
 
 /// Today has salt 8 and a heap of 8g. Each further seed is a day with 4% more data.
@@ -72,9 +64,7 @@ pub fn sweep(axes: &[(&str, &str)], seeds: u32) -> Sweep {
         Some(Point::summarise(values, &samples))
     };
     let plan = SweepPlan::new(&scenario).seeds(seeds);
-    let plan = axes
-        .iter()
-        .fold(plan, |plan, (key, values)| plan.vary(key, values).unwrap());
+    let plan = axes.iter().fold(plan, |plan, (key, values)| plan.vary(key, values).unwrap());
     let mut sweep = plan.explore(&measure);
     let today = axes.iter().map(|(key, _)| Value::current(&scenario, key));
     sweep.today = today.collect::<Option<_>>().and_then(measure);

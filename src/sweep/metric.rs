@@ -97,8 +97,7 @@ pub struct Band {
 
 impl Band {
     pub(crate) fn over(self, whole: f64) -> Self {
-        let [p10, median, p90] =
-            [self.p10, self.median, self.p90].map(|figure| figure / whole.max(1.0));
+        let [p10, median, p90] = [self.p10, self.median, self.p90].map(|figure| figure / whole.max(1.0));
         Self { p10, median, p90 }
     }
 
@@ -106,11 +105,7 @@ impl Band {
         figures.sort_by(f64::total_cmp);
         let last = figures.len().checked_sub(1)?;
         let at = |share: f64| figures[(last as f64 * share).round() as usize];
-        Some(Self {
-            p10: at(0.1),
-            median: at(0.5),
-            p90: at(0.9),
-        })
+        Some(Self { p10: at(0.1), median: at(0.5), p90: at(0.9) })
     }
 }
 

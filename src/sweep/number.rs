@@ -23,9 +23,7 @@ pub fn to_text(dimension: Dimension, number: f64) -> String {
         Dimension::Bytes => [(GIB, 'g'), (MIB, 'm'), (KIB, 'k')]
             .into_iter()
             .find(|&(size, _)| whole % size as i64 == 0)
-            .map_or(format!("{whole}b"), |(size, unit)| {
-                format!("{}{unit}", whole / size as i64)
-            }),
+            .map_or(format!("{whole}b"), |(size, unit)| format!("{}{unit}", whole / size as i64)),
     }
 }
 
@@ -33,9 +31,7 @@ pub fn to_text(dimension: Dimension, number: f64) -> String {
 pub fn to_label(dimension: Dimension, number: f64) -> String {
     let scaled = |size: f64, unit: &str| format!("{}{unit}", significant(number / size, 3));
     match dimension {
-        Dimension::Bytes if number >= GIB as f64 && number % GIB as f64 != 0.0 => {
-            scaled(GIB as f64, "g")
-        }
+        Dimension::Bytes if number >= GIB as f64 && number % GIB as f64 != 0.0 => scaled(GIB as f64, "g"),
         Dimension::Whole if number >= 1e9 => scaled(1e9, "B"),
         Dimension::Whole if number >= 1e6 => scaled(1e6, "M"),
         Dimension::Whole if number >= 1e4 => format_count(number as u64),
@@ -59,11 +55,7 @@ pub fn grain(dimension: Dimension, size: f64) -> f64 {
 /// The roundest value near the middle of the two, so that a crossover is one that people can type.
 pub fn between(dimension: Dimension, low: f64, high: f64) -> Option<f64> {
     let at = |share: f64| {
-        if low > 0.0 && high > 8.0 * low {
-            low * (high / low).powf(share)
-        } else {
-            low + (high - low) * share
-        }
+        if low > 0.0 && high > 8.0 * low { low * (high / low).powf(share) } else { low + (high - low) * share }
     };
     let (base, leads): (f64, &[f64]) = match dimension {
         Dimension::Bytes => (2.0, &[1.0]),
@@ -86,10 +78,7 @@ mod tests {
     #[test]
     fn midpoints_are_round_and_end_at_neighbours() {
         let gib = GIB as f64;
-        assert_eq!(
-            between(Dimension::Bytes, 4.0 * gib, 8.0 * gib),
-            Some(6.0 * gib)
-        );
+        assert_eq!(between(Dimension::Bytes, 4.0 * gib, 8.0 * gib), Some(6.0 * gib));
         assert_eq!(between(Dimension::Real, 0.1, 0.5), Some(0.3));
         assert_eq!(between(Dimension::Whole, 1.0, 3.0), Some(2.0));
         assert_eq!(between(Dimension::Whole, 200.0, 201.0), None);

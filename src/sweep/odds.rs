@@ -84,9 +84,7 @@ pub(super) fn sample(
 
 /// The scenario's runs on `seeds` days. One seed runs it as it stands.
 pub fn odds(scenario: &Scenario, first_seed: u64, seeds: u32) -> Point {
-    let samples = sample(first_seed, seeds, |seed| {
-        Some(studied(scenario, seed, seeds))
-    });
+    let samples = sample(first_seed, seeds, |seed| Some(studied(scenario, seed, seeds)));
     Point::summarise(Vec::new(), &samples.unwrap_or_default())
 }
 
@@ -96,11 +94,7 @@ mod tests {
 
     #[test]
     fn the_interval_is_wilsons() {
-        for (failures, runs, low, high) in [
-            (0, 20, 0.0, 0.1611),
-            (50, 100, 0.4038, 0.5962),
-            (10, 10, 0.7225, 1.0),
-        ] {
+        for (failures, runs, low, high) in [(0, 20, 0.0, 0.1611), (50, 100, 0.4038, 0.5962), (10, 10, 0.7225, 1.0)] {
             let odds = Odds::new(failures, runs);
             assert!((odds.low - low).abs() < 1e-4 && (odds.high - high).abs() < 1e-4);
         }

@@ -55,18 +55,14 @@ impl<'a> SweepPlan<'a> {
     /// The same, with the axes of the scenario's `[sweep]`.
     pub fn as_written(scenario: &'a Scenario) -> Result<Self, InputError> {
         let mut axes = scenario.study.sweep.iter();
-        axes.try_fold(Self::new(scenario), |plan, (key, values)| {
-            plan.vary(key, values)
-        })
+        axes.try_fold(Self::new(scenario), |plan, (key, values)| plan.vary(key, values))
     }
 
     /// Adds an axis. The key is one that [`Scenario::with`] takes. The values are a list such as
     /// `4g,8g`, a range in steps such as `4g..32g:4g`, or one by a factor such as `1..64:x2`.
     pub fn vary(mut self, key: &str, values: &str) -> Result<Self, InputError> {
         if self.axes.iter().any(|axis| axis.key == key) {
-            return Err(InputError(format!(
-                "{key} is varied twice; give all its values in one list"
-            )));
+            return Err(InputError(format!("{key} is varied twice; give all its values in one list")));
         }
         self.axes.push(Axis::parse(self.scenario, key, values)?);
         if self.points() > MAX_POINTS {
@@ -125,15 +121,9 @@ impl<'a> SweepPlan<'a> {
             let given = self.resolution;
             format!("the resolution is a share from 0.0001 to below 1, or 0 for none, not {given}")
         } else if self.threads > MAX_THREADS {
-            format!(
-                "threads must be at most {MAX_THREADS}, not {}",
-                self.threads
-            )
+            format!("threads must be at most {MAX_THREADS}, not {}", self.threads)
         } else {
-            match rayon::ThreadPoolBuilder::new()
-                .num_threads(self.threads)
-                .build()
-            {
+            match rayon::ThreadPoolBuilder::new().num_threads(self.threads).build() {
                 Ok(pool) => return Ok(pool),
                 Err(error) => format!("cannot start threads: {error}"),
             }
@@ -196,10 +186,7 @@ impl<'a> SweepPlan<'a> {
             }
             progress.run_started();
             let day = (self.seeds > 1).then(|| draws(self.scenario, seed));
-            let drawn = day
-                .iter()
-                .flatten()
-                .map(|(key, text)| (key.as_str(), text.as_str()));
+            let drawn = day.iter().flatten().map(|(key, text)| (key.as_str(), text.as_str()));
             let varied = self.axes.iter().zip(&values);
             // An axis comes last, so it overrides the day's draw for the same key.
             let changes = drawn.chain(varied.map(|(axis, v)| (axis.key.as_str(), v.text.as_str())));
@@ -212,16 +199,12 @@ impl<'a> SweepPlan<'a> {
         let current = |axis: &Axis| Value::current(self.scenario, &axis.key);
         let values: Option<Vec<Value>> = self.axes.iter().map(current).collect();
         let is_today = |point: &&Point| {
-            let same =
-                |values: &Vec<Value>| point.values.iter().zip(values).all(|(a, b)| a.same(b));
+            let same = |values: &Vec<Value>| point.values.iter().zip(values).all(|(a, b)| a.same(b));
             values.as_ref().is_some_and(same)
         };
         match sweep.points.iter().find(is_today) {
             Some(point) => point.clone(),
-            None => Point {
-                values: values.unwrap_or_default(),
-                ..odds(self.scenario, self.first_seed, self.seeds)
-            },
+            None => Point { values: values.unwrap_or_default(), ..odds(self.scenario, self.first_seed, self.seeds) },
         }
     }
 }

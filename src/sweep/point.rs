@@ -87,12 +87,7 @@ impl Sample {
             Ok(Err(error)) => (Status::NotSimulated, error.to_string()),
             Err(error) => (Status::NotSimulated, error.to_string()),
         };
-        Self {
-            status,
-            marginal: false,
-            reason: Some(reason),
-            figures: Default::default(),
-        }
+        Self { status, marginal: false, reason: Some(reason), figures: Default::default() }
     }
 
     fn of(run: &RunResult) -> Self {

@@ -24,10 +24,9 @@ pub fn expand(dimension: Dimension, first: f64, last: f64, step: Step) -> Result
             ((last - first) / step, Box::new(move |i| first + step * i))
         }
         Step::Add(_) => return Err("its step must be above zero".into()),
-        Step::Times(factor) if factor > 1.0 && factor.is_finite() && first > 0.0 => (
-            (last / first).log(factor),
-            Box::new(move |i| first * factor.powf(i)),
-        ),
+        Step::Times(factor) if factor > 1.0 && factor.is_finite() && first > 0.0 => {
+            ((last / first).log(factor), Box::new(move |i| first * factor.powf(i)))
+        }
         Step::Times(_) => return Err("a factor must be above 1, and the start above zero".into()),
     };
     if steps >= MAX_POINTS as f64 {
@@ -61,12 +60,7 @@ mod tests {
 
     #[test]
     fn endless_ranges_are_refused() {
-        for step in [
-            Step::Add(0.0),
-            Step::Add(f64::NAN),
-            Step::Add(1e-9),
-            Step::Times(1.0),
-        ] {
+        for step in [Step::Add(0.0), Step::Add(f64::NAN), Step::Add(1e-9), Step::Times(1.0)] {
             assert!(expand(Dimension::Real, 1.0, 2.0, step).is_err());
         }
         assert!(expand(Dimension::Real, 0.0, 2.0, Step::Times(2.0)).is_err());

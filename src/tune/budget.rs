@@ -31,36 +31,16 @@ pub fn breaches(limits: &Limits, container_bytes: u64, runs: &[&RunResult]) -> V
     let worst = |figure: fn(&RunResult) -> f64| runs.iter().map(|r| figure(r)).fold(0.0, f64::max);
     let bytes = |limit: Option<u64>| limit.map(|bytes| bytes as f64);
     let figures = [
-        (
-            Budget::Container,
-            bytes(limits.container_bytes),
-            container_bytes as f64,
-        ),
-        (
-            Budget::Executors,
-            limits.executors.map(f64::from),
-            worst(|r| r.totals.executors.into()),
-        ),
+        (Budget::Container, bytes(limits.container_bytes), container_bytes as f64),
+        (Budget::Executors, limits.executors.map(f64::from), worst(|r| r.totals.executors.into())),
         (Budget::Deadline, limits.deadline_s, worst(|r| r.runtime_s)),
         (Budget::GbHours, limits.gb_hours, worst(|r| r.cost.gb_hours)),
-        (
-            Budget::Cost,
-            limits.cost,
-            worst(|r| r.cost.money.unwrap_or(0.0)),
-        ),
-        (
-            Budget::DiskSpill,
-            bytes(limits.disk_spill_bytes),
-            worst(|r| r.totals.metrics.disk_spill_bytes as f64),
-        ),
+        (Budget::Cost, limits.cost, worst(|r| r.cost.money.unwrap_or(0.0))),
+        (Budget::DiskSpill, bytes(limits.disk_spill_bytes), worst(|r| r.totals.metrics.disk_spill_bytes as f64)),
     ];
     let breach = |(budget, limit, value): (Budget, Option<f64>, f64)| {
         let limit = limit.filter(|&limit| value > limit)?;
-        Some(Breach {
-            budget,
-            value,
-            limit,
-        })
+        Some(Breach { budget, value, limit })
     };
     figures.into_iter().filter_map(breach).collect()
 }
@@ -68,10 +48,7 @@ pub fn breaches(limits: &Limits, container_bytes: u64, runs: &[&RunResult]) -> V
 /// How far the breaches go in all, in doublings; 0 for none.
 pub fn excess(breaches: &[Breach]) -> f64 {
     let doublings = |b: &Breach| (b.value / b.limit.max(1e-9)).log2();
-    breaches
-        .iter()
-        .map(doublings)
-        .fold(0.0, |sum, each| sum + each)
+    breaches.iter().map(doublings).fold(0.0, |sum, each| sum + each)
 }
 
 /// The answer of `run --check`.
@@ -97,20 +74,13 @@ impl Check {
     pub fn of(limits: &Limits, outlook: Outlook, runs: &[&RunResult]) -> Self {
         let breaches = breaches(limits, outlook.container_bytes, runs);
         let free_share = outlook.tightest().map(|room| room.free_share);
-        let under_margin = free_share
-            .zip(limits.margin)
-            .is_some_and(|(free, m)| free < m);
+        let under_margin = free_share.zip(limits.margin).is_some_and(|(free, m)| free < m);
         let verdict = match outlook.standing {
             Standing::Refused | Standing::Fails => CheckVerdict::Fails,
             _ if !breaches.is_empty() => CheckVerdict::OverBudget,
             Standing::Succeeds if !under_margin => CheckVerdict::Passes,
             _ => CheckVerdict::Marginal,
         };
-        Self {
-            verdict,
-            breaches,
-            margin: limits.margin,
-            outlook,
-        }
+        Self { verdict, breaches, margin: limits.margin, outlook }
     }
 }

@@ -14,13 +14,7 @@ pub type Score<'a> = &'a (dyn Fn(&Probe) -> f64 + Sync);
 
 /// The best confirmed point found before the lab's work reaches `until_tasks`. The descent
 /// takes the shortcut first if that is a gain.
-pub fn descend(
-    lab: &mut Lab,
-    start: &Point,
-    shortcut: Option<Point>,
-    score: Score,
-    until_tasks: u64,
-) -> Point {
+pub fn descend(lab: &mut Lab, start: &Point, shortcut: Option<Point>, score: Score, until_tasks: u64) -> Point {
     let mut trail = vec![start.clone()];
     let worth = |point: &Point| value(&lab.probe(point), score);
     trail.extend(shortcut.filter(|point| gains(worth(point), worth(start))));
@@ -42,11 +36,7 @@ pub fn descend(
 }
 
 fn value(probe: &Probe, score: Score) -> f64 {
-    if probe.is_safe() {
-        score(probe)
-    } else {
-        f64::INFINITY
-    }
+    if probe.is_safe() { score(probe) } else { f64::INFINITY }
 }
 
 fn gains(new: f64, old: f64) -> bool {
@@ -66,9 +56,7 @@ fn step(lab: &Lab, from: &Point, score: Score) -> Option<Point> {
         if turned.iter().any(|&knob| point[knob] != from[knob]) {
             continue;
         }
-        let next = turned
-            .iter()
-            .fold(point.clone(), |p, &knob| with_rung(&p, knob, moved[knob]));
+        let next = turned.iter().fold(point.clone(), |p, &knob| with_rung(&p, knob, moved[knob]));
         let next_value = value(&lab.probe(&next), score);
         if gains(next_value, best) {
             (point, best) = (next, next_value);
@@ -79,35 +67,19 @@ fn step(lab: &Lab, from: &Point, score: Score) -> Option<Point> {
 
 fn neighbours(lab: &Lab, from: &Point) -> Vec<Point> {
     let turn = |point: &Point, knob: usize, stride: isize| {
-        let rung = point[knob]
-            .saturating_add_signed(stride)
-            .min(lab.knobs[knob].rungs.len() - 1);
+        let rung = point[knob].saturating_add_signed(stride).min(lab.knobs[knob].rungs.len() - 1);
         (rung != point[knob] && !lab.is_barred(knob, rung)).then(|| with_rung(point, knob, rung))
     };
     let economic = (0..from.len()).filter(|&knob| lab.knobs[knob].economic);
-    let mut points: Vec<Point> = economic
-        .flat_map(|knob| STRIDES.map(|stride| turn(from, knob, stride)))
-        .flatten()
-        .collect();
+    let mut points: Vec<Point> =
+        economic.flat_map(|knob| STRIDES.map(|stride| turn(from, knob, stride))).flatten().collect();
     // Heap seldom moves alone: a smaller one needs smaller tasks, and more cores need a larger one.
     let named = |ending: &str| lab.knobs.iter().position(|knob| knob.key.ends_with(ending));
     let partitions = named("shuffle.partitions").or(named("parallelism"));
-    let pairs = [
-        (partitions, 2, -2),
-        (named("executor.cores"), 1, 2),
-        (named("Overhead"), 2, 2),
-    ];
-    points.extend(
-        pairs
-            .into_iter()
-            .filter_map(|(other, stride, heap_stride)| {
-                turn(
-                    &turn(from, named("executor.memory")?, heap_stride)?,
-                    other?,
-                    stride,
-                )
-            }),
-    );
+    let pairs = [(partitions, 2, -2), (named("executor.cores"), 1, 2), (named("Overhead"), 2, 2)];
+    points.extend(pairs.into_iter().filter_map(|(other, stride, heap_stride)| {
+        turn(&turn(from, named("executor.memory")?, heap_stride)?, other?, stride)
+    }));
     points.sort();
     points.dedup();
     points

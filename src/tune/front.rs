@@ -49,10 +49,7 @@ pub fn smallest(lab: &mut Lab) -> Result<Point, Problem> {
 
 /// The best point for the goal, from a `start` that is safe and within the budgets.
 pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point {
-    let most_s = lab
-        .limits()
-        .deadline_s
-        .unwrap_or(lab.probe(start).runtime_s * MOST_SLOWDOWN);
+    let most_s = lab.limits().deadline_s.unwrap_or(lab.probe(start).runtime_s * MOST_SLOWDOWN);
     let score = |probe: &Probe| match goal {
         _ if probe.excess > 0.0 || probe.runtime_s > most_s => f64::INFINITY,
         Goal::Smallest | Goal::Cheapest => probe.cost,
@@ -63,10 +60,7 @@ pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point 
         return start.clone();
     }
     // Earlier descents may have passed a better place to set out from.
-    let seen = lab
-        .visited()
-        .into_iter()
-        .filter(|point| lab.glance(point).is_safe());
+    let seen = lab.visited().into_iter().filter(|point| lab.glance(point).is_safe());
     let seen = seen.min_by(|a, b| score(&lab.glance(a)).total_cmp(&score(&lab.glance(b))));
     let until_tasks = lab.work_tasks() + effort * DESCENT_TASKS;
     descend(lab, start, seen, &score, until_tasks)
@@ -74,15 +68,8 @@ pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point 
 
 /// A point for each goal, the asked one first.
 pub fn front(lab: &mut Lab, smallest: &Point, asked: Goal) -> Vec<(Goal, Point)> {
-    let efforts = [
-        (Goal::Smallest, 0),
-        (Goal::Cheapest, 1),
-        (Goal::Fastest, 1),
-        (Goal::Balanced, 0),
-    ];
+    let efforts = [(Goal::Smallest, 0), (Goal::Cheapest, 1), (Goal::Fastest, 1), (Goal::Balanced, 0)];
     let others = efforts.into_iter().filter(|(goal, _)| *goal != asked);
     let goals = [(asked, 3)].into_iter().chain(others);
-    goals
-        .map(|(goal, effort)| (goal, best_for(lab, smallest, goal, effort)))
-        .collect()
+    goals.map(|(goal, effort)| (goal, best_for(lab, smallest, goal, effort))).collect()
 }

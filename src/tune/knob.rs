@@ -28,25 +28,13 @@ pub enum Direction {
 
 impl Knob {
     pub fn new(key: &str, (rungs, home): (Vec<String>, usize)) -> Self {
-        Self {
-            key: key.into(),
-            rungs,
-            home,
-            up: &[],
-            down: &[],
-            economic: false,
-            tightens: None,
-        }
+        Self { key: key.into(), rungs, home, up: &[], down: &[], economic: false, tightens: None }
     }
 
     /// A count in the user's code, such as a salt, which may rise from `home` to `most`.
     pub fn in_code(key: &str, home: u64, most: u64) -> Self {
-        let doublings = (1..)
-            .map(|shift| home << shift)
-            .take_while(|&count| count <= most);
-        Self::new(key, counts(home, doublings))
-            .up(&[Heap, Execution, Container, Python, Row, Pause])
-            .economic()
+        let doublings = (1..).map(|shift| home << shift).take_while(|&count| count <= most);
+        Self::new(key, counts(home, doublings)).up(&[Heap, Execution, Container, Python, Row, Pause]).economic()
     }
 
     pub fn is_setting(&self) -> bool {
@@ -62,17 +50,11 @@ impl Knob {
     }
 
     pub fn economic(self) -> Self {
-        Self {
-            economic: true,
-            ..self
-        }
+        Self { economic: true, ..self }
     }
 
     pub fn tightens(self, direction: Direction) -> Self {
-        Self {
-            tightens: Some(direction),
-            ..self
-        }
+        Self { tightens: Some(direction), ..self }
     }
 
     /// The rungs beyond `from` that may relieve the problem, nearest first.
@@ -96,11 +78,7 @@ impl Knob {
     }
 }
 
-fn ladder(
-    home: u64,
-    values: impl IntoIterator<Item = u64>,
-    text: impl Fn(u64) -> String,
-) -> (Vec<String>, usize) {
+fn ladder(home: u64, values: impl IntoIterator<Item = u64>, text: impl Fn(u64) -> String) -> (Vec<String>, usize) {
     let mut values: Vec<u64> = values.into_iter().chain([home]).collect();
     values.sort_unstable();
     values.dedup();
@@ -119,11 +97,7 @@ fn size_text(bytes: u64) -> String {
 /// Round sizes, four to a doubling: 4g, 5g, 6g, 7g, 8g, 10g.
 fn sizes(home: u64, least: u64, most: u64) -> (Vec<String>, usize) {
     let round = (20..44).flat_map(|shift| (4..8).map(move |quarters| quarters << shift));
-    ladder(
-        home,
-        round.filter(|bytes| (least..=most).contains(bytes)),
-        size_text,
-    )
+    ladder(home, round.filter(|bytes| (least..=most).contains(bytes)), size_text)
 }
 
 pub fn counts(home: u64, values: impl IntoIterator<Item = u64>) -> (Vec<String>, usize) {
@@ -149,10 +123,7 @@ impl Today<'_> {
     }
 
     pub fn size(&self, key: &str, values: &[u64]) -> Knob {
-        Knob::new(
-            key,
-            ladder(self.bytes(key), values.iter().copied(), size_text),
-        )
+        Knob::new(key, ladder(self.bytes(key), values.iter().copied(), size_text))
     }
 
     pub fn limit(&self, key: &str, home: u64, least: u64) -> Knob {
@@ -179,11 +150,7 @@ impl Today<'_> {
     }
 
     pub fn partitions(&self, key: &str, unset: u64) -> Knob {
-        let home = self
-            .0
-            .conf
-            .int(key)
-            .map_or(unset, |count| count.max(1) as u64);
+        let home = self.0.conf.int(key).map_or(unset, |count| count.max(1) as u64);
         let values = round_counts(home / 8, (home * 16).clamp(200, home.max(20_000)));
         Knob::new(key, counts(home, values))
             .up(&[Heap, Execution, Direct, Container, Python, Pause])

@@ -14,22 +14,12 @@ pub fn knobs(scenario: &Scenario) -> Vec<Knob> {
     let mut knobs = executor_knobs(&today);
     let rdd = |op: &Op| {
         use Op::*;
-        matches!(
-            op,
-            PartitionBy
-                | SortByKey
-                | ReduceByKey
-                | GroupByKey { .. }
-                | RddJoin { .. }
-                | Cogroup { .. }
-        )
+        matches!(op, PartitionBy | SortByKey | ReduceByKey | GroupByKey { .. } | RddJoin { .. } | Cogroup { .. })
     };
     if today.has(rdd) {
         knobs.extend(rdd_knobs(&today));
     }
-    if !today.has(rdd)
-        || today.has(|op| matches!(op, Op::Join { .. } | Op::Aggregate { .. } | Op::Sort))
-    {
+    if !today.has(rdd) || today.has(|op| matches!(op, Op::Join { .. } | Op::Aggregate { .. } | Op::Sort)) {
         knobs.extend(sql_knobs(&today));
     }
     knobs.extend(memory_knobs(&today));
@@ -43,56 +33,30 @@ pub fn knobs(scenario: &Scenario) -> Vec<Knob> {
 
 fn executor_knobs(today: &Today) -> Vec<Knob> {
     let (cluster, layout) = (&today.0.cluster, Layout::unchecked(today.0));
-    let heap = |key| {
-        today
-            .limit(key, layout.jvm.heap_bytes, 512 * MIB)
-            .down(&[Start])
-            .economic()
-    };
+    let heap = |key| today.limit(key, layout.jvm.heap_bytes, 512 * MIB).down(&[Start]).economic();
     let cores = round_counts(1, cluster.node_cores.min(8).into());
     let cores = Knob::new("spark.executor.cores", counts(layout.cores.into(), cores))
         .down(&[Start, Heap, Execution, Direct, Container, Python, Pause])
         .tightens(Direction::Up)
         .economic();
-    let result_size = today.limit(
-        "spark.driver.maxResultSize",
-        today.bytes("spark.driver.maxResultSize"),
-        64 * MIB,
-    );
+    let result_size = today.limit("spark.driver.maxResultSize", today.bytes("spark.driver.maxResultSize"), 64 * MIB);
     let mut knobs = vec![cores, result_size.up(&[ResultSize])];
     if cluster.manager == Manager::Local {
-        knobs.insert(
-            0,
-            heap("spark.driver.memory").up(&[Heap, Execution, Direct, Driver]),
-        );
+        knobs.insert(0, heap("spark.driver.memory").up(&[Heap, Execution, Direct, Driver]));
         return knobs;
     }
-    knobs.insert(
-        0,
-        heap("spark.executor.memory").up(&[Heap, Execution, Direct, Pause]),
-    );
-    knobs.push(
-        today
-            .limit("spark.driver.memory", layout.driver.heap_bytes, 512 * MIB)
-            .up(&[Driver]),
-    );
+    knobs.insert(0, heap("spark.executor.memory").up(&[Heap, Execution, Direct, Pause]));
+    knobs.push(today.limit("spark.driver.memory", layout.driver.heap_bytes, 512 * MIB).up(&[Driver]));
     let executors_key = match today.0.conf.flag("spark.dynamicAllocation.enabled") {
         true => "spark.dynamicAllocation.maxExecutors",
         false => "spark.executor.instances",
     };
     let executors = round_counts(1, u64::from(cluster.nodes) * u64::from(cluster.node_cores));
     let executors = executors.chain(today.0.study.limits.executors.map(u64::from));
-    let executors = Knob::new(
-        executors_key,
-        counts(layout.executors_wanted.into(), executors),
-    );
+    let executors = Knob::new(executors_key, counts(layout.executors_wanted.into(), executors));
     knobs.push(executors.down(&[Start]).up(&[Disk]).economic());
     if cluster.manager != Manager::Standalone {
-        let overhead = today.limit(
-            "spark.executor.memoryOverhead",
-            layout.overhead_bytes,
-            384 * MIB,
-        );
+        let overhead = today.limit("spark.executor.memoryOverhead", layout.overhead_bytes, 384 * MIB);
         knobs.insert(1, overhead.up(&[Container]).down(&[Start]).economic());
     }
     knobs
@@ -107,32 +71,17 @@ fn memory_knobs(today: &Today) -> Vec<Knob> {
             .down(&[Heap, Pause])
             .tightens(Direction::Up)
             .economic(),
-        today
-            .switch("spark.unsafe.sorter.spill.read.ahead.enabled", "false")
-            .up(&[Heap]),
+        today.switch("spark.unsafe.sorter.spill.read.ahead.enabled", "false").up(&[Heap]),
     ];
     if today.has(|op| matches!(op, Op::Cache { .. })) {
         let protected = today.share("spark.memory.storageFraction", &[10, 20, 30, 50, 70]);
-        knobs.push(
-            protected
-                .down(&[Heap, Execution])
-                .tightens(Direction::Up)
-                .economic(),
-        );
+        knobs.push(protected.down(&[Heap, Execution]).tightens(Direction::Up).economic());
     }
     if layout.off_heap_bytes > 0 {
-        let size = today.limit(
-            "spark.memory.offHeap.size",
-            layout.off_heap_bytes,
-            256 * MIB,
-        );
+        let size = today.limit("spark.memory.offHeap.size", layout.off_heap_bytes, 256 * MIB);
         knobs.push(size.up(&[Execution]).down(&[Start, Container]).economic());
         let off = today.switch("spark.memory.offHeap.enabled", "false");
-        knobs.push(
-            off.up(&[Start, Execution, Container])
-                .tightens(Direction::Up)
-                .economic(),
-        );
+        knobs.push(off.up(&[Start, Execution, Container]).tightens(Direction::Up).economic());
     }
     const FORCED: &str = "spark.shuffle.spill.numElementsForceSpillThreshold";
     if today.0.conf.given(FORCED).is_some() {
@@ -144,32 +93,16 @@ fn memory_knobs(today: &Today) -> Vec<Knob> {
 
 fn shuffle_knobs(today: &Today) -> Vec<Knob> {
     vec![
+        today.count("spark.shuffle.sort.bypassMergeThreshold", &[0, 200]).down(&[Heap, Container]),
+        today.size("spark.shuffle.file.buffer", &[32 * KIB]).down(&[Heap]),
         today
-            .count("spark.shuffle.sort.bypassMergeThreshold", &[0, 200])
-            .down(&[Heap, Container]),
-        today
-            .size("spark.shuffle.file.buffer", &[32 * KIB])
-            .down(&[Heap]),
-        today
-            .size(
-                "spark.reducer.maxSizeInFlight",
-                &[12 * MIB, 24 * MIB, 48 * MIB, 96 * MIB],
-            )
+            .size("spark.reducer.maxSizeInFlight", &[12 * MIB, 24 * MIB, 48 * MIB, 96 * MIB])
             .down(&[Direct, Container]),
         today
-            .size(
-                "spark.network.maxRemoteBlockSizeFetchToMem",
-                &[32 * MIB, 64 * MIB, 200 * MIB],
-            )
+            .size("spark.network.maxRemoteBlockSizeFetchToMem", &[32 * MIB, 64 * MIB, 200 * MIB])
             .down(&[Direct, Container]),
-        today
-            .switch("spark.io.compression.codec", "zstd")
-            .up(&[Disk])
-            .economic(),
-        today
-            .switch("spark.io.compression.codec", "lz4")
-            .up(&[Container])
-            .economic(),
+        today.switch("spark.io.compression.codec", "zstd").up(&[Disk]).economic(),
+        today.switch("spark.io.compression.codec", "lz4").up(&[Container]).economic(),
         today.switch("spark.network.timeout", "600s").up(&[Pause]),
     ]
 }
@@ -180,70 +113,33 @@ fn rdd_knobs(today: &Today) -> Vec<Knob> {
         Splits::Files { files, .. } => files,
     });
     vec![
-        today.partitions(
-            "spark.default.parallelism",
-            input_partitions.max().unwrap_or(1),
-        ),
-        today
-            .switch(
-                "spark.serializer",
-                "org.apache.spark.serializer.KryoSerializer",
-            )
-            .economic(),
+        today.partitions("spark.default.parallelism", input_partitions.max().unwrap_or(1)),
+        today.switch("spark.serializer", "org.apache.spark.serializer.KryoSerializer").economic(),
     ]
 }
 
 fn sql_knobs(today: &Today) -> Vec<Knob> {
     let mut knobs = vec![
         today.partitions("spark.sql.shuffle.partitions", 200),
+        today.switch("spark.sql.adaptive.enabled", "true").up(&[Heap, Execution]).economic(),
         today
-            .switch("spark.sql.adaptive.enabled", "true")
-            .up(&[Heap, Execution])
-            .economic(),
-        today
-            .size(
-                "spark.sql.adaptive.advisoryPartitionSizeInBytes",
-                &[16 * MIB, 32 * MIB, 64 * MIB],
-            )
+            .size("spark.sql.adaptive.advisoryPartitionSizeInBytes", &[16 * MIB, 32 * MIB, 64 * MIB])
             .down(&[Heap, Execution]),
     ];
-    if today
-        .0
-        .sources
-        .iter()
-        .any(|source| matches!(source.splits, Splits::Files { .. }))
-    {
-        let split = today.size(
-            "spark.sql.files.maxPartitionBytes",
-            &[32 * MIB, 64 * MIB, 128 * MIB],
-        );
+    if today.0.sources.iter().any(|source| matches!(source.splits, Splits::Files { .. })) {
+        let split = today.size("spark.sql.files.maxPartitionBytes", &[32 * MIB, 64 * MIB, 128 * MIB]);
         knobs.push(split.down(&[Heap, Execution, Row]));
     }
     if today.has(|op| matches!(op, Op::Join { .. })) {
         knobs.extend([
-            today
-                .count(
-                    "spark.sql.sortMergeJoinExec.buffer.in.memory.threshold",
-                    &[4096],
-                )
-                .down(&[Heap]),
-            today
-                .switch("spark.sql.adaptive.skewJoin.enabled", "true")
-                .up(&[Heap, Execution])
-                .economic(),
-            today
-                .switch("spark.sql.autoBroadcastJoinThreshold", "-1")
-                .up(&[Heap, Driver, ResultSize, Broadcast]),
-            today
-                .switch("spark.sql.join.preferSortMergeJoin", "true")
-                .up(&[Execution]),
+            today.count("spark.sql.sortMergeJoinExec.buffer.in.memory.threshold", &[4096]).down(&[Heap]),
+            today.switch("spark.sql.adaptive.skewJoin.enabled", "true").up(&[Heap, Execution]).economic(),
+            today.switch("spark.sql.autoBroadcastJoinThreshold", "-1").up(&[Heap, Driver, ResultSize, Broadcast]),
+            today.switch("spark.sql.join.preferSortMergeJoin", "true").up(&[Execution]),
         ]);
     }
     if today.has(|op| matches!(op, Op::CollectList { .. })) {
-        let keys = today.count(
-            "spark.sql.objectHashAggregate.sortBased.fallbackThreshold",
-            &[1, 16, 128],
-        );
+        let keys = today.count("spark.sql.objectHashAggregate.sortBased.fallbackThreshold", &[1, 16, 128]);
         knobs.push(keys.down(&[Heap]));
     }
     knobs
@@ -252,16 +148,10 @@ fn sql_knobs(today: &Today) -> Vec<Knob> {
 fn python_knobs(today: &Today) -> Vec<Knob> {
     let mut knobs = vec![
         today
-            .count(
-                "spark.sql.execution.arrow.maxRecordsPerBatch",
-                &[100, 300, 1000, 3000, 10_000],
-            )
+            .count("spark.sql.execution.arrow.maxRecordsPerBatch", &[100, 300, 1000, 3000, 10_000])
             .down(&[Container, Python, Direct]),
         today
-            .size(
-                "spark.python.worker.memory",
-                &[64 * MIB, 128 * MIB, 256 * MIB, 512 * MIB],
-            )
+            .size("spark.python.worker.memory", &[64 * MIB, 128 * MIB, 256 * MIB, 512 * MIB])
             .down(&[Container, Python]),
     ];
     let limit_bytes = today.bytes("spark.executor.pyspark.memory");

@@ -42,13 +42,7 @@ impl Probe {
 
     fn cannot_start() -> Self {
         let unknown = f64::INFINITY;
-        Self {
-            problems: vec![Problem::Start],
-            fails_in: Some(0),
-            excess: unknown,
-            runtime_s: unknown,
-            cost: unknown,
-        }
+        Self { problems: vec![Problem::Start], fails_in: Some(0), excess: unknown, runtime_s: unknown, cost: unknown }
     }
 }
 
@@ -69,15 +63,7 @@ impl Lab {
     pub fn new(base: Scenario, cases: Vec<Case>, margin: f64, in_code: Option<Knob>) -> Self {
         let mut knobs: Vec<Knob> = in_code.into_iter().chain(knobs(&base)).collect();
         knobs.retain(|knob| !base.study.limits.keep.contains(&knob.key));
-        Self {
-            base,
-            knobs,
-            cases,
-            margin,
-            suspects: vec![0],
-            runs: Mutex::default(),
-            containers: Mutex::default(),
-        }
+        Self { base, knobs, cases, margin, suspects: vec![0], runs: Mutex::default(), containers: Mutex::default() }
     }
 
     pub fn limits(&self) -> &Limits {
@@ -90,9 +76,7 @@ impl Lab {
 
     /// The knobs that are away from today's value.
     pub fn moved(&self, point: &Point) -> Vec<usize> {
-        (0..point.len())
-            .filter(|&k| point[k] != self.knobs[k].home)
-            .collect()
+        (0..point.len()).filter(|&k| point[k] != self.knobs[k].home).collect()
     }
 
     pub fn settings_moved(&self, point: &Point) -> usize {
@@ -101,12 +85,7 @@ impl Lab {
     }
 
     pub fn changes(&self, point: &Point) -> Vec<(&str, &str)> {
-        let change = |k: usize| {
-            (
-                self.knobs[k].key.as_str(),
-                self.knobs[k].rungs[point[k]].as_str(),
-            )
-        };
+        let change = |k: usize| (self.knobs[k].key.as_str(), self.knobs[k].rungs[point[k]].as_str());
         self.moved(point).into_iter().map(change).collect()
     }
 
@@ -117,9 +96,7 @@ impl Lab {
 
     /// The size of the point's container, if Spark starts it and it is within the user's limits.
     pub fn admit(&self, point: &Point) -> Option<u64> {
-        *lock(&self.containers)
-            .entry(point.clone())
-            .or_insert_with(|| self.container_bytes(point))
+        *lock(&self.containers).entry(point.clone()).or_insert_with(|| self.container_bytes(point))
     }
 
     fn container_bytes(&self, point: &Point) -> Option<u64> {
@@ -128,25 +105,19 @@ impl Lab {
         let running = |layout: &Layout| layout.executors_wanted.min(layout.executors_fit);
         let cores = |layout: &Layout| u64::from(running(layout)) * u64::from(layout.cores);
         // YARN would hand out cores that do not exist, which is no advice to give.
-        let most_cores = cores(&Layout::unchecked(&self.base))
-            .max(u64::from(cluster.nodes) * u64::from(cluster.node_cores));
-        let allowed = limits
-            .container_bytes
-            .is_none_or(|most| layout.container_bytes <= most)
+        let most_cores =
+            cores(&Layout::unchecked(&self.base)).max(u64::from(cluster.nodes) * u64::from(cluster.node_cores));
+        let allowed = limits.container_bytes.is_none_or(|most| layout.container_bytes <= most)
             && limits.executors.is_none_or(|most| running(&layout) <= most)
             && cores(&layout) <= most_cores;
         allowed.then_some(layout.container_bytes)
     }
 
     fn run(&self, point: &Point, case: usize) -> Arc<OnceLock<Option<RunResult>>> {
-        let slot = lock(&self.runs)
-            .entry((point.clone(), case))
-            .or_default()
-            .clone();
+        let slot = lock(&self.runs).entry((point.clone(), case)).or_default().clone();
         slot.get_or_init(|| {
             let Case { scenario, seed, .. } = &self.cases[case];
-            let trial: Trial =
-                until_first_failure(&scenario.with(&self.changes(point)).ok()?, *seed);
+            let trial: Trial = until_first_failure(&scenario.with(&self.changes(point)).ok()?, *seed);
             trial.ok()
         });
         slot
@@ -157,13 +128,7 @@ impl Lab {
         let Some(container_bytes) = self.admit(point) else {
             return Probe::cannot_start();
         };
-        let mut probe = Probe {
-            problems: Vec::new(),
-            fails_in: None,
-            excess: 0.0,
-            runtime_s: 0.0,
-            cost: 0.0,
-        };
+        let mut probe = Probe { problems: Vec::new(), fails_in: None, excess: 0.0, runtime_s: 0.0, cost: 0.0 };
         for &case in cases {
             let slot = self.run(point, case);
             let Some(Some(run)) = slot.get() else {
@@ -201,9 +166,7 @@ impl Lab {
             return false;
         }
         let cases = (0..self.cases.len()).into_par_iter();
-        let held: Vec<bool> = cases
-            .map(|case| good(&self.probe_cases(point, &[case])))
-            .collect();
+        let held: Vec<bool> = cases.map(|case| good(&self.probe_cases(point, &[case]))).collect();
         let broken = held.iter().position(|held| !held);
         self.suspects.extend(broken);
         broken.is_none()
@@ -217,11 +180,7 @@ impl Lab {
 
     pub fn visited(&self) -> Vec<Point> {
         let cache = lock(&self.runs);
-        cache
-            .keys()
-            .filter(|(_, case)| *case == 0)
-            .map(|(point, _)| point.clone())
-            .collect()
+        cache.keys().filter(|(_, case)| *case == 0).map(|(point, _)| point.clone()).collect()
     }
 
     pub fn run_count(&self) -> u64 {

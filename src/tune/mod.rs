@@ -96,11 +96,7 @@ pub fn tune(scenario: &Scenario, request: Request) -> anyhow::Result<Tuning> {
     let limits = &scenario.study.limits;
     let trials = run_all(&request.seeds.cases(scenario)?);
     let today = Outlook::of_trials(scenario, &trials)?;
-    let finished: Vec<&RunResult> = trials
-        .iter()
-        .flatten()
-        .filter(|run| run.failure.is_none())
-        .collect();
+    let finished: Vec<&RunResult> = trials.iter().flatten().filter(|run| run.failure.is_none()).collect();
     let today_breaches = budget::breaches(limits, today.container_bytes, &finished);
     let worst_run = worst_run(trials);
 
@@ -113,14 +109,9 @@ pub fn tune(scenario: &Scenario, request: Request) -> anyhow::Result<Tuning> {
     if let Ok(point) = &smallest {
         let least = search.choice(&lab, point, Goal::Smallest, None)?;
         // A container twice the size is a cure, but seldom the best one.
-        wants_code |=
-            least.outlook.container_bytes > 2 * today.container_bytes || !least.breaches.is_empty();
+        wants_code |= least.outlook.container_bytes > 2 * today.container_bytes || !least.breaches.is_empty();
         if least.breaches.is_empty() {
-            finding = if *point == lab.home() {
-                Finding::AlreadySafe
-            } else {
-                Finding::SettingsHelp
-            };
+            finding = if *point == lab.home() { Finding::AlreadySafe } else { Finding::SettingsHelp };
             for (goal, point) in front::front(&mut lab, point, request.goal) {
                 let choice = search.choice(&lab, &point, goal, None)?;
                 if choices.iter().all(|earlier| choice.adds_to(earlier)) {

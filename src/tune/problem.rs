@@ -60,7 +60,5 @@ pub fn problems(run: &RunResult, margin: f64) -> Vec<Problem> {
     tight.sort_by(|a, b| a.free_share.total_cmp(&b.free_share));
     let failures = run.retried.iter().chain(&run.failure);
     let failures = failures.map(|failure| failure.kind.into());
-    failures
-        .chain(tight.iter().map(|room| room.limit.into()))
-        .collect()
+    failures.chain(tight.iter().map(|room| room.limit.into())).collect()
 }

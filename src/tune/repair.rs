@@ -18,18 +18,10 @@ pub fn repair(lab: &mut Lab) -> Result<Point, Problem> {
     let mut best: Option<Point> = None;
     let mut stubborn = Problem::Start;
     for _ in 0..ROUNDS {
-        candidates.sort_by(|a, b| {
-            rank(lab, a)
-                .partial_cmp(&rank(lab, b))
-                .expect("no figure is NaN")
-        });
+        candidates.sort_by(|a, b| rank(lab, a).partial_cmp(&rank(lab, b)).expect("no figure is NaN"));
         let mut frontier = Vec::new();
         for point in candidates {
-            if tried.contains(&point)
-                || best
-                    .as_ref()
-                    .is_some_and(|best| !may_beat(lab, &point, best))
-            {
+            if tried.contains(&point) || best.as_ref().is_some_and(|best| !may_beat(lab, &point, best)) {
                 continue;
             }
             if lab.confirm(&point, Probe::is_safe) {
@@ -42,10 +34,7 @@ pub fn repair(lab: &mut Lab) -> Result<Point, Problem> {
         frontier.retain(|point| best.as_ref().is_none_or(|best| may_beat(lab, point, best)));
         let Some(first) = frontier.first() else { break };
         stubborn = lab.probe(first).problems[0];
-        candidates = frontier
-            .iter()
-            .flat_map(|point| moves(lab, point))
-            .collect();
+        candidates = frontier.iter().flat_map(|point| moves(lab, point)).collect();
     }
     best.ok_or(stubborn)
 }
@@ -53,22 +42,13 @@ pub fn repair(lab: &mut Lab) -> Result<Point, Problem> {
 /// Lower is better.
 fn rank(lab: &Lab, point: &Point) -> (bool, bool, usize, f64) {
     let probe = lab.probe(point);
-    (
-        probe.fails_in.is_some(),
-        !probe.is_safe(),
-        lab.settings_moved(point),
-        probe.cost,
-    )
+    (probe.fails_in.is_some(), !probe.is_safe(), lab.settings_moved(point), probe.cost)
 }
 
 fn may_beat(lab: &Lab, point: &Point, best: &Point) -> bool {
     let probe = lab.probe(point);
     // What a failed run cost says nothing of what its repair will.
-    let cost = if probe.fails_in.is_some() {
-        f64::INFINITY
-    } else {
-        probe.cost
-    };
+    let cost = if probe.fails_in.is_some() { f64::INFINITY } else { probe.cost };
     (lab.settings_moved(point), cost) < (lab.settings_moved(best), lab.probe(best).cost)
 }
 
@@ -79,10 +59,7 @@ fn path(lab: &Lab, point: &Point, knob: usize, problem: Problem) -> Vec<usize> {
     if problem != Problem::Start {
         path.retain(|&rung| !lab.is_barred(knob, rung));
     }
-    while path
-        .last()
-        .is_some_and(|&rung| lab.admit(&with_rung(point, knob, rung)).is_none())
-    {
+    while path.last().is_some_and(|&rung| lab.admit(&with_rung(point, knob, rung)).is_none()) {
         path.pop();
     }
     path
@@ -101,17 +78,10 @@ fn moves(lab: &Lab, point: &Point) -> Vec<Point> {
         let (_, nearer) = path.split_last().filter(|(far, _)| relieves(**far))?;
         // A point that nearly holds needs one rung more, which is quicker to try than to bisect for.
         let nearly = lab.probe(point).fails_in.is_none() && relieves(path[0]);
-        let first = if nearly {
-            0
-        } else {
-            nearer.partition_point(|&rung| !relieves(rung))
-        };
+        let first = if nearly { 0 } else { nearer.partition_point(|&rung| !relieves(rung)) };
         Some(with_rung(point, knob, path[first]))
     };
-    let found: Vec<Point> = (0..lab.knobs.len())
-        .into_par_iter()
-        .filter_map(alone)
-        .collect();
+    let found: Vec<Point> = (0..lab.knobs.len()).into_par_iter().filter_map(alone).collect();
     if found.is_empty() {
         return together(lab, point, problem).into_iter().collect();
     }

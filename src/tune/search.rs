@@ -33,33 +33,18 @@ impl<'a> Search<'a> {
         let (study, seeds) = (&scenario.study, request.seeds);
         let (mut cases, mut hard_cases) = (Vec::new(), Vec::new());
         if !study.days.is_empty() {
-            let high = |day: &'a DayRange| {
-                Some((&day.key, to_text(scenario.quantity(&day.key)?.0, day.high)))
-            };
+            let high = |day: &'a DayRange| Some((&day.key, to_text(scenario.quantity(&day.key)?.0, day.high)));
             let highs: Vec<_> = study.days.iter().filter_map(high).collect();
-            cases.push(Case {
-                scenario: scenario.with(&highs)?,
-                seed: seeds.first,
-            });
+            cases.push(Case { scenario: scenario.with(&highs)?, seed: seeds.first });
             hard_cases.push("the day with every varying input at its highest".into());
         }
         cases.extend(seeds.cases(scenario)?);
         for variant in study.variants.iter().filter(|variant| variant.reading) {
-            cases.extend(
-                seeds
-                    .for_readings()
-                    .cases(&scenario.variant(&variant.name)?)?,
-            );
+            cases.extend(seeds.for_readings().cases(&scenario.variant(&variant.name)?)?);
             hard_cases.push(format!("the reading \"{}\"", variant.name));
         }
         let margin = study.limits.margin.unwrap_or(DEFAULT_MARGIN);
-        Ok(Self {
-            scenario,
-            request,
-            margin,
-            cases,
-            hard_cases,
-        })
+        Ok(Self { scenario, request, margin, cases, hard_cases })
     }
 
     pub fn choice(
@@ -75,10 +60,7 @@ impl<'a> Search<'a> {
         let first_seed = usize::from(!self.scenario.study.days.is_empty());
         let seeds = &runs[first_seed..][..self.request.seeds.count as usize];
         let headroom = Outlook::of(&scenario, &runs).headroom;
-        let outlook = Outlook {
-            headroom,
-            ..Outlook::of(&scenario, seeds)
-        };
+        let outlook = Outlook { headroom, ..Outlook::of(&scenario, seeds) };
         Ok(Choice {
             goal,
             code: code.map(|change| change.summary.clone()),
@@ -94,20 +76,11 @@ impl<'a> Search<'a> {
     pub fn code(&self, worst_run: Option<&RunResult>) -> CodeSearch {
         let failing_steps = worst_run.and_then(|run| {
             let stage = run.retried.first().or(run.failure.as_ref())?.stage?;
-            Some(
-                run.stages
-                    .iter()
-                    .find(|other| other.id == stage)?
-                    .steps
-                    .as_slice(),
-            )
+            Some(run.stages.iter().find(|other| other.id == stage)?.steps.as_slice())
         });
         let mut changes = code::code_changes(self.scenario, failing_steps.unwrap_or_default());
         changes.truncate(MOST_CODE_CHANGES);
-        let tried: Vec<_> = changes
-            .par_iter()
-            .filter_map(|change| Some((change, self.try_code(change)?)))
-            .collect();
+        let tried: Vec<_> = changes.par_iter().filter_map(|change| Some((change, self.try_code(change)?))).collect();
         let (mut search, mut found) = (CodeSearch::default(), Vec::new());
         for (change, (choice, simulations)) in tried {
             search.simulations += simulations;
@@ -120,32 +93,18 @@ impl<'a> Search<'a> {
             Goal::Fastest => choice.outlook.runtime_s,
             _ => choice.outlook.cost(),
         };
-        found.sort_by(|(a_alters, a), (b_alters, b)| {
-            a_alters.cmp(b_alters).then(figure(a).total_cmp(&figure(b)))
-        });
+        found.sort_by(|(a_alters, a), (b_alters, b)| a_alters.cmp(b_alters).then(figure(a).total_cmp(&figure(b))));
         search.choices = found.into_iter().map(|(_, choice)| choice).collect();
         search
     }
 
     /// `None` if the change does not apply to every case.
     fn try_code(&self, change: &CodeChange) -> Option<(Option<Choice>, u64)> {
-        let edited = |case: &Case| {
-            Some(Case {
-                scenario: change.apply(&case.scenario)?,
-                seed: case.seed,
-            })
-        };
+        let edited = |case: &Case| Some(Case { scenario: change.apply(&case.scenario)?, seed: case.seed });
         let cases = self.cases.iter().map(edited).collect::<Option<_>>()?;
-        let mut lab = Lab::new(
-            change.apply(self.scenario)?,
-            cases,
-            self.margin,
-            change.knob.clone(),
-        );
+        let mut lab = Lab::new(change.apply(self.scenario)?, cases, self.margin, change.knob.clone());
         let goal = self.request.goal;
-        let point = front::smallest(&mut lab)
-            .ok()
-            .map(|point| front::best_for(&mut lab, &point, goal, 1));
+        let point = front::smallest(&mut lab).ok().map(|point| front::best_for(&mut lab, &point, goal, 1));
         let choice = point.and_then(|point| self.choice(&lab, &point, goal, Some(change)).ok());
         Some((choice, lab.run_count()))
     }

@@ -57,9 +57,7 @@ impl Desk {
 
     /// A recording's log, unpacked, with some of its text replaced.
     fn edited(&self, name: &str, edits: &[(&str, &str)]) -> PathBuf {
-        let text =
-            String::from_utf8(zstd::decode_all(std::fs::File::open(log(name)).unwrap()).unwrap())
-                .unwrap();
+        let text = String::from_utf8(zstd::decode_all(std::fs::File::open(log(name)).unwrap()).unwrap()).unwrap();
         let edit = |text: String, (old, new): &(&str, &str)| {
             assert!(text.contains(old), "{old}");
             text.replace(old, new)
@@ -76,20 +74,14 @@ impl Desk {
     }
 
     fn run(&self, changes: &[&str]) -> Value {
-        json(
-            shufflesim("run", &self.scenario())
-                .args(changes.iter().flat_map(|change| ["--conf", change])),
-        )
+        json(shufflesim("run", &self.scenario()).args(changes.iter().flat_map(|change| ["--conf", change])))
     }
 }
 
 #[track_caller]
 fn assert_near(value: &Value, truth: f64, share: f64) {
     let value = value.as_f64().unwrap();
-    assert!(
-        (value - truth).abs() <= share * truth,
-        "{value} is not within {share} of {truth}"
-    );
+    assert!((value - truth).abs() <= share * truth, "{value} is not within {share} of {truth}");
 }
 
 const PROPERTIES: &str = "\"Spark Properties\":{";
@@ -98,13 +90,7 @@ const PROPERTIES: &str = "\"Spark Properties\":{";
 fn inspect_counts_what_the_recorder_counted() {
     let name = "standalone/window-zipf";
     let (seen, real) = (json(&mut shufflesim("inspect", &log(name))), observed(name));
-    for figure in [
-        "tasks",
-        "shuffle_write_bytes",
-        "shuffle_read_bytes",
-        "memory_spill_bytes",
-        "disk_spill_bytes",
-    ] {
+    for figure in ["tasks", "shuffle_write_bytes", "shuffle_read_bytes", "memory_spill_bytes", "disk_spill_bytes"] {
         assert_eq!(seen[figure], real["totals"][figure], "{figure}");
     }
     assert_eq!(seen["runtime_s"], real["runtime_s"]);
@@ -113,46 +99,25 @@ fn inspect_counts_what_the_recorder_counted() {
 
 #[test]
 fn inspect_names_the_death_behind_a_fetch_failure() {
-    let seen = json(&mut shufflesim(
-        "inspect",
-        &log("standalone/group-hot-70-retries"),
-    ));
-    assert_eq!(
-        (&seen["outcome"], &seen["failure"]["kind"]),
-        (&"failed".into(), &"heap_oom".into())
-    );
-    assert!(
-        seen["findings"][1]
-            .as_str()
-            .unwrap()
-            .contains("1 of 8 tasks never finished. They had 289.2 MiB")
-    );
+    let seen = json(&mut shufflesim("inspect", &log("standalone/group-hot-70-retries")));
+    assert_eq!((&seen["outcome"], &seen["failure"]["kind"]), (&"failed".into(), &"heap_oom".into()));
+    assert!(seen["findings"][1].as_str().unwrap().contains("1 of 8 tasks never finished. They had 289.2 MiB"));
 }
 
 #[test]
 fn inspect_says_when_the_problem_is_not_memory() {
     let desk = Desk::new();
-    for (reason, kind) in [
-        ("Container c on host: h was preempted.", "preempted"),
-        ("Executor decommission: spot instance", "node_lost"),
-    ] {
-        let log = desk.edited(
-            "standalone/group-hot-70",
-            &[("Command exited with code 52", reason)],
-        );
+    for (reason, kind) in
+        [("Container c on host: h was preempted.", "preempted"), ("Executor decommission: spot instance", "node_lost")]
+    {
+        let log = desk.edited("standalone/group-hot-70", &[("Command exited with code 52", reason)]);
         let seen = json(&mut shufflesim("inspect", &log));
-        assert_eq!(
-            (&seen["failure"]["kind"], &seen["memory_problem"]),
-            (&kind.into(), &false.into())
-        );
+        assert_eq!((&seen["failure"]["kind"], &seen["memory_problem"]), (&kind.into(), &false.into()));
     }
     let log = desk.edited(
         "standalone/write-bypass-big-buffers",
         &[
-            (
-                "java.lang.OutOfMemoryError",
-                "java.lang.NumberFormatException",
-            ),
+            ("java.lang.OutOfMemoryError", "java.lang.NumberFormatException"),
             ("Java heap space", "abc"),
             ("with code 52", "with code 0"),
         ],
@@ -165,10 +130,7 @@ fn a_metric_that_the_log_lacks_is_missing_and_not_zero() {
     let desk = Desk::new();
     let log = desk.edited(
         "standalone/sort-12-partitions",
-        &[
-            ("Peak Execution Memory", "Other"),
-            ("peakExecutionMemory", "other"),
-        ],
+        &[("Peak Execution Memory", "Other"), ("peakExecutionMemory", "other")],
     );
     let seen = json(&mut shufflesim("inspect", &log));
     assert!(seen["stage_details"][2]["max_task_peak_execution_bytes"].is_null());
@@ -177,108 +139,48 @@ fn a_metric_that_the_log_lacks_is_missing_and_not_zero() {
 
 #[test]
 fn a_file_that_is_no_event_log_is_refused() {
-    let error = refusal(&mut shufflesim(
-        "inspect",
-        &recording("standalone/pipeline", "toml"),
-    ));
+    let error = refusal(&mut shufflesim("inspect", &recording("standalone/pipeline", "toml")));
     assert!(error.contains("holds no Spark events"), "{error}");
-    let error = refusal(&mut shufflesim(
-        "inspect",
-        log("standalone/pipeline").parent().unwrap(),
-    ));
+    let error = refusal(&mut shufflesim("inspect", log("standalone/pipeline").parent().unwrap()));
     assert!(error.contains("event logs, such as"), "{error}");
 }
 
 #[test]
 fn import_finds_the_rows_and_keys_of_the_job_that_ran() {
     let desk = Desk::new();
-    desk.import(&log("standalone/join-skew-aqe"))
-        .assert()
-        .success();
+    desk.import(&log("standalone/join-skew-aqe")).assert().success();
     let sources = &desk.toml()["source"];
-    assert_eq!(
-        (&sources[0]["rows"], &sources[0]["payload_bytes"]),
-        (&2_500_000.into(), &256.into())
-    );
+    assert_eq!((&sources[0]["rows"], &sources[0]["payload_bytes"]), (&2_500_000.into(), &256.into()));
     assert_near(&sources[0]["keys"]["hot"][0], 0.5, 0.02);
     assert_eq!(sources[1]["keys"]["distribution"], "unique");
 
-    desk.import(&log("standalone/aggregate-zipf"))
-        .arg("--force")
-        .assert()
-        .success();
+    desk.import(&log("standalone/aggregate-zipf")).arg("--force").assert().success();
     assert_near(&desk.toml()["source"][0]["keys"]["exponent"], 0.9, 0.05);
 
-    desk.import(&log("standalone/large-rows-120m-3g"))
-        .arg("--force")
-        .assert()
-        .success();
-    assert_near(
-        &desk.toml()["source"][0]["large_rows"]["payload_bytes"],
-        125_829_120.0,
-        0.01,
-    );
+    desk.import(&log("standalone/large-rows-120m-3g")).arg("--force").assert().success();
+    assert_near(&desk.toml()["source"][0]["large_rows"]["payload_bytes"], 125_829_120.0, 0.01);
 }
 
 #[test]
 fn one_runs_log_predicts_another_run() {
     for (from, changes, to) in [
-        (
-            "sort-4-partitions",
-            &["spark.executor.memory=1g"][..],
-            "sort-4-partitions-1g",
-        ),
-        (
-            "sort-4-partitions",
-            &["spark.sql.shuffle.partitions=32"],
-            "sort-32-partitions",
-        ),
-        (
-            "window-zipf",
-            &["spark.sql.shuffle.partitions=200"],
-            "window-zipf-200-partitions",
-        ),
-        (
-            "join-skew-aqe",
-            &["spark.sql.adaptive.enabled=false"],
-            "join-skew-no-aqe",
-        ),
-        (
-            "write-bypass",
-            &["spark.sql.shuffle.partitions=201"],
-            "write-serialized",
-        ),
-        (
-            "group-hot-70-1g",
-            &["spark.executor.memory=512m"],
-            "group-hot-70",
-        ),
-        (
-            "hash-join-64-partitions",
-            &["spark.sql.shuffle.partitions=4"],
-            "hash-join-4-partitions",
-        ),
+        ("sort-4-partitions", &["spark.executor.memory=1g"][..], "sort-4-partitions-1g"),
+        ("sort-4-partitions", &["spark.sql.shuffle.partitions=32"], "sort-32-partitions"),
+        ("window-zipf", &["spark.sql.shuffle.partitions=200"], "window-zipf-200-partitions"),
+        ("join-skew-aqe", &["spark.sql.adaptive.enabled=false"], "join-skew-no-aqe"),
+        ("write-bypass", &["spark.sql.shuffle.partitions=201"], "write-serialized"),
+        ("group-hot-70-1g", &["spark.executor.memory=512m"], "group-hot-70"),
+        ("hash-join-64-partitions", &["spark.sql.shuffle.partitions=4"], "hash-join-4-partitions"),
     ] {
         let desk = Desk::new();
-        desk.import(&log(&format!("standalone/{from}")))
-            .assert()
-            .success();
+        desk.import(&log(&format!("standalone/{from}"))).assert().success();
         let (predicted, real) = (desk.run(changes), observed(&format!("standalone/{to}")));
-        assert_eq!(
-            predicted["failure"]["kind"], real["failure"]["kind"],
-            "{to}"
-        );
-        for (figure, share) in [
-            ("shuffle_write_bytes", 0.225),
-            ("max_task_shuffle_read_bytes", 0.45),
-            ("memory_spill_bytes", 0.525),
-        ] {
+        assert_eq!(predicted["failure"]["kind"], real["failure"]["kind"], "{to}");
+        for (figure, share) in
+            [("shuffle_write_bytes", 0.225), ("max_task_shuffle_read_bytes", 0.45), ("memory_spill_bytes", 0.525)]
+        {
             if real["failure"].is_null() {
-                assert_near(
-                    &predicted["totals"][figure],
-                    real["totals"][figure].as_f64().unwrap(),
-                    share,
-                );
+                assert_near(&predicted["totals"][figure], real["totals"][figure].as_f64().unwrap(), share);
             }
         }
     }
@@ -290,26 +192,18 @@ fn most_recorded_failures_fail_again_from_their_own_logs() {
     for folder in ["standalone", "steps", "yarn"] {
         for file in std::fs::read_dir(log(folder).with_file_name(folder)).unwrap() {
             let file = file.unwrap().file_name().into_string().unwrap();
-            let Some(name) = file
-                .strip_suffix(".observed.json")
-                .map(|stem| format!("{folder}/{stem}"))
-            else {
+            let Some(name) = file.strip_suffix(".observed.json").map(|stem| format!("{folder}/{stem}")) else {
                 continue;
             };
             let real = observed(&name);
             if real["outcome"] == "failed" {
                 failures += 1;
                 let replay = json(&mut Desk::new().import(&log(&name)))["replay"].take();
-                missed.extend(
-                    (replay["simulated_outcome"] != real["failure"]["kind"]).then_some(name),
-                );
+                missed.extend((replay["simulated_outcome"] != real["failure"]["kind"]).then_some(name));
             }
         }
     }
-    assert!(
-        failures >= 20 && 5 * missed.len() <= failures,
-        "{missed:?} of {failures}"
-    );
+    assert!(failures >= 20 && 5 * missed.len() <= failures, "{missed:?} of {failures}");
 }
 
 #[test]
@@ -318,41 +212,21 @@ fn a_large_partition_keeps_both_readings_and_only_one_yields_to_more_partitions(
     let said = stdout(&mut desk.import(&log("standalone/join-skew-no-aqe")));
     assert!(said.contains("SELECT key, count(*) AS n FROM"), "{said}");
     assert_eq!(desk.toml()["variant"][0]["reading"], true);
-    let largest = |changes: &[&str]| {
-        desk.run(changes)["totals"]["max_task_shuffle_read_bytes"]
-            .as_f64()
-            .unwrap()
-    };
-    let (colliding, more) = (
-        "variant=colliding-keys",
-        "spark.sql.shuffle.partitions=1001",
-    );
+    let largest = |changes: &[&str]| desk.run(changes)["totals"]["max_task_shuffle_read_bytes"].as_f64().unwrap();
+    let (colliding, more) = ("variant=colliding-keys", "spark.sql.shuffle.partitions=1001");
     assert_near(&largest(&[colliding]).into(), largest(&[]), 0.05);
-    assert!(
-        largest(&[more]) > 0.9 * largest(&[]) && largest(&[colliding, more]) < 0.3 * largest(&[])
-    );
+    assert!(largest(&[more]) > 0.9 * largest(&[]) && largest(&[colliding, more]) < 0.3 * largest(&[]));
 }
 
 #[test]
 fn a_baseline_fills_what_a_failed_run_never_measured_and_says_what_changed() {
     let (desk, failed) = (Desk::new(), log("standalone/collect-list-hot-80"));
-    let said = json(
-        desk.import(&failed)
-            .arg("--baseline")
-            .arg(log("standalone/collect-list-hot-80-1g")),
-    );
-    assert_eq!(
-        said["changes"][0],
-        "spark.executor.memory went from 1g to 512m."
-    );
+    let said = json(desk.import(&failed).arg("--baseline").arg(log("standalone/collect-list-hot-80-1g")));
+    assert_eq!(said["changes"][0], "spark.executor.memory went from 1g to 512m.");
     let source = &desk.toml()["source"][0];
     assert_eq!(source["payload_bytes"], 400);
     assert_near(&source["keys"]["hot"][0], 0.8, 0.05);
-    let error = refusal(
-        desk.import(&failed)
-            .args(["--force", "--baseline"])
-            .arg(log("standalone/sort-by-key")),
-    );
+    let error = refusal(desk.import(&failed).args(["--force", "--baseline"]).arg(log("standalone/sort-by-key")));
     assert!(error.contains("another job"), "{error}");
 }
 
@@ -366,21 +240,11 @@ fn secrets_reach_neither_scenario_nor_report() {
         "standalone/hash-join-4-partitions",
         &[
             (PROPERTIES, &properties),
-            (
-                "-Djava.net.preferIPv6Addresses=false",
-                "-Ddb.pass=hunter2-three -XX:+UseG1GC",
-            ),
-            (
-                "to build hash relation",
-                "to build hash relation for hunter2-one and hunter2-two",
-            ),
+            ("-Djava.net.preferIPv6Addresses=false", "-Ddb.pass=hunter2-three -XX:+UseG1GC"),
+            ("to build hash relation", "to build hash relation for hunter2-one and hunter2-two"),
         ],
     );
-    let said = [
-        stdout(&mut desk.import(&log)),
-        stdout(shufflesim("inspect", &log).arg("--json")),
-        desk.text(),
-    ];
+    let said = [stdout(&mut desk.import(&log)), stdout(shufflesim("inspect", &log).arg("--json")), desk.text()];
     assert!(said[1].contains("for (redacted) and (redacted)") && said[2].contains("-XX:+UseG1GC"));
     assert!(!said.concat().contains("hunter2"));
 }
@@ -390,13 +254,7 @@ fn anonymize_leaves_out_names() {
     let desk = Desk::new();
     let log = desk.edited(
         "standalone/join-skew-no-aqe",
-        &[
-            ("key#", "patient#"),
-            (
-                "\"nodeName\":\"Range\"",
-                "\"nodeName\":\"Scan parquet clinic.visits\"",
-            ),
-        ],
+        &[("key#", "patient#"), ("\"nodeName\":\"Range\"", "\"nodeName\":\"Scan parquet clinic.visits\"")],
     );
     let names = ["patient", "visits", "ScenarioJob", "join-skew", "app-20"];
     let said = stdout(&mut desk.import(&log)) + &desk.text();
@@ -408,10 +266,8 @@ fn anonymize_leaves_out_names() {
 #[test]
 fn a_mistyped_setting_is_a_warning_and_the_registered_pool_wins_over_the_properties() {
     let desk = Desk::new();
-    let log = desk.edited(
-        "standalone/sort-4-partitions-2g",
-        &[("\"spark.executor.memory\"", "\"spark.executor.memroy\"")],
-    );
+    let log =
+        desk.edited("standalone/sort-4-partitions-2g", &[("\"spark.executor.memory\"", "\"spark.executor.memroy\"")]);
     let said = stdout(&mut desk.import(&log));
     assert!(said.contains("Was spark.executor.memory meant?"), "{said}");
     assert_eq!(desk.toml()["conf"]["spark.executor.memory"], "2048m");
@@ -422,51 +278,30 @@ fn import_keeps_an_existing_file_and_takes_changes() {
     let (desk, log) = (Desk::new(), log("standalone/fetch-48m"));
     std::fs::write(desk.scenario(), "my edits").unwrap();
     assert!(refusal(&mut desk.import(&log)).contains("--force"));
-    refusal(
-        desk.import(&log)
-            .args(["--force", "--conf", "spark.executor.memory=lots"]),
-    );
+    refusal(desk.import(&log).args(["--force", "--conf", "spark.executor.memory=lots"]));
     assert_eq!(desk.text(), "my edits");
-    desk.import(&log)
-        .args(["--force", "--conf", "spark.executor.memory=3g"])
-        .assert()
-        .success();
+    desk.import(&log).args(["--force", "--conf", "spark.executor.memory=3g"]).assert().success();
     assert_eq!(desk.toml()["conf"]["spark.executor.memory"], "3g");
 }
 
 #[test]
 fn resident_memory_beyond_a_full_heap_is_taken_as_the_jobs_own() {
     let desk = Desk::new();
-    let rss = (
-        "\"ProcessTreeJVMRSSMemory\":0",
-        "\"ProcessTreeJVMRSSMemory\":2000000000",
-    );
-    desk.import(&desk.edited("standalone/sort-4-partitions", &[rss]))
-        .assert()
-        .success();
-    let bytes = desk.run(&[])["totals"]["peak_executor_rss_bytes"]
-        .as_f64()
-        .unwrap();
+    let rss = ("\"ProcessTreeJVMRSSMemory\":0", "\"ProcessTreeJVMRSSMemory\":2000000000");
+    desk.import(&desk.edited("standalone/sort-4-partitions", &[rss])).assert().success();
+    let bytes = desk.run(&[])["totals"]["peak_executor_rss_bytes"].as_f64().unwrap();
     assert!((2e9 - 512.0 * 1048576.0..2e9).contains(&bytes), "{bytes}");
 }
 
 #[test]
 fn a_forecast_is_checked_against_the_next_run() {
     let desk = Desk::new();
-    desk.import(&log("standalone/sort-4-partitions"))
-        .assert()
-        .success();
+    desk.import(&log("standalone/sort-4-partitions")).assert().success();
     let check = |name: &str| {
-        let output = shufflesim("compare", &desk.scenario())
-            .arg(log(name))
-            .output()
-            .unwrap();
+        let output = shufflesim("compare", &desk.scenario()).arg(log(name)).output().unwrap();
         String::from_utf8(output.stdout).unwrap()
     };
     assert!(check("standalone/sort-4-partitions").contains("The forecast matches the log."));
     let said = check("standalone/sort-4-partitions-2g");
-    assert!(
-        said.contains("is off on") && said.contains("512m in the scenario, 2g in the log"),
-        "{said}"
-    );
+    assert!(said.contains("is off on") && said.contains("512m in the scenario, 2g in the log"), "{said}");
 }

@@ -9,42 +9,22 @@ fn the_readmes_commands_run_and_leave_charts_and_a_report() {
     let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
     let commands: Vec<&str> = readme
         .lines()
-        .filter_map(|line| {
-            line.strip_prefix("cargo run --release -- ")
-                .or(line.strip_prefix("shufflesim "))
-        })
+        .filter_map(|line| line.strip_prefix("cargo run --release -- ").or(line.strip_prefix("shufflesim ")))
         .collect();
-    assert!(
-        commands[0].starts_with("sweep scenarios/case-1"),
-        "{commands:?}"
-    );
+    assert!(commands[0].starts_with("sweep scenarios/case-1"), "{commands:?}");
 
     let folder = tempfile::tempdir().unwrap();
     for command in commands {
         // Inputs come from the checkout, and whatever is written stays in the empty folder.
         let is_input = |word: &str| word.starts_with("scenarios/") || word.starts_with("tests/");
-        let words = command.split(' ').map(|word| {
-            if is_input(word) {
-                root.join(word)
-            } else {
-                word.into()
-            }
-        });
-        cargo_bin_cmd!("shufflesim")
-            .current_dir(&folder)
-            .args(words)
-            .assert()
-            .success();
+        let words = command.split(' ').map(|word| if is_input(word) { root.join(word) } else { word.into() });
+        cargo_bin_cmd!("shufflesim").current_dir(&folder).args(words).assert().success();
     }
-    let written: Vec<_> = std::fs::read_dir(folder.path().join("output"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
+    let written: Vec<_> =
+        std::fs::read_dir(folder.path().join("output")).unwrap().map(|entry| entry.unwrap().path()).collect();
     for kind in ["csv", "json", "svg", "png", "toml", "html"] {
         assert!(
-            written
-                .iter()
-                .any(|path| path.extension().is_some_and(|found| found == kind)),
+            written.iter().any(|path| path.extension().is_some_and(|found| found == kind)),
             "no {kind} in {written:?}"
         );
     }

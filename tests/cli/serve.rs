@@ -94,21 +94,12 @@ fn answers_only_to_its_own_host_and_origin() {
     let local = own.replace("127.0.0.1", "localhost");
     for (headers, expected) in [
         (format!("Host: {own}\r\n"), "200"),
-        (
-            format!("Host: {local}\r\nOrigin: http://{local}\r\n"),
-            "200",
-        ),
+        (format!("Host: {local}\r\nOrigin: http://{local}\r\n"), "200"),
         (own.replace("127.0.0.1", "Host: other.test") + "\r\n", "403"),
         ("Host: 127.0.0.1\r\n".into(), "403"),
         (String::new(), "403"),
-        (
-            format!("Host: {own}\r\nOrigin: http://other.test\r\n"),
-            "403",
-        ),
-        (
-            format!("Host: {own}\r\nOrigin: http://127.0.0.1\r\n"),
-            "403",
-        ),
+        (format!("Host: {own}\r\nOrigin: http://other.test\r\n"), "403"),
+        (format!("Host: {own}\r\nOrigin: http://127.0.0.1\r\n"), "403"),
         (format!("Host: {own}\r\nOrigin: null\r\n"), "403"),
     ] {
         for path in ["/", "/api/start"] {
@@ -123,12 +114,7 @@ fn answers_only_to_its_own_host_and_origin() {
 fn reads_no_file_that_it_was_not_given() {
     let server = Server::start(&[]);
     assert_eq!(status(&server.get("/js/main.js")), "200");
-    for path in [
-        "/Cargo.toml",
-        "/../Cargo.toml",
-        "/js/%2e%2e/%2e%2e/Cargo.toml",
-        "/js",
-    ] {
+    for path in ["/Cargo.toml", "/../Cargo.toml", "/js/%2e%2e/%2e%2e/Cargo.toml", "/js"] {
         assert_eq!(status(&server.get(path)), "404", "{path}");
     }
     let by_path = json!({ "lesson": "lessons/02-sharing.toml", "scenario": "", "changes": [] });
@@ -148,21 +134,14 @@ fn survives_bad_requests() {
     assert!(binary["problem"].to_string().contains("photo.png"));
     let wrong = job(json!([["spark.executor.memory", "lots"]]));
     assert!(server.problem("run", wrong).contains("lots"));
-    assert_eq!(
-        server.ask("run", job(json!([])))["result"]["outcome"],
-        "success"
-    );
+    assert_eq!(server.ask("run", job(json!([])))["result"]["outcome"], "success");
 }
 
 #[test]
 fn refuses_more_work_than_a_page_asks_for() {
     let server = Server::start(&[]);
     let changes = vec![["spark.executor.cores", "1"]; 101];
-    assert!(
-        server
-            .problem("run", job(json!(changes)))
-            .contains("100 changes")
-    );
+    assert!(server.problem("run", job(json!(changes))).contains("100 changes"));
     for values in [json!(["1..4000:1"]), json!(["1,2"]), json!(vec!["1"; 13])] {
         let axes = json!([{ "key": "spark.executor.cores", "values": values }]);
         let request = json!({ "job": job(json!([])), "axes": axes });
@@ -185,17 +164,10 @@ fn a_slider_stands_at_the_scenarios_own_value() {
         let scenario = JOB.replace("\"1g\"", memory);
         let opened = server.ask("open", json!({ "scenario": scenario, "changes": [] }));
         let knobs = opened["knobs"].as_array().unwrap();
-        knobs
-            .iter()
-            .find(|knob| knob["key"] == key)
-            .unwrap()
-            .clone()
+        knobs.iter().find(|knob| knob["key"] == key).unwrap().clone()
     };
     assert_eq!(knob("\"1024m\"", "spark.executor.memory")["value"], "1g");
-    assert_eq!(
-        knob("\"1g\"", "spark.executor.memoryOverhead")["value"],
-        "default"
-    );
+    assert_eq!(knob("\"1g\"", "spark.executor.memoryOverhead")["value"], "default");
     let odd = knob("\"5g\"", "spark.executor.memory");
     let stops = odd["stops"].as_array().unwrap().iter();
     let stops: Vec<_> = stops.map(|stop| stop["value"].as_str().unwrap()).collect();
@@ -219,15 +191,9 @@ fn serves_a_trainers_own_lessons_in_place_of_the_built_in_ones() {
 fn a_missing_file_or_a_taken_port_is_an_error_at_once() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
-    for (file, cause) in [
-        ("missing.toml", "missing.toml"),
-        ("lessons", "cannot listen"),
-    ] {
+    for (file, cause) in [("missing.toml", "missing.toml"), ("lessons", "cannot listen")] {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shufflesim"));
-        let output = command
-            .args(["serve", file, "--port", &port])
-            .output()
-            .unwrap();
+        let output = command.args(["serve", file, "--port", &port]).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
         assert!(String::from_utf8_lossy(&output.stderr).contains(cause));
     }

@@ -67,11 +67,7 @@ fn explain_tells_how_the_worst_task_died_and_draws_two_charts() {
     assert!(text.contains("Java heap space"));
     for chart in ["memory", "tasks"] {
         assert!(read(&folder, &format!("output/one-hot-key-{chart}.svg")).contains("heap OOM"));
-        let png = fs::read(
-            folder
-                .path()
-                .join(format!("output/one-hot-key-{chart}.png")),
-        );
+        let png = fs::read(folder.path().join(format!("output/one-hot-key-{chart}.png")));
         assert!(png.unwrap().starts_with(b"\x89PNG"));
     }
 }
@@ -82,11 +78,7 @@ fn explain_takes_a_chosen_task_and_says_what_ran_if_there_is_none() {
     let text = run(&folder, "explain lessons/04-spill.toml --stage 7", 2);
     assert!(text.contains("stage 1 with 8 finished tasks"), "{text}");
     assert!(!folder.path().join("output").exists());
-    let text = run(
-        &folder,
-        "explain lessons/04-spill.toml --stage 0 --task 3",
-        0,
-    );
+    let text = run(&folder, "explain lessons/04-spill.toml --stage 0 --task 3", 0);
     assert!(text.contains("task 3.0 in stage 0 finishes"), "{text}");
 }
 
@@ -95,23 +87,14 @@ fn every_listed_example_is_written_out_and_can_be_read() {
     let folder = TempDir::new().unwrap();
     run(&folder, "examples --out .", 0);
     let list = run(&folder, "examples", 0);
-    let paths: Vec<_> = list
-        .split_whitespace()
-        .filter(|it| it.ends_with(".toml"))
-        .collect();
-    let on_disk = ["scenarios", "scenarios/ways-to-run-out", "lessons"]
-        .iter()
-        .flat_map(|it| fs::read_dir(it).unwrap());
-    let on_disk =
-        on_disk.filter(|it| it.as_ref().unwrap().path().extension() == Some("toml".as_ref()));
+    let paths: Vec<_> = list.split_whitespace().filter(|it| it.ends_with(".toml")).collect();
+    let on_disk = ["scenarios", "scenarios/ways-to-run-out", "lessons"].iter().flat_map(|it| fs::read_dir(it).unwrap());
+    let on_disk = on_disk.filter(|it| it.as_ref().unwrap().path().extension() == Some("toml".as_ref()));
     assert_eq!(paths.len(), on_disk.count());
     for path in paths {
         run(&folder, &format!("layout --json {path}"), 0);
     }
-    assert_eq!(
-        run(&folder, "examples 04-spill", 0),
-        read(&folder, "lessons/04-spill.toml")
-    );
+    assert_eq!(run(&folder, "examples 04-spill", 0), read(&folder, "lessons/04-spill.toml"));
     assert!(run(&folder, "examples nothing", 2).contains("no example"));
 }
 
@@ -119,12 +102,7 @@ fn every_listed_example_is_written_out_and_can_be_read() {
 fn examples_writes_nothing_over_an_edited_file_unless_forced() {
     let folder = with_lessons();
     assert!(run(&folder, "examples lessons --out .", 0).contains("Wrote 0 files"));
-    edit(
-        &folder,
-        "lessons/04-spill.toml",
-        "A sort that",
-        "My sort that",
-    );
+    edit(&folder, "lessons/04-spill.toml", "A sort that", "My sort that");
     assert!(run(&folder, "examples --out .", 2).contains("04-spill.toml"));
     assert!(read(&folder, "lessons/04-spill.toml").contains("My sort"));
     assert!(!folder.path().join("scenarios").exists());
@@ -135,15 +113,9 @@ fn examples_writes_nothing_over_an_edited_file_unless_forced() {
 #[test]
 fn checking_a_changed_lesson_finds_the_claim_that_no_longer_holds() {
     let (folder, path) = (with_lessons(), "lessons/02-sharing.toml");
-    assert_eq!(
-        run(&folder, "lessons list lessons", 0),
-        run(&folder, "lessons", 0)
-    );
+    assert_eq!(run(&folder, "lessons list lessons", 0), run(&folder, "lessons", 0));
     let text = run(&folder, &format!("lessons check {path}"), 0);
-    assert!(
-        text.contains("won at 1 of 35 slider positions: (8, 6g)"),
-        "{text}"
-    );
+    assert!(text.contains("won at 1 of 35 slider positions: (8, 6g)"), "{text}");
     edit(&folder, path, "rows = 5_000_000", "rows = 50_000_000");
     let text = run(&folder, &format!("lessons check {path}"), 1);
     assert!(text.contains("`before.disk_spill == 0` is false"), "{text}");
@@ -158,10 +130,7 @@ fn the_handout_stands_alone_and_keeps_a_trainers_text_as_text() {
     run(&folder, "lessons export lessons --out handout.html", 0);
     let page = read(&folder, "handout.html");
     let lessons = fs::read_dir("lessons").unwrap().count();
-    assert_eq!(
-        page.matches("src=\"data:image/svg+xml").count(),
-        2 * lessons
-    );
+    assert_eq!(page.matches("src=\"data:image/svg+xml").count(), 2 * lessons);
     assert!(page.contains("排序") && !page.contains("<script") && !page.contains("http:"));
     assert!(!page.contains("{before.") && !page.contains("{after."));
 }

@@ -15,8 +15,8 @@ const DRIVER: &str = "case-6-driver";
 fn in_case_2_the_large_rows_kill_and_the_hot_key_only_slows() {
     let before = fails(LOGS, "", HeapOom);
     assert!(held(&before, "spill file readers") > 3000.0 * MIB);
-    let [filtered, bigger, salted, after] = ["filtered", "more-hardware", "salted", "after"]
-        .map(|name| passes(LOGS, &format!("variant={name}")));
+    let [filtered, bigger, salted, after] =
+        ["filtered", "more-hardware", "salted", "after"].map(|name| passes(LOGS, &format!("variant={name}")));
     for slow in [&filtered, &bigger] {
         let metrics = &slow.totals.metrics;
         assert!(metrics.max_task_time_s > 0.6 * slow.runtime_s);
@@ -24,14 +24,8 @@ fn in_case_2_the_large_rows_kill_and_the_hot_key_only_slows() {
     }
     assert!(salted.runtime_s < 0.6 * filtered.runtime_s);
     assert!(after.runtime_s < salted.runtime_s && noted(&after, "AQE split"));
-    assert_eq!(
-        largest_read(&run(LOGS, "variant=aqe")),
-        largest_read(&filtered)
-    );
-    assert_eq!(
-        run(LOGS, &format!("variant=filtered {KRYO}")).runtime_s,
-        filtered.runtime_s
-    );
+    assert_eq!(largest_read(&run(LOGS, "variant=aqe")), largest_read(&filtered));
+    assert_eq!(run(LOGS, &format!("variant=filtered {KRYO}")).runtime_s, filtered.runtime_s);
 }
 
 #[test]
@@ -50,31 +44,21 @@ fn in_case_3_only_salt_or_a_far_larger_heap_saves_the_list() {
 
 #[test]
 fn in_case_4_off_heap_memory_costs_half_the_executors_and_half_of_each_share() {
-    let [before, after, old] =
-        ["", "variant=after", "variant=spark-2.4"].map(|changes| passes(SMALL, changes));
-    assert_eq!(
-        [&before, &after, &old].map(|result| result.totals.executors),
-        [3, 6, 6]
-    );
+    let [before, after, old] = ["", "variant=after", "variant=spark-2.4"].map(|changes| passes(SMALL, changes));
+    assert_eq!([&before, &after, &old].map(|result| result.totals.executors), [3, 6, 6]);
     assert!(after.runtime_s < 0.9 * before.runtime_s);
-    let [less, more] =
-        [&before, &after].map(|result| result.stages[2].task_peak_execution_bytes.median / MIB);
+    let [less, more] = [&before, &after].map(|result| result.stages[2].task_peak_execution_bytes.median / MIB);
     assert!(less < 750.0 && more > 1200.0, "{less} {more}");
     let spill = |changes| run(SMALL, changes).totals.metrics.disk_spill_bytes;
     assert!(spill("") > 0 && spill("") == spill("spark.memory.fraction=0.6"));
-    assert!(matches!(
-        try_run(SMALL, "variant=sibling"),
-        Err(SimError::Refused(_))
-    ));
+    assert!(matches!(try_run(SMALL, "variant=sibling"), Err(SimError::Refused(_))));
 }
 
 #[test]
 fn case_5_fails_on_about_half_of_the_days_unless_it_is_salted() {
     fails(GUEST, "", HeapOom);
     let guest = scenario(GUEST, "");
-    let plan = SweepPlan::new(&guest)
-        .vary("variant", "base,unsalted,salted,after")
-        .unwrap();
+    let plan = SweepPlan::new(&guest).vary("variant", "base,unsalted,salted,after").unwrap();
     let points = plan.seeds(40).run().unwrap().points;
     let chances: Vec<_> = points.iter().map(|point| point.odds.probability).collect();
     assert!((0.3..=0.7).contains(&chances[0]), "{chances:?}");
@@ -86,19 +70,10 @@ fn case_5_fails_on_about_half_of_the_days_unless_it_is_salted() {
 fn in_case_6_the_driver_dies_below_its_result_limit() {
     for changes in ["", "variant=no-result-limit", "variant=broadcast"] {
         let result = fails(DRIVER, changes, DriverOom);
-        let mut others = result
-            .headroom
-            .iter()
-            .filter(|headroom| headroom.limit != Limit::DriverHeap);
-        assert!(
-            others.all(|headroom| headroom.free_share > 0.3),
-            "{changes}"
-        );
+        let mut others = result.headroom.iter().filter(|headroom| headroom.limit != Limit::DriverHeap);
+        assert!(others.all(|headroom| headroom.free_share > 0.3), "{changes}");
     }
     passes(DRIVER, "variant=after");
     passes(DRIVER, "variant=bigger-driver");
-    assert!(noted(
-        &passes(DRIVER, "variant=broadcast-after"),
-        "sort-merge"
-    ));
+    assert!(noted(&passes(DRIVER, "variant=broadcast-after"), "sort-merge"));
 }

@@ -20,26 +20,18 @@ fn sweep(name: &str) -> Sweep {
 fn frontier(sweep: &Sweep, axis: usize, good: fn(Status) -> bool) -> Vec<f64> {
     let starts = |other| {
         let found = sweep.crossovers.iter().rfind(|crossover| {
-            let starts =
-                matches!(crossover.change, Change::Outcome { from, to } if !good(from) && good(to));
+            let starts = matches!(crossover.change, Change::Outcome { from, to } if !good(from) && good(to));
             starts && crossover.axis == axis && &crossover.after[1 - axis] == other
         });
         found?.after[axis].number
     };
-    sweep.axes[1 - axis]
-        .values
-        .iter()
-        .filter_map(starts)
-        .collect()
+    sweep.axes[1 - axis].values.iter().filter_map(starts).collect()
 }
 
 /// The frontier has at least three points, and the last is at least twice the first.
 fn assert_rises(frontier: &[f64]) {
     assert!(frontier.len() >= 3 && frontier.is_sorted(), "{frontier:?}");
-    assert!(
-        frontier[frontier.len() - 1] >= 2.0 * frontier[0],
-        "{frontier:?}"
-    );
+    assert!(frontier[frontier.len() - 1] >= 2.0 * frontier[0], "{frontier:?}");
 }
 
 fn is_clean(status: Status) -> bool {
@@ -62,23 +54,14 @@ fn more_cores_need_more_heap_against_both_spill_and_failure() {
 
 #[test]
 fn a_hotter_key_needs_more_salt() {
-    assert_rises(&frontier(
-        &sweep("hot-share-against-salt"),
-        0,
-        Status::is_safe,
-    ));
+    assert_rises(&frontier(&sweep("hot-share-against-salt"), 0, Status::is_safe));
 }
 
 #[test]
 fn a_wider_fetch_window_needs_more_overhead() {
     let sweep = sweep("fetch-window-against-overhead");
     assert_rises(&frontier(&sweep, 1, Status::is_safe));
-    assert!(
-        sweep
-            .points
-            .iter()
-            .all(|p| p.status.is_safe() || p.status == KILLED)
-    );
+    assert!(sweep.points.iter().all(|p| p.status.is_safe() || p.status == KILLED));
 }
 
 #[test]
@@ -92,11 +75,8 @@ fn the_band_of_failures_ends_exactly_at_the_bypass_threshold() {
 
 #[test]
 fn a_fixed_container_has_a_cliff_on_each_side() {
-    let mut endings: Vec<_> = sweep("heap-share")
-        .points
-        .iter()
-        .map(|p| Some(p.status).filter(|s| !s.is_safe()))
-        .collect();
+    let mut endings: Vec<_> =
+        sweep("heap-share").points.iter().map(|p| Some(p.status).filter(|s| !s.is_safe())).collect();
     endings.dedup();
     assert_eq!(endings, [Some(HEAP_OOM), None, Some(KILLED)]);
 }
@@ -107,14 +87,9 @@ fn the_cliffs_of_a_fixed_container_lie_between_its_recordings() {
     for heap_mib in [512, 864, 1312] {
         let root = env!("CARGO_MANIFEST_DIR");
         let path = format!("{root}/tests/recordings/yarn/split-heap-{heap_mib:04}m.observed.json");
-        let real: serde_json::Value =
-            serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        let real: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
         let share = Some(f64::from(heap_mib) / 1344.0);
-        let status = match cliffs
-            .iter()
-            .rfind(|cliff| cliff.after[0].number <= share)
-            .map(|c| &c.change)
-        {
+        let status = match cliffs.iter().rfind(|cliff| cliff.after[0].number <= share).map(|c| &c.change) {
             Some(&Change::Outcome { to, .. }) => to,
             _ => HEAP_OOM,
         };
@@ -129,17 +104,10 @@ fn the_cliffs_of_a_fixed_container_lie_between_its_recordings() {
 #[test]
 fn case_1_dies_unsalted_and_salt_stands_in_for_heap() {
     let scenario = scenario("case-1-tag-aggregation");
-    let sweep = SweepPlan::as_written(&scenario)
-        .unwrap()
-        .resolution(0.0)
-        .run()
-        .unwrap();
+    let sweep = SweepPlan::as_written(&scenario).unwrap().resolution(0.0).run().unwrap();
     assert!(!sweep.today.as_ref().unwrap().status.is_safe());
     for status in [HEAP_OOM, Status::Spills, Status::Clean] {
-        assert!(
-            sweep.points.iter().any(|point| point.status == status),
-            "{status:?}"
-        );
+        assert!(sweep.points.iter().any(|point| point.status == status), "{status:?}");
     }
     let mut salts = frontier(&sweep, 0, Status::is_safe);
     // Above 16g the overhead of 2g runs out as well, which is another limit.
@@ -152,8 +120,7 @@ fn case_1_dies_unsalted_and_salt_stands_in_for_heap() {
 #[test]
 fn in_case_1_only_the_changes_to_the_code_cure_the_job() {
     let scenario = scenario("case-1-tag-aggregation");
-    let plan = SweepPlan::new(&scenario)
-        .vary("variant", "base,after,bigger-heap,salted,combined,filtered");
+    let plan = SweepPlan::new(&scenario).vary("variant", "base,after,bigger-heap,salted,combined,filtered");
     let points = plan.unwrap().run().unwrap().points;
     let safe: Vec<_> = points.iter().map(|point| point.status.is_safe()).collect();
     assert_eq!(safe, [false, false, false, true, true, true]);

@@ -15,18 +15,8 @@ fn a_pause_longer_than_the_network_timeout_loses_the_executor() {
     let result = fails("pause", "spark.task.maxFailures=1", HeartbeatTimeout);
     assert!(message(&result).contains("Executor heartbeat timed out"));
     assert!(result.totals.longest_gc_pause_s > 180.0);
-    assert!(
-        passes("pause", "spark.network.timeout=7200s")
-            .totals
-            .longest_gc_pause_s
-            > 180.0
-    );
-    assert!(
-        passes("pause", "profile.full_gc_object_ns=default")
-            .totals
-            .longest_gc_pause_s
-            < 60.0
-    );
+    assert!(passes("pause", "spark.network.timeout=7200s").totals.longest_gc_pause_s > 180.0);
+    assert!(passes("pause", "profile.full_gc_object_ns=default").totals.longest_gc_pause_s < 60.0);
 }
 
 #[test]
@@ -35,38 +25,21 @@ fn a_long_pause_fails_the_fetches_of_peers_and_the_stage_is_retried() {
     assert_eq!(result.retried[0].kind, FetchFailed);
     assert!(result.stages[1].attempts > 1);
     assert_eq!(result.totals.executors_lost, 0);
-    fails(
-        "pause",
-        &format!("{IMPATIENT_PEERS} spark.stage.maxConsecutiveAttempts=1"),
-        FetchFailed,
-    );
+    fails("pause", &format!("{IMPATIENT_PEERS} spark.stage.maxConsecutiveAttempts=1"), FetchFailed);
 }
 
 #[test]
 fn retries_longer_waits_or_the_shuffle_service_ride_the_pause_out() {
-    for cure in [
-        "spark.shuffle.io.maxRetries=200",
-        "spark.shuffle.io.retryWait=2000s",
-        SERVICE,
-    ] {
-        assert!(
-            passes("pause", &format!("{IMPATIENT_PEERS} {cure}"))
-                .totals
-                .longest_gc_pause_s
-                > 180.0
-        );
+    for cure in ["spark.shuffle.io.maxRetries=200", "spark.shuffle.io.retryWait=2000s", SERVICE] {
+        assert!(passes("pause", &format!("{IMPATIENT_PEERS} {cure}")).totals.longest_gc_pause_s > 180.0);
     }
 }
 
 #[test]
 fn the_shuffle_service_keeps_a_dead_executors_map_output() {
-    let [without, with] =
-        ["", SERVICE].map(|changes| fails("hot-key-in-collect-list", changes, HeapOom));
+    let [without, with] = ["", SERVICE].map(|changes| fails("hot-key-in-collect-list", changes, HeapOom));
     assert!(without.stages[0].metrics.tasks > 80);
-    assert_eq!(
-        (with.stages[0].metrics.tasks, with.stages[0].attempts),
-        (80, 1)
-    );
+    assert_eq!((with.stages[0].metrics.tasks, with.stages[0].attempts), (80, 1));
     assert_eq!(with.totals.executors_lost, 4);
 }
 
@@ -91,30 +64,18 @@ fn shuffle_files_or_spills_fill_the_local_disk() {
     let written = fails("sort", "cluster.local_disk=500m", DiskFull);
     assert!(message(&written).contains("No space left on device"));
     let spilled = fails("sort", "cluster.local_disk=1200m", DiskFull);
-    assert_eq!(
-        [written, spilled].map(|result| result.failure.unwrap().stage),
-        [Some(0), Some(1)]
-    );
+    assert_eq!([written, spilled].map(|result| result.failure.unwrap().stage), [Some(0), Some(1)]);
     passes("sort", "cluster.local_disk=1200m spark.executor.memory=8g");
-    passes(
-        "sort",
-        "cluster.local_disk=1200m cluster.nodes=8 spark.executor.instances=8 spark.executor.cores=1",
-    );
+    passes("sort", "cluster.local_disk=1200m cluster.nodes=8 spark.executor.instances=8 spark.executor.cores=1");
 }
 
 #[test]
 fn dynamic_allocation_grows_to_its_maximum_and_frees_executors_whose_output_is_safe() {
     let dynamic = "spark.dynamicAllocation.enabled=true spark.dynamicAllocation.maxExecutors=8";
     let with = |changes: &str| passes("sort", &format!("{STRAGGLER} {changes}"));
-    assert_eq!(
-        with(&format!("{dynamic} spark.executor.instances=1"))
-            .totals
-            .executors,
-        8
-    );
+    assert_eq!(with(&format!("{dynamic} spark.executor.instances=1")).totals.executors, 8);
     let fixed = with("spark.executor.instances=8");
-    let [tracked, served] =
-        ["", SERVICE].map(|more| with(&format!("{dynamic} spark.executor.instances=8 {more}")));
+    let [tracked, served] = ["", SERVICE].map(|more| with(&format!("{dynamic} spark.executor.instances=8 {more}")));
     assert!(tracked.cost.gb_hours > 0.95 * fixed.cost.gb_hours);
     assert!(served.cost.gb_hours < 0.4 * fixed.cost.gb_hours);
     assert!(served.runtime_s < 1.1 * fixed.runtime_s);
@@ -125,21 +86,10 @@ fn a_success_close_to_a_limit_is_marginal_and_names_it() {
     let roomy = "variant=cure-driver-heap-and-limit";
     let result = passes("result-too-large", roomy);
     assert_eq!(result.marginal, []);
-    let results = result
-        .headroom
-        .iter()
-        .find(|headroom| headroom.limit == Limit::ResultSize)
-        .unwrap();
-    let limit = |factor: f64| {
-        format!(
-            "{roomy} spark.driver.maxResultSize={}",
-            (results.peak_bytes as f64 * factor) as u64
-        )
-    };
-    assert_eq!(
-        passes("result-too-large", &limit(1.01)).marginal,
-        [Limit::ResultSize]
-    );
+    let results = result.headroom.iter().find(|headroom| headroom.limit == Limit::ResultSize).unwrap();
+    let limit =
+        |factor: f64| format!("{roomy} spark.driver.maxResultSize={}", (results.peak_bytes as f64 * factor) as u64);
+    assert_eq!(passes("result-too-large", &limit(1.01)).marginal, [Limit::ResultSize]);
     let failed = run("result-too-large", &limit(0.99));
     assert!(failed.failure.is_some() && failed.marginal.is_empty());
 }
@@ -147,13 +97,6 @@ fn a_success_close_to_a_limit_is_marginal_and_names_it() {
 #[test]
 fn a_nearly_full_heap_is_marginal() {
     let streaming = "step.2.op=project spark.executor.memory=8g";
-    assert_eq!(
-        passes("sort", &format!("{streaming} code.executor_heap=4g")).marginal,
-        []
-    );
-    assert!(
-        passes("sort", &format!("{streaming} code.executor_heap=7600m"))
-            .marginal
-            .contains(&Limit::Heap)
-    );
+    assert_eq!(passes("sort", &format!("{streaming} code.executor_heap=4g")).marginal, []);
+    assert!(passes("sort", &format!("{streaming} code.executor_heap=7600m")).marginal.contains(&Limit::Heap));
 }

@@ -5,33 +5,19 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const MIB: f64 = 1024.0 * 1024.0;
-const FOLDERS: [&str; 4] = [
-    "tests/model/jobs",
-    "tests/field-reports",
-    "scenarios/ways-to-run-out",
-    "scenarios",
-];
+const FOLDERS: [&str; 4] = ["tests/model/jobs", "tests/field-reports", "scenarios/ways-to-run-out", "scenarios"];
 
 pub fn text_of(job: &str) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let read = |folder| std::fs::read_to_string(root.join(folder).join(format!("{job}.toml"))).ok();
-    FOLDERS
-        .into_iter()
-        .find_map(read)
-        .unwrap_or_else(|| panic!("no job {job}"))
+    FOLDERS.into_iter().find_map(read).unwrap_or_else(|| panic!("no job {job}"))
 }
 
 /// Of two changes to one key, the later counts.
 pub fn scenario(job: &str, changes: &str) -> Scenario {
-    let changes: BTreeMap<&str, &str> = changes
-        .split_whitespace()
-        .map(|word| word.split_once('=').unwrap())
-        .collect();
+    let changes: BTreeMap<&str, &str> = changes.split_whitespace().map(|word| word.split_once('=').unwrap()).collect();
     let changes: Vec<_> = changes.into_iter().collect();
-    Scenario::parse(&text_of(job), job)
-        .unwrap()
-        .with(&changes)
-        .unwrap()
+    Scenario::parse(&text_of(job), job).unwrap().with(&changes).unwrap()
 }
 
 pub fn try_run(job: &str, changes: &str) -> Result<RunResult, SimError> {
@@ -54,11 +40,7 @@ pub fn passes(job: &str, changes: &str) -> RunResult {
 #[track_caller]
 pub fn fails(job: &str, changes: &str, kind: FailureKind) -> RunResult {
     let result = run(job, changes);
-    assert_eq!(
-        result.failure.as_ref().map(|failure| failure.kind),
-        Some(kind),
-        "{job} {changes}"
-    );
+    assert_eq!(result.failure.as_ref().map(|failure| failure.kind), Some(kind), "{job} {changes}");
     result
 }
 

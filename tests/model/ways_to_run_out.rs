@@ -32,15 +32,8 @@ const WAYS: [(&str, FailureKind, &str, Option<&str>); 20] = [
 
 fn variants(way: &str, prefix: &str) -> Vec<String> {
     let file: toml::Table = toml::from_str(&text_of(way)).unwrap();
-    let names = file["variant"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|variant| variant["name"].as_str().unwrap());
-    let found: Vec<_> = names
-        .filter(|name| name.starts_with(prefix))
-        .map(|name| format!("variant={name}"))
-        .collect();
+    let names = file["variant"].as_array().unwrap().iter().map(|variant| variant["name"].as_str().unwrap());
+    let found: Vec<_> = names.filter(|name| name.starts_with(prefix)).map(|name| format!("variant={name}")).collect();
     assert!(!found.is_empty(), "{way} has no {prefix} variant");
     found
 }
@@ -48,12 +41,8 @@ fn variants(way: &str, prefix: &str) -> Vec<String> {
 #[test]
 fn the_table_has_every_file() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/ways-to-run-out");
-    let names = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut files: Vec<_> = names
-        .filter_map(|name| Some(name.strip_suffix(".toml")?.to_owned()))
-        .collect();
+    let names = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut files: Vec<_> = names.filter_map(|name| Some(name.strip_suffix(".toml")?.to_owned())).collect();
     files.sort();
     assert_eq!(files, WAYS.map(|way| way.0));
 }
@@ -62,18 +51,10 @@ fn the_table_has_every_file() {
 fn each_fails_with_sparks_words_and_names_who_held_the_memory() {
     for (way, kind, words, holder) in WAYS {
         let result = fails(way, "", kind);
-        assert!(
-            message(&result).contains(words),
-            "{way}: {}",
-            message(&result)
-        );
+        assert!(message(&result).contains(words), "{way}: {}", message(&result));
         let failure = result.failure.as_ref().unwrap();
         if let Some(holder) = holder {
-            assert!(
-                held(&result, holder) >= failure.limit_bytes as f64 / 5.0,
-                "{way}: {:?}",
-                failure.holders
-            );
+            assert!(held(&result, holder) >= failure.limit_bytes as f64 / 5.0, "{way}: {:?}", failure.holders);
         }
     }
 }
@@ -106,11 +87,7 @@ fn forcing_more_spills_makes_the_merge_worse() {
 #[test]
 fn a_hot_key_also_kills_cogroup_and_an_rdd_join() {
     for op in ["cogroup", "rdd_join"] {
-        fails(
-            "hot-key-in-join-buffer",
-            &format!("step.1.op={op}"),
-            HeapOom,
-        );
+        fails("hot-key-in-join-buffer", &format!("step.1.op={op}"), HeapOom);
     }
 }
 
@@ -119,8 +96,5 @@ fn a_hash_join_on_strings_has_its_own_error_and_is_helped_by_off_heap_memory() {
     let strings = "source.events.key_bytes=16 source.accounts.key_bytes=16";
     let result = fails("hash-join-build-side", strings, ExecutionOom);
     assert!(message(&result).contains("not enough memory to build hash map"));
-    passes(
-        "hash-join-build-side",
-        &format!("{strings} variant=no-cure-off-heap"),
-    );
+    passes("hash-join-build-side", &format!("{strings} variant=no-cure-off-heap"));
 }

@@ -29,19 +29,12 @@ fn columns<'a>(panel: &Panel, moments: &'a [Moment], end_s: f64) -> Vec<(f64, &'
     steps
 }
 
-fn staircase(
-    plot: &Plot,
-    steps: &[(f64, &Snapshot)],
-    end_s: f64,
-    bytes: impl Fn(&Snapshot) -> u64,
-) -> Vec<Xy> {
+fn staircase(plot: &Plot, steps: &[(f64, &Snapshot)], end_s: f64, bytes: impl Fn(&Snapshot) -> u64) -> Vec<Xy> {
     let mut levels: Vec<(f64, u64)> = steps.iter().map(|(at, m)| (*at, bytes(m))).collect();
     levels.dedup_by_key(|(_, bytes)| *bytes);
     let ends = levels.iter().skip(1).map(|(at, _)| *at).chain([end_s]);
     let treads = levels.iter().zip(ends);
-    treads
-        .flat_map(|(&(from, bytes), to)| [from, to].map(|at| plot.at(at, bytes as f64)))
-        .collect()
+    treads.flat_map(|(&(from, bytes), to)| [from, to].map(|at| plot.at(at, bytes as f64))).collect()
 }
 
 fn draw(canvas: &mut Canvas, top: f64, panel: &Panel, trace: &Trace, end_s: f64) -> f64 {
@@ -86,9 +79,7 @@ fn draw(canvas: &mut Canvas, top: f64, panel: &Panel, trace: &Trace, end_s: f64)
 
 /// A row of dots along the top. Says whether there were any.
 fn mark_spills(canvas: &mut Canvas, plot: &Plot, moments: &[Moment]) -> bool {
-    let spills = moments
-        .iter()
-        .filter(|m| matches!(m.event, Event::Spilled { .. }));
+    let spills = moments.iter().filter(|m| matches!(m.event, Event::Spilled { .. }));
     let mut places: Vec<f64> = spills.map(|moment| plot.x(moment.time_s)).collect();
     places.dedup_by_key(|x| (*x / 4.0) as i64);
     for &x in &places {
@@ -99,18 +90,14 @@ fn mark_spills(canvas: &mut Canvas, plot: &Plot, moments: &[Moment]) -> bool {
 
 fn mark_failure(canvas: &mut Canvas, plot: &Plot, moments: &[Moment]) {
     let last = moments.iter().rev().find_map(|moment| match moment.event {
-        Event::ExecutorLost { failure: kind }
-        | Event::TaskEnded {
-            end: TaskEnd::Failed(kind),
-        } => Some((plot.x(moment.time_s), kind)),
+        Event::ExecutorLost { failure: kind } | Event::TaskEnded { end: TaskEnd::Failed(kind) } => {
+            Some((plot.x(moment.time_s), kind))
+        }
         _ => None,
     });
     if let Some((x, kind)) = last {
         let (area, color) = (plot.area, palette::failure(kind));
-        canvas.curve(
-            &[(x, area.top), (x, area.bottom)],
-            Stroke::solid(color, 2.0),
-        );
+        canvas.curve(&[(x, area.top), (x, area.bottom)], Stroke::solid(color, 2.0));
         let style = text::BODY.bold().colored(color);
         canvas.label((x, area.top + 10.0), kind.label(), style, area);
     }
@@ -144,11 +131,7 @@ pub fn memory_over_time(trace: &Trace) -> Chart {
     let mut top = canvas.heading(&finding(trace), &context);
     let end_s = trace.moments.last().map_or(0.0, |m| m.time_s).max(1e-3);
     let off_heap = (trace.layout.off_heap_bytes > 0).then(|| off_heap_panel(trace));
-    let panels = [
-        Some(heap_panel(trace)),
-        off_heap,
-        Some(resident_panel(trace)),
-    ];
+    let panels = [Some(heap_panel(trace)), off_heap, Some(resident_panel(trace))];
     for panel in panels.iter().flatten() {
         top = draw(&mut canvas, top, panel, trace, end_s);
     }

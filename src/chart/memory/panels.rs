@@ -13,11 +13,7 @@ pub struct Layer {
 }
 
 fn layer(name: &str, color: Color, bytes: impl Fn(&Snapshot) -> u64 + 'static) -> Layer {
-    Layer {
-        name: name.into(),
-        color,
-        bytes: Box::new(bytes),
-    }
+    Layer { name: name.into(), color, bytes: Box::new(bytes) }
 }
 
 pub struct Panel {
@@ -63,14 +59,7 @@ fn heap_shares(memory: &Snapshot, followed: Option<TaskId>, one_pool: bool) -> [
     let shared = take(memory.executor_untracked_bytes);
     let granted = take(memory.on_heap.execution_used_bytes);
     let own_granted = own_granted.min(granted);
-    [
-        cached,
-        own_granted,
-        granted - own_granted,
-        own_untracked,
-        other_untracked,
-        shared + left,
-    ]
+    [cached, own_granted, granted - own_granted, own_untracked, other_untracked, shared + left]
 }
 
 pub fn heap_panel(trace: &Trace) -> Panel {
@@ -84,20 +73,13 @@ pub fn heap_panel(trace: &Trace) -> Panel {
         (format!("tracked, {name}"), palette::EXECUTION),
         (format!("tracked, {others}"), palette::EXECUTION.tint(0.45)),
         (format!("untracked, {name}"), palette::UNTRACKED),
-        (
-            "untracked, other tasks".into(),
-            palette::UNTRACKED.tint(0.45),
-        ),
-        (
-            "Spark itself and shared objects".into(),
-            palette::RESERVED.tint(0.5),
-        ),
+        ("untracked, other tasks".into(), palette::UNTRACKED.tint(0.45)),
+        ("Spark itself and shared objects".into(), palette::RESERVED.tint(0.5)),
     ];
-    let layers = looks.iter().enumerate().map(|(index, (name, color))| {
-        layer(name, *color, move |m| {
-            heap_shares(m, followed, one_pool)[index]
-        })
-    });
+    let layers = looks
+        .iter()
+        .enumerate()
+        .map(|(index, (name, color))| layer(name, *color, move |m| heap_shares(m, followed, one_pool)[index]));
     Panel {
         title: "Live heap",
         height: 330.0,
@@ -118,12 +100,8 @@ pub fn off_heap_panel(trace: &Trace) -> Panel {
         title: "Off-heap pool",
         height: 190.0,
         layers: vec![
-            layer("cached blocks", palette::STORAGE, |m| {
-                m.off_heap.storage_used_bytes
-            }),
-            layer("granted to tasks", palette::EXECUTION, |m| {
-                m.off_heap.execution_used_bytes
-            }),
+            layer("cached blocks", palette::STORAGE, |m| m.off_heap.storage_used_bytes),
+            layer("granted to tasks", palette::EXECUTION, |m| m.off_heap.execution_used_bytes),
         ],
         line: None,
         limits: vec![("pool", trace.layout.off_heap_bytes, palette::INK)],
@@ -140,21 +118,11 @@ pub fn resident_panel(trace: &Trace) -> Panel {
         title: "Resident memory",
         height: 230.0,
         layers: vec![
-            layer("heap ever touched", palette::HEAP.tint(0.35), |m| {
-                m.resident.heap_touched_bytes
-            }),
-            layer("JVM and native code", palette::OVERHEAD, |m| {
-                m.resident.native_bytes
-            }),
-            layer("off-heap pool", palette::OFF_HEAP, |m| {
-                m.resident.off_heap_bytes
-            }),
-            layer("direct buffers", palette::DIRECT, |m| {
-                m.resident.direct_bytes
-            }),
-            layer("Python workers", palette::PYTHON, |m| {
-                m.resident.python_bytes
-            }),
+            layer("heap ever touched", palette::HEAP.tint(0.35), |m| m.resident.heap_touched_bytes),
+            layer("JVM and native code", palette::OVERHEAD, |m| m.resident.native_bytes),
+            layer("off-heap pool", palette::OFF_HEAP, |m| m.resident.off_heap_bytes),
+            layer("direct buffers", palette::DIRECT, |m| m.resident.direct_bytes),
+            layer("Python workers", palette::PYTHON, |m| m.resident.python_bytes),
         ],
         line: None,
         limits: limit.into_iter().collect(),

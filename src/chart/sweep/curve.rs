@@ -25,12 +25,7 @@ pub struct Curve {
 }
 
 impl Curve {
-    pub fn new(
-        line: &Line,
-        ruler: &Ruler,
-        stroke: Stroke,
-        band: impl Fn(&Point) -> Option<Band>,
-    ) -> Self {
+    pub fn new(line: &Line, ruler: &Ruler, stroke: Stroke, band: impl Fn(&Point) -> Option<Band>) -> Self {
         let grid = &ruler.axis.values;
         let knots = line.points.iter().filter_map(|point| {
             let value = &point.values[line.axis];
@@ -41,12 +36,7 @@ impl Curve {
                 marginal: point.marginal,
             })
         });
-        Self {
-            knots: knots.collect(),
-            continuous: ruler.axis.is_continuous(),
-            stroke,
-            name: None,
-        }
+        Self { knots: knots.collect(), continuous: ruler.axis.is_continuous(), stroke, name: None }
     }
 
     pub fn bands(&self) -> impl Iterator<Item = Band> {
@@ -62,11 +52,7 @@ impl Curve {
             self.draw_levels(canvas, plot);
         }
         for knot in self.knots.iter().filter(|knot| knot.dotted) {
-            let swatch = if knot.marginal {
-                Swatch::Ring
-            } else {
-                Swatch::Dot
-            };
+            let swatch = if knot.marginal { Swatch::Ring } else { Swatch::Dot };
             if let Some(at) = knot.spot(plot) {
                 canvas.symbol(at, swatch(self.stroke.color));
             }

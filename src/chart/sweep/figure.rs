@@ -45,9 +45,7 @@ const LEDGERS: [Ledger; 2] = [
 
 fn extent(curves: &[Curve]) -> (f64, f64) {
     let bands = curves.iter().flat_map(Curve::bands);
-    bands.fold((f64::INFINITY, 0.0), |(low, high), band| {
-        (low.min(band.p10), high.max(band.p90))
-    })
+    bands.fold((f64::INFINITY, 0.0), |(low, high), band| (low.min(band.p10), high.max(band.p90)))
 }
 
 impl Figure {
@@ -56,26 +54,17 @@ impl Figure {
             return Self::memory(sweep, ruler, lines);
         }
         let curve = |(line, series)| {
-            let color = if lines.len() == 1 {
-                panel.color()
-            } else {
-                series
-            };
-            Curve::new(line, ruler, Stroke::solid(color, WEIGHT), |point| {
-                panel.band(sweep, point)
-            })
+            let color = if lines.len() == 1 { panel.color() } else { series };
+            Curve::new(line, ruler, Stroke::solid(color, WEIGHT), |point| panel.band(sweep, point))
         };
         let curves: Vec<_> = lines.iter().zip(SERIES).map(curve).collect();
         let (title, unit, (low, high)) = (panel.title(sweep), panel.unit(), extent(&curves));
         let scale = match panel {
             Panel::Odds => Scale::linear(&title, 0.0, 1.04, unit),
             _ if high == 0.0 => Scale::labelled(&title, 0.0, 1.0, vec![(0.0, "none".into())]),
-            Panel::Runtime | Panel::Cost if low > 0.0 && high > 25.0 * low => Scale::log(
-                &format!("{title}, on a log scale"),
-                low / 1.5,
-                high * 2.0,
-                unit,
-            ),
+            Panel::Runtime | Panel::Cost if low > 0.0 && high > 25.0 * low => {
+                Scale::log(&format!("{title}, on a log scale"), low / 1.5, high * 2.0, unit)
+            }
             // Crossovers are named in the room above the curve.
             Panel::Runtime => Scale::up_to(&title, high * 1.3, unit),
             _ => Scale::up_to(&title, high, unit),
@@ -87,12 +76,7 @@ impl Figure {
     /// line, so each peak is then drawn as a share of its limit.
     fn memory(sweep: &Sweep, ruler: &Ruler, lines: &[Line]) -> Self {
         let single = lines.len() == 1;
-        let heaps = || {
-            sweep
-                .points
-                .iter()
-                .filter_map(|p| p.median(Metric::HeapLimitBytes))
-        };
+        let heaps = || sweep.points.iter().filter_map(|p| p.median(Metric::HeapLimitBytes));
         let sizes = single && heaps().fold(0.0, f64::max) <= 2.0 * heaps().fold(f64::MAX, f64::min);
         let (mut limits, mut peaks) = (Vec::new(), Vec::new());
         for (line, series) in lines.iter().zip(SERIES) {
@@ -106,33 +90,18 @@ impl Figure {
                     curve
                 };
                 let solid = Stroke::solid(if single { ledger.color } else { series }, WEIGHT);
-                let name = if sizes {
-                    ledger.name
-                } else {
-                    ledger.share_name
-                };
+                let name = if sizes { ledger.name } else { ledger.share_name };
                 peaks.push(curve(ledger.peak, solid, single.then_some(name)));
                 if sizes {
-                    limits.push(curve(
-                        ledger.limit,
-                        Stroke::dashed(ledger.color, 1.4),
-                        Some(ledger.limit_name),
-                    ));
+                    limits.push(curve(ledger.limit, Stroke::dashed(ledger.color, 1.4), Some(ledger.limit_name)));
                 } else if limits.is_empty() {
-                    limits.push(curve(
-                        ledger.limit,
-                        Stroke::dashed(MUTED, 1.4),
-                        Some("limit"),
-                    ));
+                    limits.push(curve(ledger.limit, Stroke::dashed(MUTED, 1.4), Some("limit")));
                 }
             }
         }
         let (title, unit) = match (sizes, single) {
             (true, _) => ("Peak memory of an executor", Unit::Bytes),
-            (_, true) => (
-                "Peak memory of an executor, as a share of its limit",
-                Unit::Share,
-            ),
+            (_, true) => ("Peak memory of an executor, as a share of its limit", Unit::Share),
             _ => ("Peak live heap, as a share of the heap", Unit::Share),
         };
         let curves: Vec<_> = limits.into_iter().chain(peaks).collect();

@@ -64,8 +64,7 @@ impl Shading {
 
 pub fn draw(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, panel: Panel) {
     let figure = |point: &Point| {
-        let shown = matches!(panel, Panel::Odds | Panel::Memory)
-            || !matches!(point.status, Status::Fails(_));
+        let shown = matches!(panel, Panel::Odds | Panel::Memory) || !matches!(point.status, Status::Fails(_));
         Some(panel.band(sweep, point).filter(|_| shown)?.median)
     };
     let figures = || sweep.points.iter().filter_map(figure);
@@ -87,9 +86,7 @@ pub fn draw(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, panel: Panel) {
         true => shading.key(canvas, (frame.right, frame.top + 9.0), size),
         false => frame.right,
     };
-    let title = crate::chart::text::BODY
-        .bold()
-        .fit(&title, key_left - frame.left - 10.0);
+    let title = crate::chart::text::BODY.bold().fit(&title, key_left - frame.left - 10.0);
     let [across, up] = [0, 1].map(|axis| Ruler::cells(&sweep.axes[axis]));
     let x_title = format!("{} across, {} up", across.axis.name(), up.axis.name());
     let plot = Plot::new(frame, across.scale(&x_title), up.scale(&title));
@@ -106,11 +103,7 @@ pub fn draw(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, panel: Panel) {
         let fill = value.map_or(GRID.mix(PAPER, 0.2), |value| shading.of(value));
         canvas.fill(rect.grown(if roomy { -0.5 } else { 0.2 }), fill);
         match value {
-            Some(value) if roomy => canvas.text(
-                rect.center(),
-                &brief(value / size),
-                style.colored(fill.contrast()),
-            ),
+            Some(value) if roomy => canvas.text(rect.center(), &brief(value / size), style.colored(fill.contrast())),
             None if roomy => canvas.text(rect.center(), "×", style.colored(MUTED)),
             _ => {}
         }
@@ -120,9 +113,7 @@ pub fn draw(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, panel: Panel) {
         Panel::Cost => sweep.best(sweep.cost_metric()),
         _ => None,
     };
-    if let Some(index) =
-        best.and_then(|best| sweep.points.iter().position(|p| p.values == best.values))
-    {
+    if let Some(index) = best.and_then(|best| sweep.points.iter().position(|p| p.values == best.values)) {
         canvas.outline(cell(index), Stroke::solid(INK, 1.8));
     }
 }

@@ -18,8 +18,7 @@ const PANEL_HEIGHT: f64 = 210.0;
 const MARKS_HEIGHT: f64 = 40.0;
 const TITLE_HEIGHT: f64 = 22.0;
 const BAR_HEIGHT: f64 = 24.0;
-const BANDS: &str =
-    "Bands run from the 10th to the 90th percentile; that of the failing runs is a 95% interval.";
+const BANDS: &str = "Bands run from the 10th to the 90th percentile; that of the failing runs is a 95% interval.";
 
 struct Drawing<'a> {
     sweep: &'a Sweep,
@@ -29,12 +28,7 @@ struct Drawing<'a> {
 }
 
 pub fn draw(sweep: &Sweep, axis: usize, pins: &[Pin], panels: &[Panel]) -> Chart {
-    let drawing = Drawing {
-        sweep,
-        ruler: Ruler::new(&sweep.axes[axis]),
-        axis,
-        lines: sweep.lines(axis).collect(),
-    };
+    let drawing = Drawing { sweep, ruler: Ruler::new(&sweep.axes[axis]), axis, lines: sweep.lines(axis).collect() };
     let usual = [Panel::Runtime, Panel::Spill, Panel::Memory];
     let mut panels = Panel::or_usual(panels, &usual, sweep);
     if panels.is_empty() {
@@ -48,8 +42,7 @@ pub fn draw(sweep: &Sweep, axis: usize, pins: &[Pin], panels: &[Panel]) -> Chart
     for (nth, &panel) in panels.iter().enumerate() {
         let pins = (nth == marked.unwrap_or(0)).then_some(pins);
         let title = (nth + 1 == panels.len()).then(|| drawing.ruler.title());
-        let more =
-            pins.map_or(0.0, |_| MARKS_HEIGHT) + title.as_ref().map_or(0.0, |_| TITLE_HEIGHT);
+        let more = pins.map_or(0.0, |_| MARKS_HEIGHT) + title.as_ref().map_or(0.0, |_| TITLE_HEIGHT);
         let frame = Rect::new(MARGIN, top, canvas.inner_width(), PANEL_HEIGHT + more);
         drawing.panel(&mut canvas, frame, &title.unwrap_or_default(), panel, pins);
         top = frame.bottom + 6.0;
@@ -77,11 +70,7 @@ impl Drawing<'_> {
             let name = self.name(line).map(|name| format!(" with {name}"));
             let title = format!("Outcome{}", name.unwrap_or_default());
             let style = BODY.bold();
-            canvas.text(
-                (MARGIN, top + 9.0),
-                &style.fit(&title, frame.width()),
-                style,
-            );
+            canvas.text((MARGIN, top + 9.0), &style.fit(&title, frame.width()), style);
             let strip = Strip::new(line, &self.ruler, &plot);
             strip.bar(canvas, top + 22.0, BAR_HEIGHT);
             top += 22.0 + BAR_HEIGHT;
@@ -93,14 +82,7 @@ impl Drawing<'_> {
         top
     }
 
-    fn panel(
-        &self,
-        canvas: &mut Canvas,
-        frame: Rect,
-        title: &str,
-        panel: Panel,
-        pins: Option<&[Pin]>,
-    ) {
+    fn panel(&self, canvas: &mut Canvas, frame: Rect, title: &str, panel: Panel, pins: Option<&[Pin]>) {
         let Figure { scale, curves } = Figure::new(self.sweep, &self.ruler, &self.lines, panel);
         let plot = Plot::new(frame, self.ruler.scale(title), scale);
         // Several lines fail in different ranges, which their bars show.
@@ -133,23 +115,13 @@ impl Drawing<'_> {
     fn spot(&self, plot: &Plot, panel: Panel, values: &[Value]) -> Option<Xy> {
         let place = self.ruler.place(&values[self.axis])?;
         let line = self.sweep.line(self.axis, values);
-        let band = |point: &_| {
-            panel
-                .band(self.sweep, point)
-                .filter(|_| panel != Panel::Memory)
-        };
+        let band = |point: &_| panel.band(self.sweep, point).filter(|_| panel != Panel::Memory);
         let curve = Curve::new(&line, &self.ruler, Stroke::solid(INK, 0.0), band);
-        Some(
-            curve
-                .spot(plot, place)
-                .unwrap_or((plot.x(place), plot.area.bottom)),
-        )
+        Some(curve.spot(plot, place).unwrap_or((plot.x(place), plot.area.bottom)))
     }
 
     fn annotate(&self, canvas: &mut Canvas, plot: &Plot, panel: Panel, pins: &[Pin]) {
-        draw_pins(canvas, pins, plot.area, |values| {
-            self.spot(plot, panel, values)
-        });
+        draw_pins(canvas, pins, plot.area, |values| self.spot(plot, panel, values));
         for crossover in &self.sweep.crossovers {
             if let Some(words) = overtaking(self.sweep, crossover)
                 && let Some(at) = self.spot(plot, panel, &crossover.after)

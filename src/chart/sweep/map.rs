@@ -23,11 +23,7 @@ pub fn draw(sweep: &Sweep, pins: &[Pin], panels: &[Panel]) -> Chart {
     let mut canvas = Canvas::new(WIDTH);
     let top = canvas.heading(&finding(sweep), &subtitle(sweep));
     let panels = Panel::or_usual(panels, &[Panel::Runtime, Panel::Spill], sweep);
-    let width = if panels.is_empty() {
-        canvas.inner_width()
-    } else {
-        MAP_WIDTH
-    };
+    let width = if panels.is_empty() { canvas.inner_width() } else { MAP_WIDTH };
     // Up to three panels stand beside the map, and any others in pairs below it.
     let beside = panels.len().clamp(2, 3);
     let height = if beside == 2 { 290.0 } else { 250.0 };
@@ -37,10 +33,7 @@ pub fn draw(sweep: &Sweep, pins: &[Pin], panels: &[Panel]) -> Chart {
     for (nth, &panel) in panels.iter().enumerate() {
         let (row, (left, right)) = match nth.checked_sub(beside) {
             Some(below) if below % 2 == 0 => (beside + below / 2, (frame.left, frame.right)),
-            below => (
-                below.map_or(nth, |below| beside + below / 2),
-                (frame.right + GAP, WIDTH - MARGIN),
-            ),
+            below => (below.map_or(nth, |below| beside + below / 2), (frame.right + GAP, WIDTH - MARGIN)),
         };
         let frame = Rect::new(left, top + height * row as f64, right - left, height - 10.0);
         heat::draw(&mut canvas, frame, sweep, panel);
@@ -52,26 +45,14 @@ pub fn draw(sweep: &Sweep, pins: &[Pin], panels: &[Panel]) -> Chart {
             "Borders are found on the grid's lines and drawn straight between them. × marks a setting that does not run."
         }
     };
-    finish(
-        canvas,
-        bottom,
-        sweep,
-        vec![(Swatch::Dot(INK), "grid point".into())],
-        note,
-    )
+    finish(canvas, bottom, sweep, vec![(Swatch::Dot(INK), "grid point".into())], note)
 }
 
 fn outcomes(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, pins: &[Pin]) {
     let rulers = [0, 1].map(|axis| Ruler::new(&sweep.axes[axis]));
     let y_title = format!("Outcome by {}", rulers[1].title());
-    let plot = Plot::new(
-        frame,
-        rulers[0].scale(&rulers[0].title()),
-        rulers[1].scale(&y_title),
-    );
-    let spot = |values: &[Value]| {
-        Some(plot.at(rulers[0].place(&values[0])?, rulers[1].place(&values[1])?))
-    };
+    let plot = Plot::new(frame, rulers[0].scale(&rulers[0].title()), rulers[1].scale(&y_title));
+    let spot = |values: &[Value]| Some(plot.at(rulers[0].place(&values[0])?, rulers[1].place(&values[1])?));
     let regions = Regions::of(sweep, &rulers, &plot);
     for patch in &regions.patches {
         canvas.tile(&patch.corners, color(patch.status));
@@ -103,12 +84,7 @@ fn outcomes(canvas: &mut Canvas, frame: Rect, sweep: &Sweep, pins: &[Pin]) {
 
 /// A white line between neighbours on an axis of words, which have nothing between them.
 fn separate_words(canvas: &mut Canvas, plot: &Plot, sweep: &Sweep) {
-    for (nth, axis) in sweep
-        .axes
-        .iter()
-        .enumerate()
-        .filter(|(_, axis)| !axis.is_continuous())
-    {
+    for (nth, axis) in sweep.axes.iter().enumerate().filter(|(_, axis)| !axis.is_continuous()) {
         for place in (1..axis.values.len()).map(|i| i as f64 - 0.5) {
             let ends = match nth {
                 0 => [plot.area.top, plot.area.bottom].map(|y| (plot.x(place), y)),
@@ -127,63 +103,35 @@ fn ways_from_today(
     spot: impl Fn(&[Value]) -> Option<Xy>,
 ) -> Vec<(Xy, String)> {
     let today = sweep.today_values().and_then(&spot);
-    let Some(today) = today.filter(|&at| pins.iter().any(|pin| spot(&pin.values) == Some(at)))
-    else {
+    let Some(today) = today.filter(|&at| pins.iter().any(|pin| spot(&pin.values) == Some(at))) else {
         return Vec::new();
     };
-    let ways = nearest_turns(sweep)
-        .into_iter()
-        .filter_map(|(axis, point)| {
-            let at = spot(&point.values)?;
-            canvas.curve(&[today, at], Stroke::dashed(INK, 1.2));
-            canvas.dot(at, 4.0, INK);
-            let does = turn(sweep.today.as_ref()?.status, point.status);
-            Some((
-                at,
-                format!(
-                    "{does} at {}",
-                    sweep.axes[axis].setting(&point.values[axis])
-                ),
-            ))
-        });
+    let ways = nearest_turns(sweep).into_iter().filter_map(|(axis, point)| {
+        let at = spot(&point.values)?;
+        canvas.curve(&[today, at], Stroke::dashed(INK, 1.2));
+        canvas.dot(at, 4.0, INK);
+        let does = turn(sweep.today.as_ref()?.status, point.status);
+        Some((at, format!("{does} at {}", sweep.axes[axis].setting(&point.values[axis]))))
+    });
     ways.collect()
 }
 
 /// Writes each outcome's name where its region is roomiest, so that colour is not the only cue.
 fn name_regions(canvas: &mut Canvas, area: Rect, regions: &Regions) {
     const MOST_TRIED: usize = 200;
-    let border: Vec<Xy> = regions
-        .borders
-        .iter()
-        .flat_map(|ends| [ends[0], middle(ends), ends[1]])
-        .collect();
+    let border: Vec<Xy> = regions.borders.iter().flat_map(|ends| [ends[0], middle(ends), ends[1]]).collect();
     // A name is wide and flat, so room to the side counts for a third.
     let room = |at: Xy| {
-        let sides = [
-            (area.left, at.1),
-            (area.right, at.1),
-            (at.0, area.top),
-            (at.0, area.bottom),
-        ];
-        let gaps = border
-            .iter()
-            .chain(&sides)
-            .map(|p| ((p.0 - at.0) / 3.0).hypot(p.1 - at.1));
+        let sides = [(area.left, at.1), (area.right, at.1), (at.0, area.top), (at.0, area.bottom)];
+        let gaps = border.iter().chain(&sides).map(|p| ((p.0 - at.0) / 3.0).hypot(p.1 - at.1));
         gaps.fold(f64::INFINITY, f64::min)
     };
     for status in BTreeSet::from_iter(regions.patches.iter().map(|patch| patch.status)) {
-        let patches: Vec<_> = regions
-            .patches
-            .iter()
-            .filter(|patch| patch.status == status)
-            .collect();
+        let patches: Vec<_> = regions.patches.iter().filter(|patch| patch.status == status).collect();
         let tried = patches.iter().step_by(patches.len().div_ceil(MOST_TRIED));
         let spots = tried.flat_map(|patch| {
             let center = middle(&patch.corners);
-            let outer = patch
-                .corners
-                .iter()
-                .map(move |&corner| along(center, corner, 0.45));
+            let outer = patch.corners.iter().map(move |&corner| along(center, corner, 0.45));
             outer.chain([center])
         });
         let mut spots: Vec<_> = spots.map(|at| (room(at), at)).collect();
@@ -203,9 +151,7 @@ fn name_region(canvas: &mut Canvas, area: Rect, spots: &[Xy], status: Status, si
     let style = BODY.sized(size).bold().centered().colored(fill.contrast());
     let (width, height) = (style.width(&name) + 6.0, size + 4.0);
     let inside = Rect::around(area.center(), area.width() - width, area.height() - height);
-    let mut patches = spots
-        .iter()
-        .map(|&at| Rect::around(inside.nearest(at), width, height));
+    let mut patches = spots.iter().map(|&at| Rect::around(inside.nearest(at), width, height));
     let Some(patch) = patches.find(|&patch| canvas.is_clear(patch)) else {
         return false;
     };

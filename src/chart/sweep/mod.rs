@@ -70,8 +70,7 @@ pub fn sweep_charts(sweep: &Sweep, panels: &[Panel]) -> Vec<(&'static str, Chart
 
 /// The axis to draw curves along: the only one, or numbers against a few words.
 fn curve_axis(sweep: &Sweep) -> Option<usize> {
-    let few =
-        |i: usize| !sweep.axes[i].is_continuous() && sweep.axes[i].values.len() <= SERIES.len();
+    let few = |i: usize| !sweep.axes[i].is_continuous() && sweep.axes[i].values.len() <= SERIES.len();
     match sweep.axes.len() {
         1 => Some(0),
         2 => (0..2).find(|&axis| sweep.axes[axis].is_continuous() && few(1 - axis)),
@@ -80,47 +79,30 @@ fn curve_axis(sweep: &Sweep) -> Option<usize> {
 }
 
 fn pins(sweep: &Sweep, marks: &[Mark]) -> Vec<Pin> {
-    let given = marks
-        .iter()
-        .map(|mark| (mark.label.clone(), sweep.read_values(&mark.values)));
+    let given = marks.iter().map(|mark| (mark.label.clone(), sweep.read_values(&mark.values)));
     let today = sweep.today_values().filter(|_| marks.is_empty());
     let diamonds = given.chain([("today".to_owned(), today.map(<[Value]>::to_vec))]);
     let diamonds = diamonds.map(|(label, values)| (label, values, Swatch::Diamond));
-    let fastest = sweep
-        .fastest()
-        .filter(|_| sweep.points.len() > 1)
-        .map(|point| {
-            let runtime_s = point.median(Metric::RuntimeS).unwrap_or(0.0);
-            let label = format!("fastest: {}", amount(sweep, Metric::RuntimeS, runtime_s));
-            (label, Some(point.values.clone()), Swatch::Star)
-        });
+    let fastest = sweep.fastest().filter(|_| sweep.points.len() > 1).map(|point| {
+        let runtime_s = point.median(Metric::RuntimeS).unwrap_or(0.0);
+        let label = format!("fastest: {}", amount(sweep, Metric::RuntimeS, runtime_s));
+        (label, Some(point.values.clone()), Swatch::Star)
+    });
     let mut pins: Vec<Pin> = Vec::new();
     for (label, values, swatch) in diamonds.chain(fastest) {
         let Some(values) = values else { continue };
         let same_place = |pin: &&mut Pin| pin.values.iter().zip(&values).all(|(a, b)| a.same(b));
         match pins.iter_mut().find(same_place) {
             Some(pin) => (pin.label, pin.swatch) = (format!("{}, {label}", pin.label), swatch),
-            None => pins.push(Pin {
-                label,
-                values,
-                swatch,
-            }),
+            None => pins.push(Pin { label, values, swatch }),
         }
     }
     pins
 }
 
 /// Symbols go first, so that no label lands where a later symbol would.
-fn draw_pins(
-    canvas: &mut Canvas,
-    pins: &[Pin],
-    within: Rect,
-    spot: impl Fn(&[Value]) -> Option<Xy>,
-) {
-    let placed = || {
-        pins.iter()
-            .filter_map(|pin| Some((spot(&pin.values)?, pin)))
-    };
+fn draw_pins(canvas: &mut Canvas, pins: &[Pin], within: Rect, spot: impl Fn(&[Value]) -> Option<Xy>) {
+    let placed = || pins.iter().filter_map(|pin| Some((spot(&pin.values)?, pin)));
     for (at, pin) in placed() {
         canvas.symbol(at, pin.swatch);
     }
@@ -141,36 +123,16 @@ fn color(status: Status) -> Color {
 }
 
 /// Ends the chart with its legend, of the outcomes found and `more`, and with its method.
-fn finish(
-    mut canvas: Canvas,
-    top: f64,
-    sweep: &Sweep,
-    more: Vec<(Swatch, String)>,
-    note: &str,
-) -> Chart {
-    let found = sweep
-        .points
-        .iter()
-        .chain(&sweep.refined)
-        .map(|point| point.status);
+fn finish(mut canvas: Canvas, top: f64, sweep: &Sweep, more: Vec<(Swatch, String)>, note: &str) -> Chart {
+    let found = sweep.points.iter().chain(&sweep.refined).map(|point| point.status);
     let outcomes = BTreeSet::from_iter(found).into_iter();
-    let mut entries: Vec<_> = outcomes
-        .map(|status| (Swatch::Fill(color(status)), status.label()))
-        .collect();
+    let mut entries: Vec<_> = outcomes.map(|status| (Swatch::Fill(color(status)), status.label())).collect();
     entries.extend(more);
     if sweep.points.iter().any(|point| point.marginal) {
-        entries.push((
-            Swatch::Ring(INK),
-            "marginal: near a limit, or saved by retries".into(),
-        ));
+        entries.push((Swatch::Ring(INK), "marginal: near a limit, or saved by retries".into()));
     }
     let top = canvas.legend(top + 10.0, &entries);
     let words = format!("{} {note}", method(sweep));
-    let bottom = canvas.paragraph(
-        (MARGIN, top + 6.0),
-        canvas.inner_width(),
-        &words,
-        text::SMALL,
-    );
+    let bottom = canvas.paragraph((MARGIN, top + 6.0), canvas.inner_width(), &words, text::SMALL);
     canvas.finish(bottom)
 }

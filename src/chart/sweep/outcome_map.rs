@@ -34,9 +34,6 @@ impl OutcomeMap {
             marginal: point.marginal,
             runtime_s: point.median(Metric::RuntimeS),
         });
-        Self {
-            axes: sweep.axes.clone(),
-            cells: cells.collect(),
-        }
+        Self { axes: sweep.axes.clone(), cells: cells.collect() }
     }
 }

@@ -22,18 +22,14 @@ pub struct Regions {
 
 pub fn middle(corners: &[Xy]) -> Xy {
     let count = corners.len() as f64;
-    corners.iter().fold((0.0, 0.0), |sum, p| {
-        (sum.0 + p.0 / count, sum.1 + p.1 / count)
-    })
+    corners.iter().fold((0.0, 0.0), |sum, p| (sum.0 + p.0 / count, sum.1 + p.1 / count))
 }
 
 /// The two sides of each cell along an axis: which value's outcome holds there, and the pixel.
 fn sides(ruler: &Ruler, pixel: impl Fn(f64) -> f64) -> Vec<[(usize, f64); 2]> {
     let values = ruler.axis.values.iter().enumerate();
     if !ruler.axis.is_continuous() {
-        return values
-            .map(|(i, _)| [-0.5, 0.5].map(|side| (i, pixel(i as f64 + side))))
-            .collect();
+        return values.map(|(i, _)| [-0.5, 0.5].map(|side| (i, pixel(i as f64 + side)))).collect();
     }
     let mut lines = vec![(0, pixel(f64::NEG_INFINITY))];
     lines.extend(values.map(|(i, value)| (i, pixel(value.number.unwrap_or(0.0)))));
@@ -54,22 +50,12 @@ struct Grid<'a> {
 impl Grid<'_> {
     /// Each crossover on the way along a cell's side, with the outcome beyond it.
     fn crossings(&self, axis: usize, from: Corner, to: Corner) -> Vec<(Xy, Status)> {
-        let found = self
-            .crossovers
-            .get(&(axis, from.0.min(to.0)))
-            .filter(|_| from.0 != to.0);
+        let found = self.crossovers.get(&(axis, from.0.min(to.0))).filter(|_| from.0 != to.0);
         let crossing = |crossover: &&Crossover| {
-            let Change::Outcome {
-                from: lower,
-                to: upper,
-            } = crossover.change
-            else {
+            let Change::Outcome { from: lower, to: upper } = crossover.change else {
                 return None;
             };
-            let (low, high) = (
-                crossover.before[axis].number?,
-                crossover.after[axis].number?,
-            );
+            let (low, high) = (crossover.before[axis].number?, crossover.after[axis].number?);
             let at = match axis {
                 0 => (self.plot.x(low).midpoint(self.plot.x(high)), from.1.1),
                 _ => (from.1.0, self.plot.y(low).midpoint(self.plot.y(high))),
@@ -86,21 +72,12 @@ impl Grid<'_> {
     /// The cell's outline, cut at each crossover.
     fn arcs(&self, corners: [Corner; 4]) -> Vec<Patch> {
         let mut arcs = Vec::new();
-        let mut arc = Patch {
-            status: self.sweep.points[corners[0].0].status,
-            corners: Vec::new(),
-        };
+        let mut arc = Patch { status: self.sweep.points[corners[0].0].status, corners: Vec::new() };
         for side in 0..4 {
             arc.corners.push(corners[side].1);
             for (at, status) in self.crossings(side % 2, corners[side], corners[(side + 1) % 4]) {
                 arc.corners.push(at);
-                arcs.push(std::mem::replace(
-                    &mut arc,
-                    Patch {
-                        status,
-                        corners: vec![at],
-                    },
-                ));
+                arcs.push(std::mem::replace(&mut arc, Patch { status, corners: vec![at] }));
             }
         }
         // The walk ends in the arc in which it began.
@@ -116,16 +93,9 @@ impl Regions {
     pub fn of(sweep: &Sweep, rulers: &[Ruler; 2], plot: &Plot) -> Self {
         let mut crossovers: HashMap<_, Vec<_>> = HashMap::new();
         for crossover in &sweep.crossovers {
-            crossovers
-                .entry((crossover.axis, crossover.follows))
-                .or_default()
-                .push(crossover);
+            crossovers.entry((crossover.axis, crossover.follows)).or_default().push(crossover);
         }
-        let grid = Grid {
-            sweep,
-            plot,
-            crossovers,
-        };
+        let grid = Grid { sweep, plot, crossovers };
         let columns = sides(&rulers[0], |x| plot.x(x));
         let mut regions = Self::default();
         for [bottom, top] in sides(&rulers[1], |y| plot.y(y)) {
@@ -159,12 +129,8 @@ impl Regions {
         // outcome is the one cut off, so that doubt is drawn as the worse.
         while arcs.len() > 3 {
             let count = arcs.len();
-            let between_equals =
-                |&i: &usize| arcs[(i + count - 1) % count].status == arcs[(i + 1) % count].status;
-            let Some(ear) = (0..count)
-                .filter(between_equals)
-                .min_by_key(|&i| arcs[i].status)
-            else {
+            let between_equals = |&i: &usize| arcs[(i + count - 1) % count].status == arcs[(i + 1) % count].status;
+            let Some(ear) = (0..count).filter(between_equals).min_by_key(|&i| arcs[i].status) else {
                 break;
             };
             arcs.rotate_left((ear + count - 1) % count);

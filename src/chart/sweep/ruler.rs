@@ -20,10 +20,7 @@ fn widest_gap(numbers: &[f64], warp: fn(f64) -> f64) -> f64 {
 
 impl<'a> Ruler<'a> {
     pub fn new(axis: &'a Axis) -> Self {
-        Self {
-            axis,
-            cells: !axis.is_continuous(),
-        }
+        Self { axis, cells: !axis.is_continuous() }
     }
 
     pub fn cells(axis: &'a Axis) -> Self {
@@ -34,10 +31,7 @@ impl<'a> Ruler<'a> {
     pub fn place(&self, value: &Value) -> Option<f64> {
         let values = &self.axis.values;
         if self.cells {
-            return values
-                .iter()
-                .position(|v| v.same(value))
-                .map(|nth| nth as f64);
+            return values.iter().position(|v| v.same(value)).map(|nth| nth as f64);
         }
         let ends = values.first()?.number?..=values.last()?.number?;
         value.number.filter(|number| ends.contains(number))

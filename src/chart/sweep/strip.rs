@@ -26,9 +26,7 @@ impl Strip {
         let mut left = plot.area.left;
         let segments = stretches.iter().enumerate().map(|(nth, stretch)| {
             let next = stretches.get(nth + 1);
-            let right = next.map_or(plot.area.right, |next| {
-                x(stretch.last).midpoint(x(next.first))
-            });
+            let right = next.map_or(plot.area.right, |next| x(stretch.last).midpoint(x(next.first)));
             Segment {
                 status: stretch.status,
                 left: std::mem::replace(&mut left, right),
@@ -46,10 +44,7 @@ impl Strip {
             let (fill, name) = (color(segment.status), segment.status.label());
             let style = BODY.centered().colored(fill.contrast());
             canvas.fill(rect, fill);
-            canvas.line(
-                &[(rect.left, top), (rect.left, rect.bottom)],
-                Stroke::solid(PAPER, 1.0),
-            );
+            canvas.line(&[(rect.left, top), (rect.left, rect.bottom)], Stroke::solid(PAPER, 1.0));
             if style.width(&name) + 8.0 < rect.width() {
                 canvas.text(rect.center(), &name, style);
             }
@@ -82,11 +77,7 @@ impl Strip {
     /// Says at each crossover what happens there, as far as there is room.
     pub fn name_crossovers(&self, canvas: &mut Canvas, area: Rect) {
         for pair in self.0.windows(2).take(8) {
-            let words = format!(
-                "{} at {}",
-                turn(pair[0].status, pair[1].status),
-                pair[1].from
-            );
+            let words = format!("{} at {}", turn(pair[0].status, pair[1].status), pair[1].from);
             canvas.label((pair[1].left, area.top + 12.0), &words, BODY, area);
         }
     }

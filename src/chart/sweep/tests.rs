@@ -12,10 +12,7 @@ fn check(name: &str, chart: &Chart) {
         std::fs::write(path, chart.png(&Fonts::default()).unwrap().bytes).unwrap();
     }
     chart.assert_legible();
-    assert!(
-        !chart.svg().contains("<b>"),
-        "a name became markup in {name}"
-    );
+    assert!(!chart.svg().contains("<b>"), "a name became markup in {name}");
 }
 
 #[test]
@@ -31,24 +28,13 @@ fn no_text_is_clipped_or_collides_in_awkward_sweeps() {
         ("all-refused", &[(HEAP, "100g,200g")], 1),
         ("none-fail", &[(HEAP, "32g..64g:8g")], 1),
         ("words", &[("variant", &variants)], 5),
-        (
-            "variants",
-            &[(HEAP, "4g..64g:x2"), ("variant", &variants)],
-            1,
-        ),
+        ("variants", &[(HEAP, "4g..64g:x2"), ("variant", &variants)], 1),
         ("map", &[(SALT, "1..256:x2"), (HEAP, "2g..128g:x2")], 1),
         ("map-odds", &[(SALT, "1..64:x2"), (HEAP, "4g..32g:4g")], 10),
         ("map-dense", &[(SALT, "1..40:1"), (HEAP, "1g..40g:1g")], 1),
         ("map-all-fail", &[(SALT, "1,2"), (HEAP, "1g,2g")], 1),
         ("map-one-cell", &[(SALT, "64"), (HEAP, "8g")], 1),
-        (
-            "map-of-words",
-            &[
-                ("spark.io.compression.codec", "lz4,zstd"),
-                ("variant", &variants),
-            ],
-            1,
-        ),
+        ("map-of-words", &[("spark.io.compression.codec", "lz4,zstd"), ("variant", &variants)], 1),
     ];
     for (name, axes, seeds) in cases {
         for (ending, chart) in sweep_charts(&sweep(axes, *seeds), &[]) {
@@ -62,11 +48,8 @@ fn marks_off_the_grid_and_chosen_panels_are_drawn() {
     let panels = [Panel::Cost, Panel::Runtime, Panel::Memory, Panel::Spill];
     let axes = [(HEAP, "4g..64g:x2"), (SALT, "1..64:x2")];
     for count in [1, 2] {
-        let marks =
-            [("before", ["6g", "3"]), ("after", ["24g", "20"])].map(|(label, values)| Mark {
-                label: label.into(),
-                values: values.map(String::from).into(),
-            });
+        let marks = [("before", ["6g", "3"]), ("after", ["24g", "20"])]
+            .map(|(label, values)| Mark { label: label.into(), values: values.map(String::from).into() });
         let chart = sweep_chart(&sweep(&axes[..count], 1), &marks, &panels);
         check(&format!("marks-{count}"), &chart);
         for words in ["\nbefore\n", "\nafter\n", "Cost (GB-hours)"] {
@@ -77,28 +60,14 @@ fn marks_off_the_grid_and_chosen_panels_are_drawn() {
 
 #[test]
 fn the_regions_of_a_map_cover_it_exactly() {
-    for (salts, heaps) in [
-        ("1..256:x2", "2g..128g:x2"),
-        ("1,200", "1g,128g"),
-        ("8", "4g,64g"),
-    ] {
+    for (salts, heaps) in [("1..256:x2", "2g..128g:x2"), ("1,200", "1g,128g"), ("8", "4g,64g")] {
         let sweep = sweep(&[(SALT, salts), (HEAP, heaps)], 3);
         let rulers = [0, 1].map(|axis| Ruler::new(&sweep.axes[axis]));
-        let plot = Plot::new(
-            Rect::new(0.0, 0.0, 600.0, 500.0),
-            rulers[0].scale(""),
-            rulers[1].scale(""),
-        );
+        let plot = Plot::new(Rect::new(0.0, 0.0, 600.0, 500.0), rulers[0].scale(""), rulers[1].scale(""));
         let patches = Regions::of(&sweep, &rulers, &plot).patches;
         let areas = patches.iter().map(|patch| {
-            let sides = patch
-                .corners
-                .iter()
-                .zip(patch.corners.iter().cycle().skip(1));
-            sides
-                .map(|(a, b)| (a.0 * b.1 - b.0 * a.1) / 2.0)
-                .sum::<f64>()
-                .abs()
+            let sides = patch.corners.iter().zip(patch.corners.iter().cycle().skip(1));
+            sides.map(|(a, b)| (a.0 * b.1 - b.0 * a.1) / 2.0).sum::<f64>().abs()
         });
         let whole = plot.area.width() * plot.area.height();
         assert!((areas.sum::<f64>() / whole - 1.0).abs() < 1e-9);

@@ -18,13 +18,8 @@ const NEWEST: SparkVersion = SparkVersion(4, 255);
 const USUAL: SparkVersion = SparkVersion(3, 5);
 
 fn conf_line(name: &str, text: &str, mark: Mark) -> Line {
-    let is_bare = ["true", "false"].contains(&text)
-        || text.parse::<i64>().is_ok_and(|n| n.to_string() == text);
-    if is_bare {
-        Line::new(name, text, mark)
-    } else {
-        Line::text(name, text, mark)
-    }
+    let is_bare = ["true", "false"].contains(&text) || text.parse::<i64>().is_ok_and(|n| n.to_string() == text);
+    if is_bare { Line::new(name, text, mark) } else { Line::text(name, text, mark) }
 }
 
 fn manager(log: &EventLog) -> (&'static str, Mark) {
@@ -35,13 +30,7 @@ fn manager(log: &EventLog) -> (&'static str, Mark) {
             ("local", Mark::Measured)
         }
         Some(_) => ("standalone", Mark::Measured),
-        None => (
-            "yarn",
-            Mark::Assumed(
-                "the log has no spark.master",
-                "See how the job is submitted.",
-            ),
-        ),
+        None => ("yarn", Mark::Assumed("the log has no spark.master", "See how the job is submitted.")),
     }
 }
 
@@ -49,21 +38,15 @@ fn manager(log: &EventLog) -> (&'static str, Mark) {
 fn commonest<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<T> {
     let mut counts = BTreeMap::new();
     values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
-    counts
-        .into_iter()
-        .max_by_key(|(_, count)| *count)
-        .map(|(value, _)| value)
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(value, _)| value)
 }
 
 impl Draft {
     /// The cluster and settings so far, around a job that does nothing.
     pub fn machines(&self) -> Result<Scenario, InputError> {
-        let bare = Self {
-            cluster: self.cluster.clone(),
-            conf: self.conf.clone(),
-            ..Self::default()
-        };
-        let job = "[[source]]\nname = \"rows\"\nrows = 1\npayload_bytes = 0\npartitions = 1\n[[step]]\nop = \"measured\"\n";
+        let bare = Self { cluster: self.cluster.clone(), conf: self.conf.clone(), ..Self::default() };
+        let job =
+            "[[source]]\nname = \"rows\"\nrows = 1\npayload_bytes = 0\npartitions = 1\n[[step]]\nop = \"measured\"\n";
         Scenario::parse(&(bare.to_toml() + job), "the imported settings")
     }
 
@@ -71,19 +54,13 @@ impl Draft {
         set(&mut self.conf, conf_line(name, &text.to_string(), mark));
     }
 
-    pub fn for_cluster_of(
-        log: &EventLog,
-        graph: &Graph,
-        notes: &mut Vec<String>,
-    ) -> Result<Self, InputError> {
+    pub fn for_cluster_of(log: &EventLog, graph: &Graph, notes: &mut Vec<String>) -> Result<Self, InputError> {
         let release = log.release();
         let version = release.unwrap_or(USUAL).clamp(SparkVersion::OLDEST, NEWEST);
         let version_mark = match release {
             None => Mark::Assumed("the log has no version", "Run spark-submit --version."),
             Some(release) if release != version => {
-                notes.push(format!(
-                    "Spark {release} is simulated as {version}, whose memory management may differ."
-                ));
+                notes.push(format!("Spark {release} is simulated as {version}, whose memory management may differ."));
                 Mark::Inferred("the nearest release that is simulated")
             }
             Some(_) => Mark::Measured,
@@ -105,25 +82,15 @@ impl Draft {
         let is_python = log.property("spark.yarn.isPython") == Some("true")
             || log.property("spark.kubernetes.resource.type") == Some("python");
         if graph.python || is_python {
-            draft
-                .cluster
-                .push(Line::text("language", "python", Mark::Measured));
+            draft.cluster.push(Line::text("language", "python", Mark::Measured));
         }
-        let java = log.java_version.as_deref().and_then(|text| {
-            text.trim_start_matches("1.")
-                .split(['.', ' ', '-'])
-                .next()?
-                .parse::<u8>()
-                .ok()
-        });
+        let java = log
+            .java_version
+            .as_deref()
+            .and_then(|text| text.trim_start_matches("1.").split(['.', ' ', '-']).next()?.parse::<u8>().ok());
         if let Some(java) = java {
-            let simulated = [21, 17, 11]
-                .into_iter()
-                .find(|&release| java >= release)
-                .unwrap_or(8);
-            draft
-                .cluster
-                .push(Line::new("java", simulated, Mark::Measured));
+            let simulated = [21, 17, 11].into_iter().find(|&release| java >= release).unwrap_or(8);
+            draft.cluster.push(Line::new("java", simulated, Mark::Measured));
         }
         draft.count_executors(log, &conf, manager == "local");
         draft.match_sql(graph, &conf);
@@ -141,20 +108,10 @@ impl Draft {
         self.setting("spark.executor.cores", cores, Mark::Measured);
         let most = EventLog::most_at_once(log.workers()).max(1);
         if local {
-            let retries = log.property("spark.master").and_then(|master| {
-                master
-                    .split_once(',')?
-                    .1
-                    .trim_end_matches(']')
-                    .trim()
-                    .parse()
-                    .ok()
-            });
-            self.setting(
-                "spark.task.maxFailures",
-                retries.unwrap_or(1u32).max(1),
-                Mark::Measured,
-            );
+            let retries = log
+                .property("spark.master")
+                .and_then(|master| master.split_once(',')?.1.trim_end_matches(']').trim().parse().ok());
+            self.setting("spark.task.maxFailures", retries.unwrap_or(1u32).max(1), Mark::Measured);
         } else if !conf.flag("spark.dynamicAllocation.enabled") {
             self.setting("spark.executor.instances", most, Mark::Measured);
         } else {
@@ -173,11 +130,8 @@ impl Draft {
                 .map(|(count, _)| count)
                 .max()
                 .unwrap_or(0);
-            let initial = [
-                "spark.dynamicAllocation.initialExecutors",
-                "spark.executor.instances",
-            ]
-            .map(|name| conf.given(name).and(conf.int(name)));
+            let initial = ["spark.dynamicAllocation.initialExecutors", "spark.executor.instances"]
+                .map(|name| conf.given(name).and(conf.int(name)));
             if i64::from(unasked)
                 > initial
                     .into_iter()
@@ -192,9 +146,7 @@ impl Draft {
                     Mark::Inferred("those that came before tasks asked for them"),
                 );
             }
-            let wanted_more = log
-                .stages_run()
-                .any(|stage| stage.task_count > most.saturating_mul(cores));
+            let wanted_more = log.stages_run().any(|stage| stage.task_count > most.saturating_mul(cores));
             if wanted_more && conf.int("spark.dynamicAllocation.maxExecutors") > Some(most.into()) {
                 self.setting(
                     "spark.dynamicAllocation.maxExecutors",
@@ -207,11 +159,7 @@ impl Draft {
                     "spark.executor.instances",
                 ] {
                     if conf.given(name).is_some() && conf.int(name) > Some(most.into()) {
-                        self.setting(
-                            name,
-                            most,
-                            Mark::Inferred("the most that the cluster granted"),
-                        );
+                        self.setting(name, most, Mark::Inferred("the most that the cluster granted"));
                     }
                 }
             }
@@ -222,13 +170,9 @@ impl Draft {
     fn match_sql(&mut self, graph: &Graph, conf: &Conf) {
         let planned = (0..graph.nodes.len()).filter_map(|node| graph.shuffle(node));
         let planned = planned.filter(|shuffle| {
-            shuffle.rdd_step.is_none()
-                && !shuffle.fixed
-                && matches!(shuffle.by, By::Hash | By::Range)
+            shuffle.rdd_step.is_none() && !shuffle.fixed && matches!(shuffle.by, By::Hash | By::Range)
         });
-        let by_column = planned
-            .clone()
-            .filter(|shuffle| !shuffle.columns.is_empty());
+        let by_column = planned.clone().filter(|shuffle| !shuffle.columns.is_empty());
         let counts = || by_column.clone().filter_map(|shuffle| shuffle.partitions);
         let from_plans = Mark::Inferred("from the plans that ran");
         if planned.count() > 0
@@ -238,9 +182,7 @@ impl Draft {
             self.setting("spark.sql.adaptive.enabled", graph.adaptive, from_plans);
         }
         let set_partitions = sql_partitions(conf, graph.adaptive);
-        if let Some(partitions) =
-            commonest(counts()).filter(|_| counts().all(|count| count != set_partitions))
-        {
+        if let Some(partitions) = commonest(counts()).filter(|_| counts().all(|count| count != set_partitions)) {
             self.setting(
                 "spark.sql.shuffle.partitions",
                 partitions.clamp(1, crate::limits::PARTITIONS as u32),

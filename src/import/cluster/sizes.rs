@@ -19,10 +19,7 @@ const LEAST_OWN_BYTES: f64 = 128.0 * MIB as f64;
 const FROM_POOL: Mark = Mark::Inferred("from the pool that the executors registered");
 /// The `Y` of YARN's `X GB of Y GB physical memory used`, which is the container that it granted.
 fn killed_container_bytes(log: &EventLog) -> Option<f64> {
-    let mut removals = log
-        .executors
-        .values()
-        .filter_map(|executor| executor.removed.as_ref());
+    let mut removals = log.executors.values().filter_map(|executor| executor.removed.as_ref());
     removals.find_map(|death| {
         let (before, _) = death.message.split_once(" physical memory used")?;
         crate::units::parse_bytes(&before.rsplit_once(" of ")?.1.replace(' ', ""))
@@ -43,101 +40,58 @@ impl Draft {
             - profile.python_bytes
             - profile.pandas_bytes;
         let is_python = scenario.cluster.language == Language::Python;
-        for (key, bytes) in [
-            ("executor_native", jvm_bytes - full_bytes),
-            ("python_worker", if is_python { worker_bytes } else { 0.0 }),
-        ] {
+        for (key, bytes) in
+            [("executor_native", jvm_bytes - full_bytes), ("python_worker", if is_python { worker_bytes } else { 0.0 })]
+        {
             if bytes > LEAST_OWN_BYTES {
                 let mib = (bytes / MIB as f64).round().min(1e7);
-                self.code.push(Line::text(
-                    key,
-                    &format!("{mib}m"),
-                    Mark::Inferred("from the peak of resident memory"),
-                ));
+                self.code.push(Line::text(key, &format!("{mib}m"), Mark::Inferred("from the peak of resident memory")));
             }
         }
         Ok(())
     }
-    pub(super) fn match_pools(
-        &mut self,
-        log: &EventLog,
-        notes: &mut Vec<String>,
-    ) -> Result<(), InputError> {
-        let pools = log
-            .workers()
-            .filter_map(|executor| Some((executor.pool_bytes?, executor.off_heap_pool_bytes)));
-        let Some((pool_bytes, off_heap_bytes)) = commonest(pools).filter(|pools| pools.0 > 0)
-        else {
+    pub(super) fn match_pools(&mut self, log: &EventLog, notes: &mut Vec<String>) -> Result<(), InputError> {
+        let pools = log.workers().filter_map(|executor| Some((executor.pool_bytes?, executor.off_heap_pool_bytes)));
+        let Some((pool_bytes, off_heap_bytes)) = commonest(pools).filter(|pools| pools.0 > 0) else {
             return Ok(());
         };
         // Nodes are sized later; until then they must not make the JVM choose its serial collector.
-        let probe = |draft: &Self| {
-            draft.machines()?.with(&[
-                ("cluster.node_cores", "4096"),
-                ("cluster.node_memory", "16t"),
-            ])
-        };
+        let probe =
+            |draft: &Self| draft.machines()?.with(&[("cluster.node_cores", "4096"), ("cluster.node_memory", "16t")]);
         let scenario = probe(self)?;
         let layout = Layout::unchecked(&scenario);
         if off_heap_bytes > 0 && off_heap_bytes != layout.off_heap_bytes {
             self.setting("spark.memory.offHeap.enabled", true, FROM_POOL);
-            self.setting(
-                "spark.memory.offHeap.size",
-                format_size(off_heap_bytes),
-                FROM_POOL,
-            );
+            self.setting("spark.memory.offHeap.size", format_size(off_heap_bytes), FROM_POOL);
         }
         let agrees = |layout: &Layout| layout.unified_bytes.abs_diff(pool_bytes) <= pool_bytes / 50;
         if agrees(&layout) || log.release() < Some(SparkVersion(1, 6)) {
             return Ok(());
         }
-        let role = if scenario.cluster.manager == Manager::Local {
-            "driver"
-        } else {
-            "executor"
-        };
-        let (options_name, heap_name) = (
-            format!("spark.{role}.extraJavaOptions"),
-            format!("spark.{role}.memory"),
-        );
+        let role = if scenario.cluster.manager == Manager::Local { "driver" } else { "executor" };
+        let (options_name, heap_name) = (format!("spark.{role}.extraJavaOptions"), format!("spark.{role}.memory"));
         let options = scenario.conf.given(&options_name).unwrap_or_default();
         for collector in ["-XX:+UseG1GC", "-XX:+UseParallelGC", "-XX:+UseSerialGC"]
             .into_iter()
             .filter(|_| !options.contains("-XX:+Use"))
         {
             let mut trial = self.clone();
-            trial.setting(
-                &options_name,
-                format!("{options} {collector}").trim(),
-                FROM_POOL,
-            );
+            trial.setting(&options_name, format!("{options} {collector}").trim(), FROM_POOL);
             if agrees(&Layout::unchecked(&probe(&trial)?)) {
                 *self = trial;
                 return Ok(());
             }
         }
-        let usable_bytes = layout
-            .jvm
-            .max_memory_bytes
-            .saturating_sub(RESERVED_BYTES)
-            .max(1) as f64;
-        let (fraction, set_fraction) = (
-            pool_bytes as f64 / usable_bytes,
-            scenario.conf.float("spark.memory.fraction").unwrap_or(0.6),
-        );
+        let usable_bytes = layout.jvm.max_memory_bytes.saturating_sub(RESERVED_BYTES).max(1) as f64;
+        let (fraction, set_fraction) =
+            (pool_bytes as f64 / usable_bytes, scenario.conf.float("spark.memory.fraction").unwrap_or(0.6));
         // A survivor space or an older default explains a small gap. A large one is another heap.
         if (0.75..1.45).contains(&(fraction / set_fraction)) && fraction <= 1.0 {
             self.setting("spark.memory.fraction", format!("{fraction:.3}"), FROM_POOL);
         } else {
-            let max_memory_bytes =
-                pool_bytes as f64 / set_fraction.max(0.01) + RESERVED_BYTES as f64;
-            let heap_bytes = max_memory_bytes * layout.jvm.heap_bytes as f64
-                / layout.jvm.max_memory_bytes as f64;
-            self.setting(
-                &heap_name,
-                format!("{}m", (heap_bytes / MIB as f64).round().min(1e7)),
-                FROM_POOL,
-            );
+            let max_memory_bytes = pool_bytes as f64 / set_fraction.max(0.01) + RESERVED_BYTES as f64;
+            let heap_bytes = max_memory_bytes * layout.jvm.heap_bytes as f64 / layout.jvm.max_memory_bytes as f64;
+            self.setting(&heap_name, format!("{}m", (heap_bytes / MIB as f64).round().min(1e7)), FROM_POOL);
         }
         notes.push(format!(
             "The executors registered a pool of {}, where the job's settings give {}. The scenario follows the executors.",
@@ -149,8 +103,7 @@ impl Draft {
 
     pub(super) fn size_nodes(&mut self, log: &EventLog) -> Result<(), InputError> {
         let mut by_host: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-        log.workers()
-            .for_each(|executor| by_host.entry(&executor.host).or_default().push(executor));
+        log.workers().for_each(|executor| by_host.entry(&executor.host).or_default().push(executor));
         let most = EventLog::most_at_once(log.workers()).max(1);
         let on_a_node = by_host
             .values()
@@ -166,17 +119,11 @@ impl Draft {
             let grants = |step_mib: &u64| {
                 let granted_bytes = requested_bytes.next_multiple_of(step_mib * MIB) as f64;
                 killed_container_bytes(log).is_none_or(|bytes| {
-                    (granted_bytes - bytes).abs()
-                        <= if bytes < GIB as f64 { MIB } else { 52 * MIB } as f64
+                    (granted_bytes - bytes).abs() <= if bytes < GIB as f64 { MIB } else { 52 * MIB } as f64
                 })
             };
-            let configured = log
-                .yarn_min_allocation_mib
-                .filter(|mib| (1..=65536).contains(mib));
-            let step = configured
-                .into_iter()
-                .chain([1024, 512, 256, 128, 64, 32, 1])
-                .find(grants);
+            let configured = log.yarn_min_allocation_mib.filter(|mib| (1..=65536).contains(mib));
+            let step = configured.into_iter().chain([1024, 512, 256, 128, 64, 32, 1]).find(grants);
             if let Some(mib) = step.filter(|&mib| mib != 1024) {
                 self.cluster.push(Line::text(
                     "min_allocation",
@@ -186,38 +133,14 @@ impl Draft {
             }
         }
         let layout = Layout::unchecked(&self.machines()?);
-        let cores = log
-            .workers()
-            .map(|executor| executor.cores)
-            .max()
-            .unwrap_or(1);
-        let on_a_node = if by_host.is_empty() {
-            layout.executors_wanted.clamp(1, 64)
-        } else {
-            on_a_node
-        };
-        let held_bytes = (layout
-            .container_bytes
-            .saturating_mul(2 * u64::from(on_a_node)))
-        .saturating_add(layout.driver_container_bytes);
-        let node_bytes = held_bytes
-            .clamp(32 * GIB, crate::limits::MEMORY_BYTES)
-            .next_power_of_two();
+        let cores = log.workers().map(|executor| executor.cores).max().unwrap_or(1);
+        let on_a_node = if by_host.is_empty() { layout.executors_wanted.clamp(1, 64) } else { on_a_node };
+        let held_bytes = (layout.container_bytes.saturating_mul(2 * u64::from(on_a_node)))
+            .saturating_add(layout.driver_container_bytes);
+        let node_bytes = held_bytes.clamp(32 * GIB, crate::limits::MEMORY_BYTES).next_power_of_two();
         self.cluster.extend([
-            Line::new(
-                "nodes",
-                nodes,
-                if by_host.is_empty() {
-                    Mark::Filler
-                } else {
-                    Mark::Measured
-                },
-            ),
-            Line::new(
-                "node_cores",
-                (2 * on_a_node * cores).clamp(8, crate::limits::CORES as u32),
-                ROOMY,
-            ),
+            Line::new("nodes", nodes, if by_host.is_empty() { Mark::Filler } else { Mark::Measured }),
+            Line::new("node_cores", (2 * on_a_node * cores).clamp(8, crate::limits::CORES as u32), ROOMY),
             Line::text("node_memory", &format_size(node_bytes), ROOMY),
         ]);
         let read_rate = |stage: &Stage| {

@@ -104,37 +104,18 @@ impl Work {
     fn of(main: &Stage, others: &[&Stage]) -> Self {
         let stages = || std::iter::once(&main).chain(others);
         let tasks: Vec<_> = stages().flat_map(|stage| stage.finished()).collect();
-        let thrown: Vec<_> = main
-            .tasks
-            .iter()
-            .filter(|task| task.end == End::Threw)
-            .collect();
-        let results = main
-            .tasks
-            .iter()
-            .map(|task| f64::from(task.result_bytes))
-            .filter(|&bytes| bytes > 0.0);
+        let thrown: Vec<_> = main.tasks.iter().filter(|task| task.end == End::Threw).collect();
+        let results = main.tasks.iter().map(|task| f64::from(task.result_bytes)).filter(|&bytes| bytes > 0.0);
         let results: Vec<f64> = results.collect();
         Self {
             stages: stages().map(|stage| stage.id).collect(),
             complete: is_complete(main)
-                || main.end_ms.is_some()
-                    && !thrown.is_empty()
-                    && main.tasks.iter().all(|task| task.end != End::Failed),
-            has_rows: tasks
-                .iter()
-                .any(|task| task.input_rows.max(task.read_rows).max(task.written_rows) >= 1000),
+                || main.end_ms.is_some() && !thrown.is_empty() && main.tasks.iter().all(|task| task.end != End::Failed),
+            has_rows: tasks.iter().any(|task| task.input_rows.max(task.read_rows).max(task.written_rows) >= 1000),
             tasks: stages().map(|stage| stage.task_count).sum(),
-            task_time_s: tasks
-                .iter()
-                .chain(&thrown)
-                .map(|task| seconds(task.duration_ms.into()))
-                .sum(),
+            task_time_s: tasks.iter().chain(&thrown).map(|task| seconds(task.duration_ms.into())).sum(),
             result_bytes: mean(&results).map(|bytes| bytes * f64::from(main.task_count)),
-            memory_spill_bytes: tasks
-                .iter()
-                .map(|task| task.memory_spill_bytes as f64)
-                .sum(),
+            memory_spill_bytes: tasks.iter().map(|task| task.memory_spill_bytes as f64).sum(),
         }
     }
 }
@@ -149,38 +130,24 @@ fn is_complete(stage: &Stage) -> bool {
 
 /// A figure over all of a stage's tasks, with the finished ones standing for the rest.
 fn total(stage: &Stage, figure: impl Fn(&super::log::Task) -> u64) -> Option<f64> {
-    let values: Vec<f64> = stage
-        .finished()
-        .into_iter()
-        .map(|task| figure(task) as f64)
-        .collect();
+    let values: Vec<f64> = stage.finished().into_iter().map(|task| figure(task) as f64).collect();
     mean(&values).map(|mean| mean * f64::from(stage.task_count))
 }
 
 /// A SQL metric over all of a stage's tasks, once each.
 fn sql_total(stage: &Stage, accumulator: u64) -> Option<f64> {
     let successes = Some(stage.successes().count()).filter(|&count| count > 0)?;
-    Some(
-        *stage.sql_metrics.get(&accumulator)? as f64 * f64::from(stage.task_count)
-            / successes as f64,
-    )
+    Some(*stage.sql_metrics.get(&accumulator)? as f64 * f64::from(stage.task_count) / successes as f64)
 }
 
 /// A cache's rows and bytes, from the tasks that found their block in it.
 fn cached(stage: &Stage) -> Option<Load> {
-    let found: Vec<_> = stage
-        .finished()
-        .into_iter()
-        .filter(|task| task.input_bytes > 0)
-        .collect();
+    let found: Vec<_> = stage.finished().into_iter().filter(|task| task.input_bytes > 0).collect();
     let all = |figure: fn(&super::log::Task) -> u64| {
         let values: Vec<f64> = found.iter().map(|task| figure(task) as f64).collect();
         Some(mean(&values)? * f64::from(stage.task_count))
     };
-    Some(Load {
-        rows: all(|task| task.input_rows)?,
-        bytes: all(|task| task.input_bytes)?,
-    })
+    Some(Load { rows: all(|task| task.input_rows)?, bytes: all(|task| task.input_bytes)? })
 }
 
 /// A task that spilled ends, on average, with half its peak in memory.
@@ -199,8 +166,7 @@ impl Scan {
             let all = total(own?, figure).filter(|&all| all > 0.0)?;
             Some(own?.successes().map(figure).max()? as f64 / all)
         };
-        let shares = largest_share(|task| task.input_rows)
-            .zip(largest_share(|task| task.duration_ms.into()));
+        let shares = largest_share(|task| task.input_rows).zip(largest_share(|task| task.duration_ms.into()));
         Self {
             table,
             tasks: stage.map(|stage| stage.task_count),
@@ -219,9 +185,8 @@ fn own_rdd(stage: &Stage) -> Option<u32> {
 /// new id and skips it.
 pub fn writer_of(log: &EventLog, id: u32) -> Option<&Stage> {
     let listed = log.stages.get(&id)?;
-    let wrote = |stage: &&Stage| {
-        own_rdd(stage) == own_rdd(listed) && stage.tasks.iter().any(|task| task.written_bytes > 0)
-    };
+    let wrote =
+        |stage: &&Stage| own_rdd(stage) == own_rdd(listed) && stage.tasks.iter().any(|task| task.written_bytes > 0);
     let earlier = log.stages.range(..id).map(|(_, stage)| stage);
     Some(earlier.into_iter().find(wrote).unwrap_or(listed))
 }
@@ -241,14 +206,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn push(&mut self, kind: Kind, operator: &str, inputs: Vec<usize>, rows: Option<f64>) -> usize {
         let operator = operator.to_owned();
-        self.graph.nodes.push(Node {
-            kind,
-            operator,
-            inputs,
-            rows,
-            held_bytes: None,
-            work: None,
-        });
+        self.graph.nodes.push(Node { kind, operator, inputs, rows, held_bytes: None, work: None });
         self.graph.nodes.len() - 1
     }
 
@@ -256,8 +214,7 @@ impl Builder<'_> {
         if main.start_ms.is_some() || !main.tasks.is_empty() {
             self.graph.nodes[node].work = Some(Work::of(main, others));
         }
-        self.claimed
-            .extend(others.iter().chain([&main]).map(|stage| stage.id));
+        self.claimed.extend(others.iter().chain([&main]).map(|stage| stage.id));
     }
 }
 
@@ -267,8 +224,7 @@ impl Graph {
         let failed = log.failure().is_some();
         let last_start_ms = log.jobs.values().map(|job| job.start_ms).max();
         let cut_short = log.jobs.iter().filter(|(_, job)| {
-            job.end_ms.is_none_or(|ms| ms >= ending_ms)
-                || failed && Some(job.start_ms) == last_start_ms
+            job.end_ms.is_none_or(|ms| ms >= ending_ms) || failed && Some(job.start_ms) == last_start_ms
         });
         let mut builder = Builder {
             log,
@@ -284,21 +240,13 @@ impl Graph {
             let stage = log.stages.get(node.work.as_ref()?.stages.first()?)?;
             stage.end_ms
         };
-        graph
-            .actions
-            .sort_by_key(|&action| end_ms(&graph.nodes[action]).unwrap_or(i64::MAX));
+        graph.actions.sort_by_key(|&action| end_ms(&graph.nodes[action]).unwrap_or(i64::MAX));
         for rdd in log.stages.values().flat_map(|stage| &stage.rdds) {
-            graph.adaptive |= ["ShuffleQueryStage", "CustomShuffleReader", "AQEShuffleRead"]
-                .contains(&&*rdd.scope);
+            graph.adaptive |= ["ShuffleQueryStage", "CustomShuffleReader", "AQEShuffleRead"].contains(&&*rdd.scope);
             graph.python |= &*rdd.name == "PythonRDD"
-                || ["Python", "InPandas", "InArrow"]
-                    .iter()
-                    .any(|word| rdd.scope.contains(word));
+                || ["Python", "InPandas", "InArrow"].iter().any(|word| rdd.scope.contains(word));
         }
-        graph.python |= graph
-            .nodes
-            .iter()
-            .any(|node| matches!(node.kind, Kind::MapInPandas | Kind::ApplyInPandas));
+        graph.python |= graph.nodes.iter().any(|node| matches!(node.kind, Kind::MapInPandas | Kind::ApplyInPandas));
         graph
     }
 

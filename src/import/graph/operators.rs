@@ -26,9 +26,7 @@ const WRAPPERS: [&str; 16] = [
 /// The name without the table or codegen stage that follows it.
 pub fn plain(name: &str) -> &str {
     let name = name.strip_prefix("Execute ").unwrap_or(name);
-    name.split(|c: char| !c.is_ascii_alphanumeric())
-        .next()
-        .unwrap_or_default()
+    name.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default()
 }
 
 pub fn is_wrapper(operator: &str) -> bool {
@@ -41,17 +39,8 @@ pub fn is_exchange(operator: &str) -> bool {
 
 /// `sales` of `Scan parquet shop.sales`.
 pub fn table(name: &str) -> Option<String> {
-    let table = name
-        .strip_prefix("Scan ")?
-        .split(' ')
-        .nth(1)?
-        .rsplit('.')
-        .next()?;
-    let letters: String = table
-        .chars()
-        .filter(|c| c.is_alphanumeric() || *c == '_')
-        .take(40)
-        .collect();
+    let table = name.strip_prefix("Scan ")?.split(' ').nth(1)?.rsplit('.').next()?;
+    let letters: String = table.chars().filter(|c| c.is_alphanumeric() || *c == '_').take(40).collect();
     letters.starts_with(char::is_alphabetic).then_some(letters)
 }
 
@@ -71,20 +60,14 @@ pub fn sql_kind(operator: &str, text: &str) -> (Kind, bool) {
         "HashAggregate" | "ObjectHashAggregate" | "SortAggregate" | "TungstenAggregate" => {
             Kind::Aggregate(match text {
                 _ if text.contains("keys=[]") || text.contains("key=[]") => Buffers::Global,
-                _ if text.contains("collect_list(") || text.contains("collect_set(") => {
-                    Buffers::Lists
-                }
+                _ if text.contains("collect_list(") || text.contains("collect_set(") => Buffers::Lists,
                 _ => Buffers::Fixed,
             })
         }
         "SortMergeJoin" | "SortMergeOuterJoin" => Kind::Join(Some(JoinStrategy::SortMerge), how),
         "ShuffledHashJoin" => Kind::Join(Some(JoinStrategy::ShuffledHash), how),
         "BroadcastHashJoin" | "BroadcastNestedLoopJoin" => {
-            let how = if how == JoinType::Inner {
-                how
-            } else {
-                JoinType::Left
-            };
+            let how = if how == JoinType::Inner { how } else { JoinType::Left };
             Kind::Join(Some(JoinStrategy::Broadcast), how)
         }
         "Union" | "union" => Kind::Union,
@@ -146,11 +129,7 @@ pub fn partitioning(text: &str) -> (By, Vec<String>, Option<u32>) {
         let (before, _) = argument.split_once('#')?;
         Some(before.rsplit(['(', ' ']).next()?.to_owned())
     };
-    (
-        by,
-        arguments.iter().filter_map(column).collect(),
-        partitions,
-    )
+    (by, arguments.iter().filter_map(column).collect(), partitions)
 }
 
 #[cfg(test)]
@@ -159,11 +138,9 @@ mod tests {
 
     #[test]
     fn an_exchange_gives_its_columns_and_partitions() {
-        let text = "Exchange hashpartitioning(cast(shop#2 as bigint), coalesce(day#7L, 0), 64), ENSURE_REQUIREMENTS, [id=#3]";
-        assert_eq!(
-            partitioning(text),
-            (By::Hash, vec!["shop".into(), "day".into()], Some(64))
-        );
+        let text =
+            "Exchange hashpartitioning(cast(shop#2 as bigint), coalesce(day#7L, 0), 64), ENSURE_REQUIREMENTS, [id=#3]";
+        assert_eq!(partitioning(text), (By::Hash, vec!["shop".into(), "day".into()], Some(64)));
         let text = "Exchange RoundRobinPartitioning(40), REPARTITION_BY_NUM";
         assert_eq!(partitioning(text), (By::RoundRobin, vec![], Some(40)));
     }

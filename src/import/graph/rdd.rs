@@ -20,8 +20,7 @@ struct Lineage<'a> {
 fn sampled(stage: &Stage) -> Option<u32> {
     let samples = |rdd: &&Rdd| {
         let call = plain(&rdd.scope);
-        (is_exchange(call) || ["sortByKey", "sortBy"].contains(&call))
-            && &*rdd.name == "MapPartitionsRDD"
+        (is_exchange(call) || ["sortByKey", "sortBy"].contains(&call)) && &*rdd.name == "MapPartitionsRDD"
     };
     let own: Vec<&Rdd> = stage.rdds.iter().rev().take_while(samples).collect();
     let wrote = stage.tasks.iter().any(|task| task.written_rows > 0);
@@ -31,19 +30,12 @@ fn sampled(stage: &Stage) -> Option<u32> {
 impl<'a> Builder<'a> {
     pub(super) fn add_other_stages(&mut self) {
         let log = self.log;
-        let unreached: Vec<u32> = self
-            .cut_short
-            .iter()
-            .flat_map(|id| log.jobs[id].stages.clone())
-            .collect();
+        let unreached: Vec<u32> = self.cut_short.iter().flat_map(|id| log.jobs[id].stages.clone()).collect();
         let would_run = |stage: &Stage| {
-            unreached.contains(&stage.id)
-                && writer_of(log, stage.id).is_some_and(|writer| writer.id == stage.id)
+            unreached.contains(&stage.id) && writer_of(log, stage.id).is_some_and(|writer| writer.id == stage.id)
         };
         let stages: Vec<&Stage> = (log.stages.values())
-            .filter(|stage| {
-                !self.claimed.contains(&stage.id) && (!stage.tasks.is_empty() || would_run(stage))
-            })
+            .filter(|stage| !self.claimed.contains(&stage.id) && (!stage.tasks.is_empty() || would_run(stage)))
             .collect();
         let mut lineage = Lineage::default();
         for &stage in &stages {
@@ -55,9 +47,7 @@ impl<'a> Builder<'a> {
         }
         for stage in stages {
             if !self.claimed.contains(&stage.id) {
-                let kind = Kind::Action {
-                    writes_parquet: false,
-                };
+                let kind = Kind::Action { writes_parquet: false };
                 let action = self.push(kind, "", vec![lineage.tops[&stage.id]], None);
                 self.ends_stage(action, stage, &[]);
                 self.graph.actions.push(action);
@@ -68,12 +58,7 @@ impl<'a> Builder<'a> {
     fn add_stage(&mut self, stage: &'a Stage, lineage: &mut Lineage<'a>) -> usize {
         let first_node = self.graph.nodes.len();
         let mut nodes: BTreeMap<u32, usize> = BTreeMap::new();
-        let leaves = stage
-            .rdds
-            .iter()
-            .filter(|rdd| rdd.parents.is_empty())
-            .count()
-            + stage.parents.len();
+        let leaves = stage.rdds.iter().filter(|rdd| rdd.parents.is_empty()).count() + stage.parents.len();
         let mut top = None;
         for rdd in &stage.rdds {
             let node = match lineage.shared.get(&rdd.id) {
@@ -83,22 +68,14 @@ impl<'a> Builder<'a> {
                         (&mut shared.kind, super::cached(stage), leaves)
                     {
                         // SQL caches count batches, not rows.
-                        let is_sql = stage
-                            .rdds
-                            .iter()
-                            .any(|rdd| &*rdd.scope == "InMemoryTableScan");
-                        (*bytes, shared.rows) =
-                            (Some(load.bytes), Some(load.rows).filter(|_| !is_sql));
+                        let is_sql = stage.rdds.iter().any(|rdd| &*rdd.scope == "InMemoryTableScan");
+                        (*bytes, shared.rows) = (Some(load.bytes), Some(load.rows).filter(|_| !is_sql));
                     }
                     node
                 }
                 None => {
-                    let mut input = |id: &u32| {
-                        nodes
-                            .get(id)
-                            .copied()
-                            .or_else(|| self.shuffle_into(stage, rdd, *id, lineage))
-                    };
+                    let mut input =
+                        |id: &u32| nodes.get(id).copied().or_else(|| self.shuffle_into(stage, rdd, *id, lineage));
                     let inputs: Vec<usize> = rdd.parents.iter().filter_map(&mut input).collect();
                     let mut node = self.add_rdd(stage, rdd, inputs, leaves == 1);
                     if let Some(level) = rdd.level {
@@ -113,19 +90,10 @@ impl<'a> Builder<'a> {
             nodes.insert(rdd.id, node);
             top = Some(node);
         }
-        let top = top.unwrap_or_else(|| {
-            self.push(
-                Kind::Scan(Scan::of(Some(stage), None, true)),
-                "",
-                Vec::new(),
-                None,
-            )
-        });
+        let top = top.unwrap_or_else(|| self.push(Kind::Scan(Scan::of(Some(stage), None, true)), "", Vec::new(), None));
         // Generated code hides its operators, but only a sort spills while it reads a shuffle.
         let hidden = stage.rdds.iter().any(|rdd| &*rdd.name == "ShuffledRowRDD")
-            && self.graph.nodes[first_node..]
-                .iter()
-                .all(|node| matches!(node.kind, Kind::Shuffle(_) | Kind::Other));
+            && self.graph.nodes[first_node..].iter().all(|node| matches!(node.kind, Kind::Shuffle(_) | Kind::Other));
         if hidden && stage.successes().any(|task| task.memory_spill_bytes > 0) {
             return self.push(Kind::Sort, "Sort", vec![top], None);
         }
@@ -135,30 +103,20 @@ impl<'a> Builder<'a> {
     fn add_rdd(&mut self, stage: &Stage, rdd: &Rdd, inputs: Vec<usize>, alone: bool) -> usize {
         let operator = plain(&rdd.scope);
         let shuffled = |node: &usize| {
-            let below = self.graph.nodes[*node]
-                .inputs
-                .first()
-                .filter(|_| matches!(self.graph.nodes[*node].kind, Kind::Sort));
+            let below =
+                self.graph.nodes[*node].inputs.first().filter(|_| matches!(self.graph.nodes[*node].kind, Kind::Sort));
             self.graph.shuffle(*below.unwrap_or(node)).is_some()
         };
         let kind = match (&*rdd.name, &inputs[..]) {
             (_, []) => {
                 let mut scan = Scan::of(Some(stage), operators::table(&rdd.scope), alone);
-                scan.tasks = Some(if alone {
-                    stage.task_count
-                } else {
-                    rdd.partitions.min(stage.task_count)
-                });
+                scan.tasks = Some(if alone { stage.task_count } else { rdd.partitions.min(stage.task_count) });
                 let rows = total(stage, |task| task.input_rows).filter(|&rows| rows > 0.0 && alone);
                 return self.push(Kind::Scan(scan), operator, inputs, rows);
             }
-            ("CoGroupedRDD", _) if operator.to_ascii_lowercase().ends_with("join") => {
-                Kind::Join(None, JoinType::Inner)
-            }
+            ("CoGroupedRDD", _) if operator.to_ascii_lowercase().ends_with("join") => Kind::Join(None, JoinType::Inner),
             ("CoGroupedRDD", _) => Kind::Cogroup,
-            ("ZippedPartitionsRDD2", _)
-                if operator != "ShuffledHashJoin" && inputs.iter().all(shuffled) =>
-            {
+            ("ZippedPartitionsRDD2", _) if operator != "ShuffledHashJoin" && inputs.iter().all(shuffled) => {
                 Kind::Join(Some(JoinStrategy::SortMerge), JoinType::Inner)
             }
             // Zipped partitions are computed by one task, so only one lineage is kept.
@@ -184,13 +142,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The shuffle through which `rdd` reads the RDD `parent` of another stage.
-    fn shuffle_into(
-        &mut self,
-        stage: &Stage,
-        rdd: &Rdd,
-        parent: u32,
-        lineage: &mut Lineage<'a>,
-    ) -> Option<usize> {
+    fn shuffle_into(&mut self, stage: &Stage, rdd: &Rdd, parent: u32, lineage: &mut Lineage<'a>) -> Option<usize> {
         let log = self.log;
         let writers = || stage.parents.iter().filter_map(|&id| writer_of(log, id));
         let writer = writers().find(|writer| own_rdd(writer) == Some(parent))?;
@@ -198,23 +150,11 @@ impl<'a> Builder<'a> {
             return Some(node);
         }
         let input = *lineage.tops.get(&writer.id)?;
-        let is_sample = |sample: &mut &Stage| {
-            writer
-                .rdds
-                .iter()
-                .any(|rdd| Some(rdd.id) == sampled(sample))
-        };
+        let is_sample = |sample: &mut &Stage| writer.rdds.iter().any(|rdd| Some(rdd.id) == sampled(sample));
         let samples: Vec<&Stage> = lineage.samples.extract_if(.., is_sample).collect();
-        let mut shuffle = Shuffle {
-            partitions: Some(rdd.partitions),
-            ..Shuffle::default()
-        };
+        let mut shuffle = Shuffle { partitions: Some(rdd.partitions), ..Shuffle::default() };
         // PySpark shuffles everything through `partitionBy`, and names the real call in the stage.
-        let call = match writer
-            .rdds
-            .last()
-            .is_some_and(|rdd| &*rdd.name == "PairwiseRDD")
-        {
+        let call = match writer.rdds.last().is_some_and(|rdd| &*rdd.name == "PairwiseRDD") {
             true => plain(&writer.name),
             false => plain(&rdd.scope),
         };

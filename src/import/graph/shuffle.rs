@@ -49,28 +49,18 @@ pub struct Shuffle {
 
 /// Bytes in memory for each of the `rows` that these tasks put through one collection.
 fn held_row_bytes(tasks: &[&Task], load: fn(&Task) -> Load) -> Option<f64> {
-    let sum = |tasks: &[&Task], figure: &dyn Fn(&Task) -> f64| {
-        tasks.iter().map(|task| figure(task)).sum::<f64>()
-    };
+    let sum = |tasks: &[&Task], figure: &dyn Fn(&Task) -> f64| tasks.iter().map(|task| figure(task)).sum::<f64>();
     let (spilled, whole): (Vec<&Task>, Vec<&Task>) = tasks
         .iter()
-        .filter(|task| {
-            load(task).rows >= 1000.0 && (task.peak_bytes > 0 || task.memory_spill_bytes > 0)
-        })
+        .filter(|task| load(task).rows >= 1000.0 && (task.peak_bytes > 0 || task.memory_spill_bytes > 0))
         .partition(|task| task.memory_spill_bytes > 0);
     if !whole.is_empty() && whole.len() >= spilled.len() {
         // The median leaves out a task whose estimate missed a hot key.
-        let mut sizes: Vec<f64> = whole
-            .iter()
-            .map(|task| task.peak_bytes as f64 / load(task).rows)
-            .collect();
+        let mut sizes: Vec<f64> = whole.iter().map(|task| task.peak_bytes as f64 / load(task).rows).collect();
         sizes.sort_by(f64::total_cmp);
         return Some(sizes[sizes.len() / 2]);
     }
-    let (rows, bytes) = (
-        sum(&spilled, &|task| load(task).rows),
-        sum(&spilled, &|task| load(task).bytes),
-    );
+    let (rows, bytes) = (sum(&spilled, &|task| load(task).rows), sum(&spilled, &|task| load(task).bytes));
     let memory_bytes = sum(&spilled, &|task| task.memory_spill_bytes as f64);
     let disk_share = sum(&spilled, &|task| task.disk_spill_bytes as f64) / bytes;
     // A row takes as much in a spill file as in the shuffle, so the files tell how many rows
@@ -80,28 +70,18 @@ fn held_row_bytes(tasks: &[&Task], load: fn(&Task) -> Load) -> Option<f64> {
         _ => {
             let peak_bytes = sum(&spilled, &|task| task.peak_bytes as f64);
             // Spark 1 logs no peak, so a task is taken to have spilled twice.
-            let batch_bytes = if peak_bytes > 0.0 {
-                peak_bytes
-            } else {
-                memory_bytes / 2.0
-            };
+            let batch_bytes = if peak_bytes > 0.0 { peak_bytes } else { memory_bytes / 2.0 };
             (memory_bytes + batch_bytes / 2.0) / rows
         }
     })
 }
 
 fn written(task: &Task) -> Load {
-    Load {
-        rows: task.written_rows as f64,
-        bytes: task.written_bytes as f64,
-    }
+    Load { rows: task.written_rows as f64, bytes: task.written_bytes as f64 }
 }
 
 fn read(task: &Task) -> Load {
-    Load {
-        rows: task.read_rows as f64,
-        bytes: task.read_bytes as f64,
-    }
+    Load { rows: task.read_rows as f64, bytes: task.read_bytes as f64 }
 }
 
 fn culprit(stage: &Stage, reads: &[Option<Load>]) -> Option<usize> {
@@ -114,19 +94,13 @@ fn culprit(stage: &Stage, reads: &[Option<Load>]) -> Option<usize> {
             (*count, *longest_ms) = (*count + 1, task.duration_ms.max(*longest_ms));
         }
     }
-    failures
-        .into_iter()
-        .max_by_key(|(_, failures)| *failures)
-        .map(|(index, _)| index)
+    failures.into_iter().max_by_key(|(_, failures)| *failures).map(|(index, _)| index)
 }
 
 impl Shuffle {
     pub(super) fn written_by(&mut self, stage: &Stage) {
         let finished = stage.finished();
-        let (rows, bytes) = (
-            total(stage, |task| task.written_rows),
-            total(stage, |task| task.written_bytes),
-        );
+        let (rows, bytes) = (total(stage, |task| task.written_rows), total(stage, |task| task.written_bytes));
         self.written = rows.zip(bytes).map(|(rows, bytes)| Load { rows, bytes });
         self.writes = finished.iter().map(|task| written(task)).collect();
         self.map_tasks = Some(stage.task_count);
@@ -143,18 +117,12 @@ impl Shuffle {
         let Some(own) = self.written.filter(|own| own.rows > 0.0) else {
             return;
         };
-        let partial = stage
-            .rdds
-            .last()
-            .is_some_and(|rdd| stage.task_count < rdd.partitions);
+        let partial = stage.rdds.last().is_some_and(|rdd| stage.task_count < rdd.partitions);
         if partial || !self.reads.is_empty() {
             return;
         }
         let tasks = f64::from(stage.task_count.max(1));
-        let of_rows = |rows: f64| Load {
-            rows,
-            bytes: rows * own.bytes / own.rows,
-        };
+        let of_rows = |rows: f64| Load { rows, bytes: rows * own.bytes / own.rows };
         let counted = side.and_then(|id| stage.rows_by_side.get(&id));
         let load = |position: usize| {
             let all = read(&stage.tasks[position]);
@@ -165,26 +133,17 @@ impl Shuffle {
                     of_rows(found.map_or(0.0, |index| counts[index].1 as f64))
                 }
                 // Without a count for each side, the larger is taken to hold the skew.
-                None if own.bytes >= others.bytes => {
-                    of_rows((all.rows - others.rows / tasks).max(0.0))
-                }
+                None if own.bytes >= others.bytes => of_rows((all.rows - others.rows / tasks).max(0.0)),
                 None => of_rows(own.rows / tasks),
             }
         };
-        self.reads = stage
-            .by_partition()
-            .into_iter()
-            .map(|position| position.map(load))
-            .collect();
-        self.culprit =
-            culprit(stage, &self.reads).filter(|_| counted.is_some() || own.bytes >= others.bytes);
-        self.regrouped = self
-            .partitions
-            .is_some_and(|count| count != stage.task_count);
+        self.reads = stage.by_partition().into_iter().map(|position| position.map(load)).collect();
+        self.culprit = culprit(stage, &self.reads).filter(|_| counted.is_some() || own.bytes >= others.bytes);
+        self.regrouped = self.partitions.is_some_and(|count| count != stage.task_count);
         // A map-side combine leaves one row a key and task, so it is the better witness.
         let combined = self.rdd_step == Some("reduce_by_key");
-        if let Some(held) = held_row_bytes(&stage.finished(), read)
-            .filter(|_| !combined || self.held_row_bytes.is_none())
+        if let Some(held) =
+            held_row_bytes(&stage.finished(), read).filter(|_| !combined || self.held_row_bytes.is_none())
         {
             let share = own.bytes / (own.bytes + others.bytes).max(1.0);
             self.held_row_bytes = Some(held * share * (own.rows + others.rows) / own.rows);
@@ -215,8 +174,7 @@ pub fn join_split_tasks(skewed: &mut Shuffle, other: &mut Shuffle) {
     for (side, reads) in [(skewed, own), (other, others)] {
         if reads.len() < side.reads.len() {
             side.regrouped = side.partitions != Some(reads.len() as u32);
-            (side.planned_bytes, side.culprit) =
-                (Vec::new(), reads.iter().position(Option::is_none));
+            (side.planned_bytes, side.culprit) = (Vec::new(), reads.iter().position(Option::is_none));
             side.reads = reads;
         }
     }

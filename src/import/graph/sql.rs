@@ -14,19 +14,10 @@ pub const BROADCAST: &str = "BroadcastExchange";
 /// The `n` of `Range (0, n, step=1, splits=k)`, and `k`.
 fn range_size(text: &str) -> Option<(f64, Option<u32>)> {
     let mut words = text.strip_prefix("Range (")?.split(", ");
-    let mut number = || {
-        words
-            .next()?
-            .rsplit('=')
-            .next()?
-            .trim_end_matches(')')
-            .parse::<f64>()
-            .ok()
-    };
+    let mut number = || words.next()?.rsplit('=').next()?.trim_end_matches(')').parse::<f64>().ok();
     let (start, end, step) = (number()?, number()?, number()?);
     let rows = ((end - start) / step).ceil();
-    rows.is_finite()
-        .then(|| (rows.max(0.0), number().map(|splits| splits as u32)))
+    rows.is_finite().then(|| (rows.max(0.0), number().map(|splits| splits as u32)))
 }
 
 /// Where one fragment of a plan ran.
@@ -64,25 +55,17 @@ impl<'a> Builder<'a> {
         }
         let mut jobs_by_query: BTreeMap<u64, Vec<u32>> = BTreeMap::new();
         for (id, job) in &log.jobs {
-            job.query
-                .inspect(|&query| jobs_by_query.entry(query).or_default().push(*id));
+            job.query.inspect(|&query| jobs_by_query.entry(query).or_default().push(*id));
         }
         for (query, jobs) in jobs_by_query {
             let stages = jobs.iter().flat_map(|id| &log.jobs[id].stages);
-            queries.own = stages
-                .filter_map(|id| log.stages.get(id))
-                .filter(|stage| stage.start_ms.is_some())
-                .collect();
+            queries.own = stages.filter_map(|id| log.stages.get(id)).filter(|stage| stage.start_ms.is_some()).collect();
             queries.cut_short = jobs.iter().any(|id| queries.builder.cut_short.contains(id));
-            if let Some(plan) = log
-                .queries
-                .get(&query)
-                .and_then(|query| query.plan.as_ref())
+            if let Some(plan) = log.queries.get(&query).and_then(|query| query.plan.as_ref())
                 && queries.add(plan).is_some()
             {
                 // The plan already stands for the stages that never started.
-                jobs.iter()
-                    .for_each(|id| _ = queries.builder.cut_short.remove(id));
+                jobs.iter().for_each(|id| _ = queries.builder.cut_short.remove(id));
             }
         }
     }
@@ -97,9 +80,7 @@ impl<'a> Queries<'a, '_> {
         let is_command = nodes.len() == 1 && plan.metrics.is_empty() && !ends_fragment(plan);
         // Before Spark 3.0 a plan leaves out what lies under a cache, and only the RDDs show it.
         let hides_shuffles = stages.iter().any(|stage| !stage.parents.is_empty())
-            && nodes
-                .iter()
-                .all(|node| !ends_fragment(node) || node.children.is_empty());
+            && nodes.iter().all(|node| !ends_fragment(node) || node.children.is_empty());
         if hides_shuffles || stages.is_empty() && (!self.cut_short || is_command) {
             return None;
         }
@@ -112,25 +93,15 @@ impl<'a> Queries<'a, '_> {
         stages.extend(self.own.iter().copied().filter(is_round));
         let input = self.node(plan, place(main, &nodes), None)?;
         let is_insert = |node: &&PlanNode| node.name.contains("InsertIntoHadoopFsRelation");
-        let writes_parquet = nodes
-            .iter()
-            .copied()
-            .find(is_insert)
-            .is_some_and(|node| node.text.contains(", Parquet"));
-        let action = self
-            .builder
-            .push(Kind::Action { writes_parquet }, "", vec![input], None);
+        let writes_parquet = nodes.iter().copied().find(is_insert).is_some_and(|node| node.text.contains(", Parquet"));
+        let action = self.builder.push(Kind::Action { writes_parquet }, "", vec![input], None);
         main.inspect(|main| self.builder.ends_stage(action, main, &stages));
         self.builder.graph.actions.push(action);
         Some(())
     }
 
     fn driver_metric(&self, node: &PlanNode, metric: Metric) -> Option<&'a [u64]> {
-        let values = self
-            .builder
-            .log
-            .driver_metrics
-            .get(&node.accumulator(metric)?);
+        let values = self.builder.log.driver_metrics.get(&node.accumulator(metric)?);
         values.map(Vec::as_slice)
     }
 
@@ -139,12 +110,7 @@ impl<'a> Queries<'a, '_> {
     }
 
     /// `reader` is the adaptive read above, if any. `None` is a part of the plan that never ran.
-    fn node(
-        &mut self,
-        node: &PlanNode,
-        place: Place<'a>,
-        reader: Option<&PlanNode>,
-    ) -> Option<usize> {
+    fn node(&mut self, node: &PlanNode, place: Place<'a>, reader: Option<&PlanNode>) -> Option<usize> {
         let operator = plain(&node.name);
         self.builder.graph.adaptive |= operator == "AdaptiveSparkPlan";
         if ends_fragment(node) && children(node).next().is_some() {
@@ -152,18 +118,10 @@ impl<'a> Queries<'a, '_> {
             self.read(built, node, place, reader);
             return Some(built);
         }
-        let reader = if operator.contains("ShuffleRead") {
-            Some(node)
-        } else {
-            reader.filter(|_| is_wrapper(operator))
-        };
-        let mut inputs: Vec<usize> = children(node)
-            .filter_map(|child| self.node(child, place, reader))
-            .collect();
-        let rows = place
-            .stage
-            .zip(node.accumulator(Metric::Rows))
-            .and_then(|(stage, id)| sql_total(stage, id));
+        let reader =
+            if operator.contains("ShuffleRead") { Some(node) } else { reader.filter(|_| is_wrapper(operator)) };
+        let mut inputs: Vec<usize> = children(node).filter_map(|child| self.node(child, place, reader)).collect();
+        let rows = place.stage.zip(node.accumulator(Metric::Rows)).and_then(|(stage, id)| sql_total(stage, id));
         let (kind, swap) = operators::sql_kind(operator, &node.text);
         match inputs[..] {
             [] => return Some(self.scan(node, place, rows)),
@@ -174,9 +132,7 @@ impl<'a> Queries<'a, '_> {
         if swap {
             inputs.reverse();
         }
-        let sorts = place
-            .stage
-            .filter(|_| matches!(kind, Kind::Sort) && place.leaves == 1);
+        let sorts = place.stage.filter(|_| matches!(kind, Kind::Sort) && place.leaves == 1);
         let built = self.builder.push(kind, operator, inputs, rows);
         self.builder.graph.nodes[built].held_bytes = sorts.and_then(super::held_bytes);
         Some(built)
@@ -204,19 +160,10 @@ impl<'a> Queries<'a, '_> {
             (Some(tasks), _) if place.leaves == 1 => Some(tasks),
             (tasks, splits) => splits.or(tasks.map(|tasks| tasks / place.leaves.max(1) as u32)),
         };
-        scan.files = self
-            .driver_figure(node, Metric::Files)
-            .zip(self.driver_figure(node, Metric::FileBytes));
-        let read = place
-            .stage
-            .filter(|_| place.leaves == 1)
-            .and_then(|stage| total(stage, |task| task.input_rows));
-        let rows = rows
-            .filter(|&rows| rows > 0.0)
-            .or(read.filter(|&rows| rows > 0.0))
-            .or(range.map(|range| range.0));
-        self.builder
-            .push(Kind::Scan(scan), plain(&node.name), Vec::new(), rows)
+        scan.files = self.driver_figure(node, Metric::Files).zip(self.driver_figure(node, Metric::FileBytes));
+        let read = place.stage.filter(|_| place.leaves == 1).and_then(|stage| total(stage, |task| task.input_rows));
+        let rows = rows.filter(|&rows| rows > 0.0).or(read.filter(|&rows| rows > 0.0)).or(range.map(|range| range.0));
+        self.builder.push(Kind::Scan(scan), plain(&node.name), Vec::new(), rows)
     }
 
     /// An exchange, a broadcast or a cache, with the stage that filled it.
@@ -225,44 +172,26 @@ impl<'a> Queries<'a, '_> {
         let mut nodes = Vec::new();
         fragment(child, &mut nodes);
         // Each scan of one cache has metrics of its own, but they share the plan below.
-        let owners = nodes
-            .iter()
-            .copied()
-            .filter(|_| operator == CACHE)
-            .chain([node]);
-        let identity = owners
-            .flat_map(|node| &node.metrics)
-            .map(|(_, id)| *id)
-            .next();
+        let owners = nodes.iter().copied().filter(|_| operator == CACHE).chain([node]);
+        let identity = owners.flat_map(|node| &node.metrics).map(|(_, id)| *id).next();
         if let Some(&built) = identity.and_then(|id| self.built.get(&id)) {
             return Some(built);
         }
         let mut stages = self.stages_of(Some(node), &nodes);
         // An exchange's own stage follows the jobs that sample it.
-        let main = if operator == CACHE {
-            stages.first().copied()
-        } else {
-            stages.pop()
-        };
+        let main = if operator == CACHE { stages.first().copied() } else { stages.pop() };
         if main.is_none() && !self.cut_short && operator != CACHE {
             return None;
         }
         let input = self.node(child, place(main, &nodes), None)?;
         let (kind, rows) = match operator {
             CACHE => {
-                let level =
-                    main.and_then(|stage| stage.rdds.iter().rev().find_map(|rdd| rdd.level));
-                (
-                    Kind::Cache(level.unwrap_or(StorageLevel::MemoryAndDisk), None),
-                    None,
-                )
+                let level = main.and_then(|stage| stage.rdds.iter().rev().find_map(|rdd| rdd.level));
+                (Kind::Cache(level.unwrap_or(StorageLevel::MemoryAndDisk), None), None)
             }
             BROADCAST => {
                 let figure = |metric| self.driver_figure(node, metric).map(|figure| figure as f64);
-                (
-                    Kind::Broadcast(figure(Metric::DataBytes)),
-                    figure(Metric::Rows),
-                )
+                (Kind::Broadcast(figure(Metric::DataBytes)), figure(Metric::Rows))
             }
             _ => (Kind::Shuffle(Box::new(exchange(node, main))), None),
         };
@@ -270,8 +199,7 @@ impl<'a> Queries<'a, '_> {
         identity.inspect(|&id| _ = self.built.insert(id, built));
         match main {
             // Unless adaptive execution fills it first, a cache is filled by its first reader.
-            Some(main)
-                if operator == CACHE && main.rdds.last().is_none_or(|rdd| rdd.level.is_none()) => {}
+            Some(main) if operator == CACHE && main.rdds.last().is_none_or(|rdd| rdd.level.is_none()) => {}
             Some(main) if operator == CACHE => self.builder.ends_stage(built, main, &[]),
             Some(main) => {
                 self.builder.ends_stage(built, main, &stages);
@@ -297,8 +225,7 @@ impl<'a> Queries<'a, '_> {
             }
             // A local read goes by map task, and says nothing of the partitions.
             Kind::Shuffle(shuffle)
-                if !reader.is_some_and(|reader| reader.text.contains("local"))
-                    && shuffle.reads.is_empty() =>
+                if !reader.is_some_and(|reader| reader.text.contains("local")) && shuffle.reads.is_empty() =>
             {
                 let writers = stage.parents.iter().filter_map(|&id| writer_of(log, id));
                 let own = target.work.as_ref().map(|work| work.stages[0]);
@@ -309,11 +236,7 @@ impl<'a> Queries<'a, '_> {
                 }
                 shuffle.read_by(stage, node.accumulator(Metric::RowsRead), others);
                 shuffle.regrouped |= reader.is_some();
-                shuffle.planned_bytes = planned
-                    .unwrap_or_default()
-                    .iter()
-                    .map(|&bytes| bytes as f64)
-                    .collect();
+                shuffle.planned_bytes = planned.unwrap_or_default().iter().map(|&bytes| bytes as f64).collect();
                 // Under a union the stage has tasks for other inputs too.
                 if stage.rdds.iter().any(|rdd| &*rdd.name == "UnionRDD") {
                     (shuffle.reads, shuffle.culprit) = (Vec::new(), None);
@@ -325,32 +248,18 @@ impl<'a> Queries<'a, '_> {
 }
 
 fn place<'a>(stage: Option<&'a Stage>, nodes: &[&PlanNode]) -> Place<'a> {
-    let feeds = |node: &&&PlanNode| {
-        plain(&node.name) != BROADCAST && (ends_fragment(node) || children(node).next().is_none())
-    };
-    Place {
-        stage,
-        leaves: nodes.iter().filter(feeds).count(),
-    }
+    let feeds =
+        |node: &&&PlanNode| plain(&node.name) != BROADCAST && (ends_fragment(node) || children(node).next().is_none());
+    Place { stage, leaves: nodes.iter().filter(feeds).count() }
 }
 
 fn exchange(node: &PlanNode, writer: Option<&Stage>) -> Shuffle {
     let (by, columns, partitions) = operators::partitioning(&node.text);
-    let fixed = ["REPARTITION_BY_NUM", "REPARTITION_WITH_NUM"]
-        .iter()
-        .any(|origin| node.text.contains(origin));
-    let mut shuffle = Shuffle {
-        by,
-        columns,
-        partitions,
-        fixed,
-        ..Shuffle::default()
-    };
+    let fixed = ["REPARTITION_BY_NUM", "REPARTITION_WITH_NUM"].iter().any(|origin| node.text.contains(origin));
+    let mut shuffle = Shuffle { by, columns, partitions, fixed, ..Shuffle::default() };
     if let Some(stage) = writer {
         shuffle.written_by(stage);
-        let bytes = node
-            .accumulator(Metric::DataBytes)
-            .and_then(|id| sql_total(stage, id));
+        let bytes = node.accumulator(Metric::DataBytes).and_then(|id| sql_total(stage, id));
         shuffle.data_bytes = bytes.filter(|&bytes| bytes > 0.0);
     }
     shuffle

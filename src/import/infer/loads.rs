@@ -15,56 +15,32 @@ pub struct Loads {
 /// what those would not read on an even day belongs to the one that kept failing.
 fn completed(shuffle: &Shuffle, all: Load) -> Option<Vec<Load>> {
     let finished = || shuffle.reads.iter().flatten();
-    let missing: Vec<usize> = (0..shuffle.reads.len())
-        .filter(|&task| shuffle.reads[task].is_none())
-        .collect();
-    let mut loads: Vec<Load> = shuffle
-        .reads
-        .iter()
-        .map(|load| load.unwrap_or_default())
-        .collect();
-    let rest =
-        |figure: fn(&Load) -> f64| (figure(&all) - finished().map(figure).sum::<f64>()).max(0.0);
+    let missing: Vec<usize> = (0..shuffle.reads.len()).filter(|&task| shuffle.reads[task].is_none()).collect();
+    let mut loads: Vec<Load> = shuffle.reads.iter().map(|load| load.unwrap_or_default()).collect();
+    let rest = |figure: fn(&Load) -> f64| (figure(&all) - finished().map(figure).sum::<f64>()).max(0.0);
     let (rest_rows, rest_bytes) = (rest(|load| load.rows), rest(|load| load.bytes));
-    let usual = finished()
-        .filter(|load| load.rows > 0.0)
-        .map(|load| load.bytes / load.rows);
+    let usual = finished().filter(|load| load.rows > 0.0).map(|load| load.bytes / load.rows);
     let row_bytes = median(usual.collect()).unwrap_or(all.bytes / all.rows);
     let planned = Some(&shuffle.planned_bytes).filter(|planned| planned.len() == loads.len());
     let worst = match (missing.first(), planned) {
         (None, _) => return Some(loads),
         (_, Some(planned)) => {
             let sum: f64 = missing.iter().map(|&task| planned[task]).sum();
-            missing
-                .iter()
-                .for_each(|&task| loads[task].bytes = rest_bytes * planned[task] / sum.max(1.0));
-            missing
-                .iter()
-                .copied()
-                .max_by(|&a, &b| planned[a].total_cmp(&planned[b]))?
+            missing.iter().for_each(|&task| loads[task].bytes = rest_bytes * planned[task] / sum.max(1.0));
+            missing.iter().copied().max_by(|&a, &b| planned[a].total_cmp(&planned[b]))?
         }
         (Some(&first), None) => {
             let even_bytes = rest_bytes / missing.len() as f64;
             let usual_bytes = median(finished().map(|load| load.bytes).collect())?;
-            let bytes = if shuffle.culprit.is_some() {
-                usual_bytes.min(even_bytes)
-            } else {
-                even_bytes
-            };
+            let bytes = if shuffle.culprit.is_some() { usual_bytes.min(even_bytes) } else { even_bytes };
             let worst = shuffle.culprit.unwrap_or(first);
             missing.iter().for_each(|&task| loads[task].bytes = bytes);
             loads[worst].bytes = rest_bytes - bytes * (missing.len() - 1) as f64;
             worst
         }
     };
-    missing
-        .iter()
-        .for_each(|&task| loads[task].rows = loads[task].bytes / row_bytes);
-    let others: f64 = missing
-        .iter()
-        .filter(|&&task| task != worst)
-        .map(|&task| loads[task].rows)
-        .sum();
+    missing.iter().for_each(|&task| loads[task].rows = loads[task].bytes / row_bytes);
+    let others: f64 = missing.iter().filter(|&&task| task != worst).map(|&task| loads[task].rows).sum();
     loads[worst].rows = (rest_rows - others).max(0.0);
     Some(loads)
 }
@@ -76,9 +52,7 @@ pub fn largest_read_bytes(shuffle: &Shuffle) -> Option<f64> {
 
 impl Loads {
     fn tasks(shuffle: &Shuffle, partitions: u32) -> Option<(Vec<Load>, Load)> {
-        let all = shuffle
-            .written
-            .filter(|all| all.rows > 0.0 && all.bytes > 0.0)?;
+        let all = shuffle.written.filter(|all| all.rows > 0.0 && all.bytes > 0.0)?;
         let tasks = completed(shuffle, all).filter(|tasks| !tasks.is_empty() && partitions > 1)?;
         Some((tasks, all))
     }
@@ -90,14 +64,10 @@ impl Loads {
         let rows: f64 = tasks.iter().map(|load| load.rows).sum::<f64>().max(1.0);
         let one_each = tasks.len() == partitions as usize;
         let alone_bytes = merged_bytes.max(1.5 * all.bytes / f64::from(partitions));
-        let alone = (0..)
-            .zip(&tasks)
-            .filter(|(_, load)| one_each || load.bytes > alone_bytes);
+        let alone = (0..).zip(&tasks).filter(|(_, load)| one_each || load.bytes > alone_bytes);
         Some(Self {
             partitions,
-            known: alone
-                .map(|(task, load)| (one_each.then_some(task), load.rows / rows))
-                .collect(),
+            known: alone.map(|(task, load)| (one_each.then_some(task), load.rows / rows)).collect(),
             counted: one_each && shuffle.reads.iter().flatten().count() + 1 >= tasks.len(),
         })
     }
@@ -114,28 +84,17 @@ impl Loads {
             let excess_bytes = load.bytes - load.rows * list_bytes;
             match one_each {
                 true => Some((Some(task), load.bytes / all.bytes)),
-                false => (excess_bytes > 0.05 * load.bytes)
-                    .then_some((None, even_share + excess_bytes / all.bytes)),
+                false => (excess_bytes > 0.05 * load.bytes).then_some((None, even_share + excess_bytes / all.bytes)),
             }
         };
-        Some(Self {
-            partitions,
-            known: (0..).zip(&tasks).filter_map(share).collect(),
-            counted: false,
-        })
+        Some(Self { partitions, known: (0..).zip(&tasks).filter_map(share).collect(), counted: false })
     }
 
     /// For PySpark's RDDs, whose records are batches of any size.
     pub fn of_bytes(shuffle: &Shuffle, partitions: u32) -> Option<Self> {
         let (tasks, all) = Self::tasks(shuffle, partitions)?;
-        let known = (0..)
-            .zip(tasks)
-            .map(|(task, load)| (Some(task), load.bytes / all.bytes));
-        Some(Self {
-            partitions,
-            known: known.collect(),
-            counted: false,
-        })
+        let known = (0..).zip(tasks).map(|(task, load)| (Some(task), load.bytes / all.bytes));
+        Some(Self { partitions, known: known.collect(), counted: false })
     }
 
     pub fn is_whole(&self) -> bool {
@@ -148,8 +107,7 @@ impl Loads {
         match self.is_whole() {
             true => median(shares.collect()).unwrap_or(0.0),
             false => {
-                (1.0 - shares.sum::<f64>()).max(0.0)
-                    / (f64::from(self.partitions) - self.known.len() as f64).max(1.0)
+                (1.0 - shares.sum::<f64>()).max(0.0) / (f64::from(self.partitions) - self.known.len() as f64).max(1.0)
             }
         }
     }

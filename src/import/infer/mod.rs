@@ -32,11 +32,7 @@ fn median(mut values: Vec<f64>) -> Option<f64> {
 fn solve(goal: f64, (mut low, mut high): (f64, f64), rising: impl Fn(f64) -> f64) -> f64 {
     for _ in 0..40 {
         let middle = (low * high).sqrt();
-        if rising(middle) < goal {
-            low = middle
-        } else {
-            high = middle
-        }
+        if rising(middle) < goal { low = middle } else { high = middle }
     }
     high
 }

@@ -18,10 +18,8 @@ const ONLY_COMPRESSED: Mark = Mark::Assumed(
     "the log gives only compressed sizes, and rows were taken to compress 2 to 1",
     "Cache a sample of the rows, and divide its size on Spark UI's Storage tab by its rows.",
 );
-const UNSEEN: Mark = Mark::Assumed(
-    "no task that wrote these rows finished",
-    "Import with --baseline and the log of a good run.",
-);
+const UNSEEN: Mark =
+    Mark::Assumed("no task that wrote these rows finished", "Import with --baseline and the log of a good run.");
 
 /// How the step that makes the shuffle lays a payload out in a row.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,23 +46,15 @@ pub struct RowShape {
 /// The bytes by which a few tasks exceed what their rows explain, where all others agree.
 fn excesses(loads: &[Load]) -> Vec<f64> {
     let loads: Vec<&Load> = loads.iter().filter(|load| load.rows >= 100.0).collect();
-    let usual_bytes = loads
-        .iter()
-        .map(|load| load.bytes / load.rows)
-        .fold(f64::INFINITY, f64::min);
+    let usual_bytes = loads.iter().map(|load| load.bytes / load.rows).fold(f64::INFINITY, f64::min);
     let usual_rows = median(loads.iter().map(|load| load.rows).collect()).unwrap_or(0.0);
     let excess = |load: &Load| load.bytes - load.rows * usual_bytes;
     let stands_out = |load: &&Load| excess(load) > (MIB as f64).max(0.1 * load.rows * usual_bytes);
     let (large, usual): (Vec<&Load>, Vec<&Load>) = loads.into_iter().partition(stands_out);
     let agree = usual.iter().all(|load| excess(load) <= 0.03 * load.bytes);
     // A task with more rows as well holds a hot key whose rows are wider.
-    let few =
-        large.len() <= 3 * usual.len() && large.iter().all(|load| load.rows < 4.0 * usual_rows);
-    large
-        .into_iter()
-        .filter(|_| agree && few)
-        .map(excess)
-        .collect()
+    let few = large.len() <= 3 * usual.len() && large.iter().all(|load| load.rows < 4.0 * usual_rows);
+    large.into_iter().filter(|_| agree && few).map(excess).collect()
 }
 
 /// How many rows are huge, and their compressed bytes in all. Rows that are only wider in some
@@ -101,14 +91,9 @@ impl RowShape {
 
     /// Rows known only by their compressed size, if at all.
     pub fn packed(packed_row_bytes: Option<f64>) -> Self {
-        let payload_bytes = packed_row_bytes
-            .map(|bytes| (USUAL_RATIO * (bytes - PACKED_KEY_BYTES)).max(0.0).round());
+        let payload_bytes = packed_row_bytes.map(|bytes| (USUAL_RATIO * (bytes - PACKED_KEY_BYTES)).max(0.0).round());
         Self {
-            payload_mark: if payload_bytes.is_some() {
-                ONLY_COMPRESSED
-            } else {
-                UNSEEN
-            },
+            payload_mark: if payload_bytes.is_some() { ONLY_COMPRESSED } else { UNSEEN },
             ratio_mark: if payload_bytes.is_some() {
                 Mark::Inferred("from the compressed bytes")
             } else {
@@ -120,10 +105,7 @@ impl RowShape {
 
     /// Rows of a known size, with their compressed size if that is known too.
     pub fn sized(payload_bytes: f64, payload_mark: Mark, packed_row_bytes: Option<f64>) -> Self {
-        let mut shape = Self {
-            payload_mark,
-            ..Self::filler(payload_bytes.max(0.0).round())
-        };
+        let mut shape = Self { payload_mark, ..Self::filler(payload_bytes.max(0.0).round()) };
         if let Some(bytes) = packed_row_bytes {
             shape.compression_ratio = match bytes - PACKED_KEY_BYTES {
                 left @ 1.0.. if shape.payload_bytes > 0.0 => (shape.payload_bytes / left).max(0.1),
@@ -141,14 +123,9 @@ impl RowShape {
 
     pub fn of(shuffle: &Shuffle, layout: Layout) -> Self {
         let Some(Load { rows, bytes }) = shuffle.written.filter(|load| load.rows > 0.0) else {
-            return if shuffle.written.is_some() {
-                Self::filler(0.0)
-            } else {
-                Self::packed(None)
-            };
+            return if shuffle.written.is_some() { Self::filler(0.0) } else { Self::packed(None) };
         };
-        let large =
-            large_rows(shuffle).filter(|_| !matches!(layout, Layout::Lists(_) | Layout::Buffers));
+        let large = large_rows(shuffle).filter(|_| !matches!(layout, Layout::Lists(_) | Layout::Buffers));
         let (large_count, large_packed_bytes) = large.unwrap_or_default();
         let payloads = match layout {
             Layout::Lists(payloads) => payloads.max(rows),
@@ -166,32 +143,18 @@ impl RowShape {
             (Layout::Row, Some(row), _) => (words(row - 24.0), Mark::Measured),
             (Layout::WindowRow, Some(row), _) => (words(row - 32.0), Mark::Measured),
             (Layout::Buffers, Some(row), _) => (words(row - 16.0), Mark::Measured),
-            (Layout::Lists(_), Some(row), _) => {
-                (words((row - 40.0) * rows / payloads - 8.0), Mark::Measured)
-            }
+            (Layout::Lists(_), Some(row), _) => (words((row - 40.0) * rows / payloads - 8.0), Mark::Measured),
             (Layout::Objects(beside), _, Some(held)) => (held - beside, FROM_MEMORY),
 
-            (Layout::Row | Layout::WindowRow, None, Some(held)) => {
-                (words(held - IN_SORTER_BYTES), FROM_MEMORY)
-            }
+            (Layout::Row | Layout::WindowRow, None, Some(held)) => (words(held - IN_SORTER_BYTES), FROM_MEMORY),
             _ => return Self::packed(packed_row_bytes),
         };
-        let least_bytes = packed_row_bytes
-            .filter(|_| mark != Mark::Measured)
-            .map_or(0.0, |bytes| bytes - 24.0);
+        let least_bytes = packed_row_bytes.filter(|_| mark != Mark::Measured).map_or(0.0, |bytes| bytes - 24.0);
         let mut shape = Self::sized(payload_bytes.max(least_bytes), mark, packed_row_bytes);
         shape.large = large.map(|_| {
-            let counted = shuffle
-                .data_bytes
-                .zip(row_bytes)
-                .map(|(all, row)| all - row * rows);
-            let bytes = counted
-                .filter(|&bytes| bytes > 0.0)
-                .unwrap_or(large_packed_bytes * shape.compression_ratio);
-            LargeRows {
-                count: large_count as u64,
-                payload_bytes: (bytes / large_count) as u64,
-            }
+            let counted = shuffle.data_bytes.zip(row_bytes).map(|(all, row)| all - row * rows);
+            let bytes = counted.filter(|&bytes| bytes > 0.0).unwrap_or(large_packed_bytes * shape.compression_ratio);
+            LargeRows { count: large_count as u64, payload_bytes: (bytes / large_count) as u64 }
         });
         shape
     }

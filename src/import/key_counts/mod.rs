@@ -35,19 +35,13 @@ pub fn apply(
     origin: &str,
     options: Options,
 ) -> Result<(Scenario, Vec<String>), InputError> {
-    let mut counts = table::read(text)
-        .map_err(|(line, message)| InputError(format!("{origin}:{line}: {message}")))?;
+    let mut counts = table::read(text).map_err(|(line, message)| InputError(format!("{origin}:{line}: {message}")))?;
     let source = match options.source {
         Some(name) => scenario.sources.iter().find(|source| source.name == name),
         None => scenario.sources.first(),
     };
     let source = source.ok_or_else(|| {
-        let names: Vec<String> = scenario
-            .sources
-            .iter()
-            .take(20)
-            .map(|source| quote(&source.name))
-            .collect();
+        let names: Vec<String> = scenario.sources.iter().take(20).map(|source| quote(&source.name)).collect();
         InputError(format!(
             "there is no source {}. The sources are {}",
             quote(options.source.unwrap_or_default()),
@@ -61,26 +55,13 @@ pub fn apply(
     let keys = describe(&counts, source, options, &mut notes);
     let path = format!("source.{}.keys", source.name);
     let changed = scenario.with(&[(&path, keys.to_string())]).map_err(|_| {
-        InputError(format!(
-            "{origin}: not all of the heaviest keys fit that type. Choose another --key-type"
-        ))
+        InputError(format!("{origin}: not all of the heaviest keys fit that type. Choose another --key-type"))
     })?;
-    Ok((
-        changed.settled(&path)?,
-        notes
-            .into_iter()
-            .map(|note| format!("{origin}: {note}"))
-            .collect(),
-    ))
+    Ok((changed.settled(&path)?, notes.into_iter().map(|note| format!("{origin}: {note}")).collect()))
 }
 
 /// A `keys` table.
-fn describe(
-    counts: &KeyCounts,
-    source: &Source,
-    options: Options,
-    notes: &mut Vec<String>,
-) -> InlineTable {
+fn describe(counts: &KeyCounts, source: &Source, options: Options, notes: &mut Vec<String>) -> InlineTable {
     let rows: Vec<f64> = counts.keys.iter().map(|(_, count)| *count as f64).collect();
     let listed = rows.iter().sum::<f64>() + counts.nulls as f64;
     let total = match counts.total {
@@ -106,42 +87,23 @@ fn describe(
         keys.insert("distribution", "unique".into());
     } else {
         // Among many keys of a size, none is hot.
-        let floor = if complete && rows.len() > MOST_HOT_KEYS {
-            2.0 * listed / rows.len() as f64
-        } else {
-            0.0
-        };
-        let hot = rows
-            .iter()
-            .take(MOST_HOT_KEYS)
-            .take_while(|&&n| n >= floor.max(total * LEAST_HOT_SHARE))
-            .count();
+        let floor = if complete && rows.len() > MOST_HOT_KEYS { 2.0 * listed / rows.len() as f64 } else { 0.0 };
+        let hot = rows.iter().take(MOST_HOT_KEYS).take_while(|&&n| n >= floor.max(total * LEAST_HOT_SHARE)).count();
         let tail_rows = total - counts.nulls as f64 - rows[..hot].iter().sum::<f64>();
         let (count, exponent) = match rows.get(hot) {
             _ if !complete => unlisted_tail(source, &rows, hot, tail_rows),
-            Some(heaviest) => (
-                (rows.len() - hot) as u64,
-                exponent_for(heaviest / tail_rows, (rows.len() - hot) as u64),
-            ),
+            Some(heaviest) => {
+                ((rows.len() - hot) as u64, exponent_for(heaviest / tail_rows, (rows.len() - hot) as u64))
+            }
             None => (1, 0.0),
         };
-        keys.insert(
-            "distribution",
-            if exponent > 0.0 { "zipf" } else { "uniform" }.into(),
-        );
+        keys.insert("distribution", if exponent > 0.0 { "zipf" } else { "uniform" }.into());
         keys.insert("count", (count as i64).into());
         if exponent > 0.0 {
             keys.insert("exponent", exponent.into());
         }
         if hot > 0 {
-            keys.insert(
-                "hot",
-                rows[..hot]
-                    .iter()
-                    .map(|n| share(n / total))
-                    .collect::<Array>()
-                    .into(),
-            );
+            keys.insert("hot", rows[..hot].iter().map(|n| share(n / total)).collect::<Array>().into());
             insert_values(&mut keys, counts, hot, options.key_type, notes);
         }
     }
@@ -169,26 +131,18 @@ fn insert_values(
         key.parse::<i64>().ok().filter(|n| n.to_string() == key)
     };
     let all_whole = counts.keys.iter().all(|(key, _)| number(key).is_some());
-    let key_type = given.unwrap_or(if all_whole {
-        KeyType::Long
-    } else {
-        KeyType::String
-    });
+    let key_type = given.unwrap_or(if all_whole { KeyType::Long } else { KeyType::String });
     let heaviest = counts.keys[..hot].iter().map(|(key, _)| key.as_str());
     if given.is_none() && all_whole {
         notes.push("the keys are placed as bigint. If the column is an int or a string, say so with --key-type".into());
-    } else if let Some(key) = heaviest.clone().find(|key| {
-        number(key).is_none()
-            && key.contains(['E', ','])
-            && key.replace(',', "").parse::<f64>().is_ok()
-    }) {
+    } else if let Some(key) = heaviest
+        .clone()
+        .find(|key| number(key).is_none() && key.contains(['E', ',']) && key.replace(',', "").parse::<f64>().is_ok())
+    {
         notes.push(format!("{} looks like a number that a spreadsheet rewrote. It is placed as text, which may not be where the real key lands", quote(key)));
     }
-    let value = |key: &str| {
-        number(key)
-            .filter(|_| key_type != KeyType::String)
-            .map_or(key.into(), toml_edit::Value::from)
-    };
+    let value =
+        |key: &str| number(key).filter(|_| key_type != KeyType::String).map_or(key.into(), toml_edit::Value::from);
     keys.insert("values", heaviest.map(value).collect::<Array>().into());
     keys.insert("type", format!("{key_type:?}").to_lowercase().into());
 }
@@ -202,34 +156,17 @@ fn unlisted_tail(source: &Source, rows: &[f64], hot: usize, tail_rows: f64) -> (
     };
     let heaviest = rows.get(hot).or(rows.last()).map_or(1.0, |n| n / tail_rows);
     let fewest = ((1.0 / heaviest).ceil() as u64).max((rows.len() - hot) as u64);
-    let count = count
-        .saturating_sub(hot as u64)
-        .max(fewest)
-        .clamp(1, crate::limits::ROWS);
+    let count = count.saturating_sub(hot as u64).max(fewest).clamp(1, crate::limits::ROWS);
     let steepest = exponent_for(heaviest, count);
-    (
-        count,
-        if hot < rows.len() {
-            steepest
-        } else {
-            exponent.min(steepest)
-        },
-    )
+    (count, if hot < rows.len() { steepest } else { exponent.min(steepest) })
 }
 
 /// The sum of `1 / rank^exponent` over `count` ranks.
 fn harmonic(count: u64, exponent: f64) -> f64 {
     let exact = count.min(100);
     let (from, to, power) = (exact as f64 + 0.5, count as f64 + 0.5, 1.0 - exponent);
-    let rest = if power.abs() < 1e-9 {
-        (to / from).ln()
-    } else {
-        (to.powf(power) - from.powf(power)) / power
-    };
-    (1..=exact)
-        .map(|rank| (rank as f64).powf(-exponent))
-        .sum::<f64>()
-        + rest
+    let rest = if power.abs() < 1e-9 { (to / from).ln() } else { (to.powf(power) - from.powf(power)) / power };
+    (1..=exact).map(|rank| (rank as f64).powf(-exponent)).sum::<f64>() + rest
 }
 
 /// The Zipf exponent at which the first of `count` keys has this share.
@@ -237,11 +174,7 @@ fn exponent_for(first_share: f64, count: u64) -> f64 {
     let (mut low, mut high) = (0.0, 8.0);
     while count > 1 && high - low > 1e-5 {
         let middle = (low + high) / 2.0;
-        if harmonic(count, middle) * first_share > 1.0 {
-            low = middle
-        } else {
-            high = middle
-        }
+        if harmonic(count, middle) * first_share > 1.0 { low = middle } else { high = middle }
     }
     (low * 1e3_f64).round() / 1e3
 }

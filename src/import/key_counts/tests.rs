@@ -16,12 +16,7 @@ fn scenario(rows: u64) -> Scenario {
 }
 
 fn keys(rows: u64, text: &str, options: Options) -> Keys {
-    apply(&scenario(rows), text, "keys.csv", options)
-        .unwrap()
-        .0
-        .sources[0]
-        .keys
-        .clone()
+    apply(&scenario(rows), text, "keys.csv", options).unwrap().0.sources[0].keys.clone()
 }
 
 #[test]
@@ -40,11 +35,7 @@ fn every_export_of_the_same_counts_reads_the_same() {
         "1200000 guest\n   3000 null\n    500 bob\n",
     ] {
         let counts = table::read(text).unwrap_or_else(|problem| panic!("{text}: {problem:?}"));
-        assert_eq!(
-            counts.keys,
-            [("guest".into(), 1_200_000), ("bob".into(), 500)],
-            "{text}"
-        );
+        assert_eq!(counts.keys, [("guest".into(), 1_200_000), ("bob".into(), 500)], "{text}");
         assert_eq!(counts.nulls, 3000, "{text}");
     }
 }
@@ -52,37 +43,17 @@ fn every_export_of_the_same_counts_reads_the_same() {
 #[test]
 fn a_table_that_cannot_be_read_one_way_is_refused_with_its_line() {
     for (text, expected) in [
-        (
-            "key,count\na,5\n\nb,1,200\n",
-            "keys.csv:4: this row has more cells",
-        ),
-        (
-            "a,1,200\nb,1,100\n",
-            "keys.csv:1: cannot tell which columns",
-        ),
-        (
-            "key,count\na,5\nb,many\nc,4\n",
-            "keys.csv:3: `many` is not a count",
-        ),
-        (
-            "key,count\na,5\nb,-3\nc,4\n",
-            "keys.csv:3: `-3` is not a count",
-        ),
-        (
-            "key,share\na,0.400\nb,0.125\n",
-            "no row holds a key and a count",
-        ),
-        (
-            "key,count\na,5\nb,n/a\n",
-            "keys.csv:3: `n/a` is not a count",
-        ),
+        ("key,count\na,5\n\nb,1,200\n", "keys.csv:4: this row has more cells"),
+        ("a,1,200\nb,1,100\n", "keys.csv:1: cannot tell which columns"),
+        ("key,count\na,5\nb,many\nc,4\n", "keys.csv:3: `many` is not a count"),
+        ("key,count\na,5\nb,-3\nc,4\n", "keys.csv:3: `-3` is not a count"),
+        ("key,share\na,0.400\nb,0.125\n", "no row holds a key and a count"),
+        ("key,count\na,5\nb,n/a\n", "keys.csv:3: `n/a` is not a count"),
         ("id,count\n17,\n18,\n", "keys.csv:2: `` is not a count"),
         ("id,count\n,17\n,18\n", "every key is empty"),
         ("key,count\na,0\n", "counts no rows"),
     ] {
-        let error = apply(&scenario(100), text, "keys.csv", Options::default())
-            .unwrap_err()
-            .to_string();
+        let error = apply(&scenario(100), text, "keys.csv", Options::default()).unwrap_err().to_string();
         assert!(error.contains(expected), "{text}: {error}");
     }
 }
@@ -93,73 +64,39 @@ fn top_keys_are_shares_of_the_sources_rows_unless_the_counts_are_complete() {
     assert_eq!((top.hot[0], top.nulls, top.hot.len()), (0.4, 0.05, 5));
     assert_eq!(top.values[0], KeyValue::Text("guest".into()));
     assert_eq!(top.distribution, Distribution::Uniform { count: 99_995 });
-    let whole = keys(
-        3_000_000,
-        COUNTS,
-        Options {
-            complete: true,
-            ..Options::default()
-        },
-    );
+    let whole = keys(3_000_000, COUNTS, Options { complete: true, ..Options::default() });
     assert_eq!((whole.hot[0], whole.nulls), (0.8, 0.1));
 }
 
 #[test]
 fn a_row_of_totals_matters_only_if_it_exceeds_the_listed_keys() {
-    let first_share = |total| {
-        keys(
-            3_000_000,
-            &format!("{COUNTS}Total,{total}"),
-            Options::default(),
-        )
-        .hot[0]
-    };
+    let first_share = |total| keys(3_000_000, &format!("{COUNTS}Total,{total}"), Options::default()).hot[0];
     assert_eq!((first_share(1_500_000), first_share(6_000_000)), (0.4, 0.2));
 }
 
 #[test]
 fn numbers_are_placed_by_the_type_that_is_given() {
-    let first = |key_type| {
-        keys(
-            100,
-            "id,count\n17,60\n18,40",
-            Options {
-                key_type,
-                ..Options::default()
-            },
-        )
-        .values[0]
-            .clone()
-    };
+    let first =
+        |key_type| keys(100, "id,count\n17,60\n18,40", Options { key_type, ..Options::default() }).values[0].clone();
     assert_eq!(first(None), KeyValue::Long(17));
     assert_eq!(first(Some(KeyType::Int)), KeyValue::Int(17));
     assert_eq!(first(Some(KeyType::String)), KeyValue::Text("17".into()));
-    assert_eq!(
-        keys(100, "007,60\n8,40", Options::default()).values[0],
-        KeyValue::Text("007".into())
-    );
+    assert_eq!(keys(100, "007,60\n8,40", Options::default()).values[0], KeyValue::Text("007".into()));
 }
 
 #[test]
 fn the_tail_of_a_whole_table_keeps_its_keys_and_its_heaviest() {
     let rows = |rank: u32| (1e6 / f64::from(rank)).round();
-    let text: String = (1..=5000)
-        .map(|rank| format!("k{rank},{}\n", rows(rank)))
-        .collect();
+    let text: String = (1..=5000).map(|rank| format!("k{rank},{}\n", rows(rank))).collect();
     let found = keys(1, &text, Options::default());
-    let Distribution::Zipf { count, exponent } = found.distribution else {
-        panic!("{found:?}")
-    };
+    let Distribution::Zipf { count, exponent } = found.distribution else { panic!("{found:?}") };
     assert_eq!((found.hot.len(), count), (50, 4950));
     let heaviest = (51..=5000).map(rows).sum::<f64>() / harmonic(count, exponent);
     assert!((heaviest / rows(51) - 1.0).abs() < 0.01, "{heaviest}");
 
     let even: String = (1..=200).map(|key| format!("k{key},1000\n")).collect();
     let found = keys(1, &even, Options::default());
-    assert_eq!(
-        (found.distribution, found.hot.len()),
-        (Distribution::Uniform { count: 200 }, 0)
-    );
+    assert_eq!((found.distribution, found.hot.len()), (Distribution::Uniform { count: 200 }, 0));
 }
 
 #[test]
@@ -167,15 +104,7 @@ fn counted_keys_settle_what_was_assumed_of_them() {
     let (counted, _) = apply(&scenario(3_000_000), COUNTS, "keys.csv", Options::default()).unwrap();
     let saved = Scenario::parse(&counted.to_toml(), "saved.toml").unwrap();
     assert!(saved.study.variants.is_empty());
-    assert_eq!(
-        saved
-            .study
-            .assumed
-            .iter()
-            .map(|a| &a.key)
-            .collect::<Vec<_>>(),
-        ["cluster.nodes"]
-    );
+    assert_eq!(saved.study.assumed.iter().map(|a| &a.key).collect::<Vec<_>>(), ["cluster.nodes"]);
     assert_eq!(saved.sources[0].keys, counted.sources[0].keys);
 }
 

@@ -23,14 +23,8 @@ use FailureKind::*;
 
 /// In lower case. The first match wins, so what a message wraps comes before its wrapper.
 const SIGNS: &[(Cause, &[&str])] = &[
-    (
-        Stated(ResultTooLarge),
-        &["is bigger than spark.driver.maxresultsize"],
-    ),
-    (
-        Stated(DriverOom),
-        &["not enough memory to build and broadcast"],
-    ),
+    (Stated(ResultTooLarge), &["is bigger than spark.driver.maxresultsize"]),
+    (Stated(DriverOom), &["not enough memory to build and broadcast"]),
     (Stated(BroadcastTooLarge), &["cannot broadcast the table"]),
     (
         Stated(ContainerKilled),
@@ -43,17 +37,10 @@ const SIGNS: &[(Cause, &[&str])] = &[
             "oomkilled",
         ],
     ),
-    (
-        Stated(DirectOom),
-        &["outofdirectmemoryerror", "direct buffer memory"],
-    ),
+    (Stated(DirectOom), &["outofdirectmemoryerror", "direct buffer memory"]),
     (
         Stated(RowTooLarge),
-        &[
-            "cannot grow bufferholder",
-            "exceeds vm limit",
-            "kryo serialization failed: buffer overflow",
-        ],
+        &["cannot grow bufferholder", "exceeds vm limit", "kryo serialization failed: buffer overflow"],
     ),
     (
         Stated(ExecutionOom),
@@ -77,14 +64,7 @@ const SIGNS: &[(Cause, &[&str])] = &[
         ],
     ),
     (Stated(PythonOom), &["memoryerror"]),
-    (
-        Stated(DiskFull),
-        &[
-            "no space left on device",
-            "ephemeral-storage",
-            "ephemeral local storage",
-        ],
-    ),
+    (Stated(DiskFull), &["no space left on device", "ephemeral-storage", "ephemeral local storage"]),
     (Preempted, &["preempt", "pre-empt", "exit status: -102"]),
     (
         NodeLost,
@@ -114,33 +94,14 @@ const SIGNS: &[(Cause, &[&str])] = &[
             "executor idle",
         ],
     ),
-    (
-        Stated(HeartbeatTimeout),
-        &[
-            "heartbeat timed out",
-            "exit status: 56",
-            "exit code 56",
-            "with code 56",
-        ],
-    ),
-    (
-        Likely(ContainerKilled),
-        &[
-            "exit code 137",
-            "exit code is 137",
-            "exit status: 137",
-            "with code 137",
-        ],
-    ),
+    (Stated(HeartbeatTimeout), &["heartbeat timed out", "exit status: 56", "exit code 56", "with code 56"]),
+    (Likely(ContainerKilled), &["exit code 137", "exit code is 137", "exit status: 137", "with code 137"]),
     // On YARN the JVM answers its first OutOfMemoryError by sending itself SIGTERM.
     (Likely(HeapOom), &["exit status: 143"]),
     (Likely(PythonOom), &["python worker exited unexpectedly"]),
     (Stated(FetchFailed), &["fetchfailed"]),
     // The driver drops its connections when it cannot hold the results that it is fetching.
-    (
-        Likely(DriverOom),
-        &["taskresultlost", "exception while getting task result"],
-    ),
+    (Likely(DriverOom), &["taskresultlost", "exception while getting task result"]),
 ];
 
 impl Cause {
@@ -168,10 +129,7 @@ impl Cause {
     }
 
     pub fn is_memory(self) -> bool {
-        !matches!(
-            self.kind(),
-            None | Some(FetchFailed | HeartbeatTimeout | DiskFull)
-        )
+        !matches!(self.kind(), None | Some(FetchFailed | HeartbeatTimeout | DiskFull))
     }
 
     /// The name used in JSON.
@@ -217,24 +175,15 @@ mod tests {
                 "The executor with id 3 exited with exit code 137(SIGKILL, possible container OOM). termination reason: OOMKilled",
                 Stated(ContainerKilled),
             ),
-            (
-                "Container from a bad node: container_1 on host: a. Exit status: 143.",
-                Likely(HeapOom),
-            ),
+            ("Container from a bad node: container_1 on host: a. Exit status: 143.", Likely(HeapOom)),
             ("Container container_1 on host: a was preempted.", Preempted),
             (
                 "Container marked as failed: c. Exit status: -100. Diagnostics: Container released on a *lost* node.",
                 NodeLost,
             ),
             ("Executor decommission: spot instance termination", NodeLost),
-            (
-                "FetchFailed: io.netty.util.internal.OutOfDirectMemoryError: failed to allocate",
-                Stated(DirectOom),
-            ),
-            (
-                "org.apache.spark.memory.SparkOutOfMemoryError: error while calling spill()",
-                Stated(ExecutionOom),
-            ),
+            ("FetchFailed: io.netty.util.internal.OutOfDirectMemoryError: failed to allocate", Stated(DirectOom)),
+            ("org.apache.spark.memory.SparkOutOfMemoryError: error while calling spill()", Stated(ExecutionOom)),
             ("Executor Process Lost", Cause::Unknown),
         ] {
             assert_eq!(Cause::of(text), cause, "{text}");
@@ -243,13 +192,7 @@ mod tests {
 
     #[test]
     fn an_exception_is_the_users_unless_it_names_memory() {
-        assert_eq!(
-            Cause::of_exception("ValueError: order was cancelled"),
-            Cause::UserCode
-        );
-        assert_eq!(
-            Cause::of_exception("Traceback ... MemoryError"),
-            Stated(PythonOom)
-        );
+        assert_eq!(Cause::of_exception("ValueError: order was cancelled"), Cause::UserCode);
+        assert_eq!(Cause::of_exception("Traceback ... MemoryError"), Stated(PythonOom));
     }
 }

@@ -105,8 +105,7 @@ fn lz4_block(input: &mut dyn Read) -> io::Result<Vec<u8>> {
     let stored = bytes(input, stored_bytes as usize)?;
     let block = match token & 0xf0 {
         0x10 => stored,
-        0x20 => lz4_flex::block::decompress(&stored, bounded(original_bytes as usize)?)
-            .map_err(damaged)?,
+        0x20 => lz4_flex::block::decompress(&stored, bounded(original_bytes as usize)?).map_err(damaged)?,
         _ => return Err(damaged("an lz4 block has an unknown method")),
     };
     let sum = twox_hash::XxHash32::oneshot(LZ4_CHECKSUM_SEED, &block) & 0x0fff_ffff;
@@ -125,9 +124,7 @@ fn snappy_block(input: &mut dyn Read) -> io::Result<Vec<u8>> {
     }
     let stored = bytes(input, u32::from_be_bytes(first) as usize)?;
     bounded(snap::raw::decompress_len(&stored).map_err(damaged)?)?;
-    snap::raw::Decoder::new()
-        .decompress_vec(&stored)
-        .map_err(damaged)
+    snap::raw::Decoder::new().decompress_vec(&stored).map_err(damaged)
 }
 
 /// compress-lzf's `LZFChunk`.

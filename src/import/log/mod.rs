@@ -136,9 +136,7 @@ impl EventLog {
     }
 
     pub fn workers(&self) -> impl Iterator<Item = &Executor> + Clone {
-        self.executors
-            .values()
-            .filter(|executor| executor.cores > 0)
+        self.executors.values().filter(|executor| executor.cores > 0)
     }
 
     /// The most of these executors that ran at once.
@@ -159,18 +157,10 @@ impl EventLog {
     /// What ended the run: a failure after which no job was started and finished.
     pub fn failure(&self) -> Option<Death> {
         let succeeded = |job: &&Job| job.end_ms.is_some() && job.failure.is_none();
-        let recovered_ms = self
-            .jobs
-            .values()
-            .filter(succeeded)
-            .map(|job| job.start_ms)
-            .max();
+        let recovered_ms = self.jobs.values().filter(succeeded).map(|job| job.start_ms).max();
         let is_final = |death: &&Death| recovered_ms.is_none_or(|ms| death.time_ms > ms);
         let of_jobs = self.jobs.values().filter_map(|job| job.failure.as_ref());
-        let of_queries = self
-            .queries
-            .values()
-            .filter_map(|query| query.failure.as_ref());
+        let of_queries = self.queries.values().filter_map(|query| query.failure.as_ref());
         // Without a failed job, only the driver can have thrown a query's error.
         let on_driver = of_queries.filter(is_final).map(|death| Death {
             cause: match death.cause {
@@ -184,10 +174,7 @@ impl EventLog {
             deaths.splice(..0, on_driver);
         }
         let told = deaths.iter().find(|death| death.cause != Cause::Requested);
-        let ending = told
-            .or(deaths.first())
-            .cloned()
-            .or_else(|| self.abrupt_end())?;
+        let ending = told.or(deaths.first()).cloned().or_else(|| self.abrupt_end())?;
         Some(self.root_of(ending))
     }
 
@@ -207,23 +194,15 @@ impl EventLog {
 
     /// A job's last words are often a consequence, such as a fetch from an executor that had died.
     fn root_of(&self, ending: Death) -> Death {
-        let open = self
-            .jobs
-            .values()
-            .filter(|job| job.end_ms.is_none_or(|ms| ms >= ending.time_ms));
+        let open = self.jobs.values().filter(|job| job.end_ms.is_none_or(|ms| ms >= ending.time_ms));
         let since_ms = open.map(|job| job.start_ms).min().unwrap_or(i64::MAX);
-        let during = self
-            .task_deaths
-            .values()
-            .filter(|deaths| deaths.last.time_ms >= since_ms);
+        let during = self.task_deaths.values().filter(|deaths| deaths.last.time_ms >= since_ms);
         let telling = |deaths: &&Deaths| match ending.cause {
             Cause::Stated(FailureKind::FetchFailed) | Cause::Unknown | Cause::Requested => {
                 let cause = deaths.last.cause;
                 cause.is_memory() || matches!(cause, Cause::Preempted | Cause::NodeLost)
             }
-            Cause::Likely(_) => {
-                matches!(deaths.last.cause, Cause::Stated(_)) && deaths.last.cause.is_memory()
-            }
+            Cause::Likely(_) => matches!(deaths.last.cause, Cause::Stated(_)) && deaths.last.cause.is_memory(),
             _ => false,
         };
         let root = during.filter(telling).max_by_key(|deaths| deaths.count);

@@ -11,16 +11,7 @@ pub struct Parts {
 }
 
 const NOT_LOGS: [&str; 6] = [".crc", ".md", ".toml", ".csv", ".html", ".zip"];
-const SUFFIXES: [&str; 8] = [
-    ".inprogress",
-    ".compact",
-    ".gz",
-    ".zstd",
-    ".zst",
-    ".lz4",
-    ".lzf",
-    ".snappy",
-];
+const SUFFIXES: [&str; 8] = [".inprogress", ".compact", ".gz", ".zstd", ".zst", ".lz4", ".lzf", ".snappy"];
 
 /// The log that a file belongs to, and its place there.
 fn place(path: &str) -> Option<(String, u64)> {
@@ -33,18 +24,12 @@ fn place(path: &str) -> Option<(String, u64)> {
     {
         return None;
     }
-    let stem = SUFFIXES
-        .iter()
-        .fold(name, |name, end| name.strip_suffix(end).unwrap_or(name));
+    let stem = SUFFIXES.iter().fold(name, |name, end| name.strip_suffix(end).unwrap_or(name));
     let rolled = stem
         .strip_prefix("events_")
         .and_then(|rest| rest.split_once('_'))
         .and_then(|(number, app)| Some((number.parse().ok()?, app)));
-    let in_folder = |name: &str| {
-        format!("{folder}/{name}")
-            .trim_start_matches('/')
-            .to_owned()
-    };
+    let in_folder = |name: &str| format!("{folder}/{name}").trim_start_matches('/').to_owned();
     Some(match rolled {
         Some((number, app)) => (in_folder(&format!("events_*_{app}")), number),
         // Databricks dates its closed parts and leaves the newest without a date.
@@ -61,10 +46,7 @@ fn attempt_number(log: &str) -> Option<(&str, u32)> {
 }
 
 /// `names` are paths with `/`. `holds_events` looks into a file whose name decides nothing.
-pub fn choose(
-    names: &[String],
-    mut holds_events: impl FnMut(usize) -> bool,
-) -> Result<Parts, String> {
+pub fn choose(names: &[String], mut holds_events: impl FnMut(usize) -> bool) -> Result<Parts, String> {
     let mut logs: BTreeMap<String, Vec<(u64, &str, usize)>> = BTreeMap::new();
     for (index, name) in names.iter().enumerate() {
         if let Some((log, number)) = place(name)
@@ -79,17 +61,12 @@ pub fn choose(
         (0, _) => return Err("it holds no Spark event log".into()),
         (1, _) => logs.keys().next(),
         (count, Some(attempts)) if attempts.iter().all(|(app, _)| *app == attempts[0].0) => {
-            parts.warnings.push(format!(
-                "There are {count} attempts of the application here, and the last was read."
-            ));
+            parts.warnings.push(format!("There are {count} attempts of the application here, and the last was read."));
             logs.keys().max_by_key(|log| attempt_number(log))
         }
         (count, _) => {
             let some: Vec<_> = logs.keys().take(3).map(String::as_str).collect();
-            return Err(format!(
-                "it holds {count} event logs, such as {}; name one of them",
-                some.join(", ")
-            ));
+            return Err(format!("it holds {count} event logs, such as {}; name one of them", some.join(", ")));
         }
     };
     let log = chosen.cloned().unwrap_or_default();
@@ -97,24 +74,17 @@ pub fn choose(
     files.sort_unstable();
     if let Some(last) = files.iter().rposition(|file| file.1.ends_with(".compact")) {
         files.drain(..last);
-        parts.warnings.push(
-            "The History Server compacted this log, which drops finished jobs and their tasks."
-                .into(),
-        );
+        parts.warnings.push("The History Server compacted this log, which drops finished jobs and their tasks.".into());
     } else if log.contains("events_*_") && files[0].0 > 1 {
         let first = files[0].0;
-        parts
-            .warnings
-            .push(format!("The parts before part {first} are missing."));
+        parts.warnings.push(format!("The parts before part {first} are missing."));
     }
     if log.contains("events_*_") {
         // A part that was unpacked beside its original would count twice.
         files.dedup_by_key(|file| file.0);
         for pair in files.windows(2).filter(|pair| pair[1].0 - pair[0].0 > 1) {
             let (before, after) = (pair[0].0, pair[1].0);
-            parts.warnings.push(format!(
-                "What lies between parts {before} and {after} is missing."
-            ));
+            parts.warnings.push(format!("What lies between parts {before} and {after} is missing."));
         }
     } else {
         files.dedup_by_key(|file| file.1.trim_end_matches(".gz"));
@@ -135,29 +105,15 @@ mod tests {
 
     #[test]
     fn rolled_parts_are_ordered_by_number_and_gaps_are_named() {
-        let names = [
-            "events_10_a.zstd",
-            "appstatus_a",
-            "events_2_a.zstd",
-            "events_1_a.zstd",
-            ".events_1_a.zstd.crc",
-        ];
+        let names = ["events_10_a.zstd", "appstatus_a", "events_2_a.zstd", "events_1_a.zstd", ".events_1_a.zstd.crc"];
         let parts = chosen(&names).unwrap();
         assert_eq!(parts.order, [3, 2, 0]);
-        assert_eq!(
-            parts.warnings,
-            ["What lies between parts 2 and 10 is missing."]
-        );
+        assert_eq!(parts.warnings, ["What lies between parts 2 and 10 is missing."]);
     }
 
     #[test]
     fn reading_starts_at_the_last_compacted_part() {
-        let parts = chosen(&[
-            "events_1_a",
-            "events_2_a",
-            "events_2_a.compact",
-            "events_3_a",
-        ]);
+        let parts = chosen(&["events_1_a", "events_2_a", "events_2_a.compact", "events_3_a"]);
         assert_eq!(parts.unwrap().order, [2, 3]);
     }
 

@@ -26,9 +26,7 @@ impl Metric {
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "number of output rows" | "rows output" => Self::Rows,
-            "data size" | "data size total (min, med, max)" | "data size (bytes)" => {
-                Self::DataBytes
-            }
+            "data size" | "data size total (min, med, max)" | "data size (bytes)" => Self::DataBytes,
             "shuffle records written" => Self::RowsWritten,
             "records read" => Self::RowsRead,
             "partition data size" => Self::PartitionBytes,
@@ -61,12 +59,8 @@ impl PlanNode {
         Some(Self {
             name: short(node.name.trim()),
             text: short(&node.text),
-            children: children
-                .filter_map(|child| Self::parse(child, depth + 1, clean))
-                .collect(),
-            metrics: metrics
-                .filter_map(|metric| Some((Metric::named(&metric.name)?, metric.id)))
-                .collect(),
+            children: children.filter_map(|child| Self::parse(child, depth + 1, clean)).collect(),
+            metrics: metrics.filter_map(|metric| Some((Metric::named(&metric.name)?, metric.id))).collect(),
         })
     }
 

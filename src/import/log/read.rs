@@ -17,11 +17,7 @@ pub struct Limits {
     pub unpack_ratio: u64,
 }
 
-pub const LIMITS: Limits = Limits {
-    line_bytes: 128 * MIB,
-    unpacked_bytes: 200 * GIB,
-    unpack_ratio: 1000,
-};
+pub const LIMITS: Limits = Limits { line_bytes: 128 * MIB, unpacked_bytes: 200 * GIB, unpack_ratio: 1000 };
 
 /// Whether a path is a folder, a zip or a file that opens with a Spark event, in any codec.
 pub fn is_event_log(path: &Path) -> bool {
@@ -110,22 +106,17 @@ impl Reader {
     }
 
     pub fn zip(&mut self, mut file: impl Read + io::Seek) -> Result<(), String> {
-        let damaged =
-            |error: zip::result::ZipError| format!("the zip is damaged or cut off ({error})");
+        let damaged = |error: zip::result::ZipError| format!("the zip is damaged or cut off ({error})");
         self.zip_bytes = file.seek(io::SeekFrom::End(0)).ok();
         let mut zip = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
         let names = zip.file_names_raw();
-        let names: Vec<String> = names
-            .map(|name| String::from_utf8_lossy(name).replace(char::is_control, " "))
-            .collect();
+        let names: Vec<String> =
+            names.map(|name| String::from_utf8_lossy(name).replace(char::is_control, " ")).collect();
         let parts = parts::choose(&names, |index| zip.by_index(index).is_ok_and(holds_events))?;
         self.warnings = parts.warnings;
         let count = parts.order.len();
         for (nth, index) in parts.order.into_iter().enumerate() {
-            self.part(
-                &part_name(nth, count),
-                zip.by_index(index).map_err(damaged)?,
-            )?;
+            self.part(&part_name(nth, count), zip.by_index(index).map_err(damaged)?)?;
         }
         Ok(())
     }
@@ -139,10 +130,7 @@ impl Reader {
         let (mut number, mut skipped, mut first_skipped) = (0, 0, 0);
         loop {
             line.clear();
-            let read = text
-                .by_ref()
-                .take(self.limits.line_bytes + 1)
-                .read_until(b'\n', &mut line);
+            let read = text.by_ref().take(self.limits.line_bytes + 1).read_until(b'\n', &mut line);
             let mut stop = read.err().map(|error| match error.kind() {
                 io::ErrorKind::UnexpectedEof => "is cut off".to_owned(),
                 _ => format!("is damaged ({error})"),
@@ -151,9 +139,7 @@ impl Reader {
             self.check_limits(number + 1, line.len() as u64, packed.get())?;
             let event = encoding_rs::UTF_8.decode_with_bom_removal(&line).0;
             let whole = line.ends_with(b"\n");
-            if event.trim().is_empty()
-                || self.folder.line(event.trim()).is_ok() && (whole || is_json(&event))
-            {
+            if event.trim().is_empty() || self.folder.line(event.trim()).is_ok() && (whole || is_json(&event)) {
                 number += u64::from(!line.is_empty());
             } else if !whole {
                 stop = stop.or(Some("is cut off".into()));
@@ -166,9 +152,7 @@ impl Reader {
             }
             if let Some(why) = &stop {
                 let at = format_count(number);
-                self.warnings.push(format!(
-                    "{name} {why} after line {at}, and was read up to there."
-                ));
+                self.warnings.push(format!("{name} {why} after line {at}, and was read up to there."));
             }
             if !whole {
                 break;
@@ -189,24 +173,11 @@ impl Reader {
         let (limits, unpacked_bytes) = (self.limits, self.unpacked_bytes);
         let packed_bytes = self.zip_bytes.unwrap_or(packed_bytes);
         Err(if line_bytes > limits.line_bytes {
-            format!(
-                "line {number} is longer than the limit of {}",
-                format_bytes(limits.line_bytes)
-            )
+            format!("line {number} is longer than the limit of {}", format_bytes(limits.line_bytes))
         } else if unpacked_bytes > limits.unpacked_bytes {
-            format!(
-                "it unpacks to more than the limit of {}",
-                format_bytes(limits.unpacked_bytes)
-            )
-        } else if unpacked_bytes
-            > limits
-                .line_bytes
-                .max(packed_bytes.saturating_mul(limits.unpack_ratio))
-        {
-            format!(
-                "it unpacks to more than the limit of {} times its size",
-                limits.unpack_ratio
-            )
+            format!("it unpacks to more than the limit of {}", format_bytes(limits.unpacked_bytes))
+        } else if unpacked_bytes > limits.line_bytes.max(packed_bytes.saturating_mul(limits.unpack_ratio)) {
+            format!("it unpacks to more than the limit of {} times its size", limits.unpack_ratio)
         } else {
             return Ok(());
         })
@@ -219,20 +190,13 @@ impl Reader {
         let mut log = self.folder.finish();
         log.warnings = self.warnings;
         if !log.ended {
-            let state = if log.is_unfinished() {
-                "while a job is running"
-            } else {
-                "between jobs"
-            };
+            let state = if log.is_unfinished() { "while a job is running" } else { "between jobs" };
             log.warnings.push(format!(
                 "The log stops {state}, before the application's end: it was still running, or its driver died."
             ));
         }
         let short = |stage: &&super::Stage| {
-            let ends = stage
-                .tasks
-                .iter()
-                .filter(|task| task.end == super::End::Success);
+            let ends = stage.tasks.iter().filter(|task| task.end == super::End::Success);
             stage.succeeded && ends.count() < stage.task_count as usize
         };
         if let Some(stage) = log.stages.values().find(short) {

@@ -100,16 +100,8 @@ impl Stage {
     pub fn by_partition(&self) -> Vec<Option<usize>> {
         let mut slots = vec![None; self.task_count as usize];
         let mut unplaced = Vec::new();
-        for (position, task) in self
-            .tasks
-            .iter()
-            .enumerate()
-            .filter(|(_, task)| task.succeeded())
-        {
-            match task
-                .partition
-                .and_then(|index| slots.get_mut(index as usize))
-            {
+        for (position, task) in self.tasks.iter().enumerate().filter(|(_, task)| task.succeeded()) {
+            match task.partition.and_then(|index| slots.get_mut(index as usize)) {
                 Some(slot) => *slot = slot.or(Some(position)),
                 None => unplaced.push(position),
             }

@@ -33,9 +33,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn zip(entries: &[(&str, &[u8])]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in entries {
-        writer
-            .start_file(*name, zip::write::SimpleFileOptions::default())
-            .unwrap();
+        writer.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
         writer.write_all(bytes).unwrap();
     }
     writer.finish().unwrap().into_inner()
@@ -59,31 +57,18 @@ fn every_codec_and_container_gives_the_same_log() {
 #[test]
 fn a_zipped_rolling_folder_is_read_in_order_across_codecs() {
     let plain = fixture("");
-    let middle = plain[..plain.len() / 2]
-        .iter()
-        .rposition(|&byte| byte == b'\n')
-        .unwrap()
-        + 1;
+    let middle = plain[..plain.len() / 2].iter().rposition(|&byte| byte == b'\n').unwrap() + 1;
     let second = zstd::encode_all(&plain[middle..], 1).unwrap();
-    let rolled = zip(&[
-        ("v2/events_2_app.zstd", &second),
-        ("v2/appstatus_app", b""),
-        ("v2/events_1_app", &plain[..middle]),
-    ]);
-    assert_eq!(
-        format!("{:?}", read(&rolled).unwrap()),
-        format!("{:?}", read(&plain).unwrap())
-    );
+    let rolled =
+        zip(&[("v2/events_2_app.zstd", &second), ("v2/appstatus_app", b""), ("v2/events_1_app", &plain[..middle])]);
+    assert_eq!(format!("{:?}", read(&rolled).unwrap()), format!("{:?}", read(&plain).unwrap()));
 }
 
 #[test]
 fn a_log_saved_on_windows_is_the_same_log() {
     let plain = String::from_utf8(fixture("")).unwrap();
     let saved = format!("\u{feff}{}\r\n", plain.replace('\n', "\r\n"));
-    assert_eq!(
-        format!("{:?}", read(saved.as_bytes()).unwrap()),
-        format!("{:?}", read(plain.as_bytes()).unwrap())
-    );
+    assert_eq!(format!("{:?}", read(saved.as_bytes()).unwrap()), format!("{:?}", read(plain.as_bytes()).unwrap()));
 }
 
 #[test]
@@ -91,30 +76,16 @@ fn a_stream_that_spark_never_closed_gives_what_was_written() {
     for codec in &CODECS[1..] {
         let log = read(&fixture(&format!("{codec}.inprogress"))).unwrap();
         assert!(!log.ended && !log.jobs.is_empty(), "{codec}");
-        assert!(
-            log.warnings
-                .iter()
-                .any(|text| text.contains("before the application's end")),
-            "{codec}"
-        );
+        assert!(log.warnings.iter().any(|text| text.contains("before the application's end")), "{codec}");
     }
 }
 
 #[test]
 fn a_cut_log_says_after_which_line_it_ends() {
     let plain = fixture("");
-    let tenth_end = plain
-        .iter()
-        .enumerate()
-        .filter(|(_, byte)| **byte == b'\n')
-        .nth(9)
-        .unwrap()
-        .0;
+    let tenth_end = plain.iter().enumerate().filter(|(_, byte)| **byte == b'\n').nth(9).unwrap().0;
     let log = read(&plain[..tenth_end + 30]).unwrap();
-    assert_eq!(
-        log.warnings[0],
-        "The log is cut off after line 10, and was read up to there."
-    );
+    assert_eq!(log.warnings[0], "The log is cut off after line 10, and was read up to there.");
 }
 
 #[test]
@@ -131,74 +102,41 @@ fn a_flipped_byte_in_lz4_is_caught_and_the_blocks_before_it_are_kept() {
 fn unknown_events_are_passed_over_and_broken_lines_are_counted() {
     let extra = b"{\"Event\":\"com.vendor.Heartbeat\",\"n\":1}\n{\"Event\":\"SparkListenerTaskEnd\",\"Stage ID\":}\n";
     let log = read(&[extra, &fixture("")[..]].concat()).unwrap();
-    assert_eq!(
-        log.tasks().count(),
-        read(&fixture("")).unwrap().tasks().count()
-    );
-    assert!(
-        log.warnings[0].ends_with("skipped: 1, the first being line 2."),
-        "{:?}",
-        log.warnings
-    );
+    assert_eq!(log.tasks().count(), read(&fixture("")).unwrap().tasks().count());
+    assert!(log.warnings[0].ends_with("skipped: 1, the first being line 2."), "{:?}", log.warnings);
 }
 
 #[test]
 fn input_past_a_limit_is_refused_without_reading_it_all() {
-    let refusal =
-        |limits, raw: &mut dyn std::io::Read| Reader::new(limits).part("The log", raw).unwrap_err();
-    let small = Limits {
-        line_bytes: 1 << 20,
-        ..LIMITS
-    };
-    assert_eq!(
-        refusal(small, &mut std::io::repeat(b'x')),
-        "line 1 is longer than the limit of 1.0 MiB"
-    );
-    let limits = Limits {
-        unpacked_bytes: 4096,
-        ..LIMITS
-    };
+    let refusal = |limits, raw: &mut dyn std::io::Read| Reader::new(limits).part("The log", raw).unwrap_err();
+    let small = Limits { line_bytes: 1 << 20, ..LIMITS };
+    assert_eq!(refusal(small, &mut std::io::repeat(b'x')), "line 1 is longer than the limit of 1.0 MiB");
+    let limits = Limits { unpacked_bytes: 4096, ..LIMITS };
     assert!(refusal(limits, &mut &fixture(".zstd")[..]).contains("more than the limit of 4.0 KiB"));
-    let bomb = zstd::encode_all(
-        &b"{\"Event\":\"SparkListenerTaskStart\"}\n".repeat(200_000)[..],
-        1,
-    )
-    .unwrap();
+    let bomb = zstd::encode_all(&b"{\"Event\":\"SparkListenerTaskStart\"}\n".repeat(200_000)[..], 1).unwrap();
     assert!(refusal(small, &mut &bomb[..]).contains("1000 times its size"));
 }
 
 #[test]
 fn a_plan_deeper_than_the_json_parsers_limit_is_read() {
-    let plan = (0..200).fold(String::new(), |inner, _| {
-        format!("{{\"nodeName\":\"Project\",\"children\":[{inner}]}}")
-    });
+    let plan = (0..200).fold(String::new(), |inner, _| format!("{{\"nodeName\":\"Project\",\"children\":[{inner}]}}"));
     let line = format!(
         "{{\"Event\":\"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart\",\"executionId\":0,\"sparkPlanInfo\":{plan}}}\n"
     );
     let log = read(line.as_bytes()).unwrap();
     let top = log.queries[&0].plan.as_ref();
-    assert_eq!(
-        std::iter::successors(top, |node| node.children.first()).count(),
-        200
-    );
+    assert_eq!(std::iter::successors(top, |node| node.children.first()).count(), 200);
 }
 
 /// Changes one digit, which leaves the JSON whole and its figures at odds with each other.
 fn with_digit(mut bytes: Vec<u8>, (place, digit): (prop::sample::Index, u8)) -> Vec<u8> {
-    let digits: Vec<usize> = (0..bytes.len())
-        .filter(|&at| bytes[at].is_ascii_digit())
-        .collect();
+    let digits: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at].is_ascii_digit()).collect();
     bytes[*place.get(&digits)] = b'0' + digit;
     bytes
 }
 
 fn seeded(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    Config { cases, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() }
 }
 
 proptest! {

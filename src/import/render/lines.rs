@@ -34,16 +34,8 @@ pub(super) fn rows_lines(rows: &Rows) -> Vec<Line> {
     let shape = &rows.shape;
     vec![
         Line::new("rows", count(rows.count), rows.mark),
-        Line::new(
-            "payload_bytes",
-            count(shape.payload_bytes),
-            shape.payload_mark,
-        ),
-        Line::new(
-            "compression_ratio",
-            figure(shape.compression_ratio),
-            shape.ratio_mark,
-        ),
+        Line::new("payload_bytes", count(shape.payload_bytes), shape.payload_mark),
+        Line::new("compression_ratio", figure(shape.compression_ratio), shape.ratio_mark),
     ]
 }
 
@@ -52,14 +44,10 @@ pub(super) fn keys_lines(keys: &Keyed) -> Vec<Line> {
     let named = |name| Line::text("keys.distribution", name, None);
     let mut lines = match fit.distribution {
         Distribution::Unique => vec![Line::text("keys.distribution", "unique", fit.mark)],
-        Distribution::Uniform { count: keys } => vec![
-            named("uniform"),
-            Line::new("keys.count", count(keys as f64), fit.mark),
-        ],
-        Distribution::Zipf {
-            count: keys,
-            exponent,
-        } => vec![
+        Distribution::Uniform { count: keys } => {
+            vec![named("uniform"), Line::new("keys.count", count(keys as f64), fit.mark)]
+        }
+        Distribution::Zipf { count: keys, exponent } => vec![
             named("zipf"),
             Line::new("keys.count", count(keys as f64), fit.mark),
             Line::new("keys.exponent", figure(exponent), fit.mark),
@@ -71,11 +59,7 @@ pub(super) fn keys_lines(keys: &Keyed) -> Vec<Line> {
     }
     if !fit.values.is_empty() {
         let values = list(fit.values.iter().map(i64::to_string));
-        lines.push(Line::new(
-            "keys.values",
-            values,
-            Mark::Inferred("stand-ins that land in the logged partitions"),
-        ));
+        lines.push(Line::new("keys.values", values, Mark::Inferred("stand-ins that land in the logged partitions")));
     }
     lines
 }
@@ -85,21 +69,12 @@ pub(super) fn source_lines(source: &Source) -> Vec<Line> {
     lines.extend(rows_lines(&source.rows));
     match source.files {
         Some((files, bytes)) => lines.extend(
-            [("files", files), ("bytes", bytes)]
-                .map(|(key, n)| Line::new(key, count(n as f64), Mark::Measured)),
+            [("files", files), ("bytes", bytes)].map(|(key, n)| Line::new(key, count(n as f64), Mark::Measured)),
         ),
-        None => lines.push(Line::new(
-            "partitions",
-            source.partitions,
-            source.partitions_mark,
-        )),
+        None => lines.push(Line::new("partitions", source.partitions, source.partitions_mark)),
     }
     if let Some(large) = source.rows.shape.large {
-        let value = format!(
-            "{{ count = {}, payload_bytes = {} }}",
-            large.count,
-            count(large.payload_bytes as f64)
-        );
+        let value = format!("{{ count = {}, payload_bytes = {} }}", large.count, count(large.payload_bytes as f64));
         lines.push(Line::new(
             "large_rows",
             value,
@@ -112,19 +87,9 @@ pub(super) fn source_lines(source: &Source) -> Vec<Line> {
 
 pub(super) fn probe_lines(probe: &Probe) -> Vec<Line> {
     let timed = Mark::Inferred("to match the logged task time");
-    let operators = (!probe.operators.is_empty())
-        .then(|| Line::text("operators", &probe.operators.join(", "), None));
-    let mut lines: Vec<Line> = operators
-        .into_iter()
-        .chain(probe.rows.iter().flat_map(rows_lines))
-        .collect();
-    lines.extend(
-        (probe.task_time_s > 0.0)
-            .then(|| Line::new("task_time", duration(probe.task_time_s), timed)),
-    );
-    lines.extend(
-        (probe.time_factor != 1.0)
-            .then(|| Line::new("time_factor", figure(probe.time_factor), timed)),
-    );
+    let operators = (!probe.operators.is_empty()).then(|| Line::text("operators", &probe.operators.join(", "), None));
+    let mut lines: Vec<Line> = operators.into_iter().chain(probe.rows.iter().flat_map(rows_lines)).collect();
+    lines.extend((probe.task_time_s > 0.0).then(|| Line::new("task_time", duration(probe.task_time_s), timed)));
+    lines.extend((probe.time_factor != 1.0).then(|| Line::new("time_factor", figure(probe.time_factor), timed)));
     lines
 }

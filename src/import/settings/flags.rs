@@ -18,35 +18,22 @@ const FLAGS: &[(&str, &str)] = &[
     ("files", ""), ("archives", ""), ("driver-class-path", ""), ("driver-library-path", ""),
     ("driver-default-class-path", ""), ("proxy-user", ""), ("principal", ""), ("keytab", ""), ("remote", ""),
 ];
-const COMMANDS: [&str; 7] = [
-    "spark-submit",
-    "spark2-submit",
-    "spark3-submit",
-    "spark-shell",
-    "spark-sql",
-    "pyspark",
-    "spark-submit.cmd",
-];
+const COMMANDS: [&str; 7] =
+    ["spark-submit", "spark2-submit", "spark3-submit", "spark-shell", "spark-sql", "pyspark", "spark-submit.cmd"];
 
 type Flag = (&'static str, &'static str);
 
 /// The flag that a word names, with the value after its `=`.
 fn flag(word: &str) -> Option<(Flag, Option<&str>)> {
     let word = word.strip_prefix('-')?.trim_start_matches('-');
-    let (name, value) = word
-        .split_once('=')
-        .map_or((word, None), |(name, value)| (name, Some(value)));
+    let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
     let name = name.trim_end_matches([':', ',']);
     let name = if name == "c" { "conf" } else { name };
-    FLAGS
-        .iter()
-        .find(|(flag, _)| *flag == name)
-        .map(|flag| (*flag, value))
+    FLAGS.iter().find(|(flag, _)| *flag == name).map(|flag| (*flag, value))
 }
 
 fn loose_words(text: &str) -> impl Iterator<Item = &str> {
-    text.split([' ', '"', '\'', '(', '[', '{'])
-        .filter(|word| !word.is_empty())
+    text.split([' ', '"', '\'', '(', '[', '{']).filter(|word| !word.is_empty())
 }
 
 fn has_flag(text: &str) -> bool {
@@ -56,9 +43,7 @@ fn has_flag(text: &str) -> bool {
 /// Whether a quotation that this text leaves open holds one flag's value.
 pub fn opens_value(text: &str) -> bool {
     text.rsplit_once(['"', '\''])
-        .is_some_and(|(before, inside)| {
-            has_flag(before) && !has_flag(inside) && !inside.trim().is_empty()
-        })
+        .is_some_and(|(before, inside)| has_flag(before) && !has_flag(inside) && !inside.trim().is_empty())
 }
 
 fn is_command(word: &str) -> bool {
@@ -68,40 +53,24 @@ fn is_command(word: &str) -> bool {
 fn assignment(word: &str) -> Option<(&str, &str)> {
     let (name, value) = word.split_once('=')?;
     let name = name.trim_end_matches('+');
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-        .then_some((name, value))
+    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then_some((name, value))
 }
 
 /// The shell's words. A quotation that holds flags of its own is opened, to `depth` levels.
 fn words(text: &str, depth: u8) -> Vec<String> {
     let unbalanced = |_| {
-        let quote = text
-            .chars()
-            .find(|c| ['"', '\''].contains(c))
-            .unwrap_or('"');
+        let quote = text.chars().find(|c| ['"', '\''].contains(c)).unwrap_or('"');
         // The odd quote opens or closes a quotation of many lines.
-        let odd = if text.trim_end().ends_with(quote) {
-            text.rfind(quote)
-        } else {
-            text.find(quote)
-        };
-        shell_words::split(&odd.map_or(text.into(), |i| {
-            format!("{} {}", &text[..i], &text[i + 1..])
-        }))
+        let odd = if text.trim_end().ends_with(quote) { text.rfind(quote) } else { text.find(quote) };
+        shell_words::split(&odd.map_or(text.into(), |i| format!("{} {}", &text[..i], &text[i + 1..])))
     };
     let split = shell_words::split(text).or_else(unbalanced);
-    let split = split.unwrap_or_else(|_| {
-        text.split([' ', '"', '\''])
-            .filter(|w| !w.is_empty())
-            .map(str::to_owned)
-            .collect()
-    });
+    let split =
+        split.unwrap_or_else(|_| text.split([' ', '"', '\'']).filter(|w| !w.is_empty()).map(str::to_owned).collect());
     let open = |word: String| match assignment(&word) {
-        Some((name, value)) if depth > 0 && has_flag(value) => [
-            vec![format!("{name}=$")],
-            words(value.trim_start_matches('('), depth - 1),
-        ]
-        .concat(),
+        Some((name, value)) if depth > 0 && has_flag(value) => {
+            [vec![format!("{name}=$")], words(value.trim_start_matches('('), depth - 1)].concat()
+        }
         _ if depth > 0 && word.contains(' ') && has_flag(&word) => words(&word, depth - 1),
         _ => vec![word],
     };
@@ -143,11 +112,7 @@ impl Scanner {
                         let Some(more) = words.next_if(|next| !next.starts_with("--")) else {
                             break;
                         };
-                        value += if value.ends_with('=') || more.starts_with('=') {
-                            ""
-                        } else {
-                            "="
-                        };
+                        value += if value.ends_with('=') || more.starts_with('=') { "" } else { "=" };
                         value += more;
                     }
                     // A list with spaces after its commas.
@@ -171,12 +136,7 @@ impl Scanner {
         Ok(waited || has_flag(text))
     }
 
-    fn other_word(
-        &mut self,
-        word: &str,
-        line: usize,
-        findings: &mut Findings,
-    ) -> Result<(), Problem> {
+    fn other_word(&mut self, word: &str, line: usize, findings: &mut Findings) -> Result<(), Problem> {
         if is_command(word) {
             (self.in_command, self.application) = (true, None);
         } else if let Some((name, value)) = assignment(word) {
@@ -190,18 +150,9 @@ impl Scanner {
         } else if self.application.is_some() {
         } else if let Some(typed) = word.strip_prefix("--") {
             let typed = typed.split('=').next().unwrap_or(typed);
-            let sizing = FLAGS
-                .iter()
-                .filter(|(_, setting)| !setting.is_empty())
-                .map(|(flag, _)| *flag);
+            let sizing = FLAGS.iter().filter(|(_, setting)| !setting.is_empty()).map(|(flag, _)| *flag);
             if let Some(meant) = nearest(typed, sizing) {
-                return Err((
-                    line,
-                    format!(
-                        "spark-submit has no flag {}. Did you mean --{meant}?",
-                        quote(word)
-                    ),
-                ));
+                return Err((line, format!("spark-submit has no flag {}. Did you mean --{meant}?", quote(word))));
             }
             if typed.to_ascii_lowercase().contains("overhead") {
                 return Err((
@@ -221,11 +172,7 @@ impl Scanner {
 
     /// Gives up on the value of a flag that still waits for one.
     pub fn finish(&mut self, findings: &mut Findings) {
-        if let Some(((_, setting), line)) = self
-            .waiting
-            .take()
-            .filter(|((_, setting), _)| !setting.is_empty())
-        {
+        if let Some(((_, setting), line)) = self.waiting.take().filter(|((_, setting), _)| !setting.is_empty()) {
             findings.push(setting, None, Made::Flag, line);
         }
     }
@@ -234,37 +181,39 @@ impl Scanner {
         // What a list or a map in a program leaves at the end of its last word.
         let mut value = value.trim().trim_end_matches(',');
         for (open, close) in [('{', '}'), ('[', ']'), ('(', ')')] {
-            value = if value.contains(open) {
-                value
-            } else {
-                value.trim_end_matches(close)
-            };
+            value = if value.contains(open) { value } else { value.trim_end_matches(close) };
         }
         let (name, value, made) = match flag {
             "conf" | "hiveconf" => {
-                let whole = if value.starts_with('$') {
-                    findings.expand(value).unwrap_or(value.into())
-                } else {
-                    value.into()
-                };
+                let whole =
+                    if value.starts_with('$') { findings.expand(value).unwrap_or(value.into()) } else { value.into() };
                 let (name, value) = whole
                     .split_once(['=', ' '])
-                    .map_or((&*whole, None), |(n, v)| {
-                        (n, Some(v.trim_start_matches([' ', '='])))
-                    });
+                    .map_or((&*whole, None), |(n, v)| (n, Some(v.trim_start_matches([' ', '=']))));
                 (name.to_owned(), value.map(str::to_owned), Made::Conf)
             }
             _ => (setting.into(), Some(value.into()), Made::Flag),
         };
         let warning = match &self.application {
-            Some(application) if made == Made::Conf && name.starts_with("spark.") || made == Made::Flag && !name.is_empty() => format!(
-                "{} comes after {}, so Spark hands it to the application and does not set it. It is left out here too; to set it, move it before that file",
-                quote(&name), quote(application)
-            ),
+            Some(application)
+                if made == Made::Conf && name.starts_with("spark.") || made == Made::Flag && !name.is_empty() =>
+            {
+                format!(
+                    "{} comes after {}, so Spark hands it to the application and does not set it. It is left out here too; to set it, move it before that file",
+                    quote(&name),
+                    quote(application)
+                )
+            }
             Some(_) => return,
-            None if flag == "properties-file" => "this properties file is not opened. Paste its lines here, or pass it with another --settings".into(),
-            None if flag == "conf" && name.starts_with('$') => format!("{} is a variable whose value is not in this text, so what it sets is left out", quote(&name)),
-            None if flag == "conf" && !name.starts_with("spark.") => format!("Spark drops {}, which does not start with `spark.`", quote(&name)),
+            None if flag == "properties-file" => {
+                "this properties file is not opened. Paste its lines here, or pass it with another --settings".into()
+            }
+            None if flag == "conf" && name.starts_with('$') => {
+                format!("{} is a variable whose value is not in this text, so what it sets is left out", quote(&name))
+            }
+            None if flag == "conf" && !name.starts_with("spark.") => {
+                format!("Spark drops {}, which does not start with `spark.`", quote(&name))
+            }
             None if name.starts_with("spark.") => return findings.push(&name, value.as_deref(), made, line),
             None => return,
         };

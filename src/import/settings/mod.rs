@@ -63,18 +63,10 @@ pub fn read(text: &str, origin: &str, overridden: &[&str]) -> Result<Settings, I
             "{origin} holds no Spark settings. Give a spark-submit command, spark-defaults.conf lines or SET statements"
         )));
     }
-    findings.found.retain(|found| {
-        !overridden
-            .iter()
-            .any(|name| current_name(name) == current_name(&found.name))
-    });
-    let mut settings = findings
-        .resolve()
-        .map_err(|problem| InputError(located(problem)))?;
+    findings.found.retain(|found| !overridden.iter().any(|name| current_name(name) == current_name(&found.name)));
+    let mut settings = findings.resolve().map_err(|problem| InputError(located(problem)))?;
     findings.warnings.sort();
-    settings
-        .warnings
-        .splice(..0, findings.warnings.into_iter().take(50).map(located));
+    settings.warnings.splice(..0, findings.warnings.into_iter().take(50).map(located));
     Ok(settings)
 }
 
@@ -92,28 +84,15 @@ fn scan(text: &str) -> Result<Findings, Problem> {
             pairs.read(&line, &mut findings);
         }
         if findings.found.len() > limits::SETTINGS {
-            return Err((
-                line.number,
-                format!(
-                    "there are more settings than the limit of {}",
-                    limits::SETTINGS
-                ),
-            ));
+            return Err((line.number, format!("there are more settings than the limit of {}", limits::SETTINGS)));
         }
         // Whatever the form, a setting that matters is never passed over in silence.
-        let read = |name: &str| {
-            findings.found[known..]
-                .iter()
-                .any(|found| found.name == name)
-        };
-        let missed = pairs::names(&line.text)
-            .find(|name| conf::find(name).is_some_and(|s| s.modelled) && !read(name));
+        let read = |name: &str| findings.found[known..].iter().any(|found| found.name == name);
+        let missed = pairs::names(&line.text).find(|name| conf::find(name).is_some_and(|s| s.modelled) && !read(name));
         if let Some(name) = missed.filter(|_| warned == findings.warnings.len()) {
             findings.warnings.push((
                 line.number,
-                format!(
-                    "{name} stands here but is not read as a setting. To set it write {name}=VALUE"
-                ),
+                format!("{name} stands here but is not read as a setting. To set it write {name}=VALUE"),
             ));
         }
     }
@@ -123,12 +102,7 @@ fn scan(text: &str) -> Result<Findings, Problem> {
 
 impl Findings {
     fn push(&mut self, name: &str, value: Option<&str>, made: Made, line: usize) {
-        self.found.push(Found {
-            name: name.into(),
-            value: value.map(|v| v.trim().into()),
-            made,
-            line,
-        });
+        self.found.push(Found { name: name.into(), value: value.map(|v| v.trim().into()), made, line });
     }
 
     fn assign(&mut self, name: &str, value: &str) {
@@ -144,29 +118,17 @@ impl Findings {
         let mut parts = text.split('$');
         let mut expanded = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            let word_end = part
-                .find(|c: char| !c.is_alphanumeric() && c != '_')
-                .unwrap_or(part.len());
-            let braced = part
-                .strip_prefix('{')
-                .and_then(|inner| inner.split_once('}'));
+            let word_end = part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(part.len());
+            let braced = part.strip_prefix('{').and_then(|inner| inner.split_once('}'));
             let (inner, rest) = braced.unwrap_or(part.split_at(word_end));
-            let (name, default) = inner
-                .split_once(":-")
-                .map_or((inner, None), |(name, default)| (name, Some(default)));
+            let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
             expanded += match self.variables.get(name) {
                 Some(Some(value)) if value.len() + expanded.len() < 4096 => value,
                 Some(_) => {
-                    return Err(format!(
-                        "the variable {} has no single, plain value here",
-                        quote(name)
-                    ));
+                    return Err(format!("the variable {} has no single, plain value here", quote(name)));
                 }
                 None => default.ok_or_else(|| {
-                    format!(
-                        "{} depends on a variable or command whose value is not in this text",
-                        quote(text)
-                    )
+                    format!("{} depends on a variable or command whose value is not in this text", quote(text))
                 })?,
             };
             expanded += rest;
@@ -210,30 +172,19 @@ impl Findings {
 
     fn resolve(&mut self) -> Result<Settings, Problem> {
         let (mut changes, mut of_master, mut unread) = (Vec::new(), Vec::new(), Vec::new());
-        for Found {
-            name, value, line, ..
-        } in self.winners()
-        {
-            let value = value
-                .ok_or_else(|| "it has no value".to_owned())
-                .and_then(|value| self.expand(&value));
+        for Found { name, value, line, .. } in self.winners() {
+            let value = value.ok_or_else(|| "it has no value".to_owned()).and_then(|value| self.expand(&value));
             match (conf::classify(&name), value) {
-                (_, value) if name == "spark.master" => {
-                    match value.ok().as_deref().and_then(master_changes) {
-                        Some(implied) => of_master = implied,
-                        None => self.warnings.push((
-                            line,
-                            "this master is not understood, so cluster.manager stays as it is"
-                                .into(),
-                        )),
-                    }
-                }
+                (_, value) if name == "spark.master" => match value.ok().as_deref().and_then(master_changes) {
+                    Some(implied) => of_master = implied,
+                    None => self
+                        .warnings
+                        .push((line, "this master is not understood, so cluster.manager stays as it is".into())),
+                },
                 (Known::Setting(setting), Err(why)) if setting.modelled => {
                     return Err((
                         line,
-                        format!(
-                            "cannot read {name}: {why}. Write the value here, or add --conf {name}=VALUE"
-                        ),
+                        format!("cannot read {name}: {why}. Write the value here, or add --conf {name}=VALUE"),
                     ));
                 }
                 (Known::Setting(_), Err(_)) => {}
@@ -252,10 +203,7 @@ impl Findings {
         }
         let mut others = Conf::new(SparkVersion::OLDEST);
         others.overlay(unread);
-        Ok(Settings {
-            changes,
-            warnings: others.warnings(),
-        })
+        Ok(Settings { changes, warnings: others.warnings() })
     }
 }
 
@@ -263,27 +211,18 @@ impl Findings {
 fn hide_secrets(value: &str) -> String {
     let hide = |word: &str| {
         let lower = word.to_ascii_lowercase();
-        let secret = ["secret", "password", "token", "accesskey", "access.key"]
-            .iter()
-            .any(|s| lower.contains(s));
+        let secret = ["secret", "password", "token", "accesskey", "access.key"].iter().any(|s| lower.contains(s));
         match word.split_once('=') {
             Some((option, _)) if secret => format!("{option}=redacted"),
             _ => word.into(),
         }
     };
-    value
-        .split_whitespace()
-        .map(hide)
-        .collect::<Vec<_>>()
-        .join(" ")
+    value.split_whitespace().map(hide).collect::<Vec<_>>().join(" ")
 }
 
 /// What a `--master` says of the scenario.
 fn master_changes(master: &str) -> Option<Vec<(String, String)>> {
-    let (manager, more) = match master
-        .split_once([':', '['])
-        .map_or(master, |(scheme, _)| scheme)
-    {
+    let (manager, more) = match master.split_once([':', '[']).map_or(master, |(scheme, _)| scheme) {
         "yarn" => ("yarn", None),
         "yarn-client" => ("yarn", Some(("spark.submit.deployMode", "client"))),
         "yarn-cluster" => ("yarn", Some(("spark.submit.deployMode", "cluster"))),
@@ -298,11 +237,5 @@ fn master_changes(master: &str) -> Option<Vec<(String, String)>> {
         }
         _ => return None,
     };
-    Some(
-        [("cluster.manager", manager)]
-            .into_iter()
-            .chain(more)
-            .map(|(k, v)| (k.into(), v.into()))
-            .collect(),
-    )
+    Some([("cluster.manager", manager)].into_iter().chain(more).map(|(k, v)| (k.into(), v.into())).collect())
 }

@@ -7,18 +7,12 @@ const SCRIPT: &str = include_str!("../../../tests/fixtures/settings/submit.sh");
 /// The changes as `key=value` words, without `spark.`.
 fn changes(text: &str) -> String {
     let settings = read(text, "pasted", &[]).unwrap_or_else(|error| panic!("{text}: {error}"));
-    let pairs = settings
-        .changes
-        .iter()
-        .map(|(k, v)| format!("{}={v}", k.trim_start_matches("spark.")));
+    let pairs = settings.changes.iter().map(|(k, v)| format!("{}={v}", k.trim_start_matches("spark.")));
     pairs.collect::<Vec<_>>().join(" ")
 }
 
 fn message(text: &str) -> String {
-    read(text, "pasted", &[]).map_or_else(
-        |error| error.to_string(),
-        |settings| settings.warnings.join("\n"),
-    )
+    read(text, "pasted", &[]).map_or_else(|error| error.to_string(), |settings| settings.warnings.join("\n"))
 }
 
 #[test]
@@ -57,11 +51,7 @@ fn every_way_of_typing_the_same_two_settings_reads_the_same() {
         "| Setting | Value |\n|---|---|\n| `spark.executor.memory` | 6G |\n| spark.sql.shuffle.partitions | 800 |",
         "gcloud dataproc jobs submit spark --properties=spark.executor.memory=6G,spark.sql.shuffle.partitions=800",
     ] {
-        assert_eq!(
-            changes(text),
-            "executor.memory=6G sql.shuffle.partitions=800",
-            "{text}"
-        );
+        assert_eq!(changes(text), "executor.memory=6G sql.shuffle.partitions=800", "{text}");
     }
 }
 
@@ -69,39 +59,15 @@ fn every_way_of_typing_the_same_two_settings_reads_the_same() {
 fn values_keep_their_spaces_and_special_meanings() {
     let options = "executor.extraJavaOptions=-XX:+UseG1GC -Da=b";
     for (text, expected) in [
-        (
-            "--conf \"spark.executor.extraJavaOptions -XX:+UseG1GC -Da=b\"",
-            options,
-        ),
-        (
-            "--conf spark.executor.extraJavaOptions='-XX:+UseG1GC \\\n  -Da=b' \\\n a.jar",
-            options,
-        ),
-        (
-            "spark.executor.extraJavaOptions -XX:+UseG1GC \\\n  -Da\\=b",
-            options,
-        ),
-        (
-            "--conf spark.sql.autoBroadcastJoinThreshold=-1",
-            "sql.autoBroadcastJoinThreshold=-1",
-        ),
-        (
-            "spark.sql.autoBroadcastJoinThreshold -1",
-            "sql.autoBroadcastJoinThreshold=-1",
-        ),
+        ("--conf \"spark.executor.extraJavaOptions -XX:+UseG1GC -Da=b\"", options),
+        ("--conf spark.executor.extraJavaOptions='-XX:+UseG1GC \\\n  -Da=b' \\\n a.jar", options),
+        ("spark.executor.extraJavaOptions -XX:+UseG1GC \\\n  -Da\\=b", options),
+        ("--conf spark.sql.autoBroadcastJoinThreshold=-1", "sql.autoBroadcastJoinThreshold=-1"),
+        ("spark.sql.autoBroadcastJoinThreshold -1", "sql.autoBroadcastJoinThreshold=-1"),
         ("spark.driver.maxResultSize=0g", "driver.maxResultSize=0g"),
-        (
-            "--master 'local[3]' --executor-cores 8",
-            "cluster.manager=local executor.cores=3",
-        ),
-        (
-            "--master yarn-cluster a.py",
-            "cluster.manager=yarn submit.deployMode=cluster cluster.language=python",
-        ),
-        (
-            "--master k8s://https://example.com:443",
-            "cluster.manager=kubernetes",
-        ),
+        ("--master 'local[3]' --executor-cores 8", "cluster.manager=local executor.cores=3"),
+        ("--master yarn-cluster a.py", "cluster.manager=yarn submit.deployMode=cluster cluster.language=python"),
+        ("--master k8s://https://example.com:443", "cluster.manager=kubernetes"),
     ] {
         assert_eq!(changes(text), expected, "{text}");
     }
@@ -116,16 +82,9 @@ fn a_setting_made_twice_follows_sparks_precedence_and_says_so() {
         "--executor-memory 10G\n.config(\"spark.executor.memory\", \"6g\")",
     ] {
         assert_eq!(changes(text), "executor.memory=6g");
-        assert!(
-            message(text)
-                .contains("pasted:1: spark.executor.memory is `10G` here but `6g` on line 2"),
-            "{text}"
-        );
+        assert!(message(text).contains("pasted:1: spark.executor.memory is `10G` here but `6g` on line 2"), "{text}");
     }
-    assert_eq!(
-        changes("--executor-memory 6g --conf spark.executor.memory=1g"),
-        "executor.memory=6g"
-    );
+    assert_eq!(changes("--executor-memory 6g --conf spark.executor.memory=1g"), "executor.memory=6g");
 }
 
 #[test]
@@ -135,87 +94,39 @@ fn what_is_ambiguous_or_wrong_is_named_with_its_line() {
             "\n--executor-memory=${execMem}",
             "pasted:2: cannot read spark.executor.memory: `${execMem}` depends on a variable",
         ),
-        (
-            "--executor-memory $(touch x)",
-            "depends on a variable or command",
-        ),
-        (
-            "M=1g\nM=2g\n--executor-memory $M",
-            "`M` has no single, plain value",
-        ),
-        (
-            "spark-submit a.jar --executor-memory 6g",
-            "comes after `a.jar`",
-        ),
-        (
-            "--executor-memory\n--executor-cores 2",
-            "pasted:1: cannot read spark.executor.memory: it has no value",
-        ),
+        ("--executor-memory $(touch x)", "depends on a variable or command"),
+        ("M=1g\nM=2g\n--executor-memory $M", "`M` has no single, plain value"),
+        ("spark-submit a.jar --executor-memory 6g", "comes after `a.jar`"),
+        ("--executor-memory\n--executor-cores 2", "pasted:1: cannot read spark.executor.memory: it has no value"),
         ("--executor-memmory 6g", "Did you mean --executor-memory?"),
         ("--executor-memory 1.5g", "such as 1536m"),
-        (
-            "spark.executor.memory = 20 (GiB)",
-            "cannot read `20 (GiB)` as a size",
-        ),
+        ("spark.executor.memory = 20 (GiB)", "cannot read `20 (GiB)` as a size"),
         ("spark.sql.shuffle.partitions 1,000", "not `1,000`"),
-        (
-            "spark.executor.memory 4g # heap",
-            "would be part of the value",
-        ),
-        (
-            "--conf spark.memory.offheap.size=1g",
-            "Did you mean spark.memory.offHeap.size?",
-        ),
-        (
-            "set spark.sql.shuffle.partitons=8",
-            "Did you mean spark.sql.shuffle.partitions?",
-        ),
-        (
-            "--conf spark.memory.memoryOverhead=0.2",
-            "Did you mean spark.executor.memoryOverhead?",
-        ),
+        ("spark.executor.memory 4g # heap", "would be part of the value"),
+        ("--conf spark.memory.offheap.size=1g", "Did you mean spark.memory.offHeap.size?"),
+        ("set spark.sql.shuffle.partitons=8", "Did you mean spark.sql.shuffle.partitions?"),
+        ("--conf spark.memory.memoryOverhead=0.2", "Did you mean spark.executor.memoryOverhead?"),
         ("--conf executor.memory=2g", "Spark drops `executor.memory`"),
         ("--properties-file other.conf", "is not opened"),
-        (
-            "<name>spark.executor.memory</name>",
-            "is not read as a setting",
-        ),
+        ("<name>spark.executor.memory</name>", "is not read as a setting"),
         ("ls -l", "holds no Spark settings"),
     ] {
-        assert!(
-            message(text).contains(expected),
-            "{text}: {}",
-            message(text)
-        );
+        assert!(message(text).contains(expected), "{text}: {}", message(text));
     }
 }
 
 #[test]
 fn a_value_given_elsewhere_need_not_be_readable() {
-    let settings = read(
-        "--executor-memory $M --executor-cores 2",
-        "",
-        &["spark.executor.memory"],
-    )
-    .unwrap();
-    assert_eq!(
-        settings.changes,
-        [("spark.executor.cores".into(), "2".into())]
-    );
+    let settings = read("--executor-memory $M --executor-cores 2", "", &["spark.executor.memory"]).unwrap();
+    assert_eq!(settings.changes, [("spark.executor.cores".into(), "2".into())]);
 }
 
 #[test]
 fn secrets_reach_neither_the_changes_nor_the_warnings() {
     let text = "--conf spark.hadoop.fs.s3a.secret.key=hunter2 --conf spark.acme.key=hunter2 \
         --conf 'spark.executor.extraJavaOptions=-Ddb.password=hunter2 -XX:+UseG1GC'";
-    assert_eq!(
-        changes(text),
-        "executor.extraJavaOptions=-Ddb.password=redacted -XX:+UseG1GC"
-    );
-    assert!(
-        message(text).contains("spark.hadoop.fs.s3a.secret.key")
-            && !message(text).contains("hunter2")
-    );
+    assert_eq!(changes(text), "executor.extraJavaOptions=-Ddb.password=redacted -XX:+UseG1GC");
+    assert!(message(text).contains("spark.hadoop.fs.s3a.secret.key") && !message(text).contains("hunter2"));
 }
 
 proptest! {

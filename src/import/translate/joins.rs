@@ -49,76 +49,37 @@ fn join_lines(strategy: JoinStrategy, how: JoinType) -> Vec<Line> {
         JoinType::Full => Some("full"),
     };
     let lines = [Some(("strategy", strategy)), how.map(|how| ("how", how))];
-    lines
-        .into_iter()
-        .flatten()
-        .map(|(key, word)| Line::text(key, word, Mark::Measured))
-        .collect()
+    lines.into_iter().flatten().map(|(key, word)| Line::text(key, word, Mark::Measured)).collect()
 }
 
 impl<'a> Translator<'a> {
     pub(super) fn broadcast(&mut self, index: usize, flow: Flow, built_bytes: Option<f64>) -> Flow {
-        let flow = Flow {
-            rows: self.node(index).rows.or(flow.rows),
-            ..flow
-        };
+        let flow = Flow { rows: self.node(index).rows.or(flow.rows), ..flow };
         let count = flow.rows.map(|rows| rows.max(1.0));
-        let packed_row_bytes = self
-            .result_bytes(index)
-            .zip(count)
-            .map(|(bytes, rows)| bytes / rows);
+        let packed_row_bytes = self.result_bytes(index).zip(count).map(|(bytes, rows)| bytes / rows);
         let mut shape = RowShape::packed(packed_row_bytes);
         if let Some((built_bytes, rows)) = built_bytes.zip(count) {
             let most_bytes = built_bytes * RELATION_FILL / rows - RELATION_ROW_BYTES;
-            let bytes = if built_bytes > RELATION_FLOOR_BYTES {
-                most_bytes
-            } else {
-                most_bytes.min(shape.payload_bytes)
-            };
-            shape = RowShape::sized(
-                bytes,
-                Mark::Inferred("from the broadcast's size"),
-                packed_row_bytes,
-            );
+            let bytes =
+                if built_bytes > RELATION_FLOOR_BYTES { most_bytes } else { most_bytes.min(shape.payload_bytes) };
+            shape = RowShape::sized(bytes, Mark::Inferred("from the broadcast's size"), packed_row_bytes);
         }
         let rows = Self::counted(&flow, shape);
-        self.close(
-            index,
-            flow,
-            Some(rows),
-            Some(unkeyed(KeyFit::unique(Mark::Filler))),
-            None,
-        )
+        self.close(index, flow, Some(rows), Some(unkeyed(KeyFit::unique(Mark::Filler))), None)
     }
 
     fn joined(&mut self, left: Flow, right: &Flow, op: &'static str, lines: Vec<Line>) -> Flow {
         let flow = self.push(left, Body::Plain(op, lines), Some(right.at));
-        Flow {
-            source: None,
-            cached: false,
-            ..right
-                .operators
-                .iter()
-                .fold(flow, |flow, operator| flow.past(operator))
-        }
+        Flow { source: None, cached: false, ..right.operators.iter().fold(flow, |flow, operator| flow.past(operator)) }
     }
 
     fn broadcast_join(&mut self, how: JoinType, inputs: [usize; 2]) -> Flow {
         let (left, right) = (self.flow(inputs[0]), self.flow(inputs[1]));
         // Rows that are still a source's are made to find their match.
-        if let Some(source) = left
-            .source
-            .map(|index| &mut self.draft.sources[index])
-            .filter(|source| !source.settled)
-        {
+        if let Some(source) = left.source.map(|index| &mut self.draft.sources[index]).filter(|source| !source.settled) {
             source.keys = unkeyed(KeyFit::uniform(right.rows.unwrap_or(1.0), Mark::Filler));
         }
-        self.joined(
-            left,
-            &right,
-            "join",
-            join_lines(JoinStrategy::Broadcast, how),
-        )
+        self.joined(left, &right, "join", join_lines(JoinStrategy::Broadcast, how))
     }
 
     fn side(&mut self, input: usize, is_rdd: bool) -> Side<'a> {
@@ -126,11 +87,7 @@ impl<'a> Translator<'a> {
             Some(node) => Side::Shuffled(self.feed(
                 node,
                 self.node(node).inputs[0],
-                if is_rdd {
-                    Layout::Objects(0.0)
-                } else {
-                    Layout::Row
-                },
+                if is_rdd { Layout::Objects(0.0) } else { Layout::Row },
             )),
             None => Side::InPlace(self.flow(self.below_sort(input))),
         }
@@ -157,12 +114,9 @@ impl<'a> Translator<'a> {
         let mut fits = join_keys(sides.each_ref().map(Side::rows), node.rows, fit);
         let paired = fits.iter().all(|fit| !fit.hot.is_empty());
         if let Some(shuffle) = shuffle.filter(|_| paired) {
-            fits.iter_mut()
-                .for_each(|fit| fit.place(self.hasher(shuffle), self.partitions(shuffle)));
+            fits.iter_mut().for_each(|fit| fit.place(self.hasher(shuffle), self.partitions(shuffle)));
         }
-        let is_placed = sides
-            .iter()
-            .all(|side| !matches!(side, Side::InPlace(flow) if !flow.clustered));
+        let is_placed = sides.iter().all(|side| !matches!(side, Side::InPlace(flow) if !flow.clustered));
         let rows = sides.iter().map(Side::rows).reduce(f64::max);
         let mut fits = fits.into_iter();
         let [left, right] = sides.map(|side| match (side, fits.next()) {
@@ -179,11 +133,7 @@ impl<'a> Translator<'a> {
             return self.united(left, right).past(&node.operator);
         }
         let input_tasks = left.tasks.max(right.tasks);
-        lines.extend(
-            shuffle
-                .into_iter()
-                .flat_map(|shuffle| self.width(shuffle, input_tasks)),
-        );
+        lines.extend(shuffle.into_iter().flat_map(|shuffle| self.width(shuffle, input_tasks)));
         let flow = self.joined(left, &right, op, lines);
         let clustered = !matches!(node.kind, Kind::Join(_, JoinType::Full));
         Flow {

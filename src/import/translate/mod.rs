@@ -20,10 +20,8 @@ use crate::scenario::Input;
 use std::collections::BTreeMap;
 
 const UNSEEN_ROWS: f64 = 1e6;
-const NOT_COUNTED: Mark = Mark::Assumed(
-    "the run never counted these rows",
-    "Import with --baseline and the log of a good run.",
-);
+const NOT_COUNTED: Mark =
+    Mark::Assumed("the run never counted these rows", "Import with --baseline and the log of a good run.");
 
 /// What the translation needs of the job's settings.
 pub struct Context {
@@ -61,48 +59,23 @@ struct Translator<'a> {
     done: BTreeMap<usize, Flow>,
 }
 
-pub fn translate(
-    graph: &Graph,
-    log: &EventLog,
-    timeline: &Timeline,
-    context: &Context,
-    draft: &mut Draft,
-) {
+pub fn translate(graph: &Graph, log: &EventLog, timeline: &Timeline, context: &Context, draft: &mut Draft) {
     let mut seen = vec![false; graph.nodes.len()];
     let mut readers = vec![0; graph.nodes.len()];
-    for node in timeline
-        .jobs
-        .iter()
-        .flat_map(|job| graph.reach(job.action, &mut seen))
-    {
-        graph.nodes[node]
-            .inputs
-            .iter()
-            .for_each(|&input| readers[input] += 1);
+    for node in timeline.jobs.iter().flat_map(|job| graph.reach(job.action, &mut seen)) {
+        graph.nodes[node].inputs.iter().for_each(|&input| readers[input] += 1);
     }
-    let mut translator = Translator {
-        graph,
-        log,
-        context,
-        draft,
-        readers,
-        done: BTreeMap::new(),
-    };
+    let mut translator = Translator { graph, log, context, draft, readers, done: BTreeMap::new() };
     let mut last_steps = BTreeMap::new();
     for job in &timeline.jobs {
-        let mut after = job
-            .after
-            .and_then(|action| last_steps.get(&action).copied());
+        let mut after = job.after.and_then(|action| last_steps.get(&action).copied());
         if job.drops_caches {
             after = Some(translator.drop_caches(after));
         }
         translator.flow(job.action);
         let steps = &mut translator.draft.steps;
         let last = steps.len() - 1;
-        steps[last].ends_job = Some(JobEnd {
-            after,
-            wait_s: job.wait_s,
-        });
+        steps[last].ends_job = Some(JobEnd { after, wait_s: job.wait_s });
         last_steps.insert(job.action, last);
     }
 }
@@ -122,18 +95,8 @@ impl<'a> Translator<'a> {
     }
 
     fn push(&mut self, flow: Flow, body: Body, with: Option<Input>) -> Flow {
-        self.draft.steps.push(Step {
-            input: flow.at,
-            with,
-            body,
-            comment: None,
-            ends_job: None,
-            suspect: false,
-        });
-        Flow {
-            at: Input::Step(self.draft.steps.len() - 1),
-            ..flow
-        }
+        self.draft.steps.push(Step { input: flow.at, with, body, comment: None, ends_job: None, suspect: false });
+        Flow { at: Input::Step(self.draft.steps.len() - 1), ..flow }
     }
 
     fn step(&mut self, flow: Flow, op: &'static str, lines: Vec<Line>) -> Flow {
@@ -161,22 +124,11 @@ impl<'a> Translator<'a> {
                     Kind::Cache(level, bytes) => self.cache(index, flow, level, bytes),
                     Kind::Broadcast(bytes) => self.broadcast(index, flow, bytes),
                     Kind::Action { writes_parquet } => self.action(index, flow, writes_parquet),
-                    Kind::MapInPandas => Flow {
-                        clustered: false,
-                        ..self.step(flow, "map_in_pandas", Vec::new())
-                    },
+                    Kind::MapInPandas => Flow { clustered: false, ..self.step(flow, "map_in_pandas", Vec::new()) },
                     Kind::Coalesce(partitions) => {
                         let tasks = partitions.clamp(1, flow.tasks);
-                        let flow = self.step(
-                            flow,
-                            "coalesce",
-                            vec![Line::new("partitions", tasks, Mark::Measured)],
-                        );
-                        Flow {
-                            tasks,
-                            clustered: false,
-                            ..flow
-                        }
+                        let flow = self.step(flow, "coalesce", vec![Line::new("partitions", tasks, Mark::Measured)]);
+                        Flow { tasks, clustered: false, ..flow }
                     }
                     _ => flow.past(&node.operator),
                 }
@@ -192,31 +144,14 @@ impl<'a> Translator<'a> {
         let mut flows = flows.into_iter();
         let first = flows.next().expect("a union has inputs");
         let flow = flows.fold(first, |flow, other| self.united(flow, other));
-        if matches!(node.kind, Kind::Union) {
-            flow
-        } else {
-            flow.past(&node.operator)
-        }
+        if matches!(node.kind, Kind::Union) { flow } else { flow.past(&node.operator) }
     }
 
     fn united(&mut self, flow: Flow, other: Flow) -> Flow {
-        let (rows, tasks) = (
-            flow.rows.zip(other.rows).map(|(a, b)| a + b),
-            flow.tasks.saturating_add(other.tasks),
-        );
+        let (rows, tasks) = (flow.rows.zip(other.rows).map(|(a, b)| a + b), flow.tasks.saturating_add(other.tasks));
         let flow = self.push(flow, Body::Plain("union", Vec::new()), Some(other.at));
-        let flow = other
-            .operators
-            .iter()
-            .fold(flow, |flow, operator| flow.past(operator));
-        Flow {
-            rows,
-            tasks,
-            source: None,
-            clustered: false,
-            table: None,
-            ..flow
-        }
+        let flow = other.operators.iter().fold(flow, |flow, operator| flow.past(operator));
+        Flow { rows, tasks, source: None, clustered: false, table: None, ..flow }
     }
 
     /// Closes the stage that `end` ends, first making its rows and keys these.
@@ -233,8 +168,8 @@ impl<'a> Translator<'a> {
         let is_free = |source: &Source, rows: &Rows| {
             let near = |a: f64, b: f64, share: f64| (a - b).abs() <= share * a.max(b) + 16.0;
             let (old, new) = (&source.rows, rows);
-            let same_width = old.shape.payload_mark == Mark::Filler
-                || near(old.shape.payload_bytes, new.shape.payload_bytes, 0.1);
+            let same_width =
+                old.shape.payload_mark == Mark::Filler || near(old.shape.payload_bytes, new.shape.payload_bytes, 0.1);
             !source.settled && (!flow.cached || near(old.count, new.count, 0.02) && same_width)
         };
         if let Some(index) = flow.source
@@ -254,14 +189,7 @@ impl<'a> Translator<'a> {
             task_time_s: 0.0,
             time_factor: 1.0,
         };
-        let flow = self.push(
-            Flow {
-                source: None,
-                ..flow
-            },
-            Body::Probe(probe),
-            None,
-        );
+        let flow = self.push(Flow { source: None, ..flow }, Body::Probe(probe), None);
         self.comment("The rest of", end);
         match keys {
             Some(keys) => self.push(flow, Body::Rekey(keys), None),
@@ -271,42 +199,21 @@ impl<'a> Translator<'a> {
 
     /// Says above the last step which logged stage `node` ends.
     fn comment(&mut self, opening: &str, node: usize) {
-        let stage = self
-            .node(node)
-            .work
-            .as_ref()
-            .and_then(|work| self.log.stages.get(work.stages.first()?));
+        let stage = self.node(node).work.as_ref().and_then(|work| self.log.stages.get(work.stages.first()?));
         if let (Some(stage), Some(step)) = (stage, self.draft.steps.last_mut()) {
-            let is_users = !self.context.anonymize
-                && !stage.name.starts_with('$')
-                && !stage.name.contains("NativeMethodAccessor");
-            let site = if is_users {
-                format!(" ({})", stage.name)
-            } else {
-                String::new()
-            };
+            let is_users =
+                !self.context.anonymize && !stage.name.starts_with('$') && !stage.name.contains("NativeMethodAccessor");
+            let site = if is_users { format!(" ({})", stage.name) } else { String::new() };
             step.comment = Some(format!("{opening} stage {}{site}", stage.id));
         }
     }
 
     fn counted(flow: &Flow, shape: RowShape) -> Rows {
-        Rows {
-            count: flow.rows.unwrap_or(UNSEEN_ROWS),
-            mark: flow.rows.map_or(NOT_COUNTED, |_| Mark::Measured),
-            shape,
-        }
+        Rows { count: flow.rows.unwrap_or(UNSEEN_ROWS), mark: flow.rows.map_or(NOT_COUNTED, |_| Mark::Measured), shape }
     }
 }
 
 /// Keys that no shuffle was seen to place.
 fn unkeyed(fit: KeyFit) -> Keyed {
-    Keyed {
-        fit,
-        hasher: Hasher::Sql,
-        partitions: None,
-        paired: false,
-        seen: false,
-        columns: Vec::new(),
-        table: None,
-    }
+    Keyed { fit, hasher: Hasher::Sql, partitions: None, paired: false, seen: false, columns: Vec::new(), table: None }
 }

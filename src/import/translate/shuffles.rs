@@ -33,10 +33,7 @@ pub(super) struct Feed<'a> {
 
 impl<'a> Translator<'a> {
     pub(super) fn partitions(&self, shuffle: &Shuffle) -> u32 {
-        shuffle
-            .partitions
-            .unwrap_or(self.context.sql_partitions)
-            .clamp(1, limits::PARTITIONS as u32)
+        shuffle.partitions.unwrap_or(self.context.sql_partitions).clamp(1, limits::PARTITIONS as u32)
     }
 
     pub(super) fn hasher(&self, shuffle: &Shuffle) -> Hasher {
@@ -56,27 +53,18 @@ impl<'a> Translator<'a> {
 
     pub(super) fn below_sort(&self, node: usize) -> usize {
         match self.node(node) {
-            Node {
-                kind: Kind::Sort,
-                inputs,
-                ..
-            } if inputs.len() == 1 => inputs[0],
+            Node { kind: Kind::Sort, inputs, .. } if inputs.len() == 1 => inputs[0],
             _ => node,
         }
     }
 
     /// Translates what lies `below` a shuffle, and measures the rows that enter it.
     pub(super) fn feed(&mut self, node: usize, below: usize, layout: Layout) -> Feed<'a> {
-        let shuffle = self
-            .graph
-            .shuffle(node)
-            .expect("the caller found a shuffle");
+        let shuffle = self.graph.shuffle(node).expect("the caller found a shuffle");
         let flow = self.flow(below);
         let layout = match (layout, shuffle.rdd_step) {
             (Layout::Lists(_), _) => Layout::Lists(flow.rows.unwrap_or(0.0)),
-            (_, Some("sort_by_key" | "reduce_by_key" | "partition_by"))
-                if layout == Layout::Row =>
-            {
+            (_, Some("sort_by_key" | "reduce_by_key" | "partition_by")) if layout == Layout::Row => {
                 Layout::Objects(IN_SORTER_BYTES)
             }
             (_, Some(_)) => Layout::Objects(IN_GROUP_BYTES),
@@ -86,48 +74,30 @@ impl<'a> Translator<'a> {
         if let Some(written) = shuffle.written {
             (rows.count, rows.mark) = (written.rows, Mark::Measured);
             if self.hasher(shuffle) == Hasher::Python {
-                rows.count = flow
-                    .rows
-                    .unwrap_or(written.bytes / PYTHON_ROW_BYTES)
-                    .max(1.0);
+                rows.count = flow.rows.unwrap_or(written.bytes / PYTHON_ROW_BYTES).max(1.0);
                 rows.mark = flow.rows.map_or(BATCHED, |_| Mark::Measured);
                 rows.shape = RowShape::packed(Some(written.bytes / rows.count));
             }
         }
-        Feed {
-            node,
-            shuffle,
-            flow,
-            rows,
-            layout,
-        }
+        Feed { node, shuffle, flow, rows, layout }
     }
 
     /// `merged_with` is the bytes of the shuffles that adaptive execution cut together with it.
     pub(super) fn fit(&self, feed: &Feed, count: Option<(f64, Mark)>, merged_with: f64) -> KeyFit {
         let (shuffle, partitions) = (feed.shuffle, self.partitions(feed.shuffle));
         let bytes = shuffle.written.map_or(0.0, |load| load.bytes);
-        let merged_bytes = ((bytes + merged_with) / f64::from(self.context.slots))
-            .min(self.context.advisory_bytes)
-            .max(MIB as f64);
+        let merged_bytes =
+            ((bytes + merged_with) / f64::from(self.context.slots)).min(self.context.advisory_bytes).max(MIB as f64);
         let hasher = self.hasher(shuffle);
         let loads = match feed.layout {
             Layout::Lists(_) => Loads::of_lists(shuffle, partitions),
             _ if hasher == Hasher::Python => Loads::of_bytes(shuffle, partitions),
             // The bytes of a task that never finished do not tell its rows from its large rows.
-            _ if feed.rows.shape.large.is_some() && shuffle.reads.iter().any(Option::is_none) => {
-                None
-            }
+            _ if feed.rows.shape.large.is_some() && shuffle.reads.iter().any(Option::is_none) => None,
             _ => Loads::of_rows(shuffle, partitions, merged_bytes),
         };
         let loads = loads.filter(|_| bytes > LEAST_SKEWED_BYTES);
-        let mut fit = KeyFit::of(
-            loads.as_ref(),
-            shuffle.by,
-            hasher,
-            feed.rows.count.max(1.0),
-            count,
-        );
+        let mut fit = KeyFit::of(loads.as_ref(), shuffle.by, hasher, feed.rows.count.max(1.0), count);
         // Only a step that holds a key's rows together, or a row for each key, feels their number.
         if matches!(fit.mark, Mark::Assumed(..))
             && (shuffle.by != By::Hash || bytes < 64.0 * MIB as f64 && shuffle.written.is_some())
@@ -139,43 +109,26 @@ impl<'a> Translator<'a> {
 
     /// Closes the stage that writes the shuffle.
     pub(super) fn write(&mut self, feed: Feed, fit: KeyFit, paired: bool) -> Flow {
-        let Feed {
-            node,
-            shuffle,
-            flow,
-            rows,
-            layout,
-        } = feed;
+        let Feed { node, shuffle, flow, rows, layout } = feed;
         let keys = Keyed {
             fit,
             hasher: self.hasher(shuffle),
             partitions: Some(self.partitions(shuffle)).filter(|_| shuffle.by == By::Hash),
             paired,
             seen: shuffle.reads.iter().any(Option::is_some) || !shuffle.planned_bytes.is_empty(),
-            columns: shuffle
-                .columns
-                .iter()
-                .filter(|_| !self.context.anonymize)
-                .cloned()
-                .collect(),
+            columns: shuffle.columns.iter().filter(|_| !self.context.anonymize).cloned().collect(),
             table: flow.table.clone(),
         };
         let written = shuffle.written.filter(|load| load.rows > 0.0);
         let payloads_in_row = match layout {
             Layout::Lists(_) => written.map(|load| rows.count / load.rows),
             Layout::Buffers => None,
-            _ => written
-                .filter(|_| keys.hasher != Hasher::Python)
-                .map(|_| 1.0),
+            _ => written.filter(|_| keys.hasher != Hasher::Python).map(|_| 1.0),
         };
         let payload_bytes = payloads_in_row.map(|payloads| payloads * rows.shape.payload_bytes);
         let count = Some(rows.count).filter(|_| rows.mark != NOT_COUNTED);
         let flow = self.close(node, flow, Some(rows), Some(keys), payload_bytes);
-        Flow {
-            rows: count,
-            cached: false,
-            ..flow
-        }
+        Flow { rows: count, cached: false, ..flow }
     }
 
     /// `partitions`, only where the job fixed them, so that Spark's settings still act elsewhere.
@@ -185,35 +138,19 @@ impl<'a> Translator<'a> {
             Some(_) => self.context.default_parallelism.unwrap_or(input_tasks),
         };
         let partitions = self.partitions(shuffle);
-        let is_own = shuffle.fixed
-            || partitions != usual
-            || shuffle.by == By::RoundRobin && shuffle.rdd_step.is_none();
-        is_own
-            .then(|| Line::new("partitions", partitions, Mark::Measured))
-            .into_iter()
-            .collect()
+        let is_own = shuffle.fixed || partitions != usual || shuffle.by == By::RoundRobin && shuffle.rdd_step.is_none();
+        is_own.then(|| Line::new("partitions", partitions, Mark::Measured)).into_iter().collect()
     }
 
-    pub(super) fn read(
-        &mut self,
-        feed: Feed,
-        fit: KeyFit,
-        op: &'static str,
-        mut lines: Vec<Line>,
-    ) -> Flow {
+    pub(super) fn read(&mut self, feed: Feed, fit: KeyFit, op: &'static str, mut lines: Vec<Line>) -> Flow {
         let (node, shuffle) = (feed.node, feed.shuffle);
         let flow = self.write(feed, fit, false);
         lines.extend(self.width(shuffle, flow.tasks));
         let flow = self.step(flow, op, lines);
         self.comment("Reads the shuffle of", node);
-        let clustered =
-            shuffle.rdd_step.is_none() && op != "round_robin" && op != "apply_in_pandas"
-                || shuffle.rdd_step.is_some() && shuffle.by == By::Hash;
-        Flow {
-            tasks: self.partitions(shuffle),
-            clustered,
-            ..flow
-        }
+        let clustered = shuffle.rdd_step.is_none() && op != "round_robin" && op != "apply_in_pandas"
+            || shuffle.rdd_step.is_some() && shuffle.by == By::Hash;
+        Flow { tasks: self.partitions(shuffle), clustered, ..flow }
     }
 
     /// A shuffle that no operator above it asked for, or an RDD call.
@@ -235,39 +172,24 @@ impl<'a> Translator<'a> {
             fit = self.reduced_keys(&mut feed, fit);
         }
         let flow = self.read(feed, fit, op, Vec::new());
-        Flow {
-            rows: flow
-                .rows
-                .filter(|_| !["reduce_by_key", "group_by_key"].contains(&op)),
-            ..flow
-        }
+        Flow { rows: flow.rows.filter(|_| !["reduce_by_key", "group_by_key"].contains(&op)), ..flow }
     }
 
     /// An RDD's log counts the rows that a map-side combine emits, but often not those it takes.
     fn reduced_keys(&self, feed: &mut Feed, spread: KeyFit) -> KeyFit {
         let (shuffled, map_tasks) = (feed.rows.count, f64::from(feed.flow.tasks));
-        let rows_in = feed
-            .flow
-            .rows
-            .filter(|&rows| rows >= shuffled)
-            .unwrap_or_else(|| {
-                let seen = match spread.distribution {
-                    Distribution::Uniform { count } if spread.mark != Mark::Filler => {
-                        shuffled / map_tasks / count as f64
-                    }
-                    _ => 0.0,
-                };
-                feed.rows.mark = Mark::Inferred("the fewest that give the rows shuffled");
-                let seen = seen.clamp(0.01, 0.99);
-                shuffled * -(1.0 - seen).ln() / seen
-            });
+        let rows_in = feed.flow.rows.filter(|&rows| rows >= shuffled).unwrap_or_else(|| {
+            let seen = match spread.distribution {
+                Distribution::Uniform { count } if spread.mark != Mark::Filler => shuffled / map_tasks / count as f64,
+                _ => 0.0,
+            };
+            feed.rows.mark = Mark::Inferred("the fewest that give the rows shuffled");
+            let seen = seen.clamp(0.01, 0.99);
+            shuffled * -(1.0 - seen).ln() / seen
+        });
         feed.rows.count = rows_in;
-        let rows = Combining {
-            rows_in,
-            map_tasks,
-            rows_shuffled: feed.shuffle.written.map(|load| load.rows),
-            rows_out: None,
-        };
+        let rows =
+            Combining { rows_in, map_tasks, rows_shuffled: feed.shuffle.written.map(|load| load.rows), rows_out: None };
         combined_keys(&KeyFit::uniform(rows_in, spread.mark), &rows, false)
     }
 }

@@ -11,21 +11,15 @@ struct Reader<'a>(&'a Conf);
 
 impl Reader<'_> {
     fn bytes(&self, name: &str) -> f64 {
-        self.0
-            .bytes(name)
-            .map_or(f64::INFINITY, |bytes| bytes as f64)
+        self.0.bytes(name).map_or(f64::INFINITY, |bytes| bytes as f64)
     }
 
     fn number(&self, name: &str) -> f64 {
-        self.0
-            .int(name)
-            .map_or(f64::INFINITY, |number| number as f64)
+        self.0.int(name).map_or(f64::INFINITY, |number| number as f64)
     }
 
     fn count(&self, name: &str) -> Option<u32> {
-        self.0
-            .int(name)
-            .map(|number| number.clamp(0, u32::MAX.into()) as u32)
+        self.0.int(name).map(|number| number.clamp(0, u32::MAX.into()) as u32)
     }
 
     fn positive(&self, name: &str) -> Option<u32> {
@@ -41,22 +35,16 @@ impl Reader<'_> {
     }
 
     fn forced(&self, records: &str, bytes: &str) -> ForcedSpill {
-        ForcedSpill {
-            records: self.number(records).max(1.0),
-            bytes: self.bytes(bytes),
-        }
+        ForcedSpill { records: self.number(records).max(1.0), bytes: self.bytes(bytes) }
     }
 
     fn sql(&self) -> Sql {
-        let adaptive_start = self.0.flag("spark.sql.adaptive.enabled")
-            && self.0.flag("spark.sql.adaptive.coalescePartitions.enabled");
-        let initial = self
-            .positive("spark.sql.adaptive.coalescePartitions.initialPartitionNum")
-            .filter(|_| adaptive_start);
+        let adaptive_start =
+            self.0.flag("spark.sql.adaptive.enabled") && self.0.flag("spark.sql.adaptive.coalescePartitions.enabled");
+        let initial =
+            self.positive("spark.sql.adaptive.coalescePartitions.initialPartitionNum").filter(|_| adaptive_start);
         Sql {
-            shuffle_partitions: initial
-                .or(self.positive("spark.sql.shuffle.partitions"))
-                .unwrap_or(1),
+            shuffle_partitions: initial.or(self.positive("spark.sql.shuffle.partitions")).unwrap_or(1),
             max_partition_bytes: self.bytes("spark.sql.files.maxPartitionBytes").max(1.0),
             open_cost_bytes: self.bytes("spark.sql.files.openCostInBytes").max(0.0),
             min_scan_partitions: self
@@ -68,16 +56,10 @@ impl Reader<'_> {
             prefer_sort_merge: self.0.flag("spark.sql.join.preferSortMergeJoin"),
             hash_join_factor: self.number("spark.sql.shuffledHashJoinFactor"),
             sort_before_repartition: self.0.flag("spark.sql.execution.sortBeforeRepartition"),
-            range_samples: self
-                .number("spark.sql.execution.rangeExchange.sampleSizePerPartition")
-                .max(1.0),
+            range_samples: self.number("spark.sql.execution.rangeExchange.sampleSizePerPartition").max(1.0),
             radix_sort: self.0.flag("spark.sql.sort.enableRadixSort"),
-            fast_hash_map: self
-                .0
-                .flag("spark.sql.codegen.aggregate.map.twolevel.enabled"),
-            object_aggregate_keys: self
-                .number("spark.sql.objectHashAggregate.sortBased.fallbackThreshold")
-                .max(1.0),
+            fast_hash_map: self.0.flag("spark.sql.codegen.aggregate.map.twolevel.enabled"),
+            object_aggregate_keys: self.number("spark.sql.objectHashAggregate.sortBased.fallbackThreshold").max(1.0),
             window_buffer: RowBufferLimits {
                 heap_rows: self.number("spark.sql.windowExec.buffer.in.memory.threshold"),
                 forced: self.forced(
@@ -98,37 +80,26 @@ impl Reader<'_> {
 
     fn adaptive(&self, sql: &Sql) -> Adaptive {
         Adaptive {
-            advisory_bytes: self
-                .bytes("spark.sql.adaptive.advisoryPartitionSizeInBytes")
-                .max(1.0),
+            advisory_bytes: self.bytes("spark.sql.adaptive.advisoryPartitionSizeInBytes").max(1.0),
             coalesce: self.0.flag("spark.sql.adaptive.coalescePartitions.enabled"),
-            min_partition_bytes: self
-                .bytes("spark.sql.adaptive.coalescePartitions.minPartitionSize"),
+            min_partition_bytes: self.bytes("spark.sql.adaptive.coalescePartitions.minPartitionSize"),
             min_partitions: self.positive("spark.sql.adaptive.coalescePartitions.minPartitionNum"),
-            parallelism_first: self
-                .0
-                .flag("spark.sql.adaptive.coalescePartitions.parallelismFirst"),
+            parallelism_first: self.0.flag("spark.sql.adaptive.coalescePartitions.parallelismFirst"),
             skew_join: self.0.flag("spark.sql.adaptive.skewJoin.enabled"),
             force_skew_join: self.0.flag("spark.sql.adaptive.forceOptimizeSkewedJoin"),
             skew_factor: self.float("spark.sql.adaptive.skewJoin.skewedPartitionFactor"),
-            skew_threshold_bytes: self
-                .bytes("spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes"),
+            skew_threshold_bytes: self.bytes("spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes"),
             broadcast_threshold_bytes: self
                 .0
                 .bytes("spark.sql.adaptive.autoBroadcastJoinThreshold")
                 .map_or(sql.broadcast_threshold_bytes, |bytes| bytes as f64),
-            hash_join_threshold_bytes: self
-                .bytes("spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold"),
+            hash_join_threshold_bytes: self.bytes("spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold"),
             local_read: self.0.flag("spark.sql.adaptive.localShuffleReader.enabled"),
         }
     }
 
     fn write(&self) -> Write {
-        let name = self
-            .0
-            .text("spark.io.compression.codec")
-            .unwrap_or("lz4")
-            .to_ascii_lowercase();
+        let name = self.0.text("spark.io.compression.codec").unwrap_or("lz4").to_ascii_lowercase();
         let (codec, block) = if name.contains("zstd") {
             (Codec::Zstd, "spark.io.compression.zstd.bufferSize")
         } else if name.contains("snappy") || name.contains("lzf") {
@@ -137,11 +108,7 @@ impl Reader<'_> {
             (Codec::Lz4, "spark.io.compression.lz4.blockSize")
         };
         let codec_if = |flag| {
-            if self.0.flag(flag) {
-                codec
-            } else {
-                Codec::None
-            }
+            if self.0.flag(flag) { codec } else { Codec::None }
         };
         Write {
             codec,
@@ -149,28 +116,19 @@ impl Reader<'_> {
             spill_codec: codec_if("spark.shuffle.spill.compress"),
             codec_block_bytes: self.bytes(block) as u64,
             file_buffer_bytes: (self.bytes("spark.shuffle.file.buffer") as u64).max(1),
-            bypass_partitions: self
-                .count("spark.shuffle.sort.bypassMergeThreshold")
-                .unwrap_or(0),
+            bypass_partitions: self.count("spark.shuffle.sort.bypassMergeThreshold").unwrap_or(0),
             radix_sort: self.0.flag("spark.shuffle.sort.useRadixSort"),
             initial_pointers: (self.bytes("spark.shuffle.sort.initialBufferSize") as u64).max(2),
             forced: self.forced(
                 "spark.shuffle.spill.numElementsForceSpillThreshold",
                 "spark.shuffle.spill.maxSizeInBytesForSpillThreshold",
             ),
-            initial_threshold_bytes: self
-                .bytes("spark.shuffle.spill.initialMemoryThreshold")
-                .max(1.0),
-            reader_buffer_bytes: (self.bytes("spark.unsafe.sorter.spill.reader.buffer.size")
-                as u64)
-                .max(MIB),
+            initial_threshold_bytes: self.bytes("spark.shuffle.spill.initialMemoryThreshold").max(1.0),
+            reader_buffer_bytes: (self.bytes("spark.unsafe.sorter.spill.reader.buffer.size") as u64).max(MIB),
             read_ahead: self.0.flag("spark.unsafe.sorter.spill.read.ahead.enabled"),
             fast_merge: self.0.flag("spark.shuffle.unsafe.fastMergeEnabled"),
-            transfer_to: self.0.flag("spark.file.transferTo")
-                && !self.0.flag("spark.io.encryption.enabled"),
-            highly_compressed_above: self
-                .count("spark.shuffle.minNumPartitionsToHighlyCompress")
-                .unwrap_or(0),
+            transfer_to: self.0.flag("spark.file.transferTo") && !self.0.flag("spark.io.encryption.enabled"),
+            highly_compressed_above: self.count("spark.shuffle.minNumPartitionsToHighlyCompress").unwrap_or(0),
             accurate_block_bytes: self.bytes("spark.shuffle.accurateBlockThreshold"),
             accurate_block_factor: self.float("spark.shuffle.accurateBlockSkewedFactor"),
         }
@@ -180,9 +138,7 @@ impl Reader<'_> {
         Fetch {
             window_bytes: self.bytes("spark.reducer.maxSizeInFlight").max(1.0),
             max_requests: self.number("spark.reducer.maxReqsInFlight").max(1.0),
-            max_blocks_per_address: self
-                .number("spark.reducer.maxBlocksInFlightPerAddress")
-                .max(1.0),
+            max_blocks_per_address: self.number("spark.reducer.maxBlocksInFlightPerAddress").max(1.0),
             to_memory_bytes: self.bytes("spark.network.maxRemoteBlockSizeFetchToMem"),
             host_local: self.0.flag("spark.shuffle.readHostLocalDisk"),
             service: self.0.flag("spark.shuffle.service.enabled"),
@@ -198,33 +154,20 @@ impl Reader<'_> {
     }
 
     fn scheduler(&self, manager: Manager, version: SparkVersion, layout: &Layout) -> Scheduler {
-        let counts_executors = manager == Manager::Yarn
-            || (manager == Manager::Kubernetes && version >= SparkVersion(3, 5));
-        let executor_failures = self
-            .positive("spark.executor.maxNumFailures")
-            .unwrap_or(layout.executors_wanted.saturating_mul(2).max(3));
-        let min = self
-            .count("spark.dynamicAllocation.minExecutors")
-            .unwrap_or(0);
-        let initial = [
-            "spark.dynamicAllocation.initialExecutors",
-            "spark.executor.instances",
-        ]
-        .map(|name| self.count(name).unwrap_or(0));
+        let counts_executors =
+            manager == Manager::Yarn || (manager == Manager::Kubernetes && version >= SparkVersion(3, 5));
+        let executor_failures =
+            self.positive("spark.executor.maxNumFailures").unwrap_or(layout.executors_wanted.saturating_mul(2).max(3));
+        let min = self.count("spark.dynamicAllocation.minExecutors").unwrap_or(0);
+        let initial = ["spark.dynamicAllocation.initialExecutors", "spark.executor.instances"]
+            .map(|name| self.count(name).unwrap_or(0));
         Scheduler {
-            task_failures: self
-                .positive("spark.task.maxFailures")
-                .filter(|_| manager != Manager::Local)
-                .unwrap_or(1),
+            task_failures: self.positive("spark.task.maxFailures").filter(|_| manager != Manager::Local).unwrap_or(1),
             stage_attempts: self
                 .positive("spark.stage.maxConsecutiveAttempts")
                 .unwrap_or(1)
                 .min(self.positive("spark.stage.maxAttempts").unwrap_or(u32::MAX)),
-            executor_failures: if counts_executors {
-                executor_failures
-            } else {
-                u32::MAX
-            },
+            executor_failures: if counts_executors { executor_failures } else { u32::MAX },
             heartbeat_s: self.seconds("spark.executor.heartbeatInterval"),
             heartbeat_timeout_s: self.seconds("spark.network.timeout"),
             heartbeat_check_s: self.seconds("spark.network.timeoutInterval"),
@@ -232,16 +175,15 @@ impl Reader<'_> {
                 quantile: self.float("spark.speculation.quantile"),
                 multiplier: self.float("spark.speculation.multiplier"),
             }),
-            dynamic: (self.0.flag("spark.dynamicAllocation.enabled") && manager != Manager::Local)
-                .then(|| DynamicAllocation {
+            dynamic: (self.0.flag("spark.dynamicAllocation.enabled") && manager != Manager::Local).then(|| {
+                DynamicAllocation {
                     min,
                     initial: min.max(initial[0]).max(initial[1]),
                     ratio: self.float("spark.dynamicAllocation.executorAllocationRatio"),
-                    backlog_s: self
-                        .seconds("spark.dynamicAllocation.schedulerBacklogTimeout")
-                        .max(0.1),
+                    backlog_s: self.seconds("spark.dynamicAllocation.schedulerBacklogTimeout").max(0.1),
                     idle_s: self.seconds("spark.dynamicAllocation.executorIdleTimeout"),
-                }),
+                }
+            }),
         }
     }
 }
@@ -251,28 +193,18 @@ impl Settings {
         let (conf, cluster, layout) = (&scenario.conf, &scenario.cluster, Layout::of(scenario)?);
         let read = Reader(conf);
         let sql = read.sql();
-        let kryo = conf
-            .text("spark.serializer")
-            .is_some_and(|name| name.contains("Kryo"));
+        let kryo = conf.text("spark.serializer").is_some_and(|name| name.contains("Kryo"));
         Ok(Self {
             version: cluster.spark,
-            adaptive: (conf.flag("spark.sql.adaptive.enabled")
-                && cluster.spark >= SparkVersion(3, 0))
-            .then(|| read.adaptive(&sql)),
+            adaptive: (conf.flag("spark.sql.adaptive.enabled") && cluster.spark >= SparkVersion(3, 0))
+                .then(|| read.adaptive(&sql)),
             sql,
             write: read.write(),
             fetch: read.fetch(),
             scheduler: read.scheduler(cluster.manager, cluster.spark, &layout),
-            rdd_serializer: if kryo {
-                Serializer::Kryo
-            } else {
-                Serializer::Java
-            },
+            rdd_serializer: if kryo { Serializer::Kryo } else { Serializer::Java },
             default_parallelism: read.positive("spark.default.parallelism"),
-            total_cores: layout
-                .executors_wanted
-                .min(layout.executors_fit)
-                .saturating_mul(layout.cores),
+            total_cores: layout.executors_wanted.min(layout.executors_fit).saturating_mul(layout.cores),
             max_result_bytes: conf
                 .bytes("spark.driver.maxResultSize")
                 .filter(|&bytes| bytes > 0)

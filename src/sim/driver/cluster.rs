@@ -46,38 +46,28 @@ pub struct Cluster {
 impl Driver<'_> {
     fn most_executors(&self) -> u32 {
         let layout = &self.env.settings.layout;
-        layout
-            .executors_wanted
-            .min(layout.executors_fit)
-            .min((MOST_TASK_SLOTS / u64::from(layout.slots)) as u32)
-            .max(1)
+        layout.executors_wanted.min(layout.executors_fit).min((MOST_TASK_SLOTS / u64::from(layout.slots)) as u32).max(1)
     }
 
     pub(super) fn start_cluster(&mut self) {
         let (settings, most) = (self.env.settings, self.most_executors());
         let layout = &settings.layout;
-        self.cluster.shares_cpu =
-            self.env.tasks_on_a_node() > f64::from(self.env.scenario.cluster.node_cores);
-        self.cluster.target = settings
-            .scheduler
-            .dynamic
-            .map_or(most, |dynamic| dynamic.initial.min(most));
+        self.cluster.shares_cpu = self.env.tasks_on_a_node() > f64::from(self.env.scenario.cluster.node_cores);
+        self.cluster.target = settings.scheduler.dynamic.map_or(most, |dynamic| dynamic.initial.min(most));
         if settings.scheduler.dynamic.is_none() && most < layout.executors_wanted {
-            let (wanted, size) = (
-                layout.executors_wanted,
-                format_bytes(layout.container_bytes),
-            );
-            self.notes.push(format!("Only {most} of the {wanted} executors start: no more containers of {size} fit the nodes."));
+            let (wanted, size) = (layout.executors_wanted, format_bytes(layout.container_bytes));
+            self.notes.push(format!(
+                "Only {most} of the {wanted} executors start: no more containers of {size} fit the nodes."
+            ));
         }
         for _ in 0..self.cluster.target {
             let node = self.place_executor();
             self.add_executor(node);
         }
         // One task for each executor in turn, so that tasks spread.
-        self.cluster.free_slots.extend(
-            (0..layout.slots)
-                .flat_map(|slot| (0..self.cluster.target).map(move |executor| (executor, slot))),
-        );
+        self.cluster
+            .free_slots
+            .extend((0..layout.slots).flat_map(|slot| (0..self.cluster.target).map(move |executor| (executor, slot))));
         (0..self.executors.len()).for_each(|executor| self.watch_idle(executor));
     }
 
@@ -86,12 +76,8 @@ impl Driver<'_> {
         let (env, layout) = (self.env, &self.env.settings.layout);
         loop {
             let node = self.cluster.next_node as usize;
-            self.cluster.next_node = (self.cluster.next_node + 1)
-                % if env.is_local() {
-                    1
-                } else {
-                    env.scenario.cluster.nodes
-                };
+            self.cluster.next_node =
+                (self.cluster.next_node + 1) % if env.is_local() { 1 } else { env.scenario.cluster.nodes };
             if node == self.cluster.nodes.len() {
                 let rates = [
                     (env.scenario.cluster.node_cores.into(), 1.0),
@@ -106,11 +92,7 @@ impl Driver<'_> {
                 self.outputs.disk_bytes.push(0.0);
             }
             if self.cluster.nodes[node].executors
-                < if node == 0 {
-                    layout.executors_on_first_node
-                } else {
-                    layout.executors_per_node
-                }
+                < if node == 0 { layout.executors_on_first_node } else { layout.executors_per_node }
             {
                 self.cluster.nodes[node].executors += 1;
                 return node;
@@ -120,32 +102,17 @@ impl Driver<'_> {
 
     fn add_executor(&mut self, node: usize) -> usize {
         let id = self.executors.len();
-        self.executors
-            .push(Executor::new(id as u32, node, self.now(), self.env));
+        self.executors.push(Executor::new(id as u32, node, self.now(), self.env));
         self.cluster.alive += 1;
         self.cluster.most_alive = self.cluster.most_alive.max(self.cluster.alive);
         self.tell(id, None, trace::Event::ExecutorStarted);
         id
     }
 
-    pub(super) fn tell(
-        &mut self,
-        executor: usize,
-        task: Option<trace::TaskId>,
-        event: trace::Event,
-    ) {
+    pub(super) fn tell(&mut self, executor: usize, task: Option<trace::TaskId>, event: trace::Event) {
         if self.observer.watches(executor as u32) {
-            let (time_s, memory) = (
-                crate::engine::to_seconds(self.now()),
-                self.executors[executor].snapshot(self.env),
-            );
-            self.observer.moment(Moment {
-                time_s,
-                executor: executor as u32,
-                task,
-                event,
-                memory,
-            });
+            let (time_s, memory) = (crate::engine::to_seconds(self.now()), self.executors[executor].snapshot(self.env));
+            self.observer.moment(Moment { time_s, executor: executor as u32, task, event, memory });
         }
     }
 
@@ -153,19 +120,14 @@ impl Driver<'_> {
         while self.cluster.alive + self.cluster.starting < self.cluster.target {
             self.cluster.starting += 1;
             let node = self.place_executor() as u32;
-            self.after_seconds(
-                self.env.profile.executor_start_s,
-                Event::ExecutorUp { node },
-            );
+            self.after_seconds(self.env.profile.executor_start_s, Event::ExecutorUp { node });
         }
     }
 
     pub(super) fn register_executor(&mut self, node: usize) {
         self.cluster.starting -= 1;
         let id = self.add_executor(node);
-        self.cluster
-            .free_slots
-            .extend((0..self.env.settings.layout.slots).map(|slot| (id as u32, slot)));
+        self.cluster.free_slots.extend((0..self.env.settings.layout.slots).map(|slot| (id as u32, slot)));
         self.hand_out_tasks();
         self.watch_idle(id);
     }
@@ -176,12 +138,7 @@ impl Driver<'_> {
         self.executors[id].ended = Some(now);
         self.cluster.alive -= 1;
         self.cluster.nodes[self.executors[id].node].executors -= 1;
-        for place in self
-            .outputs
-            .caches
-            .iter_mut()
-            .flat_map(|cache| &mut cache.blocks)
-        {
+        for place in self.outputs.caches.iter_mut().flat_map(|cache| &mut cache.blocks) {
             if [BlockPlace::Memory(id as u32), BlockPlace::Disk(id as u32)].contains(place) {
                 *place = BlockPlace::Nowhere;
             }
@@ -189,14 +146,9 @@ impl Driver<'_> {
     }
 
     fn executors_needed(&self, ratio: f64) -> u32 {
-        let pending: usize = self
-            .runnable
-            .iter()
-            .map(|&stage| self.stages[stage].pending.len())
-            .sum();
+        let pending: usize = self.runnable.iter().map(|&stage| self.stages[stage].pending.len()).sum();
         let tasks = pending + self.tasks.len() - self.free_places.len();
-        ((tasks as f64 * ratio / f64::from(self.env.settings.layout.slots)).ceil() as u32)
-            .min(self.most_executors())
+        ((tasks as f64 * ratio / f64::from(self.env.settings.layout.slots)).ceil() as u32).min(self.most_executors())
     }
 
     /// Starts dynamic allocation's timer when tasks are left waiting.
@@ -212,10 +164,7 @@ impl Driver<'_> {
 
     /// Each round asks for twice as many more as the last.
     pub(super) fn allocate(&mut self) {
-        let (Some(dynamic), Some(more)) = (
-            self.env.settings.scheduler.dynamic,
-            self.cluster.ramp.take(),
-        ) else {
+        let (Some(dynamic), Some(more)) = (self.env.settings.scheduler.dynamic, self.cluster.ramp.take()) else {
             return;
         };
         let needed = self.executors_needed(dynamic.ratio).max(1);
@@ -228,21 +177,14 @@ impl Driver<'_> {
     }
 
     pub(super) fn watch_idle(&mut self, id: usize) {
-        if let Some(dynamic) = self
-            .env
-            .settings
-            .scheduler
-            .dynamic
-            .filter(|_| self.executors[id].busy == 0)
-        {
+        if let Some(dynamic) = self.env.settings.scheduler.dynamic.filter(|_| self.executors[id].busy == 0) {
             self.executors[id].idle_since = self.now();
             self.after_seconds(dynamic.idle_s, Event::Idle(id as u32));
         }
     }
 
     pub(super) fn release_if_idle(&mut self, id: usize) {
-        let (Some(dynamic), executor) = (self.env.settings.scheduler.dynamic, &self.executors[id])
-        else {
+        let (Some(dynamic), executor) = (self.env.settings.scheduler.dynamic, &self.executors[id]) else {
             return;
         };
         let idle = executor.ended.is_none()
@@ -250,17 +192,10 @@ impl Driver<'_> {
             && self.now() - executor.idle_since >= from_seconds(dynamic.idle_s);
         let holds_output = || {
             !self.env.settings.fetch.service
-                && self
-                    .shuffle_stages()
-                    .any(|stage| self.outputs.stages[stage].on_executor(id as u32) > 0)
+                && self.shuffle_stages().any(|stage| self.outputs.stages[stage].on_executor(id as u32) > 0)
         };
         let holds_blocks = executor.cached_bytes + executor.resident.off_heap_bytes > 0;
-        if idle
-            && self.runnable.is_empty()
-            && self.cluster.alive > dynamic.min
-            && !holds_blocks
-            && !holds_output()
-        {
+        if idle && self.runnable.is_empty() && self.cluster.alive > dynamic.min && !holds_blocks && !holds_output() {
             self.remove_executor(id);
             self.cluster.target = self.cluster.alive + self.cluster.starting;
         }

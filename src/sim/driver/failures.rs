@@ -19,30 +19,19 @@ impl Driver<'_> {
     /// Says where and when the fault met this task.
     fn locate(&self, failure: &mut Failure, task: &Task) {
         failure.time_s = to_seconds(self.now());
-        (failure.stage, failure.task, failure.executor) = (
-            Some(task.id.stage),
-            Some(task.id.index),
-            Some(task.executor as u32),
-        );
+        (failure.stage, failure.task, failure.executor) =
+            (Some(task.id.stage), Some(task.id.index), Some(task.executor as u32));
         failure.key = task.chain.heaviest_key().map(|key| key.0);
     }
 
     fn remember(&mut self, failure: &Failure) {
-        if self.failure.is_none()
-            && self
-                .retried
-                .iter()
-                .all(|earlier| earlier.kind != failure.kind)
-        {
+        if self.failure.is_none() && self.retried.iter().all(|earlier| earlier.kind != failure.kind) {
             self.retried.push(failure.clone());
         }
     }
 
     pub(super) fn fail(&mut self, handle: Handle, mut fault: Fault) {
-        let task = self.tasks[handle.place as usize]
-            .1
-            .as_ref()
-            .expect("the task is running");
+        let task = self.tasks[handle.place as usize].1.as_ref().expect("the task is running");
         if fault.reach == Reach::Executor {
             return self.lose_executor(task.executor, fault, Some(handle));
         }
@@ -50,14 +39,8 @@ impl Driver<'_> {
             self.locate(&mut fault.failure, task);
         }
         let lost_output = matches!(fault.reach, Reach::Stage { .. });
-        let (task, _) = self.retire(
-            handle,
-            TaskEnd::Failed(if lost_output {
-                FailureKind::FetchFailed
-            } else {
-                fault.failure.kind
-            }),
-        );
+        let (task, _) = self
+            .retire(handle, TaskEnd::Failed(if lost_output { FailureKind::FetchFailed } else { fault.failure.kind }));
         self.stages[task.id.stage as usize].failed_tasks += 1;
         match fault.reach {
             Reach::Stage { shuffle, source } => self.fail_stage(&task, shuffle, source, &fault),
@@ -75,11 +58,7 @@ impl Driver<'_> {
         if !self.is_current(task) {
             return;
         }
-        let (stage, index, attempt) = (
-            task.id.stage as usize,
-            task.id.index,
-            task.stage_attempt - 1,
-        );
+        let (stage, index, attempt) = (task.id.stage as usize, task.id.index, task.stage_attempt - 1);
         let state = &mut self.stages[stage].tasks[index as usize];
         state.failures += 1;
         let failures = state.failures;
@@ -116,9 +95,7 @@ impl Driver<'_> {
             return self.abort(fault);
         }
         // A peer that could not be fetched from loses all its output, even if it is alive.
-        if let Some(source) =
-            source.filter(|&source| self.outputs.stages[shuffle].on_executor(source) > 0)
-        {
+        if let Some(source) = source.filter(|&source| self.outputs.stages[shuffle].on_executor(source) > 0) {
             self.outputs.last_loss = Some(Box::new(fault.clone()));
             self.unregister_outputs(source);
         }
@@ -129,9 +106,7 @@ impl Driver<'_> {
         for stage in self.shuffle_stages().collect::<Vec<_>>() {
             let lost = self.outputs.stages[stage].unregister(executor);
             if !lost.is_empty() && self.stages[stage].state == StageState::Running {
-                self.stages[stage]
-                    .pending
-                    .extend(lost.into_iter().map(|task| (task, None)));
+                self.stages[stage].pending.extend(lost.into_iter().map(|task| (task, None)));
                 self.make_runnable(stage);
             }
         }
@@ -140,33 +115,22 @@ impl Driver<'_> {
     /// `culprit` is the task that ran into the limit; otherwise the one that holds most is blamed.
     fn lose_executor(&mut self, id: usize, mut fault: Fault, culprit: Option<Handle>) {
         let (executor, kind) = (&self.executors[id], fault.failure.kind);
-        let mut slots: Vec<(u64, Handle)> = (executor
-            .running
-            .iter()
-            .zip(&executor.slots)
-            .zip(&executor.resident.python_workers))
-        .filter_map(|((place, memory), python_bytes)| {
-            Some((
-                memory.held_bytes + memory.fetch_buffer_bytes + python_bytes,
-                self.handle_of((*place)?),
-            ))
-        })
-        .collect();
+        let mut slots: Vec<(u64, Handle)> =
+            (executor.running.iter().zip(&executor.slots).zip(&executor.resident.python_workers))
+                .filter_map(|((place, memory), python_bytes)| {
+                    Some((memory.held_bytes + memory.fetch_buffer_bytes + python_bytes, self.handle_of((*place)?)))
+                })
+                .collect();
         slots.sort_by_key(|&(bytes, handle)| std::cmp::Reverse((bytes, Some(handle) == culprit)));
         (fault.failure.time_s, fault.failure.executor) = (to_seconds(self.now()), Some(id as u32));
-        if let Some(task) = slots
-            .first()
-            .and_then(|slot| self.tasks[slot.1.place as usize].1.as_ref())
-        {
+        if let Some(task) = slots.first().and_then(|slot| self.tasks[slot.1.place as usize].1.as_ref()) {
             self.locate(&mut fault.failure, task);
         }
         self.tell(id, None, trace::Event::ExecutorLost { failure: kind });
         self.remove_executor(id);
         self.cluster.lost += 1;
-        let tasks: Vec<Task> = slots
-            .into_iter()
-            .map(|(_, handle)| self.retire(handle, TaskEnd::Failed(kind)).0)
-            .collect();
+        let tasks: Vec<Task> =
+            slots.into_iter().map(|(_, handle)| self.retire(handle, TaskEnd::Failed(kind)).0).collect();
         for task in &tasks {
             self.stages[task.id.stage as usize].failed_tasks += 1;
             self.retry_task(task, &fault);
@@ -178,16 +142,12 @@ impl Driver<'_> {
             self.unregister_outputs(id as u32);
         }
         // YARN does not hold its own memory kills against the application.
-        self.cluster.failed +=
-            u32::from(kind != FailureKind::ContainerKilled || self.env.is_strict());
+        self.cluster.failed += u32::from(kind != FailureKind::ContainerKilled || self.env.is_strict());
         let most = self.env.settings.scheduler.executor_failures;
         if self.cluster.failed >= most || self.env.is_local() {
             let mut fault = fault.clone();
             if !self.env.is_local() {
-                fault.failure.message.insert(
-                    0,
-                    format!("Max number of executor failures ({most}) reached"),
-                );
+                fault.failure.message.insert(0, format!("Max number of executor failures ({most}) reached"));
             }
             self.abort(fault);
         }
@@ -198,32 +158,22 @@ impl Driver<'_> {
     /// Fails, after this long, the tasks that still need blocks from an executor.
     fn fail_fetches_from(&mut self, id: usize, delay_s: f64, cause: &Fault, words: &str) {
         let (node, host_local) = (self.executors[id].node, self.env.settings.fetch.host_local);
-        for handle in self.handles(|task| {
-            task.executor != id && task.doomed.is_none() && !task.meter.fetching_from.is_empty()
-        }) {
-            let task = self.tasks[handle.place as usize]
-                .1
-                .as_mut()
-                .expect("the task is running");
+        for handle in
+            self.handles(|task| task.executor != id && task.doomed.is_none() && !task.meter.fetching_from.is_empty())
+        {
+            let task = self.tasks[handle.place as usize].1.as_mut().expect("the task is running");
             let needed = task
                 .meter
                 .fetching_from
                 .iter()
                 .find(|&&shuffle| self.outputs.stages[shuffle].on_executor(id as u32) > 0);
             let read_share = (task.chain.last_progress + task.meter.progress) / 2.0;
-            let unread =
-                Draws::new(self.env.seed, &[4, task.number, id as u64]).uniform() > read_share;
-            if let Some(&shuffle) = needed
-                .filter(|_| unread && !(host_local && self.executors[task.executor].node == node))
+            let unread = Draws::new(self.env.seed, &[4, task.number, id as u64]).uniform() > read_share;
+            if let Some(&shuffle) =
+                needed.filter(|_| unread && !(host_local && self.executors[task.executor].node == node))
             {
-                let message =
-                    format!("org.apache.spark.shuffle.FetchFailedException: {words} executor {id}");
-                task.doomed = Some(Fault::after_loss(
-                    Some(cause),
-                    shuffle,
-                    Some(id as u32),
-                    message,
-                ));
+                let message = format!("org.apache.spark.shuffle.FetchFailedException: {words} executor {id}");
+                task.doomed = Some(Fault::after_loss(Some(cause), shuffle, Some(id as u32), message));
                 self.after_seconds(delay_s, Event::FailFetch(handle));
             }
         }
@@ -240,27 +190,17 @@ impl Driver<'_> {
         let (now, settings, pause_s) = (self.now(), self.env.settings, pause_ns / 1e9);
         self.executors[id].paused_until = now.saturating_add(pause_ns as Time);
         for &place in self.executors[id].running.iter().flatten() {
-            self.tasks[place as usize]
-                .1
-                .as_mut()
-                .expect("the task is running")
-                .meter
-                .metrics
-                .gc_ns += new_ns;
+            self.tasks[place as usize].1.as_mut().expect("the task is running").meter.metrics.gc_ns += new_ns;
         }
         // The last heartbeat went some time before, and the driver looks only now and then.
-        let (scheduler, mut draws) = (
-            &settings.scheduler,
-            Draws::new(self.env.seed, &[5, id as u64, now]),
-        );
+        let (scheduler, mut draws) = (&settings.scheduler, Draws::new(self.env.seed, &[5, id as u64, now]));
         let noticed_s = scheduler.heartbeat_timeout_s - draws.uniform() * scheduler.heartbeat_s
             + draws.uniform() * scheduler.heartbeat_check_s;
         if pause_s > noticed_s && !self.env.is_local() {
             self.after_seconds(noticed_s, Event::HeartbeatTimeout(id as u32));
         }
         let fetch = &settings.fetch;
-        let patience_s =
-            (fetch.retries + 1.0) * fetch.timeout_s + fetch.retries * fetch.retry_wait_s;
+        let patience_s = (fetch.retries + 1.0) * fetch.timeout_s + fetch.retries * fetch.retry_wait_s;
         if pause_s > patience_s && !fetch.service {
             let cause = format!(
                 "Executor {id} stood still for a full collection of {}, longer than its peers wait and retry.",
@@ -276,10 +216,7 @@ impl Driver<'_> {
             self.fail_fetches_from(
                 id,
                 patience_s,
-                &fault.ledger(
-                    executor.heap.jvm.heap_bytes,
-                    executor.heap_holders(self.env),
-                ),
+                &fault.ledger(executor.heap.jvm.heap_bytes, executor.heap_holders(self.env)),
                 "Timed out waiting for",
             );
         }
@@ -289,27 +226,14 @@ impl Driver<'_> {
         let executor = &self.executors[id];
         if executor.ended.is_none() {
             let timeout_s = self.env.settings.scheduler.heartbeat_timeout_s;
-            let message = executor_lost(
-                id as u32,
-                &format!(
-                    "Executor heartbeat timed out after {:.0} ms",
-                    timeout_s * 1e3
-                ),
-            );
+            let message =
+                executor_lost(id as u32, &format!("Executor heartbeat timed out after {:.0} ms", timeout_s * 1e3));
             let cause = format!(
                 "A full collection of the crowded heap took longer than spark.network.timeout, {}.",
                 format_seconds(timeout_s)
             );
-            let fault = Fault::new(
-                FailureKind::HeartbeatTimeout,
-                Reach::Executor,
-                message,
-                cause,
-            )
-            .ledger(
-                executor.heap.jvm.heap_bytes,
-                executor.heap_holders(self.env),
-            );
+            let fault = Fault::new(FailureKind::HeartbeatTimeout, Reach::Executor, message, cause)
+                .ledger(executor.heap.jvm.heap_bytes, executor.heap_holders(self.env));
             self.lose_executor(id, *fault, None);
         }
     }
@@ -318,12 +242,7 @@ impl Driver<'_> {
     pub(super) fn check_container(&mut self, id: usize) -> bool {
         let (now, executor) = (self.queue.now(), &mut self.executors[id]);
         let used_bytes = executor.resident.measure(&executor.heap, self.env.profile);
-        if self
-            .env
-            .container_limit_bytes()
-            .is_none_or(|limit_bytes| used_bytes <= limit_bytes)
-            || executor.poll_due
-        {
+        if self.env.container_limit_bytes().is_none_or(|limit_bytes| used_bytes <= limit_bytes) || executor.poll_due {
             return false;
         }
         if self.env.is_strict() {
@@ -333,12 +252,8 @@ impl Driver<'_> {
         // Polls that find the container within its limit change nothing, so only this one is run.
         executor.poll_due = true;
         let interval = from_seconds(self.env.scenario.cluster.poll_interval_s).max(1);
-        let phase = (Draws::new(self.env.seed, &[6, executor.node as u64]).uniform()
-            * interval as f64) as Time;
-        self.queue.after(
-            interval - now.saturating_add(phase) % interval,
-            Event::Poll(id as u32),
-        );
+        let phase = (Draws::new(self.env.seed, &[6, executor.node as u64]).uniform() * interval as f64) as Time;
+        self.queue.after(interval - now.saturating_add(phase) % interval, Event::Poll(id as u32));
         false
     }
 
@@ -347,10 +262,7 @@ impl Driver<'_> {
         executor.poll_due = false;
         let used_bytes = executor.resident.measure(&executor.heap, self.env.profile);
         if executor.ended.is_none()
-            && self
-                .env
-                .container_limit_bytes()
-                .is_some_and(|limit_bytes| used_bytes > limit_bytes)
+            && self.env.container_limit_bytes().is_some_and(|limit_bytes| used_bytes > limit_bytes)
         {
             let fault = Fault::container_killed(executor, self.env);
             self.lose_executor(id, *fault, None);

@@ -107,11 +107,7 @@ impl<'p> Driver<'p> {
             jobs: vec![JobState::Waiting; plan.jobs.len()],
             jobs_left: plan.jobs.len(),
             outputs: Outputs {
-                stages: plan
-                    .stages
-                    .iter()
-                    .map(|stage| StageOutput::new(stage.task_count()))
-                    .collect(),
+                stages: plan.stages.iter().map(|stage| StageOutput::new(stage.task_count())).collect(),
                 caches: plan.cache_partitions.iter().map(cached).collect(),
                 ..Outputs::default()
             },
@@ -142,10 +138,7 @@ impl<'p> Driver<'p> {
         self.start_ready_jobs();
         let mut events = 0;
         while self.jobs_left > 0 && self.failure.is_none() {
-            let event = self
-                .queue
-                .pop()
-                .expect("an unfinished job always has an event coming");
+            let event = self.queue.pop().expect("an unfinished job always has an event coming");
             events += 1;
             if events % PATIENCE_EVENTS == 0 || self.now() == Time::MAX {
                 self.check_limits(events).map_err(SimError::TooLarge)?;
@@ -159,9 +152,7 @@ impl<'p> Driver<'p> {
     /// Counts what the running tasks still need too, so that a run far past a limit ends early.
     fn check_limits(&self, events: u64) -> Result<(), String> {
         if self.now() == Time::MAX {
-            return Err(
-                "the job would run for more than 500 years, which is the simulator's limit".into(),
-            );
+            return Err("the job would run for more than 500 years, which is the simulator's limit".into());
         }
         let mut foreseen = events as f64;
         for task in self.tasks.iter().filter_map(|entry| entry.1.as_ref()) {
@@ -170,10 +161,7 @@ impl<'p> Driver<'p> {
             foreseen += whole - done;
         }
         if foreseen > self.env.most_events as f64 {
-            return Err(too_many_events(
-                self.env.most_events,
-                "its tasks spill or retry too often",
-            ));
+            return Err(too_many_events(self.env.most_events, "its tasks spill or retry too often"));
         }
         Ok(())
     }
@@ -185,11 +173,7 @@ impl<'p> Driver<'p> {
             Event::StartStage(stage) => self.start_stage(stage as usize),
             Event::Resubmit(stage) => self.resubmit(stage as usize),
             Event::Resume(handle) => self.resume(handle),
-            Event::Shared {
-                node,
-                resource,
-                stamp,
-            } => self.finish_shared(node as usize, resource, stamp),
+            Event::Shared { node, resource, stamp } => self.finish_shared(node as usize, resource, stamp),
             Event::SlotFree { executor, slot } => self.free_slot(executor, slot),
             Event::ExecutorUp { node } => self.register_executor(node as usize),
             Event::Poll(executor) => self.poll(executor as usize),
@@ -207,30 +191,17 @@ impl<'p> Driver<'p> {
     }
 
     fn handle_of(&self, place: u32) -> Handle {
-        Handle {
-            place,
-            stamp: self.tasks[place as usize].0,
-        }
+        Handle { place, stamp: self.tasks[place as usize].0 }
     }
 
     fn handles(&self, which: impl Fn(&Task) -> bool) -> Vec<Handle> {
-        let places = (0..)
-            .zip(&self.tasks)
-            .filter(|(_, entry)| entry.1.as_ref().is_some_and(&which));
-        places
-            .map(|(place, entry)| Handle {
-                place,
-                stamp: entry.0,
-            })
-            .collect()
+        let places = (0..).zip(&self.tasks).filter(|(_, entry)| entry.1.as_ref().is_some_and(&which));
+        places.map(|(place, entry)| Handle { place, stamp: entry.0 }).collect()
     }
 
     /// Ends the application, unless something already has.
     fn abort(&mut self, fault: Fault) {
         let time_s = crate::engine::to_seconds(self.now());
-        self.failure.get_or_insert(Failure {
-            time_s,
-            ..fault.failure
-        });
+        self.failure.get_or_insert(Failure { time_s, ..fault.failure });
     }
 }

@@ -31,22 +31,13 @@ impl DriverMemory {
     pub fn new(env: &Env) -> Self {
         let cluster = &env.scenario.cluster;
         Self {
-            heap: Heap::new(
-                env.settings.layout.driver,
-                env.profile.idle_driver_bytes,
-                1,
-                cluster.java,
-                env.profile,
-            ),
+            heap: Heap::new(env.settings.layout.driver, env.profile.idle_driver_bytes, 1, cluster.java, env.profile),
             holdings: Vec::new(),
         }
     }
 
     fn held(&self, what: &str) -> f64 {
-        self.holdings
-            .iter()
-            .find(|holding| holding.0 == what)
-            .map_or(0.0, |holding| holding.1 as f64)
+        self.holdings.iter().find(|holding| holding.0 == what).map_or(0.0, |holding| holding.1 as f64)
     }
 }
 
@@ -59,11 +50,7 @@ impl Driver<'_> {
 
     /// Sets what the driver holds under this name, and ends the job if its heap runs over.
     fn hold(&mut self, stage: usize, what: &'static str, bytes: f64) {
-        let (before, bytes, env) = (
-            self.memory.held(what) as u64,
-            bytes.min(1e15) as u64,
-            self.env,
-        );
+        let (before, bytes, env) = (self.memory.held(what) as u64, bytes.min(1e15) as u64, self.env);
         self.memory.holdings.retain(|holding| holding.0 != what);
         self.memory.holdings.push((what, bytes));
         let heap = if env.is_local() {
@@ -79,18 +66,8 @@ impl Driver<'_> {
         let holders = if env.is_local() {
             self.executors[0].heap_holders(env)
         } else {
-            let own = self
-                .memory
-                .holdings
-                .iter()
-                .map(|&(what, bytes)| holder("driver", what, bytes, false));
-            own.chain([holder(
-                "Spark itself",
-                "",
-                env.profile.idle_driver_bytes as u64,
-                false,
-            )])
-            .collect()
+            let own = self.memory.holdings.iter().map(|&(what, bytes)| holder("driver", what, bytes, false));
+            own.chain([holder("Spark itself", "", env.profile.idle_driver_bytes as u64, false)]).collect()
         };
         let message = match self.plan.stages[stage].output {
             Output::Broadcast(_) => {
@@ -99,14 +76,11 @@ impl Driver<'_> {
             _ => HEAP_SPACE,
         };
         let heap_bytes = heap.jvm.heap_bytes;
-        let cause = format!(
-            "The driver's heap of {} was full when room was needed for {what}.",
-            format_bytes(heap_bytes)
-        );
+        let cause =
+            format!("The driver's heap of {} was full when room was needed for {what}.", format_bytes(heap_bytes));
         self.fail_driver(
             stage,
-            Fault::new(FailureKind::DriverOom, Reach::Task, message.into(), cause)
-                .ledger(heap_bytes, holders),
+            Fault::new(FailureKind::DriverOom, Reach::Task, message.into(), cause).ledger(heap_bytes, holders),
         );
     }
 
@@ -122,8 +96,7 @@ impl Driver<'_> {
         run.result_bytes += bytes + EMPTY_RESULT_BYTES;
         let (total_bytes, tasks) = (run.result_bytes as u64, run.samples.len());
         if let Some(limit_bytes) = self.env.settings.max_result_bytes {
-            self.peaks
-                .reach(Limit::ResultSize, total_bytes, limit_bytes, None);
+            self.peaks.reach(Limit::ResultSize, total_bytes, limit_bytes, None);
             if total_bytes > limit_bytes {
                 let (total, limit) = (format_bytes(total_bytes), format_bytes(limit_bytes));
                 let message = format!(
@@ -136,17 +109,13 @@ impl Driver<'_> {
                 let holders = vec![holder("driver", RESULTS, total_bytes, false)];
                 return self.fail_driver(
                     stage,
-                    Fault::new(FailureKind::ResultTooLarge, Reach::Task, message, cause)
-                        .ledger(limit_bytes, holders),
+                    Fault::new(FailureKind::ResultTooLarge, Reach::Task, message, cause).ledger(limit_bytes, holders),
                 );
             }
         }
         if bytes > 0.0 {
             // The fetched block and the `DirectTaskResult` are held while the value is read.
-            let kept_bytes = self
-                .memory
-                .heap
-                .result_footprint(bytes, self.env.settings.version);
+            let kept_bytes = self.memory.heap.result_footprint(bytes, self.env.settings.version);
             self.hold_more(stage, RESULTS, kept_bytes);
             self.hold(stage, ARRIVING, bytes + kept_bytes);
             self.hold(stage, ARRIVING, 0.0);
@@ -167,15 +136,10 @@ impl Driver<'_> {
             &Output::Unpersist(caches) => self.unpersist(caches),
             Output::Collect { rows, rdd } => {
                 // SQL decodes every row, and then converts each to a `Row`.
-                let internal_bytes = if *rdd {
-                    0.0
-                } else {
-                    rows.bytes(rows.unsafe_row().plus(ROW_OBJECT_BYTES))
-                };
+                let internal_bytes = if *rdd { 0.0 } else { rows.bytes(rows.unsafe_row().plus(ROW_OBJECT_BYTES)) };
                 self.hold(stage, "collected rows", internal_bytes);
                 self.hold(stage, RESULTS, 0.0);
-                let bytes =
-                    internal_bytes + rows.bytes(rows.objects().plus(if *rdd { 4.0 } else { 24.0 }));
+                let bytes = internal_bytes + rows.bytes(rows.objects().plus(if *rdd { 4.0 } else { 24.0 }));
                 self.hold(stage, "collected rows", bytes);
                 self.hold(stage, "collected rows", 0.0);
                 self.stages[stage].driver_s = (rows.count * 2.0 * profile.object_row_ns
@@ -189,11 +153,7 @@ impl Driver<'_> {
     fn build_broadcast(&mut self, stage: usize, rows: &Rows) {
         let (size, profile) = (RelationSize::of(rows, self.env), self.env.profile);
         let (most_rows, most_bytes) = (
-            if size.long_key {
-                MOST_LONG_KEY_ROWS
-            } else {
-                MOST_OTHER_KEY_ROWS
-            },
+            if size.long_key { MOST_LONG_KEY_ROWS } else { MOST_OTHER_KEY_ROWS },
             self.env.settings.sql.max_broadcast_bytes,
         );
         let refuse = |message: String| {
@@ -213,32 +173,20 @@ impl Driver<'_> {
         if rows.count >= most_rows {
             return self.fail_driver(
                 stage,
-                refuse(format!(
-                    "Cannot broadcast the table over {most_rows:.0} rows: {:.0} rows.",
-                    rows.count
-                )),
+                refuse(format!("Cannot broadcast the table over {most_rows:.0} rows: {:.0} rows.", rows.count)),
             );
         }
         self.hold(stage, "the relation being built", size.building_bytes);
         self.hold(stage, RESULTS, 0.0);
         if size.built_bytes >= most_bytes as f64 {
-            let (most, built) = (
-                format_bytes(most_bytes),
-                format_bytes(size.built_bytes as u64),
-            );
+            let (most, built) = (format_bytes(most_bytes), format_bytes(size.built_bytes as u64));
             return self.fail_driver(
                 stage,
-                refuse(format!(
-                    "Cannot broadcast the table that is larger than {most}: {built}."
-                )),
+                refuse(format!("Cannot broadcast the table that is larger than {most}: {built}.")),
             );
         }
         self.hold(stage, "the relation being built", 0.0);
-        self.hold_more(
-            stage,
-            "broadcast relations and their pieces",
-            size.built_bytes + size.pieces_bytes,
-        );
+        self.hold_more(stage, "broadcast relations and their pieces", size.built_bytes + size.pieces_bytes);
         let work_ns = rows.count * (profile.hash_row_ns + profile.cache_miss_ns)
             + size.built_bytes * (profile.read_byte_ns + profile.write_byte_ns);
         self.stages[stage].driver_s = work_ns / 1e9;

@@ -22,17 +22,9 @@ impl<'p> Driver<'p> {
         let (env, now, plan) = (self.env, self.now(), &self.plan.stages[stage]);
         let run = &mut self.stages[stage];
         let state = &mut run.tasks[index as usize];
-        let id = TaskId {
-            stage: stage as u32,
-            index,
-            attempt: state.attempts,
-        };
+        let id = TaskId { stage: stage as u32, index, attempt: state.attempts };
         (state.attempts, state.copies) = (state.attempts + 1, state.copies + 1);
-        let luck = Draws::new(
-            env.seed,
-            &[0, stage as u64, index.into(), id.attempt.into()],
-        )
-        .normal();
+        let luck = Draws::new(env.seed, &[0, stage as u64, index.into(), id.attempt.into()]).normal();
         let (part, part_index) = plan.part_of(index as usize);
         let (loading, deserializing) = self.executors[executor].load_classes(stage, part, now, env);
         let task = Task {
@@ -45,10 +37,7 @@ impl<'p> Driver<'p> {
             deserializing,
 
             chain: Chain::new(part, part_index),
-            meter: Meter {
-                pace: (env.profile.task_jitter * luck).exp() * plan.time_factor,
-                ..Meter::default()
-            },
+            meter: Meter { pace: (env.profile.task_jitter * luck).exp() * plan.time_factor, ..Meter::default() },
             fetching: false,
             awaits_network: false,
             garbage_bytes: 0.0,
@@ -65,9 +54,8 @@ impl<'p> Driver<'p> {
         executor.busy += 1;
         self.cluster.nodes[executor.node].tasks += 1;
         // Tasks that wait for the same classes still reach their first request one by one.
-        let fixed = from_seconds(plan.task_time_s).saturating_add(
-            loading.saturating_add((loading as f64 * env.profile.task_jitter * luck.abs()) as Time),
-        );
+        let fixed = from_seconds(plan.task_time_s)
+            .saturating_add(loading.saturating_add((loading as f64 * env.profile.task_jitter * luck.abs()) as Time));
         self.queue.after(fixed, Event::Resume(handle));
         self.watch_straggler(handle);
     }
@@ -75,11 +63,7 @@ impl<'p> Driver<'p> {
     /// Pays what the task owes, then steps it, until it must wait or has ended.
     pub(super) fn resume(&mut self, handle: Handle) {
         let now = self.now();
-        let Some(id) = self
-            .task(handle)
-            .filter(|task| task.doomed.is_none())
-            .map(|task| task.executor)
-        else {
+        let Some(id) = self.task(handle).filter(|task| task.doomed.is_none()).map(|task| task.executor) else {
             return;
         };
         for _ in 0..MOST_STEPS_AT_ONCE {
@@ -87,37 +71,20 @@ impl<'p> Driver<'p> {
                 return;
             }
             if self.executors[id].paused_until > now {
-                return self
-                    .queue
-                    .after(self.executors[id].paused_until - now, Event::Resume(handle));
+                return self.queue.after(self.executors[id].paused_until - now, Event::Resume(handle));
             }
             if self.pay(handle, id) {
                 return;
             }
-            let task = self.tasks[handle.place as usize]
-                .1
-                .as_mut()
-                .expect("the task is running");
+            let task = self.tasks[handle.place as usize].1.as_mut().expect("the task is running");
             let executor = &mut self.executors[id];
             executor.settle_spills(task.slot);
             executor.slots[task.slot].blocked = false;
-            let observer: Option<&mut dyn trace::Observer> = if self.observer.watches(id as u32) {
-                Some(&mut *self.observer)
-            } else {
-                None
-            };
+            let observer: Option<&mut dyn trace::Observer> =
+                if self.observer.watches(id as u32) { Some(&mut *self.observer) } else { None };
             let (meter, outputs, peaks) = (&mut task.meter, &mut self.outputs, &mut self.peaks);
-            let mut context = Context {
-                env: self.env,
-                executor,
-                slot: task.slot,
-                meter,
-                outputs,
-                peaks,
-                observer,
-                now,
-                owner: 0,
-            };
+            let mut context =
+                Context { env: self.env, executor, slot: task.slot, meter, outputs, peaks, observer, now, owner: 0 };
             let next = task.chain.step(task.fetching, &mut context);
             task.awaits_network = matches!(next, Next::Network);
             match next {
@@ -135,25 +102,14 @@ impl<'p> Driver<'p> {
     /// Collects the garbage of the work just done. Gives whether the task is gone or must wait.
     fn collect_garbage(&mut self, handle: Handle, id: usize) -> bool {
         let (now, profile) = (self.now(), self.env.profile);
-        let task = self.tasks[handle.place as usize]
-            .1
-            .as_mut()
-            .expect("the task is running");
-        let (garbage_bytes, executor) = (
-            std::mem::take(&mut task.garbage_bytes),
-            &mut self.executors[id],
-        );
+        let task = self.tasks[handle.place as usize].1.as_mut().expect("the task is running");
+        let (garbage_bytes, executor) = (std::mem::take(&mut task.garbage_bytes), &mut self.executors[id]);
         if garbage_bytes == 0.0 {
             return false;
         }
         let pauses = executor.heap.collect(garbage_bytes, profile);
-        let [total_ns, full_ns] =
-            [pauses.total_ns, pauses.full_ns].map(|ns| ns / profile.cpu_speed);
-        let stopped_ns = if full_ns >= LONG_PAUSE_NS {
-            full_ns
-        } else {
-            0.0
-        };
+        let [total_ns, full_ns] = [pauses.total_ns, pauses.full_ns].map(|ns| ns / profile.cpu_speed);
+        let stopped_ns = if full_ns >= LONG_PAUSE_NS { full_ns } else { 0.0 };
         // A pause stops every task, so each stands still for the others' garbage as for its own.
         let spread_ns = (total_ns - stopped_ns) * f64::from(executor.busy);
         task.meter.owed_gc_ns += spread_ns;
@@ -161,13 +117,7 @@ impl<'p> Driver<'p> {
         let (task_id, overdue_ns) = (task.id, executor.paused_until.saturating_sub(now) as f64);
         self.longest_pause_ns = self.longest_pause_ns.max(full_ns);
         if full_ns > 0.0 {
-            self.tell(
-                id,
-                Some(task_id),
-                trace::Event::FullGc {
-                    pause_s: full_ns / 1e9,
-                },
-            );
+            self.tell(id, Some(task_id), trace::Event::FullGc { pause_s: full_ns / 1e9 });
         }
         if stopped_ns > overdue_ns {
             self.pause(id, stopped_ns, stopped_ns - overdue_ns);
@@ -178,10 +128,7 @@ impl<'p> Driver<'p> {
     /// Starts the next thing that takes time, and gives whether there was any.
     fn pay(&mut self, handle: Handle, id: usize) -> bool {
         let executor = &self.executors[id];
-        let task = self.tasks[handle.place as usize]
-            .1
-            .as_mut()
-            .expect("the task is running");
+        let task = self.tasks[handle.place as usize].1.as_mut().expect("the task is running");
         let (node, meter) = (executor.node, &mut task.meter);
         if meter.fetch_bytes > 0.0 && !task.fetching {
             task.fetching = true;
@@ -194,8 +141,7 @@ impl<'p> Driver<'p> {
             // The JIT, the collector and a core's other thread all want what the tasks leave idle.
             let (profile, load) = (
                 self.env.profile,
-                f64::from(self.cluster.nodes[node].tasks)
-                    / f64::from(self.env.scenario.cluster.node_cores),
+                f64::from(self.cluster.nodes[node].tasks) / f64::from(self.env.scenario.cluster.node_cores),
             );
             let spark_ns = std::mem::take(&mut meter.owed.cpu_ns)
                 * (1.0 - profile.idle_core_share * (2.0 - 2.0 * load).clamp(0.0, 1.0))
@@ -211,8 +157,7 @@ impl<'p> Driver<'p> {
             let bytes = std::mem::take(&mut meter.owed.disk_bytes);
             self.share(node, Resource::Disk, handle, bytes);
         } else if meter.wait_ns > 0.0 || (meter.writes_out && meter.owed_gc_ns > 0.0) {
-            let wait_ns =
-                std::mem::take(&mut meter.wait_ns) + std::mem::take(&mut meter.owed_gc_ns);
+            let wait_ns = std::mem::take(&mut meter.wait_ns) + std::mem::take(&mut meter.owed_gc_ns);
             self.queue.after(wait_ns as Time, Event::Resume(handle));
         } else {
             meter.writes_out = false;
@@ -230,26 +175,13 @@ impl<'p> Driver<'p> {
     fn schedule_shared(&mut self, node: usize, resource: Resource) {
         let shared = &self.cluster.nodes[node].resources[resource as usize];
         if let Some(delay) = shared.next_delay() {
-            self.queue.after(
-                delay,
-                Event::Shared {
-                    node: node as u32,
-                    resource,
-                    stamp: shared.stamp,
-                },
-            );
+            self.queue.after(delay, Event::Shared { node: node as u32, resource, stamp: shared.stamp });
         }
     }
 
     pub(super) fn finish_shared(&mut self, node: usize, resource: Resource, stamp: u32) {
-        let (now, shared) = (
-            self.queue.now(),
-            &mut self.cluster.nodes[node].resources[resource as usize],
-        );
-        let Some(handle) = (shared.stamp == stamp)
-            .then(|| shared.finish_next(now))
-            .flatten()
-        else {
+        let (now, shared) = (self.queue.now(), &mut self.cluster.nodes[node].resources[resource as usize]);
+        let Some(handle) = (shared.stamp == stamp).then(|| shared.finish_next(now)).flatten() else {
             return;
         };
         self.schedule_shared(node, resource);
@@ -269,9 +201,9 @@ impl<'p> Driver<'p> {
         }
         for slot in 0..self.executors[id].slots.len() {
             let executor = &mut self.executors[id];
-            if let Some(place) = executor.running[slot].filter(|&place| {
-                executor.slots[slot].blocked && Some(place) != except.map(|handle| handle.place)
-            }) {
+            if let Some(place) = executor.running[slot]
+                .filter(|&place| executor.slots[slot].blocked && Some(place) != except.map(|handle| handle.place))
+            {
                 executor.slots[slot].blocked = false;
                 self.queue.after(0, Event::Resume(self.handle_of(place)));
             }
@@ -284,11 +216,7 @@ impl<'p> Driver<'p> {
         let task = entry.1.take().expect("the task is running");
         entry.0 = entry.0.wrapping_add(1);
         self.free_places.push(handle.place);
-        let (now, id, node) = (
-            self.now(),
-            task.executor,
-            self.executors[task.executor].node,
-        );
+        let (now, id, node) = (self.now(), task.executor, self.executors[task.executor].node);
         for resource in [Resource::Cpu, Resource::Disk, Resource::Network] {
             if (end != TaskEnd::Success || task.fetching)
                 && self.cluster.nodes[node].resources[resource as usize].leave(now, handle)
@@ -336,10 +264,7 @@ impl<'p> Driver<'p> {
             self.wake_blocked(id, None);
             self.after_work(
                 self.env.profile.task_launch_s,
-                Event::SlotFree {
-                    executor: id as u32,
-                    slot: task.slot as u32,
-                },
+                Event::SlotFree { executor: id as u32, slot: task.slot as u32 },
             );
             self.watch_idle(id);
         }

@@ -57,17 +57,13 @@ pub struct StageRun {
 
 impl Driver<'_> {
     pub(super) fn shuffle_stages(&self) -> impl Iterator<Item = usize> + use<'_> {
-        (0..self.stages.len())
-            .filter(|&stage| matches!(self.plan.stages[stage].output, Output::Shuffle(_)))
+        (0..self.stages.len()).filter(|&stage| matches!(self.plan.stages[stage].output, Output::Shuffle(_)))
     }
 
     pub(super) fn start_ready_jobs(&mut self) {
         for (index, job) in self.plan.jobs.iter().enumerate() {
             if self.jobs[index] == JobState::Waiting
-                && job
-                    .after
-                    .iter()
-                    .all(|&earlier| self.jobs[earlier] == JobState::Done)
+                && job.after.iter().all(|&earlier| self.jobs[earlier] == JobState::Done)
             {
                 self.jobs[index] = JobState::Starting;
                 self.after_seconds(job.wait_s, Event::StartJob(index as u32));
@@ -119,13 +115,9 @@ impl Driver<'_> {
         }
         for stage in ready.into_iter().rev() {
             let (profile, parents) = (self.env.profile, &plan.stages[stage].parents);
-            let replans = self.env.settings.adaptive.is_some()
-                && plan.stages[stage].parts[0].is_sql
-                && !parents.is_empty();
-            let results_s: f64 = parents
-                .iter()
-                .map(|&parent| std::mem::take(&mut self.stages[parent].driver_s))
-                .sum();
+            let replans =
+                self.env.settings.adaptive.is_some() && plan.stages[stage].parts[0].is_sql && !parents.is_empty();
+            let results_s: f64 = parents.iter().map(|&parent| std::mem::take(&mut self.stages[parent].driver_s)).sum();
             self.stages[stage].state = StageState::Starting;
             self.after_work(
                 profile.stage_start_s + results_s + if replans { profile.replan_s } else { 0.0 },
@@ -146,12 +138,8 @@ impl Driver<'_> {
             run.tasks = vec![TaskState::default(); self.plan.stages[stage].task_count()];
         }
         run.tasks.iter_mut().for_each(|task| task.failures = 0);
-        (run.state, run.attempts, run.speculate_after_s) =
-            (StageState::Running, run.attempts + 1, None);
-        run.pending = self.outputs.stages[stage]
-            .missing()
-            .map(|task| (task, None))
-            .collect();
+        (run.state, run.attempts, run.speculate_after_s) = (StageState::Running, run.attempts + 1, None);
+        run.pending = self.outputs.stages[stage].missing().map(|task| (task, None)).collect();
         self.make_runnable(stage);
     }
 
@@ -184,22 +172,11 @@ impl Driver<'_> {
                 continue;
             }
             let executors = &self.executors;
-            while self
-                .cluster
-                .free_slots
-                .pop_front_if(|slot| executors[slot.0 as usize].ended.is_some())
-                .is_some()
-            {}
+            while self.cluster.free_slots.pop_front_if(|slot| executors[slot.0 as usize].ended.is_some()).is_some() {}
             let suits = |&(id, _): &(u32, u32)| {
-                executors[id as usize].ended.is_none()
-                    && Some(executors[id as usize].node as u32) != avoided
+                executors[id as usize].ended.is_none() && Some(executors[id as usize].node as u32) != avoided
             };
-            match self
-                .cluster
-                .free_slots
-                .iter()
-                .position(suits)
-                .and_then(|found| self.cluster.free_slots.remove(found))
+            match self.cluster.free_slots.iter().position(suits).and_then(|found| self.cluster.free_slots.remove(found))
             {
                 Some((executor, slot)) => {
                     self.stages[stage].pending.pop_front();
@@ -230,28 +207,18 @@ impl Driver<'_> {
     }
 
     fn watch_stragglers(&mut self, stage: usize) {
-        let (Some(speculation), run) = (
-            self.env.settings.scheduler.speculation,
-            &mut self.stages[stage],
-        ) else {
+        let (Some(speculation), run) = (self.env.settings.scheduler.speculation, &mut self.stages[stage]) else {
             return;
         };
-        let quorum = (speculation.quantile * run.tasks.len() as f64)
-            .floor()
-            .max(1.0);
+        let quorum = (speculation.quantile * run.tasks.len() as f64).floor().max(1.0);
         if run.speculate_after_s.is_some() || (self.outputs.stages[stage].present as f64) < quorum {
             return;
         }
         let mut times: Vec<f64> = run.samples.iter().map(|sample| sample.duration_s).collect();
-        let spared = if self.env.settings.version >= crate::conf::SparkVersion(3, 4) {
-            EFFICIENT_TASK_FACTOR
-        } else {
-            1.0
-        };
+        let spared =
+            if self.env.settings.version >= crate::conf::SparkVersion(3, 4) { EFFICIENT_TASK_FACTOR } else { 1.0 };
         run.speculate_after_s = Some(
-            (speculation.multiplier * super::summary::spread(&mut times).median)
-                .max(LEAST_SPECULATION_S)
-                * spared,
+            (speculation.multiplier * super::summary::spread(&mut times).median).max(LEAST_SPECULATION_S) * spared,
         );
         for handle in self.handles(|task| task.id.stage as usize == stage) {
             self.watch_straggler(handle);
@@ -260,17 +227,11 @@ impl Driver<'_> {
 
     pub(super) fn watch_straggler(&mut self, handle: Handle) {
         let now = self.now();
-        let Some((stage, started)) = self
-            .task(handle)
-            .map(|task| (task.id.stage as usize, task.started))
-        else {
+        let Some((stage, started)) = self.task(handle).map(|task| (task.id.stage as usize, task.started)) else {
             return;
         };
         if let Some(after_s) = self.stages[stage].speculate_after_s {
-            self.after_seconds(
-                (after_s - to_seconds(now - started)).max(0.0),
-                Event::Speculate(handle),
-            );
+            self.after_seconds((after_s - to_seconds(now - started)).max(0.0), Event::Speculate(handle));
         }
     }
 
@@ -280,9 +241,7 @@ impl Driver<'_> {
         };
         let (stage, node) = (id.stage as usize, self.executors[executor].node as u32);
         let run = &mut self.stages[stage];
-        if run.state == StageState::Running
-            && run.tasks[id.index as usize].copies == 1
-            && self.cluster.nodes.len() > 1
+        if run.state == StageState::Running && run.tasks[id.index as usize].copies == 1 && self.cluster.nodes.len() > 1
         {
             run.pending.push_back((id.index, Some(node)));
             self.make_runnable(stage);

@@ -20,45 +20,22 @@ pub fn spread(values: &mut [f64]) -> Spread {
     if values.is_empty() {
         return Spread::default();
     }
-    let (min, max) = values
-        .iter()
-        .fold((f64::INFINITY, 0.0_f64), |(min, max), &value| {
-            (min.min(value), max.max(value))
-        });
+    let (min, max) =
+        values.iter().fold((f64::INFINITY, 0.0_f64), |(min, max), &value| (min.min(value), max.max(value)));
     let even = values.len().is_multiple_of(2);
     let (below, &mut upper, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
-    let lower = if even {
-        below.iter().copied().fold(min, f64::max)
-    } else {
-        upper
-    };
-    Spread {
-        min,
-        median: (lower + upper) / 2.0,
-        max,
-    }
+    let lower = if even { below.iter().copied().fold(min, f64::max) } else { upper };
+    Spread { min, median: (lower + upper) / 2.0, max }
 }
 
 fn metrics<'a>(samples: impl Iterator<Item = &'a Sample> + Clone, failed_tasks: u64) -> Metrics {
-    let sum = |of: fn(&TaskMetrics) -> f64| {
-        samples
-            .clone()
-            .map(|sample| of(&sample.metrics))
-            .sum::<f64>()
-            .round() as u64
-    };
+    let sum =
+        |of: fn(&TaskMetrics) -> f64| samples.clone().map(|sample| of(&sample.metrics)).sum::<f64>().round() as u64;
     let max = |of: fn(&TaskMetrics) -> f64| {
-        samples
-            .clone()
-            .map(|sample| of(&sample.metrics))
-            .fold(0.0, f64::max)
-            .round() as u64
+        samples.clone().map(|sample| of(&sample.metrics)).fold(0.0, f64::max).round() as u64
     };
     let mut times: Vec<f64> = samples.clone().map(|sample| sample.duration_s).collect();
-    let (task_time_s, duration) = (
-        times.iter().fold(0.0, |sum, time| sum + time),
-        spread(&mut times),
-    );
+    let (task_time_s, duration) = (times.iter().fold(0.0, |sum, time| sum + time), spread(&mut times));
     Metrics {
         tasks: times.len() as u64,
         failed_tasks,
@@ -70,11 +47,7 @@ fn metrics<'a>(samples: impl Iterator<Item = &'a Sample> + Clone, failed_tasks: 
         memory_spill_bytes: sum(|task| task.memory_spill_bytes),
         disk_spill_bytes: sum(|task| task.disk_spill_bytes),
         max_task_peak_execution_bytes: max(|task| task.peak_execution_bytes),
-        max_task_held_bytes: samples
-            .clone()
-            .map(|sample| sample.held_bytes)
-            .max()
-            .unwrap_or(0),
+        max_task_held_bytes: samples.clone().map(|sample| sample.held_bytes).max().unwrap_or(0),
         task_time_s,
         median_task_time_s: duration.median,
         max_task_time_s: duration.max,
@@ -85,13 +58,8 @@ fn metrics<'a>(samples: impl Iterator<Item = &'a Sample> + Clone, failed_tasks: 
 impl Driver<'_> {
     fn stage_result(&self, id: usize) -> StageResult {
         let (run, stage) = (&self.stages[id], &self.plan.stages[id]);
-        let over_tasks =
-            |of: fn(&Sample) -> f64| spread(&mut run.samples.iter().map(of).collect::<Vec<f64>>());
-        let mut names: Vec<&str> = stage.parts[0]
-            .nodes
-            .iter()
-            .map(|node| node.spec.name())
-            .collect();
+        let over_tasks = |of: fn(&Sample) -> f64| spread(&mut run.samples.iter().map(of).collect::<Vec<f64>>());
+        let mut names: Vec<&str> = stage.parts[0].nodes.iter().map(|node| node.spec.name()).collect();
         names.retain(|&name| name != "joined rows");
         let finished = self.outputs.stages[id].is_complete() || run.ended > run.started;
         StageResult {
@@ -122,10 +90,7 @@ impl Driver<'_> {
         let (mut executor_hours, mut node_hours) = (0.0, 0.0);
         let mut busy_until = vec![0; self.cluster.nodes.len()];
         for executor in &self.executors {
-            let (ended, until) = (
-                executor.ended.unwrap_or(end),
-                &mut busy_until[executor.node],
-            );
+            let (ended, until) = (executor.ended.unwrap_or(end), &mut busy_until[executor.node]);
             executor_hours += hours(ended - executor.started);
             node_hours += hours(ended.saturating_sub(executor.started.max(*until)));
             *until = ended.max(*until);
@@ -136,17 +101,9 @@ impl Driver<'_> {
             / GIB as f64;
         let core_hours = executor_hours * f64::from(layout.cores) + driver_hours;
         let prices = self.env.scenario.study.prices.as_ref();
-        let money = prices.map(|prices| {
-            gb_hours * prices.gb_hour
-                + core_hours * prices.core_hour
-                + node_hours * prices.node_hour
-        });
-        Cost {
-            gb_hours,
-            core_hours,
-            node_hours,
-            money,
-        }
+        let money = prices
+            .map(|prices| gb_hours * prices.gb_hour + core_hours * prices.core_hour + node_hours * prices.node_hour);
+        Cost { gb_hours, core_hours, node_hours, money }
     }
 
     fn note_ledger_peaks(&mut self) {
@@ -154,12 +111,7 @@ impl Driver<'_> {
         for executor in &mut self.executors {
             executor.assert_all_returned(self.env);
             executor.resident.measure(&executor.heap, self.env.profile);
-            self.peaks.reach(
-                Limit::Heap,
-                executor.heap.peak_live_bytes,
-                executor.heap.usable_bytes,
-                Some(executor.id),
-            );
+            self.peaks.reach(Limit::Heap, executor.heap.peak_live_bytes, executor.heap.usable_bytes, Some(executor.id));
             if let Some(limit_bytes) = container_limit_bytes {
                 self.peaks.reach(
                     Limit::Container,
@@ -170,12 +122,7 @@ impl Driver<'_> {
             }
         }
         if !self.env.is_local() {
-            self.peaks.reach(
-                Limit::DriverHeap,
-                self.memory.heap.peak_live_bytes,
-                self.memory.heap.usable_bytes,
-                None,
-            );
+            self.peaks.reach(Limit::DriverHeap, self.memory.heap.peak_live_bytes, self.memory.heap.usable_bytes, None);
         }
         self.peaks.0.sort_by_key(|headroom| headroom.limit as u8);
     }
@@ -197,26 +144,16 @@ impl Driver<'_> {
             .map(|executor| executor.resident.peak)
             .max_by_key(|peak| peak.total_bytes())
             .unwrap_or_default();
-        let retried_at = |limit: Limit| {
-            self.retried
-                .iter()
-                .any(|failure| limit_of(failure.kind) == Some(limit))
-        };
-        let close = self.peaks.0.iter().filter(|headroom| {
-            retried_at(headroom.limit) || is_marginal(headroom, &fullest, layout.jvm.heap_bytes)
-        });
+        let retried_at = |limit: Limit| self.retried.iter().any(|failure| limit_of(failure.kind) == Some(limit));
+        let close =
+            self.peaks.0.iter().filter(|headroom| {
+                retried_at(headroom.limit) || is_marginal(headroom, &fullest, layout.jvm.heap_bytes)
+            });
         RunResult {
             name: self.env.scenario.name.clone(),
             seed: self.env.seed,
-            outcome: if self.failure.is_some() {
-                Outcome::Failed
-            } else {
-                Outcome::Success
-            },
-            marginal: close
-                .filter(|_| self.failure.is_none())
-                .map(|headroom| headroom.limit)
-                .collect(),
+            outcome: if self.failure.is_some() { Outcome::Failed } else { Outcome::Success },
+            marginal: close.filter(|_| self.failure.is_none()).map(|headroom| headroom.limit).collect(),
             runtime_s: to_seconds(self.now() - origin),
             totals: Totals {
                 metrics: metrics(

@@ -46,11 +46,7 @@ pub struct Pauses {
 
 impl Heap {
     pub fn new(jvm: Jvm, idle_bytes: f64, cores: u32, java: u8, profile: &Profile) -> Self {
-        let threads = if jvm.collector == Collector::Serial {
-            1.0
-        } else {
-            f64::from(cores)
-        };
+        let threads = if jvm.collector == Collector::Serial { 1.0 } else { f64::from(cores) };
         Self {
             jvm,
             usable_bytes: (jvm.max_memory_bytes as f64 * profile.heap_usable_share) as u64,
@@ -67,25 +63,14 @@ impl Heap {
             promoted_bytes: 0.0,
             threads,
             // G1's full collection became parallel in Java 10.
-            full_gc_threads: if jvm.collector == Collector::G1 && java < 10 {
-                1.0
-            } else {
-                threads
-            },
+            full_gc_threads: if jvm.collector == Collector::G1 && java < 10 { 1.0 } else { threads },
         }
     }
 
     /// What an array of this many bytes takes. Under G1, half a region or more takes whole regions.
     pub fn footprint(&self, bytes: f64) -> u64 {
-        let (bytes, region) = (
-            bytes.min(1e18) as u64 + ARRAY_HEADER_BYTES,
-            self.jvm.region_bytes,
-        );
-        if region > 0 && bytes > region / 2 {
-            bytes.next_multiple_of(region)
-        } else {
-            bytes
-        }
+        let (bytes, region) = (bytes.min(1e18) as u64 + ARRAY_HEADER_BYTES, self.jvm.region_bytes);
+        if region > 0 && bytes > region / 2 { bytes.next_multiple_of(region) } else { bytes }
     }
 
     pub fn fits(&self, more_bytes: u64) -> bool {
@@ -101,17 +86,9 @@ impl Heap {
 
     /// G1 gives memory back when most of the heap has become free, unless `-Xms` forbids it.
     pub fn shrink(&mut self) {
-        let mostly_free = (self.live_bytes as f64)
-            < (1.0 - MAX_HEAP_FREE_RATIO) * self.committed_live_bytes as f64;
-        if self.jvm.collector == Collector::G1
-            && mostly_free
-            && self.jvm.initial_heap_bytes < self.jvm.heap_bytes
-        {
-            (
-                self.committed_live_bytes,
-                self.dropped_bytes,
-                self.garbage_bytes,
-            ) = (self.live_bytes, 0.0, 0.0);
+        let mostly_free = (self.live_bytes as f64) < (1.0 - MAX_HEAP_FREE_RATIO) * self.committed_live_bytes as f64;
+        if self.jvm.collector == Collector::G1 && mostly_free && self.jvm.initial_heap_bytes < self.jvm.heap_bytes {
+            (self.committed_live_bytes, self.dropped_bytes, self.garbage_bytes) = (self.live_bytes, 0.0, 0.0);
             self.with_young_bytes = 0.0;
         }
     }
@@ -130,35 +107,26 @@ impl Heap {
     pub fn collect(&mut self, garbage_bytes: f64, profile: &Profile) -> Pauses {
         let survivor_bytes = std::mem::take(&mut self.unpaid_survivor_bytes);
         self.garbage_bytes += garbage_bytes;
-        self.stage_garbage_bytes =
-            (self.stage_garbage_bytes + garbage_bytes - survivor_bytes).max(0.0);
+        self.stage_garbage_bytes = (self.stage_garbage_bytes + garbage_bytes - survivor_bytes).max(0.0);
         let most_young_bytes = (self.live_bytes as f64 * profile.young_to_live).max(1.0);
         if self.live_bytes as f64 + most_young_bytes > self.with_young_bytes {
-            let young_bytes = -most_young_bytes
-                * (-self.stage_garbage_bytes * profile.young_by_garbage / most_young_bytes)
-                    .exp_m1();
-            self.with_young_bytes = self
-                .with_young_bytes
-                .max(self.live_bytes as f64 + young_bytes);
+            let young_bytes =
+                -most_young_bytes * (-self.stage_garbage_bytes * profile.young_by_garbage / most_young_bytes).exp_m1();
+            self.with_young_bytes = self.with_young_bytes.max(self.live_bytes as f64 + young_bytes);
         }
         let usable = self.usable_bytes as f64;
         let occupancy = (self.live_bytes as f64 / usable).min(1.0);
         let free_bytes = usable * (1.0 - occupancy).max(LEAST_FREE_SHARE);
-        let young_ns = (garbage_bytes * profile.gc_garbage_ns
-            + survivor_bytes * profile.gc_survivor_ns)
-            / self.threads;
+        let young_ns = (garbage_bytes * profile.gc_garbage_ns + survivor_bytes * profile.gc_survivor_ns) / self.threads;
         // As the young generation is squeezed, ever more garbage is promoted before it dies.
         self.promoted_bytes += survivor_bytes + garbage_bytes * occupancy.powi(8);
         let collections = (self.promoted_bytes / free_bytes).floor();
         if collections < 1.0 {
-            return Pauses {
-                total_ns: young_ns,
-                full_ns: 0.0,
-            };
+            return Pauses { total_ns: young_ns, full_ns: 0.0 };
         }
         self.promoted_bytes -= collections * free_bytes;
-        let tracing_ns = self.objects as f64 * profile.full_gc_object_ns
-            + self.object_bytes as f64 * profile.full_gc_byte_ns;
+        let tracing_ns =
+            self.objects as f64 * profile.full_gc_object_ns + self.object_bytes as f64 * profile.full_gc_byte_ns;
         if self.jvm.collector == Collector::G1 && occupancy < G1_FULL_GC_OCCUPANCY {
             return Pauses {
                 total_ns: young_ns + collections * MIXED_PAUSE_SHARE * tracing_ns / self.threads,
@@ -166,9 +134,6 @@ impl Heap {
             };
         }
         let full_ns = tracing_ns / self.full_gc_threads;
-        Pauses {
-            total_ns: young_ns + collections * full_ns,
-            full_ns,
-        }
+        Pauses { total_ns: young_ns + collections * full_ns, full_ns }
     }
 }

@@ -30,29 +30,21 @@ impl ResidentLedger {
     pub fn now(&self, heap: &Heap, profile: &Profile) -> Resident {
         let jvm = &heap.jvm;
         // Pages reuse the regions that an earlier stage's young generation left.
-        let in_use_bytes = (heap.committed_live_bytes as f64 * (1.0 + profile.touched_by_live))
-            .max(heap.with_young_bytes);
+        let in_use_bytes =
+            (heap.committed_live_bytes as f64 * (1.0 + profile.touched_by_live)).max(heap.with_young_bytes);
         let slack = profile.young_bytes
             + heap.garbage_bytes * profile.touched_by_garbage
             + (heap.dropped_bytes * profile.survivor_scale_bytes).sqrt();
-        let heap_touched_bytes = if jvm.pre_touch {
-            jvm.heap_bytes
-        } else {
-            ((in_use_bytes + slack) as u64).min(jvm.heap_bytes)
-        };
-        let daemon_bytes = if self.python_bytes > 0 {
-            profile.python_bytes as u64
-        } else {
-            0
-        };
+        let heap_touched_bytes =
+            if jvm.pre_touch { jvm.heap_bytes } else { ((in_use_bytes + slack) as u64).min(jvm.heap_bytes) };
+        let daemon_bytes = if self.python_bytes > 0 { profile.python_bytes as u64 } else { 0 };
         Resident {
             heap_touched_bytes,
             direct_bytes: ((self.direct_bytes as f64 * (1.0 + profile.direct_slack_share)) as u64)
                 .min(jvm.direct_limit_bytes),
             off_heap_bytes: self.off_heap_bytes,
             native_bytes: self.native_bytes
-                + (profile.native_bytes + heap_touched_bytes as f64 * profile.gc_native_share)
-                    as u64,
+                + (profile.native_bytes + heap_touched_bytes as f64 * profile.gc_native_share) as u64,
             python_bytes: self.python_bytes + daemon_bytes,
         }
     }

@@ -64,26 +64,22 @@ impl TaskMemory {
     pub fn victim(&self, requester: ConsumerId, missing_bytes: u64) -> Option<ConsumerId> {
         let own = &self.consumers[requester.0];
         let others = self.consumers.iter().enumerate().filter(|&(index, other)| {
-            index != requester.0
-                && other.mode == own.mode
-                && other.spills_for_others
-                && other.granted_bytes > 0
+            index != requester.0 && other.mode == own.mode && other.spills_for_others && other.granted_bytes > 0
         });
         let covering = others
             .clone()
             .filter(|(_, other)| other.granted_bytes >= missing_bytes)
             .min_by_key(|(_, other)| other.granted_bytes);
         let other = covering.or_else(|| others.max_by_key(|(_, other)| other.granted_bytes));
-        other
-            .map(|(index, _)| ConsumerId(index))
-            .or(own.spills_for_itself.then_some(requester))
+        other.map(|(index, _)| ConsumerId(index)).or(own.spills_for_itself.then_some(requester))
     }
 
     /// What no spill can free.
     pub fn unspillable_bytes(&self, mode: Mode) -> u64 {
-        let fixed = self.consumers.iter().filter(|consumer| {
-            consumer.mode == mode && !consumer.spills_for_itself && !consumer.spills_for_others
-        });
+        let fixed = self
+            .consumers
+            .iter()
+            .filter(|consumer| consumer.mode == mode && !consumer.spills_for_itself && !consumer.spills_for_others);
         fixed.map(|consumer| consumer.granted_bytes).sum()
     }
 
@@ -93,13 +89,9 @@ impl TaskMemory {
     }
 
     pub fn snapshot(&self, slot: usize, python_bytes: u64) -> Option<TaskSnapshot> {
-        let granted_bytes: u64 = self
-            .consumers
-            .iter()
-            .map(|consumer| consumer.granted_bytes)
-            .sum();
-        let passing_bytes = self.credit.map_or(0, |credit| credit.1)
-            + self.freeing.iter().map(|entry| entry.1).sum::<u64>();
+        let granted_bytes: u64 = self.consumers.iter().map(|consumer| consumer.granted_bytes).sum();
+        let passing_bytes =
+            self.credit.map_or(0, |credit| credit.1) + self.freeing.iter().map(|entry| entry.1).sum::<u64>();
         Some(TaskSnapshot {
             task: self.task?,
             slot: slot as u32,

@@ -46,12 +46,7 @@ impl Pool {
             storage_pool_bytes: region_bytes,
             ..Pools::default()
         };
-        Self {
-            max_bytes,
-            region_bytes,
-            sizes,
-            tasks: Vec::new(),
-        }
+        Self { max_bytes, region_bytes, sizes, tasks: Vec::new() }
     }
 
     fn execution_free(&self) -> u64 {
@@ -85,8 +80,7 @@ impl UnifiedMemory {
     /// The most that one task may hold just now: 1/N.
     pub fn cap_bytes(&self, mode: Mode) -> u64 {
         let pool = &self.pools[mode as usize];
-        (pool.max_bytes - pool.sizes.storage_used_bytes.min(pool.region_bytes))
-            / self.active_tasks(mode)
+        (pool.max_bytes - pool.sizes.storage_used_bytes.min(pool.region_bytes)) / self.active_tasks(mode)
     }
 
     /// What a task may wait for: 1/2N.
@@ -96,15 +90,11 @@ impl UnifiedMemory {
 
     pub fn acquire_execution(&mut self, mode: Mode, task: u32, bytes: u64) -> Option<u64> {
         let pool = &mut self.pools[mode as usize];
-        let place = pool
-            .tasks
-            .iter()
-            .position(|entry| entry.0 == task)
-            .unwrap_or_else(|| {
-                pool.tasks.push((task, 0));
-                self.notified = true;
-                pool.tasks.len() - 1
-            });
+        let place = pool.tasks.iter().position(|entry| entry.0 == task).unwrap_or_else(|| {
+            pool.tasks.push((task, 0));
+            self.notified = true;
+            pool.tasks.len() - 1
+        });
         let missing_bytes = bytes.saturating_sub(pool.execution_free());
         if missing_bytes > 0 {
             self.shrink_storage(mode, missing_bytes);
@@ -112,9 +102,7 @@ impl UnifiedMemory {
         let (cap_bytes, floor_bytes) = (self.cap_bytes(mode), self.floor_bytes(mode));
         let pool = &mut self.pools[mode as usize];
         let held_bytes = pool.tasks[place].1;
-        let grant = bytes
-            .min(cap_bytes.saturating_sub(held_bytes))
-            .min(pool.execution_free());
+        let grant = bytes.min(cap_bytes.saturating_sub(held_bytes)).min(pool.execution_free());
         if grant < bytes && held_bytes + grant < floor_bytes {
             return None;
         }
@@ -130,15 +118,8 @@ impl UnifiedMemory {
     fn shrink_storage(&mut self, mode: Mode, wanted_bytes: u64) {
         let pool = &self.pools[mode as usize];
         let free_bytes = pool.storage_free();
-        let bytes = wanted_bytes.min(
-            free_bytes.max(
-                pool.sizes
-                    .storage_pool_bytes
-                    .saturating_sub(pool.region_bytes),
-            ),
-        );
-        let moved_bytes =
-            bytes.min(free_bytes) + self.evict(mode, None, bytes.saturating_sub(free_bytes));
+        let bytes = wanted_bytes.min(free_bytes.max(pool.sizes.storage_pool_bytes.saturating_sub(pool.region_bytes)));
+        let moved_bytes = bytes.min(free_bytes) + self.evict(mode, None, bytes.saturating_sub(free_bytes));
         let sizes = &mut self.pools[mode as usize].sizes;
         sizes.storage_pool_bytes -= moved_bytes;
         sizes.execution_pool_bytes += moved_bytes;
@@ -162,17 +143,9 @@ impl UnifiedMemory {
 
     /// Evicts whole blocks to free `bytes`, or nothing if they would not be enough.
     fn evict(&mut self, mode: Mode, spared_rdd: Option<usize>, bytes: u64) -> u64 {
-        let evictable = |block: &Block| {
-            block.mode == mode && block.readers == 0 && Some(block.rdd) != spared_rdd
-        };
+        let evictable = |block: &Block| block.mode == mode && block.readers == 0 && Some(block.rdd) != spared_rdd;
         if bytes == 0
-            || self
-                .blocks
-                .iter()
-                .filter(|block| evictable(block))
-                .map(|block| block.bytes)
-                .sum::<u64>()
-                < bytes
+            || self.blocks.iter().filter(|block| evictable(block)).map(|block| block.bytes).sum::<u64>() < bytes
         {
             return 0;
         }
@@ -191,9 +164,7 @@ impl UnifiedMemory {
         if bytes > pool.max_bytes - pool.sizes.execution_used_bytes {
             return false;
         }
-        let borrowed_bytes = pool
-            .execution_free()
-            .min(bytes.saturating_sub(pool.storage_free()));
+        let borrowed_bytes = pool.execution_free().min(bytes.saturating_sub(pool.storage_free()));
         pool.sizes.execution_pool_bytes -= borrowed_bytes;
         pool.sizes.storage_pool_bytes += borrowed_bytes;
         let missing_bytes = bytes.saturating_sub(pool.storage_free());
@@ -216,19 +187,14 @@ impl UnifiedMemory {
 
     /// Makes the block the most recently used.
     pub fn touch(&mut self, rdd: usize, partition: u32) -> Option<&mut Block> {
-        let place = self
-            .blocks
-            .iter()
-            .position(|block| (block.rdd, block.partition) == (rdd, partition))?;
+        let place = self.blocks.iter().position(|block| (block.rdd, block.partition) == (rdd, partition))?;
         self.blocks[place..].rotate_left(1);
         self.blocks.last_mut()
     }
 
     pub fn remove(&mut self, which: impl Fn(&Block) -> bool) -> Vec<Block> {
         let removed: Vec<Block> = self.blocks.extract_if(.., |block| which(block)).collect();
-        removed
-            .iter()
-            .for_each(|block| self.release_storage(block.mode, block.bytes));
+        removed.iter().for_each(|block| self.release_storage(block.mode, block.bytes));
         removed
     }
 }

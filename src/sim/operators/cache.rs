@@ -44,18 +44,10 @@ impl Cache {
         task: &mut Context,
     ) -> Self {
         let (env, data, cache) = (task.env, rows.data, &task.outputs.caches[id]);
-        let as_objects = rdd
-            && matches!(
-                level,
-                StorageLevel::MemoryOnly | StorageLevel::MemoryAndDisk
-            );
+        let as_objects = rdd && matches!(level, StorageLevel::MemoryOnly | StorageLevel::MemoryAndDisk);
         let (serializer, codec) = (
             env.settings.rdd_serializer,
-            if env.settings.compress_cached_rdds {
-                env.settings.write.codec
-            } else {
-                Codec::None
-            },
+            if env.settings.compress_cached_rdds { env.settings.write.codec } else { Codec::None },
         );
         let bytes = rows.bytes(match (rdd, as_objects) {
             (false, _) => data.columns(),
@@ -64,25 +56,14 @@ impl Cache {
         });
         let (put, get) = match (rdd, as_objects) {
             (false, _) => (
-                env.encode(rows.rows, bytes, Serializer::UnsafeRow, Codec::Lz4)
-                    .garbage(3.0 * bytes),
+                env.encode(rows.rows, bytes, Serializer::UnsafeRow, Codec::Lz4).garbage(3.0 * bytes),
                 env.copy(bytes).garbage(bytes),
             ),
-            (_, true) => (
-                Work::cpu(rows.rows * env.profile.object_row_ns),
-                Work::default(),
-            ),
-            (_, false) => (
-                env.encode_rows(&rows, serializer, codec),
-                env.decode_rows(&rows, serializer, codec),
-            ),
+            (_, true) => (Work::cpu(rows.rows * env.profile.object_row_ns), Work::default()),
+            (_, false) => (env.encode_rows(&rows, serializer, codec), env.decode_rows(&rows, serializer, codec)),
         };
         let partition = block_of(task.outputs, id, task_of);
-        let mode = if level == StorageLevel::OffHeap {
-            Mode::OffHeap
-        } else {
-            Mode::OnHeap
-        };
+        let mode = if level == StorageLevel::OffHeap { Mode::OffHeap } else { Mode::OnHeap };
         let objects = if as_objects { 3.0 * rows.rows } else { 0.0 };
         let stores = !cache.dropped && cache.blocks.len() == task_of.1;
         Self {
@@ -97,12 +78,7 @@ impl Cache {
             level,
             stores,
             place: cache.blocks[partition],
-            check_share: UNROLL_CHECK_ELEMENTS
-                * if rdd {
-                    1.0
-                } else {
-                    env.settings.sql.cache_batch_rows
-                }
+            check_share: UNROLL_CHECK_ELEMENTS * if rdd { 1.0 } else { env.settings.sql.cache_batch_rows }
                 / rows.rows.max(1.0),
             unrolling: stores && level != StorageLevel::DiskOnly,
             put: if stores { put } else { Work::default() },
@@ -120,29 +96,19 @@ impl Cache {
 
     fn unroll(&mut self, task: &mut Context) -> Step<f64> {
         let (Block { mode, rdd, .. }, progress) = (self.block, task.meter.progress);
-        let (total_bytes, reserved_bytes) = (
-            self.block.bytes as f64,
-            task.memory().unroll.map_or(0, |unroll| unroll.1),
-        );
+        let (total_bytes, reserved_bytes) =
+            (self.block.bytes as f64, task.memory().unroll.map_or(0, |unroll| unroll.1));
         let wanted_bytes = ((total_bytes * progress * UNROLL_GROWTH) as u64)
             .max(task.env.settings.unroll_bytes)
             .max(reserved_bytes + 1);
-        let granted = task
-            .executor
-            .pools
-            .acquire_storage(mode, rdd, wanted_bytes - reserved_bytes);
+        let granted = task.executor.pools.acquire_storage(mode, rdd, wanted_bytes - reserved_bytes);
         task.settle_evictions();
         if !granted {
             return self.stop_unrolling(task).map(|()| NEVER);
         }
         task.memory().unroll = Some((mode, wanted_bytes));
         if mode == Mode::OnHeap {
-            task.set_holding(
-                UNROLLING,
-                total_bytes * progress,
-                self.block.objects as f64 * progress,
-                true,
-            )?;
+            task.set_holding(UNROLLING, total_bytes * progress, self.block.objects as f64 * progress, true)?;
         }
         let at = (wanted_bytes as f64 / total_bytes / self.check_share).ceil() * self.check_share;
         Ok(if at < 1.0 { at } else { NEVER })
@@ -169,15 +135,9 @@ impl Cache {
         let (unrolled, bytes) = (self.unrolling, self.block.bytes);
         self.stop_unrolling(task)?;
         let cache = &mut task.outputs.caches[self.block.rdd];
-        cache.uses_disk = !matches!(
-            self.level,
-            StorageLevel::MemoryOnly | StorageLevel::MemoryOnlySer
-        );
+        cache.uses_disk = !matches!(self.level, StorageLevel::MemoryOnly | StorageLevel::MemoryOnlySer);
         // Another attempt of the task may have stored it meanwhile.
-        if !self.stores
-            || cache.dropped
-            || cache.blocks[self.block.partition as usize] != BlockPlace::Nowhere
-        {
+        if !self.stores || cache.dropped || cache.blocks[self.block.partition as usize] != BlockPlace::Nowhere {
             return Ok(());
         }
         let uses_disk = cache.uses_disk;
@@ -204,19 +164,12 @@ impl Operator for Cache {
 
     fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
         if side == Side::Fill {
-            return if self.unrolling {
-                self.unroll(task)
-            } else {
-                Ok(NEVER)
-            };
+            return if self.unrolling { self.unroll(task) } else { Ok(NEVER) };
         }
         let Block { rdd, partition, .. } = self.block;
         // A block read from disk goes back into memory if there is room now.
         let place = task.outputs.caches[rdd].blocks[partition as usize];
-        if place == BlockPlace::Disk(task.executor.id)
-            && self.unrolling
-            && self.put_in_memory(task)?
-        {
+        if place == BlockPlace::Disk(task.executor.id) && self.unrolling && self.put_in_memory(task)? {
             task.store_file(-(self.block.bytes as f64))?;
         }
         if let Some(block) = task.executor.pools.touch(rdd, partition) {

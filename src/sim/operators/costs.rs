@@ -38,31 +38,16 @@ impl Env<'_> {
     pub fn decode(&self, rows: f64, bytes: f64, serializer: Serializer, codec: Codec) -> Work {
         let row_ns = self.profile.read_row_ns + self.serializer_row_ns(serializer);
         // SQL reuses one row; an RDD makes objects of each.
-        let garbage_bytes = if serializer == Serializer::UnsafeRow {
-            0.0
-        } else {
-            bytes + 64.0 * rows
-        };
-        Work::cpu(rows * row_ns + bytes * self.profile.read_byte_ns * codec.relative_cost().1)
-            .garbage(garbage_bytes)
+        let garbage_bytes = if serializer == Serializer::UnsafeRow { 0.0 } else { bytes + 64.0 * rows };
+        Work::cpu(rows * row_ns + bytes * self.profile.read_byte_ns * codec.relative_cost().1).garbage(garbage_bytes)
     }
 
     pub fn encode_rows(&self, rows: &TaskRows, serializer: Serializer, codec: Codec) -> Work {
-        self.encode(
-            rows.rows,
-            rows.bytes(rows.data.serialized(serializer)),
-            serializer,
-            codec,
-        )
+        self.encode(rows.rows, rows.bytes(rows.data.serialized(serializer)), serializer, codec)
     }
 
     pub fn decode_rows(&self, rows: &TaskRows, serializer: Serializer, codec: Codec) -> Work {
-        self.decode(
-            rows.rows,
-            rows.bytes(rows.data.serialized(serializer)),
-            serializer,
-            codec,
-        )
+        self.decode(rows.rows, rows.bytes(rows.data.serialized(serializer)), serializer, codec)
     }
 
     pub fn copy(&self, bytes: f64) -> Work {
@@ -70,11 +55,7 @@ impl Env<'_> {
     }
 
     pub fn sort(&self, rows: f64, radix: bool) -> Work {
-        if radix {
-            Work::cpu(rows * self.profile.radix_row_ns)
-        } else {
-            self.merge(rows, rows)
-        }
+        if radix { Work::cpu(rows * self.profile.radix_row_ns) } else { self.merge(rows, rows) }
     }
 
     pub fn merge(&self, rows: f64, runs: f64) -> Work {
@@ -83,8 +64,7 @@ impl Env<'_> {
 
     pub fn lookups(&self, rows: f64, map_bytes: f64) -> Work {
         Work::cpu(
-            rows * (self.profile.hash_row_ns
-                + self.profile.cache_miss_ns * map_bytes / (map_bytes + CPU_CACHE_BYTES)),
+            rows * (self.profile.hash_row_ns + self.profile.cache_miss_ns * map_bytes / (map_bytes + CPU_CACHE_BYTES)),
         )
     }
 
@@ -95,10 +75,7 @@ impl Env<'_> {
             Codec::None => (0.0, 0.0),
             Codec::Lz4 | Codec::Snappy => (2.0 * block + 200.0, 0.0),
             // Zstandard's stream buffers, and its level-1 context with a 512 KiB window.
-            Codec::Zstd => (
-                block + 131_591.0,
-                if writing { 1.3 } else { 0.8 } * MIB as f64,
-            ),
+            Codec::Zstd => (block + 131_591.0, if writing { 1.3 } else { 0.8 } * MIB as f64),
         }
     }
 }

@@ -51,19 +51,9 @@ pub struct ShuffleRead<'p> {
 
 impl<'p> ShuffleRead<'p> {
     pub fn new(shuffle: &'p Shuffle, rows: TaskRows<'p>, local: bool) -> Self {
-        let maps = if local {
-            1.0
-        } else {
-            (f64::from(shuffle.maps) * rows.share_of_maps())
-                .round()
-                .max(1.0)
-        };
+        let maps = if local { 1.0 } else { (f64::from(shuffle.maps) * rows.share_of_maps()).round().max(1.0) };
         let blocks = -maps * (-rows.rows / maps).exp_m1();
-        let blocks = if rows.items > rows.rows {
-            maps.min(rows.rows)
-        } else {
-            blocks
-        };
+        let blocks = if rows.items > rows.rows { maps.min(rows.rows) } else { blocks };
         Self {
             shuffle,
             rows,
@@ -79,41 +69,23 @@ impl<'p> ShuffleRead<'p> {
     fn form_requests(&self, task: &Context) -> Requests {
         let (settings, shuffle) = (task.env.settings, self.shuffle);
         let (fetch, output) = (&settings.fetch, &task.outputs.stages[shuffle.stage]);
-        let near = if fetch.host_local {
-            output.on_node(task.executor.node)
-        } else {
-            output.on_executor(task.executor.id)
-        };
-        let remote_share = if self.local {
-            0.0
-        } else {
-            1.0 - f64::from(near) / f64::from(shuffle.maps)
-        };
-        let (remote_bytes, block_bytes) =
-            (self.bytes * remote_share, self.bytes / self.blocks.max(1.0));
+        let near =
+            if fetch.host_local { output.on_node(task.executor.node) } else { output.on_executor(task.executor.id) };
+        let remote_share = if self.local { 0.0 } else { 1.0 - f64::from(near) / f64::from(shuffle.maps) };
+        let (remote_bytes, block_bytes) = (self.bytes * remote_share, self.bytes / self.blocks.max(1.0));
         if remote_bytes <= 0.0 {
             return Requests::default();
         }
         // Above the threshold a map status gives every block but the huge ones as the mean.
         let averaged = shuffle.partitions > settings.write.highly_compressed_above
             && block_bytes < settings.write.accurate_block_bytes;
-        let mean_bytes = shuffle.rows.bytes(shuffle.on_disk)
-            / f64::from(shuffle.maps)
-            / f64::from(shuffle.partitions);
-        let reported_bytes = if averaged {
-            mean_bytes * self.rows.partitions
-        } else {
-            crate::plan::rounded_block(block_bytes)
-        }
-        .max(1.0);
-        let peers = (f64::from(output.executors) * remote_share)
-            .round()
-            .max(1.0);
+        let mean_bytes = shuffle.rows.bytes(shuffle.on_disk) / f64::from(shuffle.maps) / f64::from(shuffle.partitions);
+        let reported_bytes =
+            if averaged { mean_bytes * self.rows.partitions } else { crate::plan::rounded_block(block_bytes) }.max(1.0);
+        let peers = (f64::from(output.executors) * remote_share).round().max(1.0);
         let peer_blocks = (self.blocks * remote_share / peers).max(1.0);
-        let request_blocks = (fetch.window_bytes / 5.0 / reported_bytes)
-            .ceil()
-            .min(peer_blocks)
-            .min(fetch.max_blocks_per_address);
+        let request_blocks =
+            (fetch.window_bytes / 5.0 / reported_bytes).ceil().min(peer_blocks).min(fetch.max_blocks_per_address);
         let by_address = peers * (fetch.max_blocks_per_address / request_blocks).floor();
         let at_once = (fetch.window_bytes / (request_blocks * reported_bytes))
             .floor()
@@ -129,51 +101,25 @@ impl<'p> ShuffleRead<'p> {
         }
     }
 
-    fn failure(
-        &self,
-        kind: FailureKind,
-        message: String,
-        cause: String,
-        task: &Context,
-    ) -> Box<Fault> {
+    fn failure(&self, kind: FailureKind, message: String, cause: String, task: &Context) -> Box<Fault> {
         let source = task.outputs.stages[self.shuffle.stage].a_peer_of(task.executor.id);
-        Fault::new(
-            kind,
-            Reach::Stage {
-                shuffle: self.shuffle.stage,
-                source,
-            },
-            message,
-            cause,
-        )
+        Fault::new(kind, Reach::Stage { shuffle: self.shuffle.stage, source }, message, cause)
     }
 
     /// Sets what the iterator holds in direct memory; the reader frees a block every `block_ns`.
     fn buffer(&mut self, bytes: f64, block_ns: f64, task: &mut Context) -> Step {
-        let (limit_bytes, block_bytes) = (
-            task.executor.heap.jvm.direct_limit_bytes,
-            self.requests.block_bytes,
-        );
+        let (limit_bytes, block_bytes) = (task.executor.heap.jvm.direct_limit_bytes, self.requests.block_bytes);
         let others_bytes = task.executor.resident.direct_bytes - self.buffered_bytes;
         let free_bytes = limit_bytes.saturating_sub(others_bytes);
         // Newer Netty errors defer the request; the JDK's own error is outwaited only by a quick reader.
         let version = task.env.settings.version;
-        let defers = version >= SparkVersion(4, 0)
-            || (version >= SparkVersion(3, 2) && task.env.scenario.cluster.java == 8);
+        let defers =
+            version >= SparkVersion(4, 0) || (version >= SparkVersion(3, 2) && task.env.scenario.cluster.java == 8);
         let waits = task.env.scenario.cluster.java > 8 && block_ns <= DIRECT_PATIENCE_NS;
-        let needed_bytes = if defers || waits {
-            bytes.min(block_bytes)
-        } else {
-            bytes
-        } as u64;
+        let needed_bytes = if defers || waits { bytes.min(block_bytes) } else { bytes } as u64;
         if bytes > 0.0 {
             let competing_bytes = if defers || waits { 0 } else { others_bytes };
-            task.check_direct(
-                "fetch buffers",
-                competing_bytes,
-                needed_bytes,
-                Some(FETCH_FAILED),
-            )?;
+            task.check_direct("fetch buffers", competing_bytes, needed_bytes, Some(FETCH_FAILED))?;
         }
         let (before, after) = (self.buffered_bytes, (bytes as u64).min(free_bytes));
         task.memory().fetch_buffer_bytes = task.memory().fetch_buffer_bytes + after - before;
@@ -184,16 +130,7 @@ impl<'p> ShuffleRead<'p> {
 
     fn start(&mut self, task: &mut Context) -> Step {
         self.check_outputs(task)?;
-        let (
-            env,
-            Requests {
-                remote_bytes,
-                block_bytes,
-                count,
-                in_flight_bytes,
-                to_disk,
-            },
-        ) = (task.env, self.requests);
+        let (env, Requests { remote_bytes, block_bytes, count, in_flight_bytes, to_disk }) = (task.env, self.requests);
         if block_bytes >= LARGEST_FRAME_BYTES && !to_disk {
             let cause = format!(
                 "One block of {} was fetched into memory, and no network frame can pass 2 GiB.",
@@ -211,8 +148,7 @@ impl<'p> ShuffleRead<'p> {
             task.work(Work::default().disk(2.0 * remote_bytes));
             task.meter.metrics.remote_bytes_to_disk += remote_bytes;
         } else if remote_bytes > 0.0 {
-            let reading_ns = (task.meter.phase_work.cpu_ns / env.profile.cpu_speed
-                + task.meter.phase_work.user_ns)
+            let reading_ns = (task.meter.phase_work.cpu_ns / env.profile.cpu_speed + task.meter.phase_work.user_ns)
                 * task.meter.pace
                 * (env.tasks_on_a_node() / f64::from(env.scenario.cluster.node_cores)).max(1.0);
             let arriving_ns = remote_bytes * env.tasks_on_a_node() / env.network_bytes_per_ns();
@@ -255,12 +191,7 @@ impl<'p> ShuffleRead<'p> {
         let message = format!(
             "org.apache.spark.shuffle.MetadataFetchFailedException: Missing an output location for shuffle {shuffle}"
         );
-        Err(Stop::Fail(Fault::after_loss(
-            task.outputs.last_loss.as_deref(),
-            shuffle,
-            None,
-            message,
-        )))
+        Err(Stop::Fail(Fault::after_loss(task.outputs.last_loss.as_deref(), shuffle, None, message)))
     }
 }
 
@@ -271,30 +202,17 @@ impl Operator for ShuffleRead<'_> {
         task.hold_shared_once(
             "map statuses",
             self.shuffle.stage,
-            self.shuffle
-                .status_bytes(task.env.settings.write.highly_compressed_above) as f64,
+            self.shuffle.status_bytes(task.env.settings.write.highly_compressed_above) as f64,
         )?;
         // A join's second input fills its window while the first is still being read.
-        let Requests {
-            in_flight_bytes,
-            to_disk,
-            ..
-        } = self.requests;
-        if task.owner > 0 && !to_disk {
-            self.buffer(in_flight_bytes, NEVER, task)
-        } else {
-            Ok(())
-        }
+        let Requests { in_flight_bytes, to_disk, .. } = self.requests;
+        if task.owner > 0 && !to_disk { self.buffer(in_flight_bytes, NEVER, task) } else { Ok(()) }
     }
 
     fn work(&self, _: Side, env: &Env) -> Work {
         let blocks = Work::cpu(self.blocks * env.profile.block_ns)
             .garbage(self.blocks * env.codec_buffers(env.settings.write.shuffle_codec, false).0);
-        env.decode_rows(
-            &self.rows,
-            self.shuffle.serializer,
-            env.settings.write.shuffle_codec,
-        ) + blocks.disk(self.bytes)
+        env.decode_rows(&self.rows, self.shuffle.serializer, env.settings.write.shuffle_codec) + blocks.disk(self.bytes)
     }
 
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
@@ -302,11 +220,7 @@ impl Operator for ShuffleRead<'_> {
             self.start(task)?;
         }
         let widest_bytes = self.rows.widest_row_bytes(self.rows.data.unsafe_row());
-        let at = if self.rows.large > 0.0 {
-            first_wide_row(&self.rows)
-        } else {
-            0.0
-        };
+        let at = if self.rows.large > 0.0 { first_wide_row(&self.rows) } else { 0.0 };
         if widest_bytes >= WIDE_ROW_BYTES {
             if task.meter.progress < at {
                 return Ok(at);

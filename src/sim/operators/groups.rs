@@ -38,12 +38,7 @@ pub struct GroupWalk {
 
 impl GroupWalk {
     pub fn new(groups: Vec<Group>, item_bytes: f64, env: &Env) -> Self {
-        Self {
-            groups,
-            step_items: env.heap_step_bytes() / item_bytes,
-            index: 0,
-            step: 0.0,
-        }
+        Self { groups, step_items: env.heap_step_bytes() / item_bytes, index: 0, step: 0.0 }
     }
 
     /// What is due; it stays due until `pass` is called.

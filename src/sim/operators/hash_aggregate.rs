@@ -39,16 +39,10 @@ pub struct HashAggregate<'p> {
 }
 
 impl<'p> HashAggregate<'p> {
-    pub fn new(
-        rows: TaskRows<'p>,
-        output: &Rows,
-        partial: bool,
-        sorted_input: bool,
-        task: &mut Context,
-    ) -> Self {
+    pub fn new(rows: TaskRows<'p>, output: &Rows, partial: bool, sorted_input: bool, task: &mut Context) -> Self {
         let mode = task.tungsten_mode();
-        let fast_map = (partial && task.env.settings.sql.fast_hash_map)
-            .then(|| task.new_consumer("fast hash map", mode));
+        let fast_map =
+            (partial && task.env.settings.sql.fast_hash_map).then(|| task.new_consumer("fast hash map", mode));
         let map = task.new_consumer("aggregation map", mode);
         let record_bytes = 16.0 + output.key_row_bytes() + 8.0 + output.unsafe_row().item;
         let kind = SorterKind::sql("aggregation map", true, task.env);
@@ -56,11 +50,7 @@ impl<'p> HashAggregate<'p> {
         let disk_bytes = output.in_spill(Serializer::UnsafeRow, kind.codec).of(1.0) + 8.0;
         Self {
             rows: rows.rows,
-            distinct: if sorted_input {
-                rows.distinct().sorted()
-            } else {
-                rows.distinct()
-            },
+            distinct: if sorted_input { rows.distinct().sorted() } else { rows.distinct() },
             record_bytes,
             fast_map,
             fast_keys: fast_map.is_none().then_some(0.0),
@@ -71,11 +61,7 @@ impl<'p> HashAggregate<'p> {
             pages: Vec::new(),
             slots: 0,
             peak_bytes: 0,
-            files: Sorter::for_consumer(
-                kind,
-                Records::even(0.0, record_bytes, disk_bytes / record_bytes),
-                map,
-            ),
+            files: Sorter::for_consumer(kind, Records::even(0.0, record_bytes, disk_bytes / record_bytes), map),
             drain_pages: 0,
         }
     }
@@ -88,11 +74,7 @@ impl<'p> HashAggregate<'p> {
         let page_bytes = task.env.settings.layout.page_bytes;
         let bytes = task.page(id, page_bytes, page_bytes)?.unwrap_or(0);
         task.hold_array("the fast map's buckets", 512.0 * KIB as f64)?;
-        Ok(*self.fast_keys.insert(
-            (bytes as f64 / self.record_bytes)
-                .floor()
-                .min(FAST_MAP_KEYS),
-        ))
+        Ok(*self.fast_keys.insert((bytes as f64 / self.record_bytes).floor().min(FAST_MAP_KEYS)))
     }
 
     /// Makes room for the next key, or says what was refused.
@@ -108,11 +90,7 @@ impl<'p> HashAggregate<'p> {
             self.slots = slots;
         }
         if self.keys >= self.page_keys {
-            match task.page(
-                self.map,
-                task.env.settings.layout.page_bytes,
-                self.record_bytes as u64 + 4,
-            )? {
+            match task.page(self.map, task.env.settings.layout.page_bytes, self.record_bytes as u64 + 4)? {
                 Ok(bytes) => {
                     self.page_keys += ((bytes - 4) as f64 / self.record_bytes).floor();
                     self.pages.push(bytes);
@@ -127,12 +105,7 @@ impl<'p> HashAggregate<'p> {
 
     fn spill_map(&mut self, keys: f64, why: SpillCause, task: &mut Context) -> Step {
         task.work(task.env.sort(keys, true));
-        self.files.write_file(
-            Batch::new(keys, self.record_bytes),
-            self.map_bytes(),
-            why,
-            task,
-        )?;
+        self.files.write_file(Batch::new(keys, self.record_bytes), self.map_bytes(), why, task)?;
         task.free_after_work(self.map, 0);
         (self.start, self.keys, self.page_keys, self.slots) = (task.meter.progress, 0.0, 0.0, 0);
         self.pages.clear();
@@ -155,7 +128,8 @@ impl<'p> HashAggregate<'p> {
                     return Err(task.unable_to_acquire(self.map, refused));
                 }
                 Err(refused) if self.keys == 0.0 => {
-                    let message = "org.apache.spark.memory.SparkOutOfMemoryError: No enough memory for aggregation".into();
+                    let message =
+                        "org.apache.spark.memory.SparkOutOfMemoryError: No enough memory for aggregation".into();
                     return Err(task.execution_oom(self.map, refused, message));
                 }
                 Err(_) => {
@@ -171,13 +145,8 @@ impl Operator for HashAggregate<'_> {
     fn work(&self, side: Side, env: &Env) -> Work {
         let map_bytes = self.distinct.keys * self.record_bytes;
         match side {
-            Side::Fill => {
-                env.lookups(self.rows, map_bytes) + env.copy(self.rows * self.record_bytes)
-            }
-            _ => {
-                self.files.read_work(env)
-                    + Work::cpu(self.distinct.keys * env.profile.hash_row_ns).garbage(map_bytes)
-            }
+            Side::Fill => env.lookups(self.rows, map_bytes) + env.copy(self.rows * self.record_bytes),
+            _ => self.files.read_work(env) + Work::cpu(self.distinct.keys * env.profile.hash_row_ns).garbage(map_bytes),
         }
     }
 
@@ -191,18 +160,12 @@ impl Operator for HashAggregate<'_> {
             task.free_page(self.map, self.pages.remove(0));
         }
         task.consumer(self.map).spills_for_others = self.pages.len() > 1;
-        Ok(if self.pages.len() > 1 {
-            (step + 1.0) / DRAIN_STEPS
-        } else {
-            NEVER
-        })
+        Ok(if self.pages.len() > 1 { (step + 1.0) / DRAIN_STEPS } else { NEVER })
     }
 
     fn finish(&mut self, side: Side, task: &mut Context) -> Step {
         if side == Side::Drain {
-            self.fast_map
-                .into_iter()
-                .for_each(|id| task.free_after_work(id, 0));
+            self.fast_map.into_iter().for_each(|id| task.free_after_work(id, 0));
             self.files.close(task)?;
             task.drop_holdings();
             return Ok(());
@@ -224,12 +187,7 @@ impl Operator for HashAggregate<'_> {
         let bytes = self.pages.drain(1..).sum::<u64>() as f64;
         task.work(
             task.env
-                .encode(
-                    bytes / self.record_bytes,
-                    bytes,
-                    Serializer::UnsafeRow,
-                    task.env.settings.write.spill_codec,
-                )
+                .encode(bytes / self.record_bytes, bytes, Serializer::UnsafeRow, task.env.settings.write.spill_codec)
                 .times(2.0),
         );
         task.free_after_work(self.map, self.pages[0]);

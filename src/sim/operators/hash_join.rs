@@ -18,11 +18,7 @@ fn has_long_key(rows: &Rows) -> bool {
 
 /// What a relation adds to each row: a link, or lengths, a link and the key.
 fn entry_bytes(rows: &Rows) -> f64 {
-    if has_long_key(rows) {
-        8.0
-    } else {
-        16.0 + rows.key_row_bytes()
-    }
+    if has_long_key(rows) { 8.0 } else { 16.0 + rows.key_row_bytes() }
 }
 
 fn power_of_two(at_least: f64) -> f64 {
@@ -44,28 +40,12 @@ impl RelationSize {
     pub fn of(rows: &Rows, env: &Env) -> Self {
         let (long_key, keys) = (has_long_key(rows), rows.curve().keys_in(1.0));
         let data_bytes = rows.bytes(rows.unsafe_row().plus(entry_bytes(rows)));
-        let slots = power_of_two(if long_key {
-            rows.count
-        } else {
-            1.5 * rows.count
-        })
-        .max(power_of_two(2.0 * keys));
+        let slots = power_of_two(if long_key { rows.count } else { 1.5 * rows.count }).max(power_of_two(2.0 * keys));
         let built_bytes = data_bytes + slots * SLOT_BYTES;
         // One array doubles while the old one is held.
-        let pages_bytes = if long_key {
-            1.5 * power_of_two(data_bytes)
-        } else {
-            data_bytes
-        };
-        let pieces_bytes = rows
-            .bytes(rows.in_spill(Serializer::UnsafeRow, env.settings.write.codec))
-            + 12.0 * keys;
-        Self {
-            built_bytes,
-            building_bytes: pages_bytes + slots * SLOT_BYTES,
-            pieces_bytes,
-            long_key,
-        }
+        let pages_bytes = if long_key { 1.5 * power_of_two(data_bytes) } else { data_bytes };
+        let pieces_bytes = rows.bytes(rows.in_spill(Serializer::UnsafeRow, env.settings.write.codec)) + 12.0 * keys;
+        Self { built_bytes, building_bytes: pages_bytes + slots * SLOT_BYTES, pieces_bytes, long_key }
     }
 }
 
@@ -77,11 +57,7 @@ pub struct BroadcastJoin {
 
 impl BroadcastJoin {
     pub fn new(build: &Rows, stage: usize, rows: f64, env: &Env) -> Self {
-        Self {
-            size: RelationSize::of(build, env),
-            stage,
-            rows,
-        }
+        Self { size: RelationSize::of(build, env), stage, rows }
     }
 }
 
@@ -92,27 +68,13 @@ impl Operator for BroadcastJoin {
 
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
         const WHAT: &str = "a broadcast relation";
-        let RelationSize {
-            built_bytes,
-            pieces_bytes,
-            ..
-        } = self.size;
+        let RelationSize { built_bytes, pieces_bytes, .. } = self.size;
         if !task.executor.has_shared(WHAT, self.stage) {
             // The pieces are evicted to disk when storage has no room for them.
             let kept_bytes = pieces_bytes.min(task.env.settings.layout.unified_bytes as f64);
-            task.hold_shared(
-                WHAT,
-                self.stage,
-                task.footprint(built_bytes) + kept_bytes,
-                built_bytes + pieces_bytes,
-            )?;
+            task.hold_shared(WHAT, self.stage, task.footprint(built_bytes) + kept_bytes, built_bytes + pieces_bytes)?;
             task.meter.fetch_bytes += pieces_bytes;
-            task.work(task.env.decode(
-                0.0,
-                built_bytes,
-                Serializer::UnsafeRow,
-                task.env.settings.write.codec,
-            ));
+            task.work(task.env.decode(0.0, built_bytes, Serializer::UnsafeRow, task.env.settings.write.codec));
         }
         task.meter.metrics.peak_execution_bytes += built_bytes;
         Ok(NEVER)
@@ -133,14 +95,7 @@ pub struct ShuffledHashJoin<'p> {
 impl<'p> ShuffledHashJoin<'p> {
     pub fn new(rows: TaskRows<'p>, streamed_rows: f64, task: &mut Context) -> Self {
         let long_key = has_long_key(rows.data);
-        let consumer = task.new_consumer(
-            "hash relation",
-            if long_key {
-                Mode::OnHeap
-            } else {
-                task.tungsten_mode()
-            },
-        );
+        let consumer = task.new_consumer("hash relation", if long_key { Mode::OnHeap } else { task.tungsten_mode() });
         let bytes = rows.bytes(rows.data.unsafe_row().plus(entry_bytes(rows.data)));
         Self {
             rows: rows.rows,
@@ -155,13 +110,7 @@ impl<'p> ShuffledHashJoin<'p> {
     }
 
     /// Replaces an array by a larger one, or adds a page if `old_bytes` is `None`.
-    fn grow(
-        &self,
-        what: &'static str,
-        old_bytes: Option<f64>,
-        bytes: f64,
-        task: &mut Context,
-    ) -> Step {
+    fn grow(&self, what: &'static str, old_bytes: Option<f64>, bytes: f64, task: &mut Context) -> Step {
         let (id, asked_bytes) = (self.consumer, bytes as u64);
         if !self.long_key {
             let answer = if old_bytes.is_some() {
@@ -169,13 +118,11 @@ impl<'p> ShuffledHashJoin<'p> {
             } else {
                 task.page(id, asked_bytes, asked_bytes)?
             };
-            let message = "org.apache.spark.memory.SparkOutOfMemoryError: There is not enough memory to build hash map.";
+            let message =
+                "org.apache.spark.memory.SparkOutOfMemoryError: There is not enough memory to build hash map.";
             answer.map_err(|refused| task.execution_oom(id, refused, message.into()))?;
             task.note_need(id, 0);
-            old_bytes
-                .filter(|&bytes| bytes > 0.0)
-                .into_iter()
-                .for_each(|bytes| task.free(id, bytes as u64));
+            old_bytes.filter(|&bytes| bytes > 0.0).into_iter().for_each(|bytes| task.free(id, bytes as u64));
             return Ok(());
         }
         let got_bytes = task.reserve(id, what, asked_bytes)?;
@@ -184,23 +131,11 @@ impl<'p> ShuffledHashJoin<'p> {
             let message = format!(
                 "org.apache.spark.SparkException: Can't acquire {asked_bytes} bytes memory to build hash relation, got {got_bytes} bytes."
             );
-            return Err(task.execution_oom(
-                id,
-                Refused {
-                    asked_bytes,
-                    got_bytes,
-                },
-                message,
-            ));
+            return Err(task.execution_oom(id, Refused { asked_bytes, got_bytes }, message));
         }
         task.note_need(id, 0);
         let old_bytes = old_bytes.unwrap_or(0.0);
-        task.set_holding(
-            what,
-            task.footprint(old_bytes) + task.footprint(bytes),
-            0.0,
-            true,
-        )?;
+        task.set_holding(what, task.footprint(old_bytes) + task.footprint(bytes), 0.0, true)?;
         task.set_holding(what, task.footprint(bytes), 0.0, true)?;
         if old_bytes > 0.0 {
             task.unreserve(id, old_bytes as u64);
@@ -223,23 +158,14 @@ impl Operator for ShuffledHashJoin<'_> {
             return Ok(NEVER);
         }
         loop {
-            let data_at = if self.data_bytes < self.bytes {
-                self.data_bytes / self.bytes
-            } else {
-                NEVER
-            };
+            let data_at = if self.data_bytes < self.bytes { self.data_bytes / self.bytes } else { NEVER };
             let slots_at = self.distinct.progress_with(self.slots / 2.0 + 1.0);
             if data_at.min(slots_at) > task.meter.progress {
                 return Ok(data_at.min(slots_at));
             }
             if slots_at < data_at {
                 let slots = (2.0 * self.slots).max(4096.0);
-                self.grow(
-                    "the relation's slots",
-                    Some(self.slots * SLOT_BYTES),
-                    slots * SLOT_BYTES,
-                    task,
-                )?;
+                self.grow("the relation's slots", Some(self.slots * SLOT_BYTES), slots * SLOT_BYTES, task)?;
                 self.slots = slots;
             } else if self.long_key {
                 let bytes = (2.0 * self.data_bytes).max(MIB as f64);

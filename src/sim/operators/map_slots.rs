@@ -14,10 +14,7 @@ pub struct MapSlots {
 
 impl MapSlots {
     pub fn new(hashes: Rc<[u32]>) -> Self {
-        Self {
-            hashes,
-            table: RefCell::default(),
-        }
+        Self { hashes, table: RefCell::default() }
     }
 
     /// Whether the map has so many of the keys that it hardly matters which came first.
@@ -31,10 +28,7 @@ impl MapSlots {
         if table.len() as u64 != capacity {
             *table = vec![u32::MAX; capacity as usize];
             let mask = table.len() - 1;
-            for (place, &hash) in (0..)
-                .zip(self.hashes.iter())
-                .take((0.7 * capacity as f64) as usize)
-            {
+            for (place, &hash) in (0..).zip(self.hashes.iter()).take((0.7 * capacity as f64) as usize) {
                 let (mut position, mut stride) = (murmur3_int(hash, 0) as usize & mask, 1);
                 while table[position] != u32::MAX {
                     (position, stride) = ((position + stride) & mask, stride + 1);
@@ -42,8 +36,6 @@ impl MapSlots {
                 table[position] = place;
             }
         }
-        positions
-            .filter(|&position| f64::from(table[position as usize]) < keys)
-            .count() as f64
+        positions.filter(|&position| f64::from(table[position as usize]) < keys).count() as f64
     }
 }

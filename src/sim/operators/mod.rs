@@ -58,92 +58,40 @@ pub trait Operator {
 }
 
 /// The operator of one node for one task.
-pub fn build<'p>(
-    part: &'p Part,
-    node: usize,
-    index: usize,
-    env: &Env,
-    task: &mut Context,
-) -> Box<dyn Operator + 'p> {
+pub fn build<'p>(part: &'p Part, node: usize, index: usize, env: &Env, task: &mut Context) -> Box<dyn Operator + 'p> {
     let (spec, tasks) = (&part.nodes[node].spec, &*part.tasks);
     let rows = part.nodes[node].input.of(tasks, index);
     let stream_key = [node as u64, index as u64];
     match spec {
-        &Spec::Scan { file_bytes, files } => {
-            Box::new(stream::Stream::scan(rows, file_bytes, files, env))
+        &Spec::Scan { file_bytes, files } => Box::new(stream::Stream::scan(rows, file_bytes, files, env)),
+        &Spec::Stream { cpu_ns_per_row, garbage_bytes_per_row, copies_rows, .. } => {
+            Box::new(stream::Stream::new(rows, cpu_ns_per_row, garbage_bytes_per_row, copies_rows, env))
         }
-        &Spec::Stream {
-            cpu_ns_per_row,
-            garbage_bytes_per_row,
-            copies_rows,
-            ..
-        } => Box::new(stream::Stream::new(
-            rows,
-            cpu_ns_per_row,
-            garbage_bytes_per_row,
-            copies_rows,
-            env,
-        )),
-        Spec::ShuffleRead { shuffle, local } => {
-            Box::new(fetch::ShuffleRead::new(shuffle, rows, *local))
-        }
+        Spec::ShuffleRead { shuffle, local } => Box::new(fetch::ShuffleRead::new(shuffle, rows, *local)),
         Spec::ShuffleWrite(shuffle) => writers::build(shuffle, rows, stream_key, task),
-        &Spec::Sort {
-            radix,
-            reports_peak,
-        } => Box::new(sort::Sort::new(rows, radix, reports_peak, task)),
+        &Spec::Sort { radix, reports_peak } => Box::new(sort::Sort::new(rows, radix, reports_peak, task)),
         Spec::Window => Box::new(row_buffer::RowBuffer::window(rows, env)),
-        Spec::SortMergeJoin {
-            streamed,
-            full_outer,
-        } => Box::new(row_buffer::RowBuffer::join(
-            rows,
-            streamed.of(tasks, index),
-            *full_outer,
-            env,
-        )),
-        Spec::HashAggregate {
-            output,
-            partial,
-            sorted_input,
-        } => Box::new(hash_aggregate::HashAggregate::new(
-            rows,
-            output,
-            *partial,
-            *sorted_input,
-            task,
-        )),
-        &Spec::ObjectAggregate {
-            emits_lists,
-            merges_lists,
-        } => Box::new(object_aggregate::ObjectAggregate::new(
-            rows,
-            emits_lists,
-            merges_lists,
-            task,
-        )),
-        Spec::ShuffledHashJoin { streamed } => Box::new(hash_join::ShuffledHashJoin::new(
-            rows,
-            streamed.of(tasks, index).rows,
-            task,
-        )),
-        Spec::BroadcastJoin { build, stage } => {
-            Box::new(hash_join::BroadcastJoin::new(build, *stage, rows.rows, env))
+        Spec::SortMergeJoin { streamed, full_outer } => {
+            Box::new(row_buffer::RowBuffer::join(rows, streamed.of(tasks, index), *full_outer, env))
         }
-        &Spec::Collection(kind) => Box::new(collection::Collection::new(
-            rows, kind, None, stream_key, task,
-        )),
-        &Spec::Cache { id, level, rdd, .. } => Box::new(cache::Cache::new(
-            rows,
-            (id, level, rdd),
-            (index, tasks.slices.len()),
-            task,
-        )),
+        Spec::HashAggregate { output, partial, sorted_input } => {
+            Box::new(hash_aggregate::HashAggregate::new(rows, output, *partial, *sorted_input, task))
+        }
+        &Spec::ObjectAggregate { emits_lists, merges_lists } => {
+            Box::new(object_aggregate::ObjectAggregate::new(rows, emits_lists, merges_lists, task))
+        }
+        Spec::ShuffledHashJoin { streamed } => {
+            Box::new(hash_join::ShuffledHashJoin::new(rows, streamed.of(tasks, index).rows, task))
+        }
+        Spec::BroadcastJoin { build, stage } => Box::new(hash_join::BroadcastJoin::new(build, *stage, rows.rows, env)),
+        &Spec::Collection(kind) => Box::new(collection::Collection::new(rows, kind, None, stream_key, task)),
+        &Spec::Cache { id, level, rdd, .. } => {
+            Box::new(cache::Cache::new(rows, (id, level, rdd), (index, tasks.slices.len()), task))
+        }
         &Spec::Collect { rdd } => Box::new(output::Collect::new(rows, rdd, env)),
-        &Spec::WriteFiles {
-            open_files,
-            buffer_bytes,
-        } => Box::new(output::WriteFiles::new(rows, open_files, buffer_bytes, env)),
+        &Spec::WriteFiles { open_files, buffer_bytes } => {
+            Box::new(output::WriteFiles::new(rows, open_files, buffer_bytes, env))
+        }
         &Spec::Python(work) => Box::new(python::PythonWorker::new(rows, work, env)),
     }
 }

@@ -38,17 +38,12 @@ impl<'p> ObjectAggregate<'p> {
         let (env, data) = (task.env, rows.data);
         let threshold = env.settings.sql.object_aggregate_keys;
         let fallback = rows.distinct().progress_with(threshold);
-        let radix =
-            env.settings.sql.radix_sort && data.keys.text_bytes.is_none() && !data.keys.is_salted();
+        let radix = env.settings.sql.radix_sort && data.keys.text_bytes.is_none() && !data.keys.is_salted();
         let kind = SorterKind::sql("aggregation sorter", radix, env);
         // A record is a key row and a whole input row.
         let in_page = data.unsafe_row().plus(8.0 + data.key_row_bytes());
-        let mut later = Records::of(
-            &rows,
-            in_page,
-            data.in_spill(Serializer::UnsafeRow, kind.codec).plus(4.0),
-            kind.page_bytes,
-        );
+        let mut later =
+            Records::of(&rows, in_page, data.in_spill(Serializer::UnsafeRow, kind.codec).plus(4.0), kind.page_bytes);
         let early_share = fallback.min(1.0);
         let first = Records::even(
             threshold,
@@ -65,22 +60,11 @@ impl<'p> ObjectAggregate<'p> {
             item_bytes,
             element_bytes,
             fallback,
-            first_keys: Sorter::new(
-                SorterKind {
-                    name: FIRST_KEYS,
-                    ..kind
-                },
-                first,
-                task,
-            ),
+            first_keys: Sorter::new(SorterKind { name: FIRST_KEYS, ..kind }, first, task),
             later_rows: Sorter::new(kind, later, task),
             fell_back: false,
             draining: false,
-            walk: GroupWalk::new(
-                rows.groups(env.least_group_items(item_bytes)),
-                item_bytes,
-                env,
-            ),
+            walk: GroupWalk::new(rows.groups(env.least_group_items(item_bytes)), item_bytes, env),
             longest_emitted_bytes: 0.0,
             emitting: false,
         }
@@ -93,9 +77,7 @@ impl<'p> ObjectAggregate<'p> {
     fn fill(&mut self, task: &mut Context) -> Step<f64> {
         let progress = task.meter.progress;
         if progress < self.fallback || self.fallback >= 1.0 {
-            let share = (progress + task.env.heap_step_bytes() / self.total_bytes())
-                .min(self.fallback)
-                .min(1.0);
+            let share = (progress + task.env.heap_step_bytes() / self.total_bytes()).min(self.fallback).min(1.0);
             task.hold(MAP, self.total_bytes() * share, self.rows.items * share)?;
             return Ok(if share < 1.0 { share } else { NEVER });
         }
@@ -106,17 +88,9 @@ impl<'p> ObjectAggregate<'p> {
             self.fell_back = true;
         }
         let length = 1.0 - self.fallback;
-        let share = if progress >= 1.0 {
-            1.0
-        } else {
-            (progress - self.fallback) / length + 1e-9
-        };
+        let share = if progress >= 1.0 { 1.0 } else { (progress - self.fallback) / length + 1e-9 };
         let at = self.later_rows.fill(share, task)?;
-        Ok(if at > 1.0 {
-            NEVER
-        } else {
-            (self.fallback + length * at).max(progress + 1e-12).min(1.0)
-        })
+        Ok(if at > 1.0 { NEVER } else { (self.fallback + length * at).max(progress + 1e-12).min(1.0) })
     }
 
     /// A list is written into a buffer that doubles. For a final list that is the output row; a
@@ -124,8 +98,8 @@ impl<'p> ObjectAggregate<'p> {
     fn emit(&mut self, items: f64, task: &mut Context) -> Step {
         let bytes = items * self.element_bytes + self.rows.large_payload_bytes();
         let first_bytes = 2.0 * (8.125 * items + 32.0);
-        let doubled_bytes = (first_bytes * (bytes / first_bytes).log2().ceil().max(0.0).exp2())
-            .min(LARGEST_ARRAY_BYTES);
+        let doubled_bytes =
+            (first_bytes * (bytes / first_bytes).log2().ceil().max(0.0).exp2()).min(LARGEST_ARRAY_BYTES);
         let grows = bytes > self.longest_emitted_bytes && bytes <= LARGEST_ARRAY_BYTES;
         if self.is_final && bytes <= LARGEST_ARRAY_BYTES {
             if grows {
@@ -154,11 +128,7 @@ impl<'p> ObjectAggregate<'p> {
                 Visit::Until(at) => return Ok(at),
                 Visit::Grows(group, share) => {
                     if self.fell_back {
-                        task.hold(
-                            LIST,
-                            group.items * share * self.item_bytes,
-                            group.items * share,
-                        )?;
+                        task.hold(LIST, group.items * share * self.item_bytes, group.items * share)?;
                     }
                     let partial_bytes = group.items / group.rows * self.element_bytes;
                     if partial_bytes >= WIDE_ROW_BYTES {
@@ -188,8 +158,7 @@ impl Operator for ObjectAggregate<'_> {
         match side {
             Side::Fill => env.copy(bytes) + Work::cpu(self.rows.rows * env.profile.hash_row_ns),
             _ => {
-                let objects =
-                    Work::cpu((self.rows.items + self.rows.rows) * env.profile.object_row_ns);
+                let objects = Work::cpu((self.rows.items + self.rows.rows) * env.profile.object_row_ns);
                 let copies = if self.emits_lists { 3.0 } else { 2.0 };
                 self.first_keys.read_work(env)
                     + self.later_rows.read_work(env)
@@ -201,11 +170,7 @@ impl Operator for ObjectAggregate<'_> {
 
     fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
         self.draining = side == Side::Drain;
-        if self.draining {
-            self.drain(task)
-        } else {
-            self.fill(task)
-        }
+        if self.draining { self.drain(task) } else { self.fill(task) }
     }
 
     fn finish(&mut self, side: Side, task: &mut Context) -> Step {
@@ -219,20 +184,9 @@ impl Operator for ObjectAggregate<'_> {
     }
 
     fn spill(&mut self, consumer: ConsumerId, why: SpillCause, task: &mut Context) -> Step {
-        let sorter = if consumer == self.first_keys.consumer {
-            &mut self.first_keys
-        } else {
-            &mut self.later_rows
-        };
+        let sorter = if consumer == self.first_keys.consumer { &mut self.first_keys } else { &mut self.later_rows };
         match why {
-            SpillCause::ForAnother => sorter.spill_unread(
-                if self.draining {
-                    task.meter.progress
-                } else {
-                    0.0
-                },
-                task,
-            ),
+            SpillCause::ForAnother => sorter.spill_unread(if self.draining { task.meter.progress } else { 0.0 }, task),
             _ => sorter.spill(why, task),
         }
     }

@@ -60,12 +60,8 @@ impl Operator for Collect {
 
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
         let share = (task.meter.progress + 1.0 / STEPS).min(1.0);
-        let (bytes, objects) = self.objects.unwrap_or((
-            task.executor
-                .heap
-                .result_footprint(self.bytes, task.env.settings.version),
-            0.0,
-        ));
+        let (bytes, objects) =
+            self.objects.unwrap_or((task.executor.heap.result_footprint(self.bytes, task.env.settings.version), 0.0));
         task.hold("the task's result", bytes * share, objects * share)?;
         Ok(if share < 1.0 { share } else { NEVER })
     }
@@ -74,10 +70,7 @@ impl Operator for Collect {
     fn finish(&mut self, _: Side, task: &mut Context) -> Step {
         if self.copies < 2.0 {
             self.copies += 1.0;
-            let bytes = task
-                .executor
-                .heap
-                .result_footprint(self.bytes, task.env.settings.version);
+            let bytes = task.executor.heap.result_footprint(self.bytes, task.env.settings.version);
             task.hold("serialized copies of the result", self.copies * bytes, 0.0)?;
             task.work(task.env.copy(2.0 * self.bytes));
             return Err(Stop::Wait);
@@ -103,13 +96,9 @@ impl WriteFiles {
             open_files.min(rows.rows.ceil()).max(1.0),
         );
         let layout = &env.settings.layout;
-        let allowed_bytes = layout.jvm.max_memory_bytes as f64 * PARQUET_HEAP_SHARE
-            / files
-            / f64::from(layout.slots);
-        let work = env
-            .encode_rows(&rows, Serializer::Kryo, Codec::Snappy)
-            .times(2.0)
-            + Work::cpu(files * env.profile.task_ns);
+        let allowed_bytes = layout.jvm.max_memory_bytes as f64 * PARQUET_HEAP_SHARE / files / f64::from(layout.slots);
+        let work =
+            env.encode_rows(&rows, Serializer::Kryo, Codec::Snappy).times(2.0) + Work::cpu(files * env.profile.task_ns);
         Self {
             files,
             file_bytes: bytes / files,
@@ -127,8 +116,7 @@ impl Operator for WriteFiles {
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
         let full_at = (self.buffer_bytes / self.file_bytes).min(1.0);
         let share = (task.meter.progress + full_at / STEPS).min(full_at);
-        let bytes =
-            self.files * (self.file_bytes * share + PARQUET_FILE_BYTES.min(4.0 * self.file_bytes));
+        let bytes = self.files * (self.file_bytes * share + PARQUET_FILE_BYTES.min(4.0 * self.file_bytes));
         task.hold("Parquet's row groups", bytes, bytes / CHUNK_BYTES)?;
         Ok(if share < full_at { share } else { NEVER })
     }

@@ -36,65 +36,28 @@ impl<'p> RowBuffer<'p> {
         change: impl Fn(&mut Vec<Group>),
         env: &Env,
     ) -> Self {
-        let row_bytes = rows
-            .data
-            .unsafe_row()
-            .of(rows.items / rows.rows.max(f64::MIN_POSITIVE));
-        let mut groups = rows.groups(
-            env.least_group_items(row_bytes + ROW_OBJECT_BYTES)
-                .min(limits.heap_rows + 1.0),
-        );
+        let row_bytes = rows.data.unsafe_row().of(rows.items / rows.rows.max(f64::MIN_POSITIVE));
+        let mut groups = rows.groups(env.least_group_items(row_bytes + ROW_OBJECT_BYTES).min(limits.heap_rows + 1.0));
         change(&mut groups);
-        let heap_row_bytes = if groups.iter().any(|group| group.rows <= limits.heap_rows) {
-            row_bytes + ROW_OBJECT_BYTES
-        } else {
-            1e-9
-        };
-        let widest_bytes = Some(rows.widest_row_bytes(rows.data.unsafe_row()))
-            .filter(|&bytes| bytes >= WIDE_ROW_BYTES);
+        let heap_row_bytes =
+            if groups.iter().any(|group| group.rows <= limits.heap_rows) { row_bytes + ROW_OBJECT_BYTES } else { 1e-9 };
+        let widest_bytes = Some(rows.widest_row_bytes(rows.data.unsafe_row())).filter(|&bytes| bytes >= WIDE_ROW_BYTES);
         let walk = GroupWalk::new(groups, heap_row_bytes, env);
-        Self {
-            name,
-            rows,
-            streamed_rows: 0.0,
-            limits,
-            row_bytes,
-            walk,
-            consumer: None,
-            sorter: None,
-            widest_bytes,
-        }
+        Self { name, rows, streamed_rows: 0.0, limits, row_bytes, walk, consumer: None, sorter: None, widest_bytes }
     }
 
     pub fn window(rows: TaskRows<'p>, env: &Env) -> Self {
-        Self::new(
-            "window buffer",
-            rows,
-            env.settings.sql.window_buffer,
-            |_| {},
-            env,
-        )
+        Self::new("window buffer", rows, env.settings.sql.window_buffer, |_| {}, env)
     }
 
-    pub fn join(
-        buffered: TaskRows<'p>,
-        streamed: TaskRows<'p>,
-        full_outer: bool,
-        env: &Env,
-    ) -> Self {
+    pub fn join(buffered: TaskRows<'p>, streamed: TaskRows<'p>, full_outer: bool, env: &Env) -> Self {
         // A key is buffered only if the other side has it. A full outer join buffers both sides.
         let matched = |other: TaskRows<'p>| {
-            move |groups: &mut Vec<Group>| {
-                groups.retain(|group| other.data.keys.has_match(group.rank))
-            }
+            move |groups: &mut Vec<Group>| groups.retain(|group| other.data.keys.has_match(group.rank))
         };
         let mut limits = env.settings.sql.join_buffer;
         let largest = |rows: &TaskRows| {
-            rows.groups(1000.0)
-                .iter()
-                .map(|group| group.rows)
-                .fold(0.0, f64::max)
-                * rows.data.unsafe_row().of(1.0)
+            rows.groups(1000.0).iter().map(|group| group.rows).fold(0.0, f64::max) * rows.data.unsafe_row().of(1.0)
         };
         let (mut buffered, mut streamed) = (buffered, streamed);
         if full_outer {
@@ -103,17 +66,12 @@ impl<'p> RowBuffer<'p> {
                 (buffered, streamed) = (streamed, buffered);
             }
         }
-        Self {
-            streamed_rows: streamed.rows,
-            ..Self::new("join buffer", buffered, limits, matched(streamed), env)
-        }
+        Self { streamed_rows: streamed.rows, ..Self::new("join buffer", buffered, limits, matched(streamed), env) }
     }
 
     /// Moves a key that passed the heap threshold into pages.
     fn fill_sorter(&mut self, group: &Group, task: &mut Context) -> Step<f64> {
-        let consumer = *self
-            .consumer
-            .get_or_insert_with(|| task.new_consumer(self.name, task.tungsten_mode()));
+        let consumer = *self.consumer.get_or_insert_with(|| task.new_consumer(self.name, task.tungsten_mode()));
         let sorter = self.sorter.get_or_insert_with(|| {
             let kind = SorterKind {
                 initial_entries: 1024,
@@ -121,44 +79,24 @@ impl<'p> RowBuffer<'p> {
                 forced: self.limits.forced,
                 ..SorterKind::sql(self.name, false, task.env)
             };
-            let disk_bytes = self
-                .rows
-                .data
-                .in_spill(Serializer::UnsafeRow, kind.codec)
-                .of(group.items / group.rows);
+            let disk_bytes = self.rows.data.in_spill(Serializer::UnsafeRow, kind.codec).of(group.items / group.rows);
             Sorter::for_consumer(
                 kind,
-                Records::even(
-                    group.rows,
-                    self.row_bytes + 4.0,
-                    disk_bytes / (self.row_bytes + 4.0),
-                ),
+                Records::even(group.rows, self.row_bytes + 4.0, disk_bytes / (self.row_bytes + 4.0)),
                 consumer,
             )
         });
         let (length, progress) = (group.end - group.start, task.meter.progress);
-        let share = if progress >= group.end {
-            1.0
-        } else {
-            (progress - group.start) / length
-        };
+        let share = if progress >= group.end { 1.0 } else { (progress - group.start) / length };
         // The small step keeps rounding from asking twice for the same moment.
-        Ok(
-            (group.start + length * sorter.fill(share + 1e-9, task)?.min(1.0))
-                .max(progress + 1e-12)
-                .min(group.end),
-        )
+        Ok((group.start + length * sorter.fill(share + 1e-9, task)?.min(1.0)).max(progress + 1e-12).min(group.end))
     }
 }
 
 impl Operator for RowBuffer<'_> {
     fn work(&self, _: Side, env: &Env) -> Work {
         let bytes = self.rows.rows * self.row_bytes;
-        let per_row_ns = if self.streamed_rows > 0.0 {
-            env.profile.compare_ns
-        } else {
-            env.profile.object_row_ns
-        };
+        let per_row_ns = if self.streamed_rows > 0.0 { env.profile.compare_ns } else { env.profile.object_row_ns };
         (env.copy(bytes) + Work::cpu((self.rows.rows + self.streamed_rows) * per_row_ns))
             .garbage(bytes + self.rows.rows * ROW_OBJECT_BYTES)
     }
@@ -173,11 +111,7 @@ impl Operator for RowBuffer<'_> {
                 Visit::Until(at) => return Ok(at),
                 Visit::Grows(group, share) => {
                     let rows = (group.rows * share).min(self.limits.heap_rows);
-                    task.hold(
-                        "one key's buffered rows",
-                        rows * (self.row_bytes + ROW_OBJECT_BYTES),
-                        2.0 * rows,
-                    )?;
+                    task.hold("one key's buffered rows", rows * (self.row_bytes + ROW_OBJECT_BYTES), 2.0 * rows)?;
                     if group.rows * share > self.limits.heap_rows {
                         task.hold("one key's buffered rows", 0.0, 0.0)?;
                         let at = self.fill_sorter(&group, task)?;
@@ -205,9 +139,6 @@ impl Operator for RowBuffer<'_> {
     }
 
     fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut Context) -> Step {
-        self.sorter
-            .as_mut()
-            .expect("only an open buffer spills")
-            .spill(why, task)
+        self.sorter.as_mut().expect("only an open buffer spills").spill(why, task)
     }
 }

@@ -64,33 +64,17 @@ pub struct MapTail<'a> {
 }
 
 /// The contents of an `AppendOnlyMap`. `heavy` gives each heavy key's `hashCode` and bytes.
-pub fn map_contents(
-    tail: &MapTail,
-    heavy: impl Iterator<Item = (u32, f64)>,
-    capacity: u64,
-    noise_seed: u64,
-) -> f64 {
+pub fn map_contents(tail: &MapTail, heavy: impl Iterator<Item = (u32, f64)>, capacity: u64, noise_seed: u64) -> f64 {
     let slots = 2 * capacity;
     if slots <= SAMPLED_ABOVE_SLOTS {
         return tail.key_bytes + tail.value_bytes + heavy.map(|key| key.1).sum::<f64>();
     }
-    let (mut draws, load) = (
-        Draws::new(noise_seed, &[capacity]),
-        (tail.keys / capacity as f64).clamp(1e-9, 1.0),
-    );
-    let (sets, listed) = (
-        sampled_slots(slots.ilog2()),
-        tail.slots.filter(|slots| slots.decides(tail.keys)),
-    );
+    let (mut draws, load) = (Draws::new(noise_seed, &[capacity]), (tail.keys / capacity as f64).clamp(1e-9, 1.0));
+    let (sets, listed) = (sampled_slots(slots.ilog2()), tail.slots.filter(|slots| slots.decides(tail.keys)));
     let mut samples = sets.each_ref().map(|set| {
         let [key_slots, value_slots] = [0, 1].map(|parity| {
-            let positions = set
-                .iter()
-                .filter(move |&&slot| slot % 2 == parity)
-                .map(|slot| slot / 2);
-            listed.map_or(positions.clone().count() as f64 * load, |slots| {
-                slots.taken(positions, capacity, tail.keys)
-            })
+            let positions = set.iter().filter(move |&&slot| slot % 2 == parity).map(|slot| slot / 2);
+            listed.map_or(positions.clone().count() as f64 * load, |slots| slots.taken(positions, capacity, tail.keys))
         });
         let variance = tail.spread + if listed.is_some() { 0.0 } else { 1.0 - load };
         let deviation = (variance / value_slots.max(1e-9)).sqrt();
@@ -100,11 +84,7 @@ pub fn map_contents(
     for (hash, bytes) in heavy {
         let value_slot = 2 * (u64::from(murmur3_int(hash, 0)) & (capacity - 1)) + 1;
         for (sample, set) in samples.iter_mut().zip(sets) {
-            *sample += if set.binary_search(&value_slot).is_ok() {
-                bytes
-            } else {
-                0.0
-            };
+            *sample += if set.binary_search(&value_slot).is_ok() { bytes } else { 0.0 };
         }
     }
     extrapolate(samples, slots)

@@ -53,28 +53,16 @@ pub struct Records {
 
 impl Records {
     pub fn even(count: f64, each_bytes: f64, disk_share: f64) -> Self {
-        Self {
-            count: count.round(),
-            each_bytes,
-            wide: Vec::new(),
-            widest_bytes: each_bytes,
-            disk_share,
-        }
+        Self { count: count.round(), each_bytes, wide: Vec::new(), widest_bytes: each_bytes, disk_share }
     }
 
     pub fn of(rows: &TaskRows, in_page: Width, on_disk: Width, page_bytes: u64) -> Self {
-        let (bytes, wide) = (
-            rows.bytes(in_page),
-            rows.wide_rows(in_page, page_bytes as f64 / 4.0),
-        );
-        let count = (rows.rows - wide.iter().map(|wide| wide.0).sum::<f64>())
-            .round()
-            .max(0.0);
+        let (bytes, wide) = (rows.bytes(in_page), rows.wide_rows(in_page, page_bytes as f64 / 4.0));
+        let count = (rows.rows - wide.iter().map(|wide| wide.0).sum::<f64>()).round().max(0.0);
         let narrow_bytes = bytes - wide.iter().map(|wide| wide.0 * wide.1).sum::<f64>();
         // Rounding keeps a whole-number size from drifting across a page's end.
-        let each_bytes = ((narrow_bytes
-            / (rows.rows - wide.iter().map(|wide| wide.0).sum::<f64>()).max(1.0))
-        .max(in_page.row)
+        let each_bytes = ((narrow_bytes / (rows.rows - wide.iter().map(|wide| wide.0).sum::<f64>()).max(1.0))
+            .max(in_page.row)
             * 1e6)
             .round()
             / 1e6;
@@ -102,11 +90,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(records: f64, each_bytes: f64) -> Self {
-        Self {
-            records,
-            bytes: records * each_bytes,
-            widest_bytes: each_bytes,
-        }
+        Self { records, bytes: records * each_bytes, widest_bytes: each_bytes }
     }
 }
 
@@ -154,23 +138,15 @@ impl Sorter {
     }
 
     fn capacity(&self) -> f64 {
-        ((self.array_bytes / 8) as f64
-            / if self.kind.radix { 2.0 } else { 1.5 }
-            / (self.kind.entry_bytes / 8) as f64)
+        ((self.array_bytes / 8) as f64 / if self.kind.radix { 2.0 } else { 1.5 } / (self.kind.entry_bytes / 8) as f64)
             .floor()
     }
 
     /// The next wide record: its share of the way through the input, and its class.
     fn next_wide(&self) -> Option<(f64, usize)> {
-        let left = self
-            .records
-            .wide
-            .iter()
-            .zip(&self.wide_inserted)
-            .enumerate()
-            .filter(|(_, (wide, done))| **done < wide.0);
-        left.map(|(class, (wide, done))| ((done + 0.5) / wide.0, class))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
+        let left =
+            self.records.wide.iter().zip(&self.wide_inserted).enumerate().filter(|(_, (wide, done))| **done < wide.0);
+        left.map(|(class, (wide, done))| ((done + 0.5) / wide.0, class)).min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
     /// Makes room for the records that are due at this share of the input, and gives the share at
@@ -178,11 +154,7 @@ impl Sorter {
     pub fn fill(&mut self, share: f64, task: &mut Context) -> Step<f64> {
         loop {
             let (count, each_bytes) = (self.records.count, self.records.each_bytes);
-            let narrow_at = if self.inserted < count {
-                self.inserted / count
-            } else {
-                NEVER
-            };
+            let narrow_at = if self.inserted < count { self.inserted / count } else { NEVER };
             let (wide_at, class) = self.next_wide().unwrap_or((NEVER, 0));
             if narrow_at.min(wide_at) > share {
                 return Ok(narrow_at.min(wide_at));
@@ -200,10 +172,7 @@ impl Sorter {
                 .floor()
                 .min(((forced.bytes - self.in_memory.bytes) / each_bytes).ceil());
             let allowed = self.capacity().min(forced.records) - self.in_memory.records;
-            let records = fitting
-                .min(allowed)
-                .min((wide_at.min(1.0) * count).ceil() - self.inserted)
-                .max(1.0);
+            let records = fitting.min(allowed).min((wide_at.min(1.0) * count).ceil() - self.inserted).max(1.0);
             self.inserted += records;
             self.insert(records, each_bytes, task);
         }
@@ -211,11 +180,7 @@ impl Sorter {
 
     fn insert(&mut self, records: f64, each_bytes: f64, task: &mut Context) {
         self.page_free_bytes -= records * each_bytes;
-        let Batch {
-            records: before,
-            bytes,
-            widest_bytes,
-        } = self.in_memory;
+        let Batch { records: before, bytes, widest_bytes } = self.in_memory;
         self.in_memory = Batch {
             records: before + records,
             bytes: bytes + records * each_bytes,
@@ -234,10 +199,8 @@ impl Sorter {
         }
         while self.in_memory.records >= self.capacity() {
             // The old array is held while the new one is asked for.
-            let bytes =
-                (2 * self.array_bytes).max(self.kind.initial_entries * self.kind.entry_bytes);
-            task.array(id, "pointer array", bytes)?
-                .map_err(|refused| task.unable_to_acquire(id, refused))?;
+            let bytes = (2 * self.array_bytes).max(self.kind.initial_entries * self.kind.entry_bytes);
+            task.array(id, "pointer array", bytes)?.map_err(|refused| task.unable_to_acquire(id, refused))?;
             if self.array_bytes > 0 {
                 task.free(id, self.array_bytes);
             }
@@ -248,14 +211,7 @@ impl Sorter {
                 .page(id, self.kind.page_bytes, record_bytes.ceil() as u64)?
                 .map_err(|refused| task.unable_to_acquire(id, refused))?;
             if record_bytes > self.kind.page_bytes as f64 {
-                task.note_need(
-                    id,
-                    if self.in_memory.records > 0.0 {
-                        bytes
-                    } else {
-                        0
-                    },
-                );
+                task.note_need(id, if self.in_memory.records > 0.0 { bytes } else { 0 });
             }
             self.pages_bytes += bytes;
             self.page_free_bytes = bytes as f64;
@@ -268,63 +224,31 @@ impl Sorter {
         match self.kind {
             SorterKind { sorts: false, .. } => Work::default(),
             // Partition ids take a pass or two, where a key takes eight.
-            SorterKind {
-                entry_bytes: 8,
-                radix,
-                ..
-            } => env.sort(self.in_memory.records, radix).times(0.25),
+            SorterKind { entry_bytes: 8, radix, .. } => env.sort(self.in_memory.records, radix).times(0.25),
             SorterKind { radix, .. } => env.sort(self.in_memory.records, radix),
         }
     }
 
     pub fn write_work(&self, batch: Batch, env: &Env) -> Work {
-        env.encode(
-            batch.records,
-            batch.bytes,
-            Serializer::UnsafeRow,
-            self.kind.codec,
-        )
+        env.encode(batch.records, batch.bytes, Serializer::UnsafeRow, self.kind.codec)
     }
 
     /// Writes a batch as one more file.
-    pub fn write_file(
-        &mut self,
-        batch: Batch,
-        freed_bytes: u64,
-        why: SpillCause,
-        task: &mut Context,
-    ) -> Step {
+    pub fn write_file(&mut self, batch: Batch, freed_bytes: u64, why: SpillCause, task: &mut Context) -> Step {
         task.work(self.write_work(batch, task.env));
         self.on_disk.records += batch.records;
         self.on_disk.bytes += batch.bytes;
         self.files += 1.0;
-        let averaged_bytes = if self.records.wide.is_empty() {
-            self.records.widest_bytes
-        } else {
-            0.0
-        };
-        self.reader_buffer_bytes += task.footprint(
-            batch
-                .widest_bytes
-                .max(averaged_bytes)
-                .max(task.env.settings.write.reader_buffer_bytes as f64),
-        );
-        task.spilled(
-            self.kind.name,
-            freed_bytes as f64,
-            batch.bytes * self.records.disk_share,
-            why,
-        )
+        let averaged_bytes = if self.records.wide.is_empty() { self.records.widest_bytes } else { 0.0 };
+        self.reader_buffer_bytes += task
+            .footprint(batch.widest_bytes.max(averaged_bytes).max(task.env.settings.write.reader_buffer_bytes as f64));
+        task.spilled(self.kind.name, freed_bytes as f64, batch.bytes * self.records.disk_share, why)
     }
 
     fn empty(&mut self, kept_bytes: u64, task: &mut Context) {
         task.free_after_work(self.consumer, kept_bytes);
-        (
-            self.pages_bytes,
-            self.page_free_bytes,
-            self.array_bytes,
-            self.in_memory,
-        ) = (kept_bytes, 0.0, 0, Batch::default());
+        (self.pages_bytes, self.page_free_bytes, self.array_bytes, self.in_memory) =
+            (kept_bytes, 0.0, 0, Batch::default());
     }
 
     pub fn spill(&mut self, why: SpillCause, task: &mut Context) -> Step {
@@ -339,29 +263,14 @@ impl Sorter {
         let env = task.env;
         let (codec_heap, codec_native) = env.codec_buffers(self.kind.codec, false);
         let buffer_bytes = env.settings.write.reader_buffer_bytes as f64;
-        let read_ahead_bytes = if env.settings.write.read_ahead {
-            2.0 * task.footprint(buffer_bytes)
-        } else {
-            0.0
-        };
+        let read_ahead_bytes = if env.settings.write.read_ahead { 2.0 * task.footprint(buffer_bytes) } else { 0.0 };
         let native_bytes = self.files * (buffer_bytes.max(MIB as f64) + codec_native);
-        task.change_native(
-            std::mem::replace(&mut self.reader_native_bytes, native_bytes),
-            native_bytes,
-        );
-        task.hold(
-            self.readers_name(),
-            self.reader_buffer_bytes + self.files * (read_ahead_bytes + codec_heap),
-            0.0,
-        )
+        task.change_native(std::mem::replace(&mut self.reader_native_bytes, native_bytes), native_bytes);
+        task.hold(self.readers_name(), self.reader_buffer_bytes + self.files * (read_ahead_bytes + codec_heap), 0.0)
     }
 
     fn readers_name(&self) -> &'static str {
-        if self.kind.name == FIRST_KEYS {
-            "readers of the first keys' spill files"
-        } else {
-            "spill file readers"
-        }
+        if self.kind.name == FIRST_KEYS { "readers of the first keys' spill files" } else { "spill file readers" }
     }
 
     /// Sorts the last batch, which stays in memory until another consumer needs it.
@@ -375,13 +284,8 @@ impl Sorter {
 
     pub fn read_work(&self, env: &Env) -> Work {
         let Batch { records, bytes, .. } = self.on_disk;
-        let runs = if self.kind.sorts {
-            self.files + 1.0
-        } else {
-            1.0
-        };
-        env.decode(records, bytes, Serializer::UnsafeRow, self.kind.codec)
-            .disk(bytes * self.records.disk_share)
+        let runs = if self.kind.sorts { self.files + 1.0 } else { 1.0 };
+        env.decode(records, bytes, Serializer::UnsafeRow, self.kind.codec).disk(bytes * self.records.disk_share)
             + env.merge(records + self.in_memory.records, runs)
     }
 
@@ -392,25 +296,11 @@ impl Sorter {
             bytes: self.in_memory.bytes * (1.0 - read_share),
             ..self.in_memory
         };
-        let kept_bytes = if read_share > 0.0 {
-            self.kind.page_bytes.min(self.pages_bytes)
-        } else {
-            0
-        };
-        self.write_file(
-            unread,
-            self.pages_bytes + self.array_bytes - kept_bytes,
-            SpillCause::ForAnother,
-            task,
-        )?;
+        let kept_bytes = if read_share > 0.0 { self.kind.page_bytes.min(self.pages_bytes) } else { 0 };
+        self.write_file(unread, self.pages_bytes + self.array_bytes - kept_bytes, SpillCause::ForAnother, task)?;
         task.work(
             task.env
-                .decode(
-                    unread.records,
-                    unread.bytes,
-                    Serializer::UnsafeRow,
-                    self.kind.codec,
-                )
+                .decode(unread.records, unread.bytes, Serializer::UnsafeRow, self.kind.codec)
                 .disk(unread.bytes * self.records.disk_share),
         );
         self.empty(kept_bytes, task);

@@ -21,10 +21,7 @@ pub fn grow_row_buffer(what: &'static str, row_bytes: f64, task: &mut Context) -
             "java.lang.IllegalArgumentException: Cannot grow BufferHolder by size {} because the size after growing exceeds size limitation {LARGEST_ARRAY_BYTES}",
             row_bytes.min(LARGEST_ARRAY_BYTES)
         );
-        let cause = format!(
-            "One row would take {}, and no row can pass 2 GiB.",
-            format_bytes(row_bytes as u64)
-        );
+        let cause = format!("One row would take {}, and no row can pass 2 GiB.", format_bytes(row_bytes as u64));
         return Err(Stop::Fail(
             Fault::new(FailureKind::RowTooLarge, Reach::Task, message, cause)
                 .ledger(LARGEST_ARRAY_BYTES as u64, Vec::new()),
@@ -45,25 +42,12 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(
-        rows: TaskRows,
-        cpu_ns_per_row: f64,
-        garbage_bytes_per_row: f64,
-        copies_rows: bool,
-        env: &Env,
-    ) -> Self {
+    pub fn new(rows: TaskRows, cpu_ns_per_row: f64, garbage_bytes_per_row: f64, copies_rows: bool, env: &Env) -> Self {
         let width = rows.data.unsafe_row();
         let copied_bytes = if copies_rows { rows.bytes(width) } else { 0.0 };
-        let user_code = Work {
-            user_ns: rows.rows * cpu_ns_per_row,
-            ..Work::default()
-        }
-        .garbage(rows.rows * garbage_bytes_per_row);
-        let widest_bytes = if copies_rows {
-            rows.widest_row_bytes(width)
-        } else {
-            0.0
-        };
+        let user_code =
+            Work { user_ns: rows.rows * cpu_ns_per_row, ..Work::default() }.garbage(rows.rows * garbage_bytes_per_row);
+        let widest_bytes = if copies_rows { rows.widest_row_bytes(width) } else { 0.0 };
         Self {
             work: user_code + env.copy(copied_bytes).garbage(copied_bytes),
             wide: (widest_bytes >= WIDE_ROW_BYTES).then_some((widest_bytes, first_wide_row(&rows))),
@@ -72,15 +56,9 @@ impl Stream {
 
     pub fn scan(rows: TaskRows, file_bytes: f64, files: f64, env: &Env) -> Self {
         let (profile, bytes) = (env.profile, rows.bytes(rows.data.unsafe_row()));
-        let work = Work::cpu(
-            rows.rows * profile.scan_row_ns
-                + bytes * profile.scan_byte_ns
-                + files * profile.file_ns,
-        );
+        let work = Work::cpu(rows.rows * profile.scan_row_ns + bytes * profile.scan_byte_ns + files * profile.file_ns);
         Self {
-            work: work
-                .garbage(rows.bytes(rows.data.objects()))
-                .disk(file_bytes),
+            work: work.garbage(rows.bytes(rows.data.objects())).disk(file_bytes),
             ..Self::new(rows, 0.0, 0.0, true, env)
         }
     }

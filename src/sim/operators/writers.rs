@@ -22,18 +22,10 @@ pub fn build<'p>(
     task: &mut Context,
 ) -> Box<dyn Operator + 'p> {
     match shuffle.writer {
-        Writer::Bypass => Box::new(Bypass {
-            shuffle,
-            rows,
-            native_bytes: 0.0,
-        }),
+        Writer::Bypass => Box::new(Bypass { shuffle, rows, native_bytes: 0.0 }),
         Writer::Serialized => Box::new(Serialized::new(shuffle, rows, task)),
         Writer::Sort => {
-            let kind = if shuffle.combines {
-                Collecting::Combined
-            } else {
-                Collecting::Records
-            };
+            let kind = if shuffle.combines { Collecting::Combined } else { Collecting::Records };
             Box::new(Collection::new(rows, kind, Some(shuffle), stream_key, task))
         }
     }
@@ -70,11 +62,7 @@ impl Operator for Bypass<'_> {
         let bytes = self.rows.bytes(self.shuffle.on_disk);
         let write_calls = bytes / env.settings.write.file_buffer_bytes as f64;
         let files = Work::cpu(self.files() * env.profile.file_ns + write_calls * SYSTEM_CALL_NS);
-        env.encode_rows(
-            &self.rows,
-            self.shuffle.serializer,
-            env.settings.write.shuffle_codec,
-        ) + files.disk(bytes)
+        env.encode_rows(&self.rows, self.shuffle.serializer, env.settings.write.shuffle_codec) + files.disk(bytes)
     }
 
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
@@ -87,18 +75,12 @@ impl Operator for Bypass<'_> {
         };
         let files = self.files();
         // A context's window is resident only as far as it has been written.
-        let written_each = self
-            .rows
-            .bytes(self.rows.data.serialized(self.shuffle.serializer))
-            / files.max(1.0);
+        let written_each = self.rows.bytes(self.rows.data.serialized(self.shuffle.serializer)) / files.max(1.0);
         self.native_bytes = files * codec_native.min(codec_native * 0.25 + written_each);
         task.change_native(0.0, self.native_bytes);
         task.hold(
             "the bypass writer's file buffers",
-            files
-                * (task.footprint(write.file_buffer_bytes as f64)
-                    + codec_heap
-                    + serializer_bytes as f64),
+            files * (task.footprint(write.file_buffer_bytes as f64) + codec_heap + serializer_bytes as f64),
             0.0,
         )?;
         Ok(NEVER)
@@ -132,39 +114,22 @@ impl<'p> Serialized<'p> {
             forced: settings.write.forced,
             codec: settings.write.shuffle_codec,
         };
-        let records = Records::of(
-            &rows,
-            rows.data.serialized(shuffle.serializer).plus(4.0),
-            shuffle.on_disk,
-            kind.page_bytes,
-        );
-        Self {
-            shuffle,
-            rows,
-            sorter: Sorter::new(kind, records, task),
-            opened: false,
-        }
+        let records =
+            Records::of(&rows, rows.data.serialized(shuffle.serializer).plus(4.0), shuffle.on_disk, kind.page_bytes);
+        Self { shuffle, rows, sorter: Sorter::new(kind, records, task), opened: false }
     }
 }
 
 impl Operator for Serialized<'_> {
     fn work(&self, _: Side, env: &Env) -> Work {
-        env.encode(
-            self.rows.rows,
-            0.0,
-            self.shuffle.serializer,
-            env.settings.write.shuffle_codec,
-        ) + env.copy(self.sorter.records.bytes())
+        env.encode(self.rows.rows, 0.0, self.shuffle.serializer, env.settings.write.shuffle_codec)
+            + env.copy(self.sorter.records.bytes())
     }
 
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
         if !std::mem::replace(&mut self.opened, true) {
             let widest_bytes = self.sorter.records.widest_bytes;
-            let grown_bytes = if widest_bytes >= WIDE_ROW_BYTES {
-                1.5 * widest_bytes
-            } else {
-                0.0
-            };
+            let grown_bytes = if widest_bytes >= WIDE_ROW_BYTES { 1.5 * widest_bytes } else { 0.0 };
             task.hold_array("the record buffer", grown_bytes.max(MIB as f64))?;
         }
         self.sorter.fill(task.meter.progress, task)

@@ -20,9 +20,7 @@ impl Job {
 
     /// A `collect` that is too large for both the driver's heap and its result limit.
     fn doubly_broken() -> Self {
-        Self::edited("collect-result-limit", |text| {
-            text.replace("\"3g\"", "\"512m\"")
-        })
+        Self::edited("collect-result-limit", |text| text.replace("\"3g\"", "\"512m\""))
     }
 
     fn edited(name: &str, edit: impl Fn(String) -> String) -> Self {
@@ -43,9 +41,7 @@ impl Job {
 
     fn output(&self, line: &str) -> Output {
         let mut command = cargo_bin_cmd!("shufflesim");
-        command
-            .current_dir(self.0.path())
-            .args(shell_words::split(line).unwrap());
+        command.current_dir(self.0.path()).args(shell_words::split(line).unwrap());
         command.output().unwrap()
     }
 
@@ -55,11 +51,7 @@ impl Job {
 
     fn text(&self, line: &str) -> String {
         let output = self.output(line);
-        assert!(
-            output.status.success(),
-            "{line}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 

@@ -6,10 +6,7 @@ fn a_report_has_every_section_and_the_command_that_makes_it_again() {
     let job = Job::edited("group-hot-70", |text| text + assumed);
     let text = job.text("tune job.toml --seeds 2");
     assert_has(&text, &["output/job-tune/report.html"]);
-    let (html, markdown) = (
-        job.read("output/job-tune/report.html"),
-        job.read("output/job-tune/report.md"),
-    );
+    let (html, markdown) = (job.read("output/job-tune/report.html"), job.read("output/job-tune/report.md"));
     let sections = [
         "The change",
         "Before and after",
@@ -21,17 +18,10 @@ fn a_report_has_every_section_and_the_command_that_makes_it_again() {
     ];
     assert_has(&html, &sections);
     assert_has(&markdown, &sections);
-    assert_eq!(
-        html.matches("src=").count(),
-        html.matches("src=\"data:").count()
-    );
+    assert_eq!(html.matches("src=").count(), html.matches("src=\"data:").count());
     for name in ["crossover.png", "memory-before.png", "memory-after.png"] {
         assert_has(&markdown, &[name]);
-        assert!(
-            std::fs::read(job.path("output/job-tune").join(name))
-                .unwrap()
-                .starts_with(b"\x89PNG")
-        );
+        assert!(std::fs::read(job.path("output/job-tune").join(name)).unwrap().starts_with(b"\x89PNG"));
     }
     job.text("tune job.toml --seeds 2");
     assert_eq!(html, job.read("output/job-tune/report.html"));
@@ -39,9 +29,7 @@ fn a_report_has_every_section_and_the_command_that_makes_it_again() {
 
 #[test]
 fn names_stay_text_and_secrets_stay_out() {
-    let job = Job::edited("group-hot-70", |text| {
-        text.replace("group-hot-70", "<b>R&D</b> | [x](y)")
-    });
+    let job = Job::edited("group-hot-70", |text| text.replace("group-hot-70", "<b>R&D</b> | [x](y)"));
     job.text("compare job.toml --seeds 1 -o out -c spark.executor.memory=2g -c spark.hadoop.fs.s3a.secret.key=hunter2");
     let (html, markdown) = (job.read("out/report.html"), job.read("out/report.md"));
     assert!(!html.contains("<b>") && !html.contains("hunter2") && !markdown.contains("hunter2"));

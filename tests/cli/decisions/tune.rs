@@ -2,10 +2,7 @@ use super::{Job, assert_has, items};
 use serde_json::Value;
 
 fn keys(choice: &Value) -> Vec<&str> {
-    items(&choice["changes"])
-        .iter()
-        .map(|change| change["key"].as_str().unwrap())
-        .collect()
+    items(&choice["changes"]).iter().map(|change| change["key"].as_str().unwrap()).collect()
 }
 
 fn container_bytes(choice: &Value) -> u64 {
@@ -14,34 +11,14 @@ fn container_bytes(choice: &Value) -> u64 {
 
 #[test]
 fn the_printed_change_passes_a_check_and_its_rollback_fails_again() {
-    for name in [
-        "group-hot-70-retries",
-        "hash-join-4-partitions",
-        "write-bypass-big-buffers",
-        "collect-result-limit",
-    ] {
+    for name in ["group-hot-70-retries", "hash-join-4-partitions", "write-bypass-big-buffers", "collect-result-limit"] {
         let job = Job::recorded(name);
         let json = job.json("tune job.toml --no-report --seeds 2 --save tuned.toml");
         assert_eq!(json["finding"], "settings_help", "{name}");
-        let [apply, rollback] =
-            ["apply", "rollback"].map(|side| json["commands"][side].as_str().unwrap());
-        assert_eq!(
-            job.code(&format!(
-                "run job.toml --check --seeds 2 --margin 0.1 {apply}"
-            )),
-            0,
-            "{name}"
-        );
-        assert_eq!(
-            job.code("run tuned.toml --check --seeds 2 --margin 0.1"),
-            0,
-            "{name}"
-        );
-        assert_eq!(
-            job.code(&format!("run tuned.toml --check {rollback}")),
-            3,
-            "{name}"
-        );
+        let [apply, rollback] = ["apply", "rollback"].map(|side| json["commands"][side].as_str().unwrap());
+        assert_eq!(job.code(&format!("run job.toml --check --seeds 2 --margin 0.1 {apply}")), 0, "{name}");
+        assert_eq!(job.code("run tuned.toml --check --seeds 2 --margin 0.1"), 0, "{name}");
+        assert_eq!(job.code(&format!("run tuned.toml --check {rollback}")), 3, "{name}");
     }
 }
 
@@ -51,37 +28,19 @@ fn every_setting_of_the_smallest_change_is_needed() {
     let json = job.json("tune job.toml --no-report --seeds 2 --save tuned.toml");
     assert_eq!(keys(&json["choices"][0]).len(), 2);
     for change in items(&json["choices"][0]["changes"]) {
-        let undo = format!(
-            "{}={}",
-            change["key"].as_str().unwrap(),
-            change["before"]["value"].as_str().unwrap()
-        );
-        assert_ne!(
-            job.code(&format!(
-                "run tuned.toml --check --seeds 2 --margin 0.1 -c {undo}"
-            )),
-            0,
-            "{undo}"
-        );
+        let undo = format!("{}={}", change["key"].as_str().unwrap(), change["before"]["value"].as_str().unwrap());
+        assert_ne!(job.code(&format!("run tuned.toml --check --seeds 2 --margin 0.1 -c {undo}")), 0, "{undo}");
     }
 }
 
 #[test]
 fn when_no_allowed_heap_holds_the_key_the_code_must_change() {
     let job = Job::recorded("group-hot-70");
-    let json =
-        job.json("tune job.toml --no-report --seeds 2 --max-container 512m --save tuned.toml");
+    let json = job.json("tune job.toml --no-report --seeds 2 --max-container 512m --save tuned.toml");
     assert_eq!(json["finding"], "only_code_helps");
     assert!(keys(&json["choices"][0]).contains(&"step.1.salt"));
-    assert!(
-        items(&json["choices"])
-            .iter()
-            .all(|choice| container_bytes(choice) <= 512 << 20)
-    );
-    assert_has(
-        &json["choices"].to_string(),
-        &["reduceByKey", "Filter the hot keys"],
-    );
+    assert!(items(&json["choices"]).iter().all(|choice| container_bytes(choice) <= 512 << 20));
+    assert_has(&json["choices"].to_string(), &["reduceByKey", "Filter the hot keys"]);
     assert_eq!(job.code("run tuned.toml --check"), 0);
 }
 
@@ -92,15 +51,8 @@ fn a_kept_setting_is_in_no_choice() {
     let key = keys(&first["choices"][0])[0];
     let json = job.json(&format!("tune job.toml --no-report --seeds 2 --keep {key}"));
     assert!(!items(&json["choices"]).is_empty());
-    assert!(
-        items(&json["choices"])
-            .iter()
-            .all(|choice| !keys(choice).contains(&key))
-    );
-    assert_has(
-        &job.error("tune job.toml --keep spark.executor.memroy"),
-        &["spark.executor.memory"],
-    );
+    assert!(items(&json["choices"]).iter().all(|choice| !keys(choice).contains(&key)));
+    assert_has(&job.error("tune job.toml --keep spark.executor.memroy"), &["spark.executor.memory"]);
 }
 
 #[test]
@@ -108,40 +60,26 @@ fn memory_is_not_lowered_while_an_input_is_assumed() {
     let line = "tune job.toml --no-report --seeds 2 --goal cheapest -c spark.executor.memory=8g";
     let measured = Job::recorded("group-hot-10").json(line);
     assert!(container_bytes(&measured["choices"][0]) < 8 << 30);
-    let assumed =
-        "\n[[assumed]]\nkey = 'source.events.keys.hot.0'\nwhy = 'a guess'\nmeasure = 'SELECT 1'\n";
+    let assumed = "\n[[assumed]]\nkey = 'source.events.keys.hot.0'\nwhy = 'a guess'\nmeasure = 'SELECT 1'\n";
     let job = Job::edited("group-hot-10", |text| text + assumed);
-    assert!(
-        items(&job.json(line)["choices"])
-            .iter()
-            .all(|choice| container_bytes(choice) >= 8 << 30)
-    );
-    assert_has(
-        &job.text(line),
-        &["Measure source.events.keys.hot.0 first", "SELECT 1"],
-    );
+    assert!(items(&job.json(line)["choices"]).iter().all(|choice| container_bytes(choice) >= 8 << 30));
+    assert_has(&job.text(line), &["Measure source.events.keys.hot.0 first", "SELECT 1"]);
 }
 
 #[test]
 fn advice_survives_every_reading_and_the_heaviest_day() {
-    let reading =
-        "[[variant]]\nname = 'more'\nreading = true\nset = { 'source.events.rows' = 3_000_000 }";
+    let reading = "[[variant]]\nname = 'more'\nreading = true\nset = { 'source.events.rows' = 3_000_000 }";
     let days = "[days]\n'source.events.rows' = [400_000, 3_000_000]";
     for study in [reading, days] {
         let job = Job::edited("group-hot-70", |text| format!("{text}\n{study}\n"));
         job.text("tune job.toml --no-report --seeds 2 --save tuned.toml");
-        assert_eq!(
-            job.code("run tuned.toml --check --margin 0.1 -c source.events.rows=3000000"),
-            0,
-            "{study}"
-        );
+        assert_eq!(job.code("run tuned.toml --check --margin 0.1 -c source.events.rows=3000000"), 0, "{study}");
     }
 }
 
 #[test]
 fn a_deadline_that_nothing_meets_is_said_so() {
-    let json = Job::recorded("sort-4-partitions")
-        .json("tune job.toml --no-report --seeds 2 --deadline 10ms");
+    let json = Job::recorded("sort-4-partitions").json("tune job.toml --no-report --seeds 2 --deadline 10ms");
     assert_eq!(json["finding"], "over_budget");
     assert_eq!(json["choices"][0]["breaches"][0]["budget"], "deadline");
 }

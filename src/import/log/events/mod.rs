@@ -73,9 +73,7 @@ impl Folder {
             }
             "UnpersistRDD" => {
                 let dropped: wire::Unpersist = from_str(line)?;
-                self.log
-                    .unpersisted_ms
-                    .insert(dropped.rdd, self.log.last_ms);
+                self.log.unpersisted_ms.insert(dropped.rdd, self.log.last_ms);
             }
             "JobStart" => self.job_start(from_str(line)?),
             "JobEnd" => self.job_end(from_str(line)?),
@@ -111,12 +109,7 @@ impl Folder {
 
     fn death(&mut self, cause: Cause, text: &str, time_ms: i64, stage: Option<u32>) -> Death {
         let (message, time_ms) = (self.message(text), self.at(time_ms));
-        Death {
-            cause,
-            message,
-            time_ms,
-            stage,
-        }
+        Death { cause, message, time_ms, stage }
     }
 
     fn environment(&mut self, mut environment: wire::Environment) {
@@ -141,11 +134,7 @@ impl Folder {
         let death = self.death(Cause::of(&reason), &reason, removed.time_ms, None);
         let executor = self.log.executors.entry(removed.id).or_default();
         // The cluster's own account may follow the driver's, which only saw a connection close.
-        if executor
-            .removed
-            .as_ref()
-            .is_none_or(|known| known.cause == Cause::Unknown)
-        {
+        if executor.removed.as_ref().is_none_or(|known| known.cause == Cause::Unknown) {
             executor.removed = Some(death);
         }
     }
@@ -177,24 +166,13 @@ impl Folder {
         let failure = end.result.exception.map(|exception| {
             let text = exception.message.unwrap_or_default();
             let thrown = text.contains("most recent failure")
-                && !["ExecutorLostFailure", "TaskResultLost"]
-                    .iter()
-                    .any(|word| text.contains(word));
-            let cause = if thrown {
-                Cause::of_exception(&text)
-            } else {
-                Cause::of(&text)
-            };
-            let named = text
-                .split_once(" in stage ")
-                .and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+                && !["ExecutorLostFailure", "TaskResultLost"].iter().any(|word| text.contains(word));
+            let cause = if thrown { Cause::of_exception(&text) } else { Cause::of(&text) };
+            let named = text.split_once(" in stage ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
             self.death(cause, &text, end.time_ms, named.or(stage))
         });
         let end_ms = Some(self.at(end.time_ms));
-        self.log
-            .jobs
-            .entry(end.id)
-            .and_modify(|job| (job.end_ms, job.failure) = (end_ms, failure));
+        self.log.jobs.entry(end.id).and_modify(|job| (job.end_ms, job.failure) = (end_ms, failure));
     }
 
     fn rdd(&self, rdd: wire::Rdd) -> Rdd {
@@ -219,10 +197,7 @@ impl Folder {
     }
 
     fn stage(&mut self, info: wire::StageInfo) {
-        let (start_ms, end_ms) = (
-            info.start_ms.map(|ms| self.at(ms)),
-            info.end_ms.map(|ms| self.at(ms)),
-        );
+        let (start_ms, end_ms) = (info.start_ms.map(|ms| self.at(ms)), info.end_ms.map(|ms| self.at(ms)));
         let mut stage = self.log.stages.remove(&info.id).unwrap_or_default();
         if stage.rdds.is_empty() {
             stage.name = self.message(&info.name);

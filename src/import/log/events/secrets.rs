@@ -40,10 +40,7 @@ impl Folder {
     }
 
     /// The properties that hold no secret. The secrets are kept to be cut from other texts.
-    pub(super) fn without_secrets(
-        &mut self,
-        properties: wire::Properties,
-    ) -> BTreeMap<String, String> {
+    pub(super) fn without_secrets(&mut self, properties: wire::Properties) -> BTreeMap<String, String> {
         let mut kept = BTreeMap::new();
         let mut secrets = Vec::new();
         for (key, value) in properties {
@@ -52,18 +49,9 @@ impl Folder {
                 secrets.push(value);
             } else if names_secret(&value) {
                 // JVM options and URLs hold secrets among other things.
-                let pairs = value
-                    .split([' ', '&', ';', '?'])
-                    .filter_map(|word| word.split_once('='));
-                secrets.extend(
-                    pairs
-                        .filter(|pair| names_secret(pair.0))
-                        .map(|pair| pair.1.to_owned()),
-                );
-                let rest: Vec<&str> = value
-                    .split(' ')
-                    .filter(|word| !names_secret(word))
-                    .collect();
+                let pairs = value.split([' ', '&', ';', '?']).filter_map(|word| word.split_once('='));
+                secrets.extend(pairs.filter(|pair| names_secret(pair.0)).map(|pair| pair.1.to_owned()));
+                let rest: Vec<&str> = value.split(' ').filter(|word| !names_secret(word)).collect();
                 kept.insert(key, rest.join(" "));
             } else {
                 kept.insert(key, value);
@@ -74,8 +62,6 @@ impl Folder {
                 self.secrets.push(secret);
             }
         }
-        kept.iter()
-            .map(|(key, value)| (self.clean(key), self.clean(value)))
-            .collect()
+        kept.iter().map(|(key, value)| (self.clean(key), self.clean(value))).collect()
     }
 }

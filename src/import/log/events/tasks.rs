@@ -11,33 +11,18 @@ pub(super) fn small(value: i64) -> u32 {
 impl Folder {
     pub(super) fn sample(&mut self, sample: &wire::ExecutorMetrics) {
         // A zero means that no sample was taken.
-        let raise = |peak: &mut Option<u64>, bytes: u64| {
-            *peak = (*peak).max(Some(bytes).filter(|&b| b > 0))
-        };
+        let raise = |peak: &mut Option<u64>, bytes: u64| *peak = (*peak).max(Some(bytes).filter(|&b| b > 0));
         let python_bytes = figure(sample.python_rss_bytes);
         raise(&mut self.log.peak_heap_bytes, figure(sample.heap_bytes));
-        raise(
-            &mut self.log.peak_rss_bytes,
-            figure(sample.jvm_rss_bytes) + python_bytes,
-        );
+        raise(&mut self.log.peak_rss_bytes, figure(sample.jvm_rss_bytes) + python_bytes);
         raise(&mut self.log.peak_python_rss_bytes, python_bytes);
     }
 
     pub(super) fn task_death(&mut self, end: &wire::TaskEnd) -> End {
         let why = &end.reason;
-        let parts = [
-            &why.class,
-            &why.description,
-            &why.loss,
-            &why.message,
-            &why.kill,
-        ];
+        let parts = [&why.class, &why.description, &why.loss, &why.message, &why.kill];
         let parts: Vec<&str> = parts.into_iter().filter_map(Option::as_deref).collect();
-        let text = if parts.is_empty() {
-            why.reason.clone()
-        } else {
-            parts.join(": ")
-        };
+        let text = if parts.is_empty() { why.reason.clone() } else { parts.join(": ") };
         let (cause, how) = match why.reason.as_str() {
             "Resubmitted" => (Cause::Resubmitted, End::Resubmitted),
             "TaskKilled" | "TaskCommitDenied" => (Cause::Requested, End::Bystander),
@@ -47,19 +32,9 @@ impl Folder {
             },
             "ExceptionFailure" => {
                 let trace = why.trace.as_deref().unwrap_or_default();
-                let causes: String = trace
-                    .lines()
-                    .filter(|line| line.starts_with("Caused by"))
-                    .collect();
+                let causes: String = trace.lines().filter(|line| line.starts_with("Caused by")).collect();
                 let cause = Cause::of_exception(&format!("{text} {causes}"));
-                (
-                    cause,
-                    if cause == Cause::UserCode {
-                        End::Threw
-                    } else {
-                        End::Failed
-                    },
-                )
+                (cause, if cause == Cause::UserCode { End::Threw } else { End::Failed })
             }
             _ => (Cause::of(&text), End::Failed),
         };
@@ -70,31 +45,16 @@ impl Folder {
         };
         let last = self.death(cause, text, end.info.finish_ms, Some(end.stage));
         let earlier = self.log.task_deaths.remove(&cause);
-        let (count, first) =
-            earlier.map_or((0, last.clone()), |deaths| (deaths.count, deaths.first));
-        self.log.task_deaths.insert(
-            cause,
-            Deaths {
-                count: count + 1,
-                first,
-                last,
-            },
-        );
+        let (count, first) = earlier.map_or((0, last.clone()), |deaths| (deaths.count, deaths.first));
+        self.log.task_deaths.insert(cause, Deaths { count: count + 1, first, last });
         how
     }
 
     pub(super) fn task_end(&mut self, end: wire::TaskEnd) {
-        let how = if end.reason.reason == "Success" {
-            End::Success
-        } else {
-            self.task_death(&end)
-        };
+        let how = if end.reason.reason == "Success" { End::Success } else { self.task_death(&end) };
         let (launch_ms, finish_ms) = (self.at(end.info.launch_ms), self.at(end.info.finish_ms));
         self.sample(&end.executor_metrics);
-        let new = || Stage {
-            id: end.stage,
-            ..Stage::default()
-        };
+        let new = || Stage { id: end.stage, ..Stage::default() };
         let stage = self.log.stages.entry(end.stage).or_insert_with(new);
         let measured = end.metrics.is_some();
         let metrics = end.metrics.unwrap_or_default();
@@ -102,23 +62,15 @@ impl Folder {
         for accumulable in &end.info.accumulables {
             let name = accumulable.name.as_ref();
             if name.ends_with("peakExecutionMemory") {
-                peak_bytes = peak_bytes.or(accumulable
-                    .count()
-                    .map(|bytes| bytes.min(MAX_FIGURE as u64)));
+                peak_bytes = peak_bytes.or(accumulable.count().map(|bytes| bytes.min(MAX_FIGURE as u64)));
             } else if let Some(metric) = Metric::named(name) {
-                let count = accumulable
-                    .count()
-                    .filter(|_| how == End::Success)
-                    .unwrap_or(0);
+                let count = accumulable.count().filter(|_| how == End::Success).unwrap_or(0);
                 let sum = stage.sql_metrics.entry(accumulable.id).or_default();
                 *sum = sum.saturating_add(count);
                 if metric == Metric::DataBytes && count > 0 && metrics.write.rows >= 100 {
                     let row_bytes = count as f64 / metrics.write.rows as f64;
-                    stage.narrowest_row_bytes = Some(
-                        stage
-                            .narrowest_row_bytes
-                            .map_or(row_bytes, |known| known.min(row_bytes)),
-                    );
+                    stage.narrowest_row_bytes =
+                        Some(stage.narrowest_row_bytes.map_or(row_bytes, |known| known.min(row_bytes)));
                 }
                 if metric == Metric::RowsRead && stage.parents.len() > 1 {
                     let side = stage.rows_by_side.entry(accumulable.id).or_default();
