@@ -14,6 +14,8 @@ pub const FOLDERS: [(&str, bool); 6] = [
     ("yarn-fresh", false),
 ];
 
+const BLIND_FOLDERS: [&str; 2] = ["out-of-sample", "yarn-fresh"];
+
 pub struct Figure {
     pub field: &'static str,
     pub label: &'static str,
@@ -38,7 +40,8 @@ pub const FIGURES: [Figure; 7] = [
 
 pub struct Case {
     pub folder: &'static str,
-    pub fitted: bool,
+    /// Whether no constant was fitted to it and no mechanism was found by it.
+    pub blind: bool,
     pub name: String,
     pub real: Value,
     pub simulated: Value,
@@ -50,11 +53,11 @@ fn read_json(path: impl AsRef<std::path::Path>) -> Option<Value> {
 
 pub fn cases() -> &'static [Case] {
     static CASES: LazyLock<Vec<Case>> =
-        LazyLock::new(|| FOLDERS.into_iter().flat_map(|(folder, fitted)| read_folder(folder, fitted)).collect());
+        LazyLock::new(|| FOLDERS.into_iter().flat_map(|(folder, _)| read_folder(folder)).collect());
     &CASES
 }
 
-fn read_folder(folder: &'static str, fitted: bool) -> Vec<Case> {
+fn read_folder(folder: &'static str) -> Vec<Case> {
     let root = format!("tests/recordings/{folder}");
     let speed_factor =
         read_json(format!("{root}/batch.json")).map_or(1.0, |batch| batch["speed_factor"].as_f64().unwrap());
@@ -72,7 +75,7 @@ fn read_folder(folder: &'static str, fitted: bool) -> Vec<Case> {
             }
             Err(error) => panic!("{name}: {error}"),
         };
-        Case { folder, fitted, name, real, simulated }
+        Case { folder, blind: BLIND_FOLDERS.contains(&folder), name, real, simulated }
     };
     paths.into_iter().map(case).collect()
 }

@@ -113,9 +113,9 @@ pub fn results() -> String {
     )
 }
 
-/// What reports quote: only the recordings that nothing was fitted to.
+/// What reports quote: only the recordings that the model was not built on.
 pub fn summary_json() -> String {
-    let unseen: Vec<&Case> = cases().iter().filter(|case| !case.fitted).collect();
+    let unseen: Vec<&Case> = cases().iter().filter(|case| case.blind).collect();
     let median = |field| (quantile(&errors(&unseen, field), 0.5) * 100.0).round() / 100.0;
     let summary = serde_json::json!({
         "recordings": unseen.len(),

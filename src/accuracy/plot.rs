@@ -13,11 +13,11 @@ const PANEL_HEIGHT: f64 = 340.0;
 const GAP: f64 = 36.0;
 
 pub fn predicted_against_real() -> Chart {
-    let unseen: Vec<&Case> = cases().iter().filter(|case| !case.fitted).collect();
+    let unseen: Vec<&Case> = cases().iter().filter(|case| case.blind).collect();
     let [spill, _, resident, runtime] = PANELS.map(|(field, _)| 100.0 * quantile(&errors(&unseen, field), 0.5));
     let mut canvas = Canvas::new(1000.0);
     let title = format!(
-        "On recordings not fitted to, the median error is {spill:.0}% for spill, {resident:.0}% for resident memory and {runtime:.0}% for runtime"
+        "On new recordings, the median error is {spill:.0}% for spill, {resident:.0}% for resident memory and {runtime:.0}% for runtime"
     );
     let top = canvas.heading(
         &title,
@@ -28,7 +28,7 @@ pub fn predicted_against_real() -> Chart {
     for (index, (field, unit)) in PANELS.into_iter().enumerate() {
         let dots: Vec<(f64, f64, bool)> =
             (cases().iter().filter(|case| case.real["outcome"] == "success" && case.simulated["outcome"] == "success"))
-                .map(|case| (value(&case.real, field), value(&case.simulated, field), case.fitted))
+                .map(|case| (value(&case.real, field), value(&case.simulated, field), case.blind))
                 .filter(|dot| dot.0 > 0.0 && dot.1 > 0.0)
                 .collect();
         let values = || dots.iter().flat_map(|dot| [dot.0, dot.1]);
@@ -44,14 +44,14 @@ pub fn predicted_against_real() -> Chart {
         let plot = Plot::new(frame, scale("real"), scale("simulated"));
         plot.grid(&mut canvas);
         canvas.line(&[plot.at(low, low), plot.at(high, high)], equal);
-        for (real, simulated, was_fitted) in dots {
-            canvas.dot(plot.at(real, simulated), 3.5, if was_fitted { fitted } else { other });
+        for (real, simulated, blind) in dots {
+            canvas.dot(plot.at(real, simulated), 3.5, if blind { other } else { fitted });
         }
         plot.axes(&mut canvas);
     }
     let entries = [
-        (Swatch::Dot(other), "not fitted to"),
-        (Swatch::Dot(fitted), "fitted to"),
+        (Swatch::Dot(other), "new: recorded after the fit"),
+        (Swatch::Dot(fitted), "used to build the model"),
         (Swatch::Line(equal), "simulated equals real"),
     ];
     let bottom =

@@ -25,7 +25,7 @@ pub fn describe(doc: &mut Doc) {
     doc.text(match measured.recordings {
         0 => "This build of the simulator has not been scored against real Spark.".into(),
         recordings => format!(
-            "Held against {recordings} recorded runs of real Spark, the simulator had the outcome right in {}. \
+            "Held against {recordings} runs of real Spark that were recorded after it was fitted, the simulator had the outcome right in {}. \
              Its median error was {} on spill, {} on peak resident memory and {} on runtime. \
              Those were small jobs on one computer, so on a cluster trust the ratio of two runtimes more than either one.",
             measured.outcomes_right,

@@ -42,8 +42,7 @@ impl DriverMemory {
 }
 
 impl Driver<'_> {
-    fn fail_driver(&mut self, stage: usize, fault: Box<Fault>) {
-        let mut fault = *fault;
+    fn fail_driver(&mut self, stage: usize, mut fault: Fault) {
         fault.failure.stage = Some(stage as u32);
         self.abort(fault);
     }
@@ -80,7 +79,7 @@ impl Driver<'_> {
             format!("The driver's heap of {} was full when room was needed for {what}.", format_bytes(heap_bytes));
         self.fail_driver(
             stage,
-            Fault::new(FailureKind::DriverOom, Reach::Task, message.into(), cause).ledger(heap_bytes, holders),
+            *Fault::new(FailureKind::DriverOom, Reach::Task, message.into(), cause).ledger(heap_bytes, holders),
         );
     }
 
@@ -109,7 +108,7 @@ impl Driver<'_> {
                 let holders = vec![holder("driver", RESULTS, total_bytes, false)];
                 return self.fail_driver(
                     stage,
-                    Fault::new(FailureKind::ResultTooLarge, Reach::Task, message, cause).ledger(limit_bytes, holders),
+                    *Fault::new(FailureKind::ResultTooLarge, Reach::Task, message, cause).ledger(limit_bytes, holders),
                 );
             }
         }
@@ -173,7 +172,7 @@ impl Driver<'_> {
         if rows.count >= most_rows {
             return self.fail_driver(
                 stage,
-                refuse(format!("Cannot broadcast the table over {most_rows:.0} rows: {:.0} rows.", rows.count)),
+                *refuse(format!("Cannot broadcast the table over {most_rows:.0} rows: {:.0} rows.", rows.count)),
             );
         }
         self.hold(stage, "the relation being built", size.building_bytes);
@@ -182,7 +181,7 @@ impl Driver<'_> {
             let (most, built) = (format_bytes(most_bytes), format_bytes(size.built_bytes as u64));
             return self.fail_driver(
                 stage,
-                refuse(format!("Cannot broadcast the table that is larger than {most}: {built}.")),
+                *refuse(format!("Cannot broadcast the table that is larger than {most}: {built}.")),
             );
         }
         self.hold(stage, "the relation being built", 0.0);
