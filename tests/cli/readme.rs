@@ -22,10 +22,11 @@ fn the_readmes_commands_run_and_leave_charts_and_a_report() {
     }
     let written: Vec<_> =
         std::fs::read_dir(folder.path().join("output")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    for kind in ["csv", "json", "svg", "png", "toml", "html"] {
+    for kind in ["csv", "json", "svg", "png", "toml"] {
         assert!(
             written.iter().any(|path| path.extension().is_some_and(|found| found == kind)),
             "no {kind} in {written:?}"
         );
     }
+    assert!(folder.path().join("output/job-tune/report.html").exists());
 }

@@ -12,7 +12,7 @@ const WAYS: [(&str, FailureKind, &str, Option<&str>); 20] = [
     ("broadcast-on-the-executors", HeapOom, HEAP_SPACE, Some("a broadcast relation")),
     ("broadcast-over-8-gib", BroadcastTooLarge, "Cannot broadcast the table that is larger than 8.0 GiB", None),
     ("bypass-buffers", HeapOom, HEAP_SPACE, Some("bypass writer")),
-    ("container-limit", ContainerKilled, "Container killed by YARN for exceeding physical memory limits", Some("fetch buffers")),
+    ("container-limit", ContainerKilled, "Container killed by YARN for exceeding physical memory limits", Some("fetch and Arrow buffers")),
     ("direct-memory", DirectOom, "direct buffer memory", Some("fetch buffers")),
     ("few-large-groups", HeapOom, HEAP_SPACE, Some("lists in the aggregation map")),
     ("hash-join-build-side", ExecutionOom, "bytes memory to build hash relation", Some("hash relation")),
