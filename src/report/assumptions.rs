@@ -28,7 +28,12 @@ pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
         &["Input", "Assumed", "Why", "Would another value change the verdict?"],
         assumptions.iter().map(row),
     ));
-    let first = &assumptions[0];
+    // Those that flip the verdict are sorted before the untested.
+    let doubtful =
+        |input: &&Sensitivity| input.flips_after.is_some() || input.flips_before.is_some() || input.tried.is_empty();
+    let Some(first) = assumptions.iter().find(doubtful) else {
+        return;
+    };
     match &first.measure {
         Some(how) => {
             doc.text(format!("Measure {} first:", first.key));

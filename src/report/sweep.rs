@@ -1,7 +1,9 @@
 //! A sweep and a growth search, in sentences.
 
 use super::doc::{Doc, Tone, percent, plural};
-use super::sweep_words::{amount, chance, finding, method, overtaking, ranges, settings, turn, verb};
+use super::sweep_words::{
+    amount, chance, finding, marginal_left_out, method, overtaking, ranges, settings, tie, turn, verb,
+};
 use crate::sweep::{Grow, Growth, Metric, Point, Status, Sweep};
 use std::fmt;
 
@@ -115,6 +117,7 @@ fn notable_points(sweep: &Sweep) -> Vec<String> {
             plural(marginal as u64, "setting")
         ));
     }
+    lines.extend(marginal_left_out(sweep).into_iter().chain(tie(sweep)));
     lines
 }
 

@@ -91,7 +91,8 @@ pub fn ranges(axis: &Axis, line: &Line) -> Vec<(Status, String)> {
 }
 
 /// For each axis, the nearest point that differs from today in that axis alone, and runs if
-/// today fails or fails if today runs. Where there is none, the same for spill.
+/// today fails or fails if today runs. Where there is none, the same for spill. More memory can
+/// fail too, so the nearest failure on today's other side is also given.
 pub fn nearest_turns(sweep: &Sweep) -> Vec<(usize, &Point)> {
     let (Some(today), Some(values)) = (&sweep.today, sweep.today_values()) else {
         return Vec::new();
@@ -99,12 +100,17 @@ pub fn nearest_turns(sweep: &Sweep) -> Vec<(usize, &Point)> {
     let turns = |differs: &dyn Fn(Status) -> bool| -> Vec<_> {
         let nearest = |axis: usize| {
             let here = values[axis].number?;
-            let gap = |point: &&Point| (point.values[axis].number.unwrap_or(here) - here).abs();
+            let offset = |point: &Point| point.values[axis].number.unwrap_or(here) - here;
             let points = sweep.line(axis, values).points.into_iter();
             let others = points.filter(|p| differs(p.status) && p.status != Status::NotSimulated);
-            Some((axis, others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?))
+            let mut others: Vec<_> = others.collect();
+            others.sort_by(|a, b| offset(a).abs().total_cmp(&offset(b).abs()));
+            let first = *others.first()?;
+            let fails = |point: &Point| matches!(point.status, Status::Fails(_) | Status::SometimesFails(_));
+            let opposite = others.into_iter().find(|point| offset(point) * offset(first) < 0.0 && fails(point));
+            Some([first].into_iter().chain(opposite).map(move |point| (axis, point)))
         };
-        (0..sweep.axes.len()).filter_map(nearest).collect()
+        (0..sweep.axes.len()).filter_map(nearest).flatten().collect()
     };
     match turns(&|status| status.is_safe() != today.status.is_safe()) {
         none if none.is_empty() && today.status.is_safe() => turns(&|status| status != today.status),
@@ -137,7 +143,8 @@ fn from_today(sweep: &Sweep) -> Option<String> {
         (does, sweep.axes[axis].setting(&point.values[axis]))
     });
     let (does, setting) = ways.next()?;
-    let others = ways.map(|(other, setting)| match other == does {
+    let mut last = does.clone();
+    let others = ways.map(|(other, setting)| match std::mem::replace(&mut last, other.clone()) == other {
         true => format!(" or {setting}"),
         false => format!(" and {other} at {setting}"),
     });
@@ -186,6 +193,27 @@ pub fn subtitle(sweep: &Sweep) -> String {
     let overtakes = sweep.crossovers.iter().find_map(|c| overtaking(sweep, c));
     let parts = [Some(sweep.name.clone()), fastest, overtakes];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// Why the point called fastest is not the one with the shortest runtime, if a tie is why.
+pub fn tie(sweep: &Sweep) -> Option<String> {
+    let [named_s, least_s] = [sweep.fastest()?, sweep.best(Metric::RuntimeS)?].map(|p| p.median(Metric::RuntimeS));
+    let least = format_seconds(least_s?);
+    (named_s > least_s).then(|| {
+        format!("Runtimes within 2% of the shortest ({least}) tie for fastest, and the cheapest of them wins.")
+    })
+}
+
+/// Says so if a marginal point, which may be today's, beats the fastest or the cheapest.
+pub fn marginal_left_out(sweep: &Sweep) -> Option<String> {
+    let cost = sweep.cost_metric();
+    let winners = [("fastest", sweep.fastest()?, Metric::RuntimeS), ("cheapest", sweep.best(cost)?, cost)];
+    let beaten = winners.into_iter().filter(|(_, winner, metric)| {
+        let mut marginal = sweep.points.iter().chain(&sweep.today).filter(|p| p.marginal && p.status.is_safe());
+        !winner.marginal && marginal.any(|point| point.median(*metric) < winner.median(*metric))
+    });
+    let titles: Vec<_> = beaten.map(|(title, ..)| title.to_owned()).collect();
+    (!titles.is_empty()).then(|| format!("Marginal settings are left out in choosing the {}.", and_list(&titles)))
 }
 
 /// How the figures were got.

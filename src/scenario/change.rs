@@ -12,6 +12,8 @@ use crate::units::{MIB, format_size, quote};
 
 /// The value that takes a key out, so that its default applies.
 pub const DEFAULT: &str = "default";
+/// The variant that is the scenario itself, unless a `[[variant]]` has this name.
+const BASE: &str = "base";
 const HEAP_SHARE: Holds = Holds::Number(0.01, 1.0);
 
 fn problem(message: String) -> Problem {
@@ -33,7 +35,8 @@ impl Scenario {
     /// The value `default` takes a key out.
     ///
     /// Two keys are special. `variant` applies that variant before the other changes, and
-    /// `heap_share` then splits the executor's heap and overhead anew.
+    /// `heap_share` then splits the executor's heap and overhead anew. The variant `base` is the
+    /// scenario itself, unless it has a variant of that name.
     pub fn with<K: AsRef<str>, V: AsRef<str>>(&self, changes: &[(K, V)]) -> Result<Self, InputError> {
         let changes: Vec<_> = changes.iter().map(|(k, v)| (k.as_ref().trim(), v.as_ref())).collect();
         let mut changed = self.clone();
@@ -72,7 +75,7 @@ impl Scenario {
 
     pub(super) fn apply(&mut self, changes: &[(&str, &str)]) -> Result<(), Problem> {
         let last = |wanted: &str| changes.iter().rfind(|(key, _)| *key == wanted).map(|(_, value)| *value);
-        if let Some(name) = last("variant").filter(|name| *name != DEFAULT || self.has_variant(name)) {
+        if let Some(name) = last("variant").filter(|name| ![DEFAULT, BASE].contains(name) || self.has_variant(name)) {
             self.apply_variant(name)?;
         }
         let (paths, settings): (Vec<_>, Vec<_>) = (changes.iter().copied())

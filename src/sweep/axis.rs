@@ -40,7 +40,7 @@ impl Value {
 
     /// Checks the text against the scenario, which also knows its unit.
     pub(super) fn read(scenario: &Scenario, key: &str, text: &str) -> Result<(Self, Option<Dimension>), InputError> {
-        let quantity = match apply(scenario, &[(key, text)])?.quantity(key) {
+        let quantity = match scenario.with(&[(key, text)])?.quantity(key) {
             // A heap share comes back rounded to whole MiB.
             Some((Dimension::Real, number)) => Some((Dimension::Real, parse_number(text).unwrap_or(number))),
             other => other,
@@ -67,13 +67,6 @@ impl Value {
 
 fn base_is_taken(scenario: &Scenario) -> bool {
     scenario.study.variants.iter().any(|v| v.name == BASE)
-}
-
-/// The scenario with these changes. The variant `base` is no change.
-pub(super) fn apply(scenario: &Scenario, changes: &[(&str, &str)]) -> Result<Scenario, InputError> {
-    let mut changes = changes.to_vec();
-    changes.retain(|&change| change != (VARIANT, BASE) || base_is_taken(scenario));
-    scenario.with(&changes)
 }
 
 fn read_range(scenario: &Scenario, key: &str, text: &str) -> Result<Vec<Value>, InputError> {

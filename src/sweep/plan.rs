@@ -1,6 +1,6 @@
 //! What to sweep, and running it.
 
-use super::axis::{Axis, Value, apply};
+use super::axis::{Axis, Value};
 use super::crossover::Measure;
 use super::grid::Sweep;
 use super::odds::{draws, odds, sample};
@@ -190,7 +190,7 @@ impl<'a> SweepPlan<'a> {
             let varied = self.axes.iter().zip(&values);
             // An axis comes last, so it overrides the day's draw for the same key.
             let changes = drawn.chain(varied.map(|(axis, v)| (axis.key.as_str(), v.text.as_str())));
-            Some(apply(self.scenario, &changes.collect::<Vec<_>>()))
+            Some(self.scenario.with(&changes.collect::<Vec<_>>()))
         })?;
         Some(Point::summarise(values, &samples))
     }

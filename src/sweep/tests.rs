@@ -1,6 +1,6 @@
 use super::invented::{HEAP, SALT, sweep};
 use super::{Change, Status};
-use crate::report::sweep_words::finding;
+use crate::report::sweep_words::{finding, marginal_left_out, tie};
 use crate::result::FailureKind::HeapOom;
 use crate::units::GIB;
 
@@ -58,6 +58,8 @@ fn a_tie_in_runtime_goes_to_the_cheaper_point() {
     let found = sweep(&[(SALT, "25"), (HEAP, "9g,10g")], 1);
     assert_eq!(found.best(super::Metric::RuntimeS).unwrap().values[1].text, "10g");
     assert_eq!(found.fastest().unwrap().values[1].text, "9g");
+    assert!(tie(&found).unwrap().contains("within 2%"));
+    assert_eq!(tie(&sweep(&[(SALT, "25"), (HEAP, "6g,10g")], 1)), None);
 }
 
 #[test]
@@ -72,4 +74,19 @@ fn values_are_sorted_and_counted_once_whatever_their_units() {
     let found = sweep(&[(HEAP, "8g, 1g..4g:x2, 4096, 512m,")], 1);
     let texts: Vec<_> = found.axes[0].values.iter().map(|v| &v.text).collect();
     assert_eq!(texts, ["512m", "1g", "2g", "4g", "8g"]);
+}
+
+#[test]
+fn a_cheaper_marginal_point_is_said_to_be_left_out() {
+    let note = |heaps| marginal_left_out(&sweep(&[(SALT, "64"), (HEAP, heaps)], 1));
+    assert!(note("3g,4g").unwrap().ends_with("the cheapest."));
+    assert_eq!(note("4g,8g"), None);
+}
+
+#[test]
+fn the_finding_names_the_nearest_failure_on_each_side_of_today() {
+    let mut found = sweep(&[(SALT, "1..64:x2"), (HEAP, "8g")], 1);
+    found.today = found.points.iter().find(|point| point.values[0].text == "16").cloned();
+    found.points.last_mut().unwrap().status = Status::Fails(HeapOom);
+    assert_eq!(finding(&found), "The job spills today, and fails (heap OOM) at salt 10 or salt 64");
 }

@@ -4,6 +4,7 @@
 //! case that breaks the answer becomes a suspect.
 
 use super::budget::{breaches, excess};
+use super::doubt::memory_is_in_doubt;
 use super::knob::Knob;
 use super::knobs::knobs;
 use super::problem::{Problem, problems};
@@ -89,9 +90,9 @@ impl Lab {
         self.moved(point).into_iter().map(change).collect()
     }
 
-    /// While an input is assumed, nothing is saved by leaving a task less room.
+    /// While a task's need of memory rests on an assumption, nothing is saved by leaving a task less room.
     pub fn is_barred(&self, knob: usize, rung: usize) -> bool {
-        !self.base.study.assumed.is_empty() && self.knobs[knob].is_tighter(rung)
+        self.knobs[knob].is_tighter(rung) && memory_is_in_doubt(&self.base)
     }
 
     /// The size of the point's container, if Spark starts it and it is within the user's limits.

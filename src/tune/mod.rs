@@ -6,6 +6,7 @@
 mod budget;
 mod code;
 mod descend;
+mod doubt;
 mod front;
 mod knob;
 mod knobs;
@@ -145,7 +146,7 @@ pub fn tune(scenario: &Scenario, request: Request) -> anyhow::Result<Tuning> {
         today_breaches,
         choices,
         code_tried_in_vain: code.in_vain,
-        held_by_assumptions: !scenario.study.assumed.is_empty(),
+        held_by_assumptions: doubt::memory_is_in_doubt(scenario),
         simulations: lab.run_count() + code.simulations,
         worst_run,
     })

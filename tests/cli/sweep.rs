@@ -217,3 +217,14 @@ fn ctrl_c_keeps_the_finished_points_in_whole_files() {
     }
     panic!("no point was kept");
 }
+
+#[test]
+fn the_variant_base_is_the_scenario_itself_unless_a_variant_has_that_name() {
+    let folder = Folder::new();
+    let points =
+        |more: &[&str]| folder.json(&[&["--vary", "spark.executor.memory=8g"], more].concat())["points"].take();
+    let plain = points(&[]);
+    assert_eq!(points(&["--conf", "variant=base"]), plain);
+    std::fs::write(folder.0.path().join("job.toml"), JOB.replace("=1+1 <i>促销", "base")).unwrap();
+    assert_ne!(points(&["--conf", "variant=base"]), plain);
+}

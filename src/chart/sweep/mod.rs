@@ -19,7 +19,7 @@ pub use panel::Panel;
 use super::palette::{self, Color, INK, SERIES};
 use super::text::{self, BODY};
 use super::{Canvas, Chart, MARGIN, Rect, Swatch, Xy};
-use crate::report::sweep_words::{amount, finding, method};
+use crate::report::sweep_words::{amount, finding, marginal_left_out, method, tie};
 use crate::sweep::{Metric, Status, Sweep, Value};
 use std::collections::BTreeSet;
 
@@ -132,7 +132,8 @@ fn finish(mut canvas: Canvas, top: f64, sweep: &Sweep, more: Vec<(Swatch, String
         entries.push((Swatch::Ring(INK), "marginal: near a limit, or saved by retries".into()));
     }
     let top = canvas.legend(top + 10.0, &entries);
-    let words = format!("{} {note}", method(sweep));
+    let sentences = [Some(method(sweep)), tie(sweep), marginal_left_out(sweep), Some(note.to_owned())];
+    let words = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let bottom = canvas.paragraph((MARGIN, top + 6.0), canvas.inner_width(), &words, text::SMALL);
     canvas.finish(bottom)
 }

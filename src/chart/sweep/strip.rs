@@ -8,6 +8,9 @@ use crate::chart::{Canvas, Plot, Rect, Stroke};
 use crate::report::sweep_words::turn;
 use crate::sweep::{Line, Status, Value};
 
+/// The labels of more crossovers than this would cross each other.
+const MOST_NAMED: usize = 3;
+
 /// A stretch with one outcome, between two x positions.
 pub struct Segment {
     status: Status,
@@ -51,9 +54,11 @@ impl Strip {
         }
     }
 
-    /// Each crossover's value, in a row at this height.
+    /// Each crossover's value, in a row at this height. The outermost have first claim on the room.
     pub fn values(&self, canvas: &mut Canvas, y: f64) {
-        for segment in &self.0[1..] {
+        let mut segments = self.0[1..].iter();
+        let outermost = [segments.next_back(), segments.next()];
+        for segment in outermost.into_iter().flatten().chain(segments) {
             canvas.text_if_free((segment.left, y), &segment.from, SMALL.centered());
         }
     }
@@ -74,9 +79,11 @@ impl Strip {
         }
     }
 
-    /// Says at each crossover what happens there, as far as there is room.
+    /// Says at each crossover what happens there, as far as there is room. Of many, only the outermost.
     pub fn name_crossovers(&self, canvas: &mut Canvas, area: Rect) {
-        for pair in self.0.windows(2).take(8) {
+        let count = self.0.len() - 1;
+        let step = if count > MOST_NAMED { count - 1 } else { 1 };
+        for pair in self.0.windows(2).step_by(step) {
             let words = format!("{} at {}", turn(pair[0].status, pair[1].status), pair[1].from);
             canvas.label((pair[1].left, area.top + 12.0), &words, BODY, area);
         }

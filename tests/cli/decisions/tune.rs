@@ -63,7 +63,30 @@ fn memory_is_not_lowered_while_an_input_is_assumed() {
     let assumed = "\n[[assumed]]\nkey = 'source.events.keys.hot.0'\nwhy = 'a guess'\nmeasure = 'SELECT 1'\n";
     let job = Job::edited("group-hot-10", |text| text + assumed);
     assert!(items(&job.json(line)["choices"]).iter().all(|choice| container_bytes(choice) >= 8 << 30));
-    assert_has(&job.text(line), &["Measure source.events.keys.hot.0 first", "SELECT 1"]);
+    assert_has(&job.text(line), &["Some inputs are assumed"]);
+}
+
+#[test]
+fn assumed_machines_do_not_keep_memory_from_being_lowered() {
+    let entries = ["cluster.node_cores", "cluster.node_memory", "profile.cpu_speed"];
+    let assumed = entries.map(|key| format!("\n[[assumed]]\nkey = '{key}'\nwhy = 'a guess'\n")).concat();
+    let job = Job::edited("group-hot-10", |text| text + &assumed);
+    let json = job.json("tune job.toml --no-report --seeds 2 --goal cheapest -c spark.executor.memory=8g");
+    assert_eq!(json["held_by_assumptions"], false);
+    assert!(container_bytes(&json["choices"][0]) < 8 << 30);
+}
+
+#[test]
+fn only_an_input_that_turns_the_verdict_or_is_untested_is_to_be_measured() {
+    let advice = |recording, key: &str| {
+        let assumed = format!("\n[[assumed]]\nkey = '{key}'\nwhy = 'a guess'\nmeasure = 'SELECT 1'\n");
+        Job::edited(recording, |text| text + &assumed).text("tune job.toml --no-report --seeds 2")
+    };
+    let turns = advice("group-hot-70", "source.events.rows");
+    assert_has(&turns, &["Measure source.events.rows first", "SELECT 1"]);
+    assert_has(&advice("group-hot-10", "cluster.manager"), &["Measure cluster.manager first"]);
+    let harmless = advice("group-hot-10", "profile.cpu_speed");
+    assert!(harmless.contains("Assumptions") && !harmless.contains("SELECT 1"), "{harmless}");
 }
 
 #[test]
