@@ -65,11 +65,15 @@ fn pairs<'a>(draft: &Draft, graph: &'a Graph, result: &RunResult) -> Vec<Pair<'a
     let pair = |(step, probe): (usize, &super::draft::Probe)| {
         let (logged, stages) =
             (graph.nodes[probe.node].work.as_ref().filter(|work| work.complete)?, stages.get(&step)?);
+        let tasks = stages.iter().map(|stage| stage.metrics.tasks as f64).sum::<f64>().max(1.0);
+        // The logged time counts each partition once, however often a lost executor had it redone.
+        let is_redone = stages.iter().any(|stage| stage.attempts > 1);
+        let once = if is_redone { (f64::from(logged.tasks.max(1)) / tasks).min(1.0) } else { 1.0 };
         Some(Pair {
             step,
             logged,
-            simulated_s: stages.iter().map(|stage| stage.metrics.task_time_s).sum::<f64>().max(1e-6),
-            simulated_tasks: stages.iter().map(|stage| stage.metrics.tasks as f64).sum::<f64>().max(1.0),
+            simulated_s: once * stages.iter().map(|stage| stage.metrics.task_time_s).sum::<f64>().max(1e-6),
+            simulated_tasks: once * tasks,
         })
     };
     draft.probes().filter_map(pair).collect()

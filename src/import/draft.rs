@@ -112,6 +112,7 @@ pub struct JobEnd {
 #[derive(Clone, Debug, Default)]
 pub struct Draft {
     pub name: String,
+    pub description: String,
     pub measured_from: String,
     pub cluster: Vec<Line>,
     pub conf: Vec<Line>,

@@ -5,7 +5,7 @@ use super::log::{Cause, End, EventLog, Task, seconds};
 use crate::layout::Layout;
 use crate::result::RunResult;
 use crate::scenario::Scenario;
-use crate::units::MIB;
+use crate::units::{MIB, format_seconds};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -102,6 +102,45 @@ fn outside_the_model(log: &EventLog, result: &RunResult) -> Vec<String> {
         notes.push("Tasks waited long for fetches, which is simulated as CPU time. Set cluster.network_rate to tell them apart.".into());
     }
     notes
+}
+
+/// Which part of the runtime is off: the gaps between stages, the tasks' time, or how tasks overlap.
+fn runtime_gap(log: &EventLog, result: &RunResult) -> Option<String> {
+    let mut spans: Vec<_> = result.stages.iter().map(|stage| (stage.start_s, stage.end_s)).collect();
+    spans.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (busy_s, _) = spans.into_iter().fold((0.0, 0.0), |(busy_s, until_s): (f64, f64), (start_s, end_s)| {
+        (busy_s + (end_s - start_s.max(until_s)).max(0.0), until_s.max(end_s))
+    });
+    let busy = [busy_s, seconds(super::timeline::busy_ms(log.tasks()))];
+    let idle = [result.runtime_s - busy[0], log.runtime_s()? - busy[1]];
+    let logged_ms: f64 =
+        log.tasks().filter(|task| task.end == End::Success).map(|task| f64::from(task.duration_ms)).sum();
+    let tasks = [result.totals.metrics.task_time_s, logged_ms / 1e3];
+    let off_s = |[simulated_s, logged_s]: [f64; 2]| (simulated_s - logged_s).abs();
+    let (part, times, lack) = if off_s(idle) > off_s(busy) {
+        ("The gaps between stages take", idle, "The model gives every stage of a job the same wait for the driver.")
+    } else if off_s(tasks) / tasks[1] > off_s(busy) / busy[1] / 2.0 {
+        ("Tasks take", tasks, "The model lacks some of what decides their speed in this job.")
+    } else {
+        (
+            "The tasks' total time is close, but running stages take",
+            busy,
+            "The model fits each stage's total, not its single tasks or how they overlap on the cores.",
+        )
+    };
+    let [simulated, logged] = times.map(|time_s| format_seconds(time_s.max(0.0)));
+    Some(format!("No single cause is known. {part} {simulated} here and {logged} in the log. {lack}"))
+}
+
+/// For a scenario that was imported from this very log.
+pub(super) fn check_replay(scenario: &Scenario, result: &RunResult, log: &EventLog) -> ForecastCheck {
+    // The scenario's settings are the log's, but for the corrections that import's notes name.
+    let mut check = ForecastCheck { settings: Vec::new(), ..check_forecast(scenario, result, log) };
+    let is_off = check.figures.iter().any(|figure| figure.name == "runtime_s" && figure.within == Some(false));
+    if is_off && check.notes.is_empty() {
+        check.notes.extend(runtime_gap(log, result));
+    }
+    check
 }
 
 pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -> ForecastCheck {

@@ -3,17 +3,17 @@
 use super::baseline::{borrow_times, changes};
 use super::calibrate::calibrate;
 use super::cluster::sql_partitions;
-use super::draft::{Draft, Line};
-use super::forecast::{ForecastCheck, check_forecast};
+use super::draft::{Draft, Line, set};
+use super::forecast::{ForecastCheck, check_replay};
 use super::graph::Graph;
 use super::infer::Mark;
-use super::log::EventLog;
+use super::log::{Cause, EventLog};
 use super::render::{OTHER_READING, figure, settling_sql};
 use super::reproduce::reproduce;
 use super::timeline::{Timeline, Timing, executor_start_s};
 use super::translate::{Context, translate};
 use crate::layout::Layout;
-use crate::scenario::{Input, InputError, Language, Scenario};
+use crate::scenario::{Input, InputError, Language, Profile, Scenario};
 use crate::sim::{DEFAULT_SEED, simulate};
 use crate::units::format_count;
 use std::collections::BTreeSet;
@@ -21,6 +21,10 @@ use std::collections::BTreeSet;
 /// Translation recurses along a job's lineage, which in an iterative job is thousands of stages.
 const STACK_BYTES: usize = 256 << 20;
 const MOST_OPERATORS: usize = 200_000;
+const UNTIMED: Mark = Mark::Assumed(
+    "a stage never finished in the log, so runtime and cost after a fix are not calibrated",
+    "Import with --baseline and the log of a good run.",
+);
 
 #[derive(Clone, Copy, Default)]
 pub struct ImportOptions<'a> {
@@ -146,9 +150,32 @@ fn finalize(mut draft: Draft, graph: &Graph, log: &EventLog, notes: &mut Vec<Str
     Ok(draft)
 }
 
+/// Writes what the log cannot vouch for into the scenario, since its reports outlive these notes.
+fn add_doubts(draft: &mut Draft, graph: &Graph, log: &EventLog, options: ImportOptions, notes: &mut Vec<String>) {
+    let (mut doubts, death) = (Vec::new(), log.failure());
+    match &death {
+        Some(death) if death.cause == Cause::Requested => {
+            doubts.push("The logged run was cancelled, so the replay cannot be judged.");
+        }
+        None if log.is_unfinished() => doubts.push("The log is cut off in mid-run, so the replay cannot be judged."),
+        _ => {}
+    }
+    let is_untimed = graph.nodes.iter().filter_map(|node| node.work.as_ref()).any(|work| !work.complete);
+    if is_untimed && options.baseline.is_none() && (death.is_some() || log.is_unfinished()) {
+        let doubt = "A stage never finished in the log, so runtime and cost after a fix are not calibrated. Import with --baseline and the log of a good run.";
+        doubts.push(doubt);
+        notes.push(doubt.into());
+        let speed = draft.profile.iter().find(|line| line.key == "cpu_speed");
+        let speed = speed.map_or(figure(Profile::default().cpu_speed), |line| line.value.clone());
+        set(&mut draft.profile, Line::new("cpu_speed", speed, UNTIMED));
+    }
+    draft.description = doubts.join(" ");
+}
+
 fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError> {
     let Calibrated { draft, graph, timeline, mut notes, changes, .. } = calibrated(log, options)?;
     let mut draft = finalize(draft, &graph, log, &mut notes)?;
+    add_doubts(&mut draft, &graph, log, options, &mut notes);
     draft.keys_are_known = options.keys_are_known;
     let named = |text: &Option<String>| text.clone().filter(|text| !options.anonymize && !text.is_empty());
     draft.name = named(&log.app_name).unwrap_or("Imported job".into());
@@ -176,9 +203,7 @@ fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError
     let scenario = Scenario::parse(&toml, "the imported scenario")?;
     let result =
         simulate(&scenario, DEFAULT_SEED).inspect_err(|error| notes.push(format!("There is no replay: {error}")));
-    // The scenario's settings are the log's, but for the corrections that the notes name.
-    let replay =
-        result.ok().map(|result| ForecastCheck { settings: Vec::new(), ..check_forecast(&scenario, &result, log) });
+    let replay = result.ok().map(|result| check_replay(&scenario, &result, log));
     Ok(Imported { toml, notes, changes, questions, replay })
 }
 

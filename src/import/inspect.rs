@@ -252,11 +252,11 @@ impl Inspection {
         if self.tasks == 0 && self.executors.is_none() && self.jobs > 0 {
             findings.push("No executor ever registered: its container may fit no node, or the queue was full.".into());
         }
-        let mut strained = false;
+        let mut heavy_gc_s = 0.0;
         for stage in self.stages_that_matter(5) {
             findings.extend(stage.skew().into_iter().chain(stage.spill()));
             if let Some(percent) = stage.heavy(stage.gc_time_s) {
-                strained = true;
+                heavy_gc_s += stage.gc_time_s.unwrap_or(0.0);
                 findings.push(format!("Stage {} spent {percent:.0}% of its task time in GC.", stage.id));
             }
             if let Some(percent) = stage.heavy(stage.fetch_wait_s) {
@@ -273,7 +273,10 @@ impl Inspection {
             }
         }
         let spilled = self.memory_spill_bytes.unwrap_or(0);
-        strained |= spilled > GIB.min(self.shuffle_write_bytes.unwrap_or(0) / 10);
+        let task_time_s: f64 = self.stage_details.iter().filter_map(|stage| stage.task_time_s).sum();
+        // A small stage's GC costs the run little, however large its share of that stage.
+        let strained =
+            heavy_gc_s > HEAVY_SHARE * task_time_s || spilled > GIB.min(self.shuffle_write_bytes.unwrap_or(0) / 10);
         let deaths = || self.failure.iter().chain(&self.task_deaths).chain(&self.executor_deaths);
         let killed = deaths().any(|deaths| deaths.memory);
         // A silent executor may have been collecting garbage.
@@ -286,7 +289,7 @@ impl Inspection {
             }
             Some(_) => "Memory did not end this run, so memory settings will not cure it.",
             None if killed => "Memory killed tasks or executors, and Spark retried their work.",
-            None if strained => "Nothing died of memory, but it is short enough to cost time.",
+            None if strained => "Nothing died of memory, but it is tight enough to cost time.",
             None if self.tasks == 0 => "No task ended, so the log says nothing about memory.",
             None if unexplained => "Nothing here points to memory, but the log does not explain every loss.",
             None if self.outcome == "unfinished" => "Memory was no problem up to where the log stops.",

@@ -136,7 +136,10 @@ fn figure_row(figure: &Figure) -> Vec<String> {
 
 /// `subject` opens the verdict's sentence.
 fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
-    let (simulated, logged) = (check.simulated_outcome.replace('_', " "), check.logged_outcome.replace('_', " "));
+    let [simulated, logged] = [check.simulated_outcome, check.logged_outcome].map(|outcome| match outcome {
+        "requested" => "cancelled".into(),
+        _ => outcome.replace('_', " "),
+    });
     let off: Vec<String> = check
         .figures
         .iter()
@@ -148,6 +151,9 @@ fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
         (true, _) => doc.verdict(Tone::Good, format!("{subject} fails as the run did: {logged}.")),
         (false, "unfinished") => {
             doc.verdict(Tone::Warning, format!("{subject} cannot be judged, since the log stops in mid-run."))
+        }
+        (false, "requested") => {
+            doc.verdict(Tone::Warning, format!("{subject} cannot be judged, since the run was cancelled."))
         }
         _ if !check.is_comparable => doc.verdict(
             Tone::Warning,

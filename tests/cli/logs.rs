@@ -305,3 +305,96 @@ fn a_forecast_is_checked_against_the_next_run() {
     let said = check("standalone/sort-4-partitions-2g");
     assert!(said.contains("is off on") && said.contains("512m in the scenario, 2g in the log"), "{said}");
 }
+
+#[test]
+fn a_stage_that_was_redone_is_timed_once() {
+    let desk = Desk::new();
+    desk.import(&log("standalone/group-hot-70-retries")).assert().success();
+    let real_s = observed("standalone/group-hot-70-1g")["runtime_s"].as_f64().unwrap();
+    assert_near(&desk.run(&["spark.executor.memory=1g"])["runtime_s"], real_s, 0.3);
+}
+
+#[test]
+fn uncounted_pandas_groups_are_assumed_to_have_a_thousand_rows() {
+    let desk = Desk::new();
+    desk.import(&log("yarn/python-apply-hot-heap-1g")).assert().success();
+    assert_eq!(desk.toml()["source"][0]["keys"]["count"], 1500);
+    assert!(desk.toml()["assumed"].to_string().contains("a thousand rows"));
+}
+
+#[test]
+fn a_stage_that_never_finished_leaves_runtime_uncalibrated_unless_there_is_a_baseline() {
+    let (desk, failed) = (Desk::new(), log("standalone/collect-list-hot-80"));
+    assert!(stdout(&mut desk.import(&failed)).contains("not calibrated"));
+    assert!(desk.toml()["description"].as_str().unwrap().contains("not calibrated"));
+    assert!(desk.toml()["assumed"].to_string().contains("profile.cpu_speed"));
+    let said =
+        stdout(desk.import(&failed).args(["--force", "--baseline"]).arg(log("standalone/collect-list-hot-80-1g")));
+    assert!(!(said + &desk.text()).contains("not calibrated"));
+}
+
+#[test]
+fn a_scenario_says_that_its_run_was_cut_off_or_cancelled() {
+    let desk = Desk::new();
+    let path = desk.edited("standalone/sort-4-partitions", &[]);
+    let text = std::fs::read_to_string(&path).unwrap();
+    std::fs::write(&path, &text[..text.rfind("{\"Event\":\"SparkListenerTaskEnd\"").unwrap()]).unwrap();
+    desk.import(&path).assert().success();
+    assert!(desk.toml()["description"].as_str().unwrap().contains("cut off"));
+
+    let cancelled = r#""Result":"JobFailed","Exception":{"Message":"Job 0 cancelled"}"#;
+    let path = desk.edited("standalone/fetch-48m", &[(r#""Result":"JobSucceeded""#, cancelled)]);
+    let said = stdout(desk.import(&path).arg("--force"));
+    assert!(said.contains("the run was cancelled") && !said.contains("requested"), "{said}");
+    assert!(desk.toml()["description"].as_str().unwrap().contains("was cancelled"));
+}
+
+/// A recording's log with each finished task's event changed.
+fn with_tasks(desk: &Desk, name: &str, change: impl Fn(&mut Value)) -> PathBuf {
+    let path = desk.edited(name, &[]);
+    let line = |line: &str| {
+        if !line.contains("SparkListenerTaskEnd") {
+            return format!("{line}\n");
+        }
+        let mut event: Value = serde_json::from_str(line).unwrap();
+        change(&mut event);
+        // Spark writes the event's name first.
+        event.as_object_mut().unwrap().remove("Event");
+        format!("{{\"Event\":\"SparkListenerTaskEnd\",{}\n", &event.to_string()[1..])
+    };
+    let text: String = std::fs::read_to_string(&path).unwrap().lines().map(line).collect();
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
+#[test]
+fn gc_makes_memory_tight_only_if_it_costs_the_whole_run() {
+    for (other_task_ms, is_tight) in [(100_000, false), (100, true)] {
+        let desk = Desk::new();
+        let log = with_tasks(&desk, "standalone/write-bypass", |task| {
+            let (run_ms, gc_ms) = if task["Stage ID"] == 0 { (10_000, 5000) } else { (other_task_ms, 0) };
+            let metrics = &mut task["Task Metrics"];
+            (metrics["Executor Run Time"], metrics["JVM GC Time"]) = (run_ms.into(), gc_ms.into());
+            // A byte of spill keeps a small stage among those that matter.
+            metrics["Memory Bytes Spilled"] = 1.into();
+        });
+        let said = stdout(&mut shufflesim("inspect", &log));
+        assert!(said.contains("Stage 0 spent 50% of its task time in GC"), "{said}");
+        assert_eq!(said.contains("tight enough"), is_tight, "{said}");
+    }
+}
+
+#[test]
+fn a_replay_that_is_off_says_which_part_of_the_time_is() {
+    let desk = Desk::new();
+    // Far more tasks at once than there are cores, which no replay can match.
+    let starts = std::cell::RefCell::new(std::collections::BTreeMap::new());
+    let log = with_tasks(&desk, "standalone/sort-32-partitions", |task| {
+        let [launch, finish] = ["Launch Time", "Finish Time"].map(|key| task["Task Info"][key].as_i64().unwrap());
+        let start = *starts.borrow_mut().entry(task["Stage ID"].as_u64()).or_insert(launch);
+        task["Task Info"]["Launch Time"] = (start - 3 * (finish - launch)).into();
+        task["Task Info"]["Finish Time"] = start.into();
+    });
+    let said = stdout(&mut desk.import(&log));
+    assert!(said.contains("The tasks' total time is close, but running stages take"), "{said}");
+}

@@ -165,6 +165,9 @@ impl Draft {
     pub fn to_toml(&self) -> String {
         let text = format!("{HEADER}name = {}\nmeasured_from = {}\n", quoted(&self.name), quoted(&self.measured_from));
         let mut out = Writer { text, ..Writer::default() };
+        if !self.description.is_empty() {
+            out.text += &format!("description = {}\n", quoted(&self.description));
+        }
         out.table("[cluster]", "cluster.", &self.cluster);
         out.table("[conf]", "", &self.conf);
         let about_cluster = std::mem::take(&mut out.assumed);

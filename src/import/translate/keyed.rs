@@ -8,6 +8,12 @@ use crate::scenario::Distribution;
 use crate::units::MIB;
 
 const FIRST_PAGES_BYTES: f64 = 65.0 * MIB as f64;
+/// Each group costs a call into pandas, so jobs that use it have large groups.
+const PANDAS_GROUP_ROWS: f64 = 1000.0;
+const UNCOUNTED_GROUPS: Mark = Mark::Assumed(
+    "the log does not count the groups, so each is taken to have a thousand rows; runtime depends on it",
+    "SELECT approx_count_distinct(key) over the rows before the shuffle.",
+);
 
 impl Translator<'_> {
     pub(super) fn sort(&mut self, node: usize, input: usize) -> Flow {
@@ -33,7 +39,12 @@ impl Translator<'_> {
         if let Some(shuffle) = self.own_shuffle(input) {
             let layout = if op == "window" { Layout::WindowRow } else { Layout::Row };
             let feed = self.feed(shuffle, self.node(shuffle).inputs[0], layout);
-            let fit = self.fit(&feed, None, 0.0);
+            let mut fit = self.fit(&feed, None, 0.0);
+            if op == "apply_in_pandas" && [UNCOUNTED, Mark::Filler].contains(&fit.mark) {
+                let groups = feed.rows.count * (1.0 - fit.hot_share()) / PANDAS_GROUP_ROWS;
+                fit.distribution = Distribution::Uniform { count: groups.max(1.0).round() as u64 };
+                fit.mark = UNCOUNTED_GROUPS;
+            }
             return self.read(feed, fit, op, Vec::new());
         }
         let below = self.below_sort(input);
