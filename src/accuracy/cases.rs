@@ -5,16 +5,19 @@ use serde_json::{Value, json};
 use std::sync::LazyLock;
 
 /// Each folder, and whether any constant was fitted to it.
-pub const FOLDERS: [(&str, bool); 6] = [
+pub const FOLDERS: [(&str, bool); 7] = [
     ("standalone", true),
     ("steps", true),
     ("yarn", true),
     ("yarn-held-out", false),
     ("out-of-sample", false),
     ("yarn-fresh", false),
+    ("fan-out", false),
 ];
 
-const BLIND_FOLDERS: [&str; 2] = ["out-of-sample", "yarn-fresh"];
+const BLIND_FOLDERS: [&str; 3] = ["out-of-sample", "yarn-fresh", "fan-out"];
+/// These showed a missing mechanism, so the blind score counts them as wrong whatever they give now.
+pub const MISSED_WHEN_BLIND: [&str; 1] = ["edge-join-buffer-below"];
 
 pub struct Figure {
     pub field: &'static str,
@@ -57,7 +60,7 @@ pub fn cases() -> &'static [Case] {
     &CASES
 }
 
-fn read_folder(folder: &'static str) -> Vec<Case> {
+pub fn read_folder(folder: &'static str) -> Vec<Case> {
     let root = format!("tests/recordings/{folder}");
     let speed_factor =
         read_json(format!("{root}/batch.json")).map_or(1.0, |batch| batch["speed_factor"].as_f64().unwrap());

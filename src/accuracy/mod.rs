@@ -48,6 +48,21 @@ fn the_other_steps_end_as_they_really_did() {
 }
 
 #[test]
+fn no_choice_of_tune_that_really_failed_is_called_safe() {
+    let tuned = cases::read_folder("tuned");
+    let failed: Vec<&Case> = tuned.iter().filter(|case| case.real["outcome"] == "failed").collect();
+    assert!(!failed.is_empty());
+    for Case { name, simulated, .. } in failed {
+        assert!(simulated["outcome"] == "failed" || simulated["marginal"][0] == "heap", "{name}");
+    }
+}
+
+#[test]
+fn generated_codes_queue_fills_the_heap_where_it_really_did() {
+    assert_share("outcome", share_right(&in_folders(&["fan-out"]), Case::outcome_is_right), 1.0);
+}
+
+#[test]
 fn the_accuracy_reference_is_current() {
     assert_page_is_current("docs/accuracy.md", &page::results());
     assert_file_is_current("docs/accuracy.json", &page::summary_json());

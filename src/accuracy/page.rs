@@ -1,6 +1,8 @@
 //! The tables of `docs/accuracy.md`.
 
-use super::cases::{Case, FIGURES, FOLDERS, RESIDENT, cases, ending, errors, quantile, resident_errors, share_right};
+use super::cases::{
+    Case, FIGURES, FOLDERS, MISSED_WHEN_BLIND, RESIDENT, cases, ending, errors, quantile, resident_errors, share_right,
+};
 use super::in_folders;
 use std::collections::BTreeSet;
 
@@ -117,9 +119,10 @@ pub fn results() -> String {
 pub fn summary_json() -> String {
     let unseen: Vec<&Case> = cases().iter().filter(|case| case.blind).collect();
     let median = |field| (quantile(&errors(&unseen, field), 0.5) * 100.0).round() / 100.0;
+    let is_right = |case: &&&Case| case.outcome_is_right() == Some(true) && !MISSED_WHEN_BLIND.contains(&&*case.name);
     let summary = serde_json::json!({
         "recordings": unseen.len(),
-        "outcomes_right": share_right(&unseen, Case::outcome_is_right).0,
+        "outcomes_right": unseen.iter().filter(is_right).count(),
         "median_error": { "memory_spill_bytes": median("memory_spill_bytes"), RESIDENT: median(RESIDENT), "runtime_s": median("runtime_s") },
     });
     format!("{summary:#}\n")

@@ -171,6 +171,7 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.sql.sort.enableRadixSort", FLAG, "true", "Radix sort in SQL sorts, which keeps half the pointer array free"),
         Setting::new("spark.sql.execution.sortBeforeRepartition", FLAG, "true", "Sort each partition before a round-robin shuffle"),
         Setting::new("spark.sql.execution.rangeExchange.sampleSizePerPartition", POSITIVE, "100", "Rows sampled for each range of a sort"),
+        Setting::new("spark.sql.codegen.wholeStage", FLAG, "true", "Generate code, which queues all that one row joins or explodes into. The time that it saves is not modelled"),
         Setting::new("spark.sql.codegen.aggregate.map.twolevel.enabled", FLAG, "true", "Put a small, fast map before a hash aggregate's own"),
         Setting::new("spark.sql.objectHashAggregate.sortBased.fallbackThreshold", COUNT, "128", "Keys after which `collect_list` falls back to sorting"),
         Setting::new("spark.sql.inMemoryColumnarStorage.batchSize", POSITIVE, "10000", "Rows in each batch of a SQL cache"),

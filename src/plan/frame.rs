@@ -1,5 +1,6 @@
 //! A stage under construction: the chain so far, and what is known of its rows.
 
+use super::fan_out::FanOut;
 use super::rows::{Rows, Shape};
 use super::slice::{Flow, Tasks, View};
 use super::{Node, Part, Side, Spec};
@@ -19,6 +20,7 @@ pub enum Partitioning {
 pub struct Branch {
     pub part: Part,
     pub view: View,
+    pub fan_outs: Vec<FanOut>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +43,7 @@ impl Frame {
     pub fn new(feed: Spec, rows: Rc<Rows>, tasks: Rc<Tasks>, view: View) -> Self {
         let part = Part { nodes: Vec::new(), phases: vec![Vec::new()], tasks, is_sql: true };
         let frame = Self {
-            branches: vec![Branch { part, view }],
+            branches: vec![Branch { part, view, fan_outs: Vec::new() }],
             estimated_bytes: rows.bytes(rows.unsafe_row()),
             rows,
             partitioning: Partitioning::Unknown,
@@ -66,9 +68,11 @@ impl Frame {
 
     /// Adds an operator, which `spec` makes from its index, in these roles.
     pub fn add(mut self, sides: &[Side], spec: impl Fn(usize) -> Spec) -> Self {
-        for Branch { part, view } in &mut self.branches {
+        let specs: Vec<Spec> = self.branches.iter().map(|branch| spec(branch.part.nodes.len())).collect();
+        self.feed(&specs[0]);
+        for (Branch { part, view, .. }, spec) in self.branches.iter_mut().zip(specs) {
             let index = part.nodes.len();
-            part.nodes.push(Node { spec: spec(index), input: Flow { rows: self.rows.clone(), view: view.clone() } });
+            part.nodes.push(Node { spec, input: Flow { rows: self.rows.clone(), view: view.clone() }, queue: None });
             for &side in sides {
                 if side == Side::Drain {
                     part.phases.push(Vec::new());
@@ -120,6 +124,7 @@ impl Frame {
         for branch in &mut self.branches {
             let earlier = Flow { rows: self.rows.clone(), view: branch.view.clone() };
             branch.view = View::Remixed(Rc::new(earlier), total_rows);
+            branch.fan_outs.iter_mut().for_each(|fan_out| fan_out.keeps_keys = false);
         }
         self.unordered()
     }
@@ -133,7 +138,9 @@ impl Frame {
     }
 
     /// Runs `later`'s chain after this one in the same tasks, with both their open phases as one.
-    pub fn beside(mut self, later: Self) -> Self {
+    pub fn beside(mut self, mut later: Self) -> Self {
+        self.end_generated_code();
+        later.end_generated_code();
         self.absorb(&later);
         let (branch, other) = (&mut self.branches[0], &later.branches[0].part);
         branch.view = View::Whole;

@@ -8,6 +8,7 @@ use super::planner::{Planned, Planner};
 use super::rows::{Layout, Rows, Shape};
 use super::slice::{Tasks, View};
 use super::{Output, Side, Spec, adaptive};
+use crate::conf::SparkVersion;
 use crate::keys::KeyClass;
 use crate::keys::hash::Hasher;
 use crate::scenario::{JoinStrategy, JoinType, Salt};
@@ -71,9 +72,10 @@ impl Planner<'_> {
             sides[LEFT].rows.keys.join(&sides[RIGHT].rows.keys, how),
             joined_shape(&sides[LEFT].rows, &sides[RIGHT].rows),
         );
+        let joined = Rows::new(keys.clone(), shape.clone());
         let frame = match self.choose(&sides, hint, how) {
-            (JoinStrategy::Broadcast, build) => self.broadcast_join(sides, build)?,
-            (strategy, build) => self.shuffled_join(sides, strategy, build, how, hint.is_none())?,
+            (JoinStrategy::Broadcast, build) => self.broadcast_join(sides, build, &joined)?,
+            (strategy, build) => self.shuffled_join(sides, strategy, build, how, hint.is_none(), &joined)?,
         };
         let mut frame = frame.giving(keys, shape).work("joined rows", true);
         frame.estimated_bytes = f64::INFINITY;
@@ -113,13 +115,14 @@ impl Planner<'_> {
         (strategy, side)
     }
 
-    fn broadcast_join(&mut self, sides: [Frame; 2], build: usize) -> Planned<Frame> {
+    fn broadcast_join(&mut self, sides: [Frame; 2], build: usize, joined: &Rc<Rows>) -> Planned<Frame> {
         let (build, mut streamed) = build_first(sides, build);
         let rows = build.rows.clone();
         let stage = self
             .end_stage(build.add(&[Side::Fill], |_| Spec::Collect { rdd: false }), Output::Broadcast(rows.clone()))?;
         streamed.parents.push(stage);
-        Ok(streamed.stream(Spec::BroadcastJoin { build: rows, stage }))
+        let is_generated = self.generates_code(SparkVersion::OLDEST);
+        Ok(streamed.stream(Spec::BroadcastJoin { build: rows, stage }).fanning_out(None, joined, is_generated))
     }
 
     /// Shuffles whichever side is not yet partitioned as the other, without AQE's cuts.
@@ -149,6 +152,7 @@ impl Planner<'_> {
         mut build: usize,
         how: JoinType,
         may_switch: bool,
+        joined: &Rc<Rows>,
     ) -> Planned<Frame> {
         let existing = sides.iter().filter_map(|frame| match frame.partitioning {
             Partitioning::Hash(Hasher::Sql, partitions) => Some(partitions),
@@ -159,7 +163,7 @@ impl Planner<'_> {
         let Some(adaptive) = settings.adaptive.as_ref().filter(|_| existing.is_none() && self.is_adaptive(false))
         else {
             let sides = self.co_partition(sides, Hasher::Sql, partitions)?;
-            return Ok(self.join_operators(sides, strategy, build, how));
+            return Ok(self.join_operators(sides, strategy, build, how, joined));
         };
         // Partitions by key and salt are of no use to a later step, which shuffles in any case.
         let is_counted_on = !sides[LEFT].rows.keys.is_salted() && self.partitioning_is_used();
@@ -190,7 +194,7 @@ impl Planner<'_> {
             };
             let streamed = (!local).then(|| Rc::new(adaptive::regroup(&placed, &sizes[1 - side], &[], true, settings)));
             let frames = [LEFT, RIGHT].map(|each| read(&written[each], streamed.clone().filter(|_| each != side)));
-            return self.broadcast_join(frames, side);
+            return self.broadcast_join(frames, side, joined);
         }
         let limit = adaptive.hash_join_threshold_bytes;
         let fits_a_map = |side: usize| {
@@ -234,20 +238,34 @@ impl Planner<'_> {
         }
         let partitioning = if split > 0 { Partitioning::Unknown } else { Partitioning::Hash(Hasher::Sql, partitions) };
         let sides = [LEFT, RIGHT].map(|side| written[side].read(tasks.clone(), View::Side(side), partitioning, false));
-        Ok(self.join_operators(sides, strategy, build, how))
+        Ok(self.join_operators(sides, strategy, build, how, joined))
     }
 
-    fn join_operators(&self, sides: [Frame; 2], strategy: JoinStrategy, build: usize, how: JoinType) -> Frame {
+    fn join_operators(
+        &self,
+        sides: [Frame; 2],
+        strategy: JoinStrategy,
+        build: usize,
+        how: JoinType,
+        joined: &Rc<Rows>,
+    ) -> Frame {
+        let is_generated = self.generates_code(match (strategy, how) {
+            (_, JoinType::Full) => SparkVersion(3, 3),
+            (JoinStrategy::ShuffledHash, _) => SparkVersion(3, 1),
+            (_, JoinType::Inner) => SparkVersion::OLDEST,
+            _ => SparkVersion(3, 2),
+        });
         let flows = sides.each_ref().map(Frame::flow);
         let streamed = flows[1 - build].clone();
         if strategy == JoinStrategy::ShuffledHash {
             let (build, probe) = build_first(sides, build);
-            let sorted = probe.sorted;
-            return Frame { sorted, ..build.gather(Spec::ShuffledHashJoin { streamed }).beside(probe) };
+            let (sorted, node) = (probe.sorted, build.branches[0].part.nodes.len());
+            let frame = Frame { sorted, ..build.gather(Spec::ShuffledHashJoin { streamed }).beside(probe) };
+            return frame.fanning_out(Some(node), joined, is_generated);
         }
         let [left, right] = sides.map(|frame| self.sorted(frame));
         let mut frame = left.beside(right).stream(Spec::SortMergeJoin { streamed, full_outer: how == JoinType::Full });
         frame.branches[0].part.nodes.last_mut().expect("the join was just added").input = flows[build].clone();
-        frame
+        frame.fanning_out(None, joined, is_generated)
     }
 }

@@ -6,6 +6,7 @@
 
 mod adaptive;
 mod exchange;
+mod fan_out;
 mod frame;
 mod joins;
 mod map_status;
@@ -19,6 +20,7 @@ mod slice;
 mod sql;
 
 pub use exchange::{Shuffle, Writer};
+pub use fan_out::OutputQueue;
 pub use map_status::rounded as rounded_block;
 pub use planner::plan;
 pub use rows::{Rows, Width};
@@ -114,6 +116,7 @@ pub enum Side {
 pub struct Node {
     pub spec: Spec,
     pub input: Flow,
+    pub queue: Option<OutputQueue>,
 }
 
 #[derive(Clone, Debug)]
@@ -134,6 +137,10 @@ pub enum Spec {
         cpu_ns_per_row: f64,
         garbage_bytes_per_row: f64,
         copies_rows: bool,
+    },
+    /// The node's input is the rows that it gives, `factor` for each one.
+    Explode {
+        factor: f64,
     },
     Sort {
         radix: bool,
@@ -209,7 +216,7 @@ pub enum PythonWork {
 impl Spec {
     /// Whether it is compiled into its neighbours, with no classes of its own.
     pub fn is_light(&self) -> bool {
-        matches!(self, Self::Stream { .. })
+        matches!(self, Self::Stream { .. } | Self::Explode { .. })
     }
 
     pub fn name(&self) -> &'static str {
@@ -219,6 +226,7 @@ impl Spec {
             Self::ShuffleWrite(_) => "write shuffle",
             Self::Stream { name, .. } => name,
             Self::Sort { .. } | Self::Collection(Collecting::Records) => "sort",
+            Self::Explode { .. } => "explode",
             Self::Window => "window",
             Self::HashAggregate { partial: true, .. } => "partial aggregate",
             Self::HashAggregate { .. } => "aggregate",

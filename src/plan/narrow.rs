@@ -6,6 +6,7 @@ use super::planner::{Planned, Planner};
 use super::rows::{Layout, Rows, Shape};
 use super::slice::Tasks;
 use super::{Output, Side, Spec};
+use crate::conf::SparkVersion;
 use crate::keys::{KeySet, NULL_RANK};
 use crate::scenario::{Filter, Keys, Measured, StorageLevel};
 use std::rc::Rc;
@@ -66,7 +67,9 @@ impl Planner<'_> {
     }
 
     pub fn explode(&self, frame: Frame, factor: f64, payload_bytes: Option<u64>) -> Frame {
-        scaled(frame, factor).with_shape(|shape| resize(shape, payload_bytes)).work("explode", true)
+        let frame = scaled(frame, factor).with_shape(|shape| resize(shape, payload_bytes));
+        let (given, is_generated) = (frame.rows.clone(), !frame.rdd && self.generates_code(SparkVersion(3, 2)));
+        frame.stream(Spec::Explode { factor }).fanning_out(None, &given, is_generated)
     }
 
     pub fn rekey(&self, frame: Frame, keys: &Keys) -> Frame {
@@ -90,7 +93,9 @@ impl Planner<'_> {
         })
     }
 
-    pub fn union(&self, left: Frame, right: Frame) -> Frame {
+    pub fn union(&self, mut left: Frame, mut right: Frame) -> Frame {
+        left.end_generated_code();
+        right.end_generated_code();
         let rows = mixed_rows(&left.rows, &right.rows);
         let (mut left, right) = (left.remixed(rows.count), right.remixed(rows.count));
         left.absorb(&right);
@@ -100,6 +105,7 @@ impl Planner<'_> {
     }
 
     pub fn coalesce(&self, mut frame: Frame) -> Frame {
+        frame.end_generated_code();
         let (before, wanted) = (frame.task_count() as usize, self.current().partitions.unwrap_or(1) as usize);
         for branch in &mut frame.branches {
             let tasks = &branch.part.tasks;

@@ -5,6 +5,7 @@ use super::rows::{Large, Layout, Rows, Shape};
 use super::settings::Settings;
 use super::slice::{Tasks, View};
 use super::{Job, Output, Part, Plan, PythonWork, Side, Spec, Stage, scan};
+use crate::conf::SparkVersion;
 use crate::keys::KeySet;
 use crate::scenario::{Input, JoinStrategy, Language, Op, Scenario, Source, Splits, Step};
 use crate::units::format_count;
@@ -75,6 +76,11 @@ pub fn plan(scenario: &Scenario, settings: &Settings, seed: u64) -> Planned<Plan
 impl<'a> Planner<'a> {
     pub fn current(&self) -> &'a Step {
         &self.scenario.steps[self.step]
+    }
+
+    /// Whether Spark generates code for an operator that has had it since this release.
+    pub fn generates_code(&self, since: SparkVersion) -> bool {
+        self.settings.sql.whole_stage && self.settings.version >= since
     }
 
     pub fn note(&mut self, text: String) {
@@ -239,7 +245,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub fn end_stage(&mut self, frame: Frame, output: Output) -> Planned<usize> {
+    pub fn end_stage(&mut self, mut frame: Frame, output: Output) -> Planned<usize> {
+        frame.end_generated_code();
         self.check_tasks(frame.task_count().into())?;
         self.tasks += u64::from(frame.task_count());
         let Frame { branches, mut parents, mut steps, task_time_s, time_factor, rdd, .. } = frame;

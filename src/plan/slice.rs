@@ -298,6 +298,23 @@ impl<'p> TaskRows<'p> {
         groups
     }
 
+    pub fn rows_of_a_key(&self, rank: u64) -> f64 {
+        self.data.keys.class_of(rank).map_or(0.0, |class| class.rows_per_key() * self.row_share)
+    }
+
+    /// Whether the task with this index has a row of any of these keys. Rare rows are dealt out in turn.
+    pub fn meets(&self, ranks: Range<u64>, index: usize) -> bool {
+        let rows = total(self.parts().map(|part| {
+            let (first, end) = match part.placed {
+                Some(key) => (key.rank, key.rank + 1),
+                None => (part.class.first_rank.max(self.tail_rank), part.class.end_rank()),
+            };
+            let shared = end.min(ranks.end).saturating_sub(first.max(ranks.start));
+            part.keys * part.rows_per_key() * shared as f64 / (end - first) as f64
+        }));
+        (rows * (index + 1) as f64).round() > (rows * index as f64).round()
+    }
+
     /// The name and size of a key that has a tenth or more of the task's payloads.
     pub fn heaviest_key(&self) -> Option<(String, u64)> {
         let group = self.groups((self.items / 10.0).max(2.0)).into_iter().max_by(|a, b| a.items.total_cmp(&b.items))?;

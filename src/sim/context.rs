@@ -146,6 +146,7 @@ impl Context<'_> {
     }
 
     pub fn hold_array(&mut self, what: &'static str, bytes: f64) -> Step {
+        self.executor.heap.note_array(bytes);
         self.hold(what, self.footprint(bytes), 0.0)
     }
 

@@ -6,7 +6,7 @@ use crate::trace::Resident;
 /// The 90th-percentile error of resident memory against the recordings, rounded up. Ledgers that
 /// rest on the same estimates get the same allowance.
 const MEMORY_ERROR: f64 = 0.15;
-/// Two recorded jobs ran out of heap where the simulated peak was a fifth and a sixth too low.
+/// Heap that Spark does not track is the easiest to overlook, and running out of it ends the job.
 const HEAP_ERROR: f64 = 0.25;
 /// Bytes on disk and on the wire are known better.
 const BYTES_ERROR: f64 = 0.05;
@@ -27,8 +27,9 @@ impl Peaks {
 }
 
 /// Whether the model's error could put the peak past its limit. What is capped cannot be too low:
-/// the touched heap by its size, and tracked heap by the pool.
-pub fn is_marginal(headroom: &Headroom, resident: &Resident, heap_bytes: u64) -> bool {
+/// the touched heap by its size, and tracked heap by the pool. `gap_bytes` is heap that may be free
+/// and yet of no use.
+pub fn is_marginal(headroom: &Headroom, resident: &Resident, heap_bytes: u64, gap_bytes: u64) -> bool {
     let peak = headroom.peak_bytes as f64;
     let error_bytes = match headroom.limit {
         Limit::Container => {
@@ -37,7 +38,7 @@ pub fn is_marginal(headroom: &Headroom, resident: &Resident, heap_bytes: u64) ->
             MEMORY_ERROR * (peak - touched - resident.off_heap_bytes as f64) + untouched.min(MEMORY_ERROR * touched)
         }
         Limit::ResultSize | Limit::LocalDisk | Limit::Execution => BYTES_ERROR * peak,
-        Limit::Heap => HEAP_ERROR * peak,
+        Limit::Heap => HEAP_ERROR * peak + gap_bytes as f64,
         Limit::Direct | Limit::PythonWorker | Limit::DriverHeap => MEMORY_ERROR * peak,
     };
     peak + error_bytes > headroom.limit_bytes as f64

@@ -84,7 +84,15 @@ fn of_step(scenario: &Scenario, number: usize, step: &Step) -> Vec<CodeChange> {
             let summary = format!("Combine on the map side: a plain aggregate in place of collect_list in {place}");
             changes.push(set(summary, &[("op", "aggregate")]).only_if(COMBINABLE).changing_result());
         }
-        Op::Join { strategy, how, salt, .. } => {
+        Op::Join { strategy, how, salt, with } => {
+            if how == JoinType::Inner && salt.ways == 1 && strategy != Some(JoinStrategy::Broadcast) {
+                let name = |input: Input| match input {
+                    Input::Source(index) => scenario.sources[index].name.clone(),
+                    Input::Step(index) => (index + 1).to_string(),
+                };
+                let summary = format!("Swap the sides of the join in {place}, as Spark holds the right one's rows");
+                changes.push(set(summary, &[("input", &name(with)), ("with", &name(step.input))]));
+            }
             if strategy != Some(JoinStrategy::SortMerge) {
                 changes.push(set(format!("Make the join in {place} a sort-merge join"), &[("strategy", "sort_merge")]));
             }
@@ -187,6 +195,15 @@ fn with_filter(scenario: &Scenario, source: usize, flag: &str) -> Option<Scenari
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn swapping_the_sides_of_a_join_cures_a_hot_key_on_its_right() {
+        let text = include_str!("../../scenarios/ways-to-run-out/hot-key-in-join-buffer.toml");
+        let scenario = Scenario::parse(text, "job").unwrap();
+        let swap = code_changes(&scenario, &[1]).into_iter().find(|change| change.summary.starts_with("Swap"));
+        let fails = |job: &Scenario| crate::simulate(job, crate::DEFAULT_SEED).unwrap().failure.is_some();
+        assert!(fails(&scenario) && !fails(&swap.unwrap().apply(&scenario).unwrap()));
+    }
 
     #[test]
     fn a_filter_on_the_right_side_of_a_join_keeps_every_other_link() {

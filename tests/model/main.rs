@@ -2,6 +2,7 @@
 mod case_studies;
 mod crossovers;
 mod edges;
+mod fan_out;
 mod field_reports;
 mod folklore;
 mod limits;

@@ -7,7 +7,7 @@ const HEAP_SPACE: &str = "Java heap space";
 
 /// The file, its failure, words of Spark's message, and a holder of a fifth of the limit or more.
 #[rustfmt::skip]
-const WAYS: [(&str, FailureKind, &str, Option<&str>); 20] = [
+const WAYS: [(&str, FailureKind, &str, Option<&str>); 21] = [
     ("broadcast-on-the-driver", DriverOom, "Not enough memory to build and broadcast", Some("the relation being built")),
     ("broadcast-on-the-executors", HeapOom, HEAP_SPACE, Some("a broadcast relation")),
     ("broadcast-over-8-gib", BroadcastTooLarge, "Cannot broadcast the table that is larger than 8.0 GiB", None),
@@ -22,6 +22,7 @@ const WAYS: [(&str, FailureKind, &str, Option<&str>); 20] = [
     ("hot-key-in-join-buffer", HeapOom, HEAP_SPACE, Some("one key's buffered rows")),
     ("huge-record", HeapOom, HEAP_SPACE, Some("a row buffer")),
     ("list-over-2-gib", RowTooLarge, "Cannot grow BufferHolder", None),
+    ("many-matches-for-one-row", HeapOom, HEAP_SPACE, Some("the queued output of one row")),
     ("pool-grants-jvm-cannot", HeapOom, "Exit status: 143", Some("sorter pages")),
     ("result-too-large", ResultTooLarge, "is bigger than spark.driver.maxResultSize", Some("serialized results")),
     ("share-left-by-the-cache", ExecutionOom, "Unable to acquire 1048576", Some("cached blocks")),

@@ -68,6 +68,7 @@ pub struct Sql {
     pub sort_before_repartition: bool,
     pub range_samples: f64,
     pub radix_sort: bool,
+    pub whole_stage: bool,
     pub fast_hash_map: bool,
     pub object_aggregate_keys: f64,
     pub window_buffer: RowBufferLimits,

@@ -43,6 +43,7 @@ impl Reader<'_> {
             self.0.flag("spark.sql.adaptive.enabled") && self.0.flag("spark.sql.adaptive.coalescePartitions.enabled");
         let initial =
             self.positive("spark.sql.adaptive.coalescePartitions.initialPartitionNum").filter(|_| adaptive_start);
+        let whole_stage = self.0.flag("spark.sql.codegen.wholeStage");
         Sql {
             shuffle_partitions: initial.or(self.positive("spark.sql.shuffle.partitions")).unwrap_or(1),
             max_partition_bytes: self.bytes("spark.sql.files.maxPartitionBytes").max(1.0),
@@ -58,7 +59,8 @@ impl Reader<'_> {
             sort_before_repartition: self.0.flag("spark.sql.execution.sortBeforeRepartition"),
             range_samples: self.number("spark.sql.execution.rangeExchange.sampleSizePerPartition").max(1.0),
             radix_sort: self.0.flag("spark.sql.sort.enableRadixSort"),
-            fast_hash_map: self.0.flag("spark.sql.codegen.aggregate.map.twolevel.enabled"),
+            whole_stage,
+            fast_hash_map: whole_stage && self.0.flag("spark.sql.codegen.aggregate.map.twolevel.enabled"),
             object_aggregate_keys: self.number("spark.sql.objectHashAggregate.sortBased.fallbackThreshold").max(1.0),
             window_buffer: RowBufferLimits {
                 heap_rows: self.number("spark.sql.windowExec.buffer.in.memory.threshold"),

@@ -19,6 +19,8 @@ pub struct Heap {
     pub usable_bytes: u64,
     pub live_bytes: u64,
     pub peak_live_bytes: u64,
+    /// G1 does not move a large array, so a gap nearly the size of the largest may be too small for it.
+    pub largest_unmovable_bytes: u64,
     /// The most that was live since the heap last shrank.
     pub committed_live_bytes: u64,
     /// Everything that outlived the young generation and was dropped, and all other garbage.
@@ -52,6 +54,7 @@ impl Heap {
             usable_bytes: (jvm.max_memory_bytes as f64 * profile.heap_usable_share) as u64,
             live_bytes: idle_bytes as u64,
             peak_live_bytes: idle_bytes as u64,
+            largest_unmovable_bytes: 0,
             committed_live_bytes: idle_bytes as u64,
             dropped_bytes: 0.0,
             garbage_bytes: 0.0,
@@ -71,6 +74,12 @@ impl Heap {
     pub fn footprint(&self, bytes: f64) -> u64 {
         let (bytes, region) = (bytes.min(1e18) as u64 + ARRAY_HEADER_BYTES, self.jvm.region_bytes);
         if region > 0 && bytes > region / 2 { bytes.next_multiple_of(region) } else { bytes }
+    }
+
+    pub fn note_array(&mut self, bytes: f64) {
+        if self.jvm.region_bytes > 0 && bytes > self.jvm.region_bytes as f64 {
+            self.largest_unmovable_bytes = self.largest_unmovable_bytes.max(self.footprint(bytes));
+        }
     }
 
     pub fn fits(&self, more_bytes: u64) -> bool {

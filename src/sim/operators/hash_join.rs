@@ -2,6 +2,7 @@
 //! `LongToUnsafeRowMap` and `UnsafeHashedRelation`. It departs in never making a long-keyed map
 //! dense, which scattered keys would not allow either.
 
+use super::output_queue::Queued;
 use super::{NEVER, Operator};
 use crate::plan::{Distinct, Rows, Serializer, Side, TaskRows};
 use crate::sim::Env;
@@ -53,11 +54,12 @@ pub struct BroadcastJoin {
     size: RelationSize,
     stage: usize,
     rows: f64,
+    queued: Queued,
 }
 
 impl BroadcastJoin {
-    pub fn new(build: &Rows, stage: usize, rows: f64, env: &Env) -> Self {
-        Self { size: RelationSize::of(build, env), stage, rows }
+    pub fn new(build: &Rows, stage: usize, rows: f64, queued: Queued, env: &Env) -> Self {
+        Self { size: RelationSize::of(build, env), stage, rows, queued }
     }
 }
 
@@ -76,6 +78,7 @@ impl Operator for BroadcastJoin {
             task.meter.fetch_bytes += pieces_bytes;
             task.work(task.env.decode(0.0, built_bytes, Serializer::UnsafeRow, task.env.settings.write.codec));
         }
+        self.queued.hold(task)?;
         task.meter.metrics.peak_execution_bytes += built_bytes;
         Ok(NEVER)
     }
@@ -90,10 +93,11 @@ pub struct ShuffledHashJoin<'p> {
     consumer: ConsumerId,
     data_bytes: f64,
     slots: f64,
+    queued: Queued,
 }
 
 impl<'p> ShuffledHashJoin<'p> {
-    pub fn new(rows: TaskRows<'p>, streamed_rows: f64, task: &mut Context) -> Self {
+    pub fn new(rows: TaskRows<'p>, streamed_rows: f64, queued: Queued, task: &mut Context) -> Self {
         let long_key = has_long_key(rows.data);
         let consumer = task.new_consumer("hash relation", if long_key { Mode::OnHeap } else { task.tungsten_mode() });
         let bytes = rows.bytes(rows.data.unsafe_row().plus(entry_bytes(rows.data)));
@@ -106,6 +110,7 @@ impl<'p> ShuffledHashJoin<'p> {
             consumer,
             data_bytes: 0.0,
             slots: 0.0,
+            queued,
         }
     }
 
@@ -155,6 +160,7 @@ impl Operator for ShuffledHashJoin<'_> {
 
     fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
         if side == Side::Drain {
+            self.queued.hold(task)?;
             return Ok(NEVER);
         }
         loop {
@@ -180,7 +186,7 @@ impl Operator for ShuffledHashJoin<'_> {
     }
 
     /// The relation is freed only when the task ends.
-    fn finish(&mut self, _: Side, _: &mut Context) -> Step {
-        Ok(())
+    fn finish(&mut self, _: Side, task: &mut Context) -> Step {
+        Queued::default().hold(task)
     }
 }

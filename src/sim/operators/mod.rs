@@ -10,6 +10,7 @@ mod hash_join;
 mod map_slots;
 mod object_aggregate;
 mod output;
+mod output_queue;
 mod python;
 mod row_buffer;
 mod size_estimate;
@@ -26,6 +27,7 @@ use super::context::{Context, Step, Work};
 use super::memory::ConsumerId;
 use crate::plan::{Part, Side, Spec};
 use crate::trace::SpillCause;
+use output_queue::Queued;
 
 /// The progress of an operator that has no more decisions to make in a phase.
 pub const NEVER: f64 = f64::INFINITY;
@@ -61,18 +63,20 @@ pub trait Operator {
 pub fn build<'p>(part: &'p Part, node: usize, index: usize, env: &Env, task: &mut Context) -> Box<dyn Operator + 'p> {
     let (spec, tasks) = (&part.nodes[node].spec, &*part.tasks);
     let rows = part.nodes[node].input.of(tasks, index);
+    let queue = part.nodes[node].queue.as_ref();
     let stream_key = [node as u64, index as u64];
     match spec {
         &Spec::Scan { file_bytes, files } => Box::new(stream::Stream::scan(rows, file_bytes, files, env)),
         &Spec::Stream { cpu_ns_per_row, garbage_bytes_per_row, copies_rows, .. } => {
             Box::new(stream::Stream::new(rows, cpu_ns_per_row, garbage_bytes_per_row, copies_rows, env))
         }
+        &Spec::Explode { factor } => Box::new(stream::Stream::explode(rows, Queued::of(queue, factor, None), env)),
         Spec::ShuffleRead { shuffle, local } => Box::new(fetch::ShuffleRead::new(shuffle, rows, *local)),
         Spec::ShuffleWrite(shuffle) => writers::build(shuffle, rows, stream_key, task),
         &Spec::Sort { radix, reports_peak } => Box::new(sort::Sort::new(rows, radix, reports_peak, task)),
         Spec::Window => Box::new(row_buffer::RowBuffer::window(rows, env)),
         Spec::SortMergeJoin { streamed, full_outer } => {
-            Box::new(row_buffer::RowBuffer::join(rows, streamed.of(tasks, index), *full_outer, env))
+            Box::new(row_buffer::RowBuffer::join(rows, streamed.of(tasks, index), *full_outer, queue, env))
         }
         Spec::HashAggregate { output, partial, sorted_input } => {
             Box::new(hash_aggregate::HashAggregate::new(rows, output, *partial, *sorted_input, task))
@@ -81,9 +85,13 @@ pub fn build<'p>(part: &'p Part, node: usize, index: usize, env: &Env, task: &mu
             Box::new(object_aggregate::ObjectAggregate::new(rows, emits_lists, merges_lists, task))
         }
         Spec::ShuffledHashJoin { streamed } => {
-            Box::new(hash_join::ShuffledHashJoin::new(rows, streamed.of(tasks, index).rows, task))
+            let queued = Queued::of_hash_join(queue, rows, &streamed.rows, env);
+            Box::new(hash_join::ShuffledHashJoin::new(rows, streamed.of(tasks, index).rows, queued, task))
         }
-        Spec::BroadcastJoin { build, stage } => Box::new(hash_join::BroadcastJoin::new(build, *stage, rows.rows, env)),
+        Spec::BroadcastJoin { build, stage } => {
+            let queued = Queued::of_broadcast(queue, build, rows, index, env);
+            Box::new(hash_join::BroadcastJoin::new(build, *stage, rows.rows, queued, env))
+        }
         &Spec::Collection(kind) => Box::new(collection::Collection::new(rows, kind, None, stream_key, task)),
         &Spec::Cache { id, level, rdd, .. } => {
             Box::new(cache::Cache::new(rows, (id, level, rdd), (index, tasks.slices.len()), task))

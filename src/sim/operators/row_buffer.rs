@@ -4,19 +4,20 @@
 
 use super::Operator;
 use super::groups::{GroupWalk, Visit};
+use super::output_queue::{MergeQueue, Queued};
 use super::sorter::{Records, Sorter, SorterKind};
 use super::stream::{WIDE_ROW_BYTES, grow_row_buffer};
-use crate::plan::{Group, RowBufferLimits, Serializer, Side, TaskRows};
+use crate::plan::{Group, OutputQueue, RowBufferLimits, Serializer, Side, TaskRows};
 use crate::sim::Env;
 use crate::sim::context::{Context, Step, Work};
 use crate::sim::memory::ConsumerId;
 use crate::trace::SpillCause;
 
 /// An `UnsafeRow`, its array's header and a reference.
-const ROW_OBJECT_BYTES: f64 = 60.0;
+pub const ROW_OBJECT_BYTES: f64 = 60.0;
 
 pub struct RowBuffer<'p> {
-    name: &'static str,
+    is_window: bool,
     rows: TaskRows<'p>,
     /// Rows that pass without being buffered.
     streamed_rows: f64,
@@ -26,31 +27,52 @@ pub struct RowBuffer<'p> {
     consumer: Option<ConsumerId>,
     sorter: Option<Sorter>,
     widest_bytes: Option<f64>,
+    queue: MergeQueue<'p>,
 }
 
 impl<'p> RowBuffer<'p> {
     fn new(
-        name: &'static str,
+        is_window: bool,
         rows: TaskRows<'p>,
         limits: RowBufferLimits,
+        queue: MergeQueue<'p>,
         change: impl Fn(&mut Vec<Group>),
         env: &Env,
     ) -> Self {
         let row_bytes = rows.data.unsafe_row().of(rows.items / rows.rows.max(f64::MIN_POSITIVE));
-        let mut groups = rows.groups(env.least_group_items(row_bytes + ROW_OBJECT_BYTES).min(limits.heap_rows + 1.0));
+        let queued_bytes = queue.bytes_for_a_buffered_row();
+        let least_rows = env.least_group_items(row_bytes + ROW_OBJECT_BYTES + queued_bytes);
+        let mut groups = rows.groups(least_rows.min(limits.heap_rows + 1.0));
         change(&mut groups);
         let heap_row_bytes =
             if groups.iter().any(|group| group.rows <= limits.heap_rows) { row_bytes + ROW_OBJECT_BYTES } else { 1e-9 };
         let widest_bytes = Some(rows.widest_row_bytes(rows.data.unsafe_row())).filter(|&bytes| bytes >= WIDE_ROW_BYTES);
-        let walk = GroupWalk::new(groups, heap_row_bytes, env);
-        Self { name, rows, streamed_rows: 0.0, limits, row_bytes, walk, consumer: None, sorter: None, widest_bytes }
+        let walk = GroupWalk::new(groups, heap_row_bytes + queued_bytes, env);
+        Self {
+            is_window,
+            rows,
+            streamed_rows: 0.0,
+            limits,
+            row_bytes,
+            walk,
+            consumer: None,
+            sorter: None,
+            widest_bytes,
+            queue,
+        }
     }
 
     pub fn window(rows: TaskRows<'p>, env: &Env) -> Self {
-        Self::new("window buffer", rows, env.settings.sql.window_buffer, |_| {}, env)
+        Self::new(true, rows, env.settings.sql.window_buffer, MergeQueue::default(), |_| {}, env)
     }
 
-    pub fn join(buffered: TaskRows<'p>, streamed: TaskRows<'p>, full_outer: bool, env: &Env) -> Self {
+    pub fn join(
+        buffered: TaskRows<'p>,
+        streamed: TaskRows<'p>,
+        full_outer: bool,
+        queue: Option<&'p OutputQueue>,
+        env: &Env,
+    ) -> Self {
         // A key is buffered only if the other side has it. A full outer join buffers both sides.
         let matched = |other: TaskRows<'p>| {
             move |groups: &mut Vec<Group>| groups.retain(|group| other.data.keys.has_match(group.rank))
@@ -66,18 +88,20 @@ impl<'p> RowBuffer<'p> {
                 (buffered, streamed) = (streamed, buffered);
             }
         }
-        Self { streamed_rows: streamed.rows, ..Self::new("join buffer", buffered, limits, matched(streamed), env) }
+        let queue = MergeQueue { queue, all_at_once: full_outer.then_some(streamed) };
+        Self { streamed_rows: streamed.rows, ..Self::new(false, buffered, limits, queue, matched(streamed), env) }
     }
 
     /// Moves a key that passed the heap threshold into pages.
     fn fill_sorter(&mut self, group: &Group, task: &mut Context) -> Step<f64> {
-        let consumer = *self.consumer.get_or_insert_with(|| task.new_consumer(self.name, task.tungsten_mode()));
+        let name = if self.is_window { "window buffer" } else { "join buffer" };
+        let consumer = *self.consumer.get_or_insert_with(|| task.new_consumer(name, task.tungsten_mode()));
         let sorter = self.sorter.get_or_insert_with(|| {
             let kind = SorterKind {
                 initial_entries: 1024,
                 sorts: false,
                 forced: self.limits.forced,
-                ..SorterKind::sql(self.name, false, task.env)
+                ..SorterKind::sql(name, false, task.env)
             };
             let disk_bytes = self.rows.data.in_spill(Serializer::UnsafeRow, kind.codec).of(group.items / group.rows);
             Sorter::for_consumer(
@@ -104,6 +128,10 @@ impl Operator for RowBuffer<'_> {
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
         if let Some(bytes) = self.widest_bytes.take() {
             grow_row_buffer("a row buffer", bytes, task)?;
+            if self.is_window {
+                // A window is not generated code, so the projection after it writes each row again.
+                grow_row_buffer("a row buffer after the window", bytes, task)?;
+            }
             task.spike("copies of a large row", 2.0 * bytes)?;
         }
         loop {
@@ -112,6 +140,7 @@ impl Operator for RowBuffer<'_> {
                 Visit::Grows(group, share) => {
                     let rows = (group.rows * share).min(self.limits.heap_rows);
                     task.hold("one key's buffered rows", rows * (self.row_bytes + ROW_OBJECT_BYTES), 2.0 * rows)?;
+                    self.queue.of_key(group.rank, group.rows * share).hold(task)?;
                     if group.rows * share > self.limits.heap_rows {
                         task.hold("one key's buffered rows", 0.0, 0.0)?;
                         let at = self.fill_sorter(&group, task)?;
@@ -132,6 +161,7 @@ impl Operator for RowBuffer<'_> {
                         sorter.close(task)?;
                     }
                     task.hold("one key's buffered rows", 0.0, 0.0)?;
+                    Queued::default().hold(task)?;
                 }
             }
             self.walk.pass();

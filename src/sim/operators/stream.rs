@@ -1,6 +1,7 @@
 //! Operators that hold one row at a time: scans, filters, projections and user code. Mirrors
 //! whole-stage code generation, whose `BufferHolder` grows to twice the widest row and stays so.
 
+use super::output_queue::Queued;
 use super::{NEVER, Operator};
 use crate::plan::{Side, TaskRows};
 use crate::result::FailureKind;
@@ -39,6 +40,7 @@ pub struct Stream {
     work: Work,
     /// The widest row, if it is copied here and wide enough to matter, and where it comes.
     wide: Option<(f64, f64)>,
+    queued: Queued,
 }
 
 impl Stream {
@@ -51,6 +53,14 @@ impl Stream {
         Self {
             work: user_code + env.copy(copied_bytes).garbage(copied_bytes),
             wide: (widest_bytes >= WIDE_ROW_BYTES).then_some((widest_bytes, first_wide_row(&rows))),
+            queued: Queued::default(),
+        }
+    }
+
+    pub fn explode(rows: TaskRows, queued: Queued, env: &Env) -> Self {
+        Self {
+            queued: if rows.rows > 0.0 { queued } else { Queued::default() },
+            ..Self::new(rows, 0.0, 0.0, true, env)
         }
     }
 
@@ -70,6 +80,7 @@ impl Operator for Stream {
     }
 
     fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+        self.queued.hold(task)?;
         match self.wide {
             Some((_, at)) if task.meter.progress < at => return Ok(at),
             Some((bytes, _)) => {
