@@ -7,7 +7,7 @@ use std::process::Command;
 
 /// Holds the number of map tasks, in the process that measures one size.
 pub const SIZE_VARIABLE: &str = "SHUFFLESIM_BENCH_MAPS";
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
 
 fn resident_mb(field: &str) -> Result<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;

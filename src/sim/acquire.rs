@@ -62,6 +62,7 @@ impl Context<'_> {
             if grant.is_none() {
                 self.keep_credit(mode, got_bytes);
                 self.memory().blocked = true;
+                self.executor.has_sleepers = true;
                 self.tell(|executor| Event::Blocked {
                     consumer,
                     asked_bytes: bytes,

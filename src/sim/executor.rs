@@ -22,6 +22,8 @@ pub struct Executor {
     /// The running task in each slot.
     pub running: Vec<Option<u32>>,
     pub busy: u32,
+    /// Whether any task may be asleep in a pool.
+    pub has_sleepers: bool,
     pub idle_since: Time,
     pub cached_bytes: u64,
     /// Heap that belongs to no task: what it is, what it is for, and its size.
@@ -67,6 +69,7 @@ impl Executor {
             slots: (0..slots).map(|_| TaskMemory::default()).collect(),
             running: vec![None; slots],
             busy: 0,
+            has_sleepers: false,
             idle_since: started,
             cached_bytes: 0,
             shared: Vec::new(),

@@ -6,6 +6,7 @@ use super::operators::{self, NEVER, Operator};
 use crate::engine::Time;
 use crate::plan::{Part, Side, Spec};
 use crate::trace::{Event, TaskId};
+use smallvec::SmallVec;
 
 /// What a task needs before it can step again.
 pub enum Next {
@@ -22,19 +23,21 @@ struct Member {
     node: usize,
     side: Side,
     due: f64,
+    /// Its work in the phase, or 0 once its code is compiled.
     cpu_ns: f64,
     practice: usize,
 }
 
-/// The operators and where they stand.
+/// The operators and where they stand. Short lists lie inline, as a large cluster's tasks do not
+/// fit the CPU's cache and each pointer followed is a miss.
 pub struct Chain<'p> {
     pub part: &'p Part,
     pub index: usize,
     /// `None` for those that a cached block makes needless.
-    operators: Vec<Option<Box<dyn Operator + 'p>>>,
+    operators: SmallVec<[Option<Box<dyn Operator + 'p>>; 4]>,
     cache_hits: Vec<usize>,
     next_phase: usize,
-    members: Vec<Member>,
+    members: SmallVec<[Member; 3]>,
     finished_members: usize,
     steps_in_phase: u32,
     /// The progress when the current stretch of work began.
@@ -61,7 +64,7 @@ pub struct Task<'p> {
 
 impl<'p> Chain<'p> {
     pub fn new(part: &'p Part, index: usize) -> Self {
-        let (operators, cache_hits, members) = (Vec::new(), Vec::new(), Vec::new());
+        let (operators, cache_hits, members) = (SmallVec::new(), Vec::new(), SmallVec::new());
         Self {
             part,
             index,
@@ -78,6 +81,12 @@ impl<'p> Chain<'p> {
     /// The key that makes up much of the task's first or second input.
     pub fn heaviest_key(&self) -> Option<(String, u64)> {
         self.feeds().filter_map(|rows| rows.heaviest_key()).max_by_key(|key| key.1)
+    }
+
+    /// The operator whose decision falls next.
+    pub fn next_operator(&self) -> Option<&(dyn Operator + 'p)> {
+        let member = self.members.iter().min_by(|a, b| a.due.total_cmp(&b.due))?;
+        self.operators[member.node].as_deref()
     }
 
     fn feeds(&self) -> impl Iterator<Item = crate::plan::TaskRows<'p>> {
@@ -116,7 +125,7 @@ impl<'p> Chain<'p> {
         task.owner = usize::MAX;
         Self::load_user_code(task)?;
         let practice = task.executor.practice_of("task");
-        let cold_ns = task.executor.practise(practice, env.profile.task_ns, env);
+        let cold_ns = task.executor.practise(practice, env.profile.task_ns, env).unwrap_or(0.0);
         task.work(Work::cpu(env.profile.task_ns + cold_ns).garbage(TASK_GARBAGE_BYTES));
         Ok(())
     }
@@ -236,11 +245,13 @@ impl<'p> Chain<'p> {
 
     fn run_to(&mut self, target: f64, task: &mut Context) {
         let share = target - task.meter.progress;
-        let cold_ns: f64 = self
-            .members
-            .iter()
-            .map(|member| task.executor.practise(member.practice, member.cpu_ns * share, task.env))
-            .sum();
+        let mut cold_ns = 0.0;
+        for member in self.members.iter_mut().filter(|member| member.cpu_ns > 0.0) {
+            match task.executor.practise(member.practice, member.cpu_ns * share, task.env) {
+                Some(ns) => cold_ns += ns,
+                None => member.cpu_ns = 0.0,
+            }
+        }
         task.work(task.meter.phase_work.times(share) + Work::cpu(cold_ns));
         (self.last_progress, task.meter.progress) = (task.meter.progress, target);
     }

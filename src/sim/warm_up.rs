@@ -41,14 +41,14 @@ impl Executor {
         })
     }
 
-    /// What this much work of one kind of operator takes beyond its compiled time.
-    pub fn practise(&mut self, kind: usize, work_ns: f64, env: &Env) -> f64 {
+    /// What this much work of one kind of operator takes beyond its compiled time, or `None` if it is compiled.
+    pub fn practise(&mut self, kind: usize, work_ns: f64, env: &Env) -> Option<f64> {
         let (constant_ns, done_ns) = (env.profile.jit_work_s * 1e9, &mut self.practised_ns[kind].1);
         if *done_ns >= COMPILED * constant_ns {
-            return 0.0;
+            return None;
         }
         let before = (-*done_ns / constant_ns).exp();
         *done_ns += work_ns;
-        env.profile.jit_slowdown * constant_ns * before * -(-work_ns / constant_ns).exp_m1()
+        Some(env.profile.jit_slowdown * constant_ns * before * -(-work_ns / constant_ns).exp_m1())
     }
 }

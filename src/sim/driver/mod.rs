@@ -2,6 +2,7 @@
 
 mod cluster;
 mod failures;
+mod prefetch;
 mod results;
 mod running;
 mod stages;
@@ -143,6 +144,7 @@ impl<'p> Driver<'p> {
             if events % PATIENCE_EVENTS == 0 || self.now() == Time::MAX {
                 self.check_limits(events).map_err(SimError::TooLarge)?;
             }
+            self.prefetch_from(event);
             self.handle(event);
         }
         self.kill_tasks(|_| true);

@@ -196,7 +196,7 @@ impl<'p> Driver<'p> {
 
     /// `notifyAll` on the pool's lock.
     fn wake_blocked(&mut self, id: usize, except: Option<Handle>) {
-        if !std::mem::take(&mut self.executors[id].pools.notified) {
+        if !std::mem::take(&mut self.executors[id].pools.notified) || !self.executors[id].has_sleepers {
             return;
         }
         for slot in 0..self.executors[id].slots.len() {
@@ -208,6 +208,7 @@ impl<'p> Driver<'p> {
                 self.queue.after(0, Event::Resume(self.handle_of(place)));
             }
         }
+        self.executors[id].has_sleepers = self.executors[id].slots.iter().any(|memory| memory.blocked);
     }
 
     /// Takes a task off its executor, however it ended.

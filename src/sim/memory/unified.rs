@@ -3,6 +3,7 @@
 //! that would sleep returns `None`, and is made again when `notified` is set.
 
 use crate::trace::Pools;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -26,7 +27,7 @@ struct Pool {
     region_bytes: u64,
     sizes: Pools,
     /// The active tasks, with what each holds.
-    tasks: Vec<(u32, u64)>,
+    tasks: SmallVec<[(u32, u64); 4]>,
 }
 
 #[derive(Debug)]
@@ -46,7 +47,7 @@ impl Pool {
             storage_pool_bytes: region_bytes,
             ..Pools::default()
         };
-        Self { max_bytes, region_bytes, sizes, tasks: Vec::new() }
+        Self { max_bytes, region_bytes, sizes, tasks: SmallVec::new() }
     }
 
     fn execution_free(&self) -> u64 {
