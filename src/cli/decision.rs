@@ -1,11 +1,12 @@
 //! The flags and files that `run --check`, `compare` and `tune` share.
 
 use super::charts::{self, FontArgs};
+use super::input::output_stem;
 use super::output;
 use crate::compare::{Seeds, shown_value};
 use crate::report::commands::{Syntax, shell_word};
 use crate::report::doc::Doc;
-use crate::report::{html, markdown, sweep_files::file_stem};
+use crate::report::{html, markdown};
 use crate::scenario::Scenario;
 use crate::sim::DEFAULT_SEED;
 use rayon::prelude::*;
@@ -113,7 +114,7 @@ impl Written {
 impl ReportArgs {
     /// Everything is rendered before anything is written.
     pub fn write(&self, doc: &Doc, file: &Path, command: &str) -> anyhow::Result<Written> {
-        let stem = file_stem(&file.file_stem().unwrap_or_default().to_string_lossy());
+        let stem = output_stem(file);
         let usual = || Path::new("output").join(format!("{stem}-{command}"));
         let folder = self.out.clone().unwrap_or_else(usual);
         let fonts = self.font.load()?;

@@ -1,11 +1,11 @@
 //! `shufflesim explain`
 
 use super::charts::{FontArgs, write_chart};
-use super::input::ScenarioArgs;
+use super::input::{ScenarioArgs, output_stem};
 use super::run::print_doc;
 use crate::chart::{memory_over_time, task_timeline};
 use crate::explain::{Focus, Recording, Trace};
-use crate::report::{self, doc::plural, sweep_files::file_stem};
+use crate::report::{self, doc::plural};
 use crate::sim::DEFAULT_SEED;
 use anyhow::bail;
 use std::path::PathBuf;
@@ -66,7 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut written = Vec::new();
     let charts = [("memory", memory_over_time(&trace)), ("tasks", task_timeline(&trace))];
     for (name, chart) in &charts {
-        let stem = format!("{}-{name}", file_stem(&scenario.name));
+        let stem = format!("{}-{name}", output_stem(&args.scenario.file));
         let paths = write_chart(&args.out, &stem, chart, &fonts)?;
         written.extend(paths.map(|path| path.display().to_string()));
     }

@@ -3,6 +3,7 @@
 use super::output;
 use crate::import::{key_counts, settings};
 use crate::limits;
+use crate::report::sweep_files::file_stem;
 use crate::scenario::Scenario;
 use crate::units::{format_bytes, quote};
 use anyhow::{Context, ensure};
@@ -108,6 +109,11 @@ impl ScenarioArgs {
 /// The file alone, without printing its warnings.
 pub fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
     Ok(Scenario::parse(&read_text(path, limits::FILE_BYTES)?, &origin(path))?)
+}
+
+/// What the names of a file's charts and tables start with. Copies of a scenario often share its `name`.
+pub fn output_stem(path: &Path) -> String {
+    file_stem(&path.file_stem().unwrap_or_default().to_string_lossy())
 }
 
 /// What messages call the file.

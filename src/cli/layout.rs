@@ -1,12 +1,12 @@
 //! `shufflesim layout`
 
 use super::charts::{FontArgs, write_chart};
-use super::input::{Overlay, read_scenario};
+use super::input::{Overlay, output_stem, read_scenario};
 use super::output;
 use super::run::print_doc;
 use crate::chart::container_to_scale;
 use crate::explain::Container;
-use crate::report::{self, sweep_files::file_stem};
+use crate::report;
 use crate::scenario::Scenario;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -65,7 +65,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         }))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let stem = file_stem(&scenario.name) + "-layout";
+    let stem = args.file.as_deref().map_or(scenario.name, output_stem) + "-layout";
     let chart = container_to_scale(&container);
     let paths = write_chart(&args.out, &stem, &chart, &args.font.load()?)?;
     let mut doc = report::layout::describe(&container);

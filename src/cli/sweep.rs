@@ -1,7 +1,7 @@
 //! `shufflesim sweep`
 
 use super::charts::{FontArgs, write_chart};
-use super::input::ScenarioArgs;
+use super::input::{ScenarioArgs, output_stem};
 use super::output;
 use super::run::print_doc;
 use crate::chart::{Fonts, Panel, sweep_charts};
@@ -108,11 +108,10 @@ impl Args {
 
     /// Such as `case-1-sweep`, from the scenario file's name.
     fn stem(&self, sweep: &Sweep) -> String {
-        let name = self.scenario.file.file_stem().unwrap_or_default().to_string_lossy();
         let kind = if sweep.axes.is_empty() { "odds" } else { "sweep" };
         // An interrupted sweep must not replace a whole one, nor seem to go with its charts.
         let partial = if sweep.complete { "" } else { "-partial" };
-        format!("{}-{kind}{partial}", sweep_files::file_stem(&name))
+        format!("{}-{kind}{partial}", output_stem(&self.scenario.file))
     }
 
     fn write_tables(&self, sweep: &Sweep) -> anyhow::Result<Vec<PathBuf>> {

@@ -66,8 +66,8 @@ fn explain_tells_how_the_worst_task_died_and_draws_two_charts() {
     assert!(text.contains("task 6.0 in stage 1 fails"), "{text}");
     assert!(text.contains("Java heap space"));
     for chart in ["memory", "tasks"] {
-        assert!(read(&folder, &format!("output/one-hot-key-{chart}.svg")).contains("heap OOM"));
-        let png = fs::read(folder.path().join(format!("output/one-hot-key-{chart}.png")));
+        assert!(read(&folder, &format!("output/07-hot-key-{chart}.svg")).contains("heap OOM"));
+        let png = fs::read(folder.path().join(format!("output/07-hot-key-{chart}.png")));
         assert!(png.unwrap().starts_with(b"\x89PNG"));
     }
 }
