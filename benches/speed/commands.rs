@@ -38,12 +38,21 @@ pub fn files(folder: &str, start: &str) -> Result<Vec<PathBuf>> {
 pub fn sweep() -> Result<()> {
     let scenario = read_scenario(CASE_1)?;
     let time = |threads| seconds(|| Ok(SweepPlan::as_written(&scenario)?.threads(threads).run()?));
-    let ratio = median((0..3).map(|_| Ok(time(1)? / time(2)?)))?;
+    // Two sweeps that share nothing show how much the computer's second core can give at all.
+    let apart = || {
+        std::thread::scope(|scope| {
+            let other = scope.spawn(|| time(1));
+            anyhow::Ok((time(1)? + other.join().expect("a sweep does not panic")?) / 4.0)
+        })
+    };
+    let rounds = (0..15).map(|_| Ok([time(1)?, time(2)?, apart()?])).collect::<Result<Vec<_>>>()?;
+    let speed_up = |way: usize| median(rounds.iter().map(|round_s| Ok(round_s[0] / round_s[way])));
     let folder = tempfile::tempdir()?;
     let words = ["sweep", CASE_1, "--threads", "2", "--out", &folder.path().to_string_lossy()];
     let whole_s = median_seconds(3, || shufflesim(&words, 0))?;
     report("The sweep of case 1 on two threads, with its charts", whole_s, "s", Target::AtMost(15.0));
-    report("  its runs on two threads against one", ratio, "times", Target::AtLeast(1.8));
+    report("  its runs on two threads against one", speed_up(1)?, "times", Target::AtLeast(1.8));
+    report("  two separate sweeps at once, likewise", speed_up(2)?, "times", Target::None);
     Ok(())
 }
 

@@ -129,10 +129,10 @@ impl Heap {
         let young_ns = (garbage_bytes * profile.gc_garbage_ns + survivor_bytes * profile.gc_survivor_ns) / self.threads;
         // As the young generation is squeezed, ever more garbage is promoted before it dies.
         self.promoted_bytes += survivor_bytes + garbage_bytes * occupancy.powi(8);
-        let collections = (self.promoted_bytes / free_bytes).floor();
-        if collections < 1.0 {
+        if self.promoted_bytes < free_bytes {
             return Pauses { total_ns: young_ns, full_ns: 0.0 };
         }
+        let collections = (self.promoted_bytes / free_bytes).floor();
         self.promoted_bytes -= collections * free_bytes;
         let tracing_ns =
             self.objects as f64 * profile.full_gc_object_ns + self.object_bytes as f64 * profile.full_gc_byte_ns;
