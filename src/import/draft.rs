@@ -100,6 +100,8 @@ pub struct Step {
     pub ends_job: Option<JobEnd>,
     /// Whether it is the last operator of the stage in which the logged run failed.
     pub suspect: bool,
+    /// The heap that the job's own code is assumed to hold there.
+    pub held: Option<Line>,
 }
 
 #[derive(Clone, Debug)]
@@ -243,9 +245,10 @@ impl Draft {
             // The step before can end the job only if it is the last so far and nothing else reads it.
             let can_end = matches!(step.input, Input::Step(index) if readers[index] == 1 && moved.len() == index + 1)
                 && steps.len().checked_sub(1).map(Input::Step) == Some(kept.input);
-            match (&step.body, steps.last_mut()) {
-                (Body::Probe(probe), _) if probe.is_idle() && kept.ends_job.is_none() => moved.push(kept.input),
-                (Body::Probe(probe), Some(last)) if probe.is_idle() && can_end => {
+            let is_idle = matches!(&step.body, Body::Probe(probe) if probe.is_idle()) && step.held.is_none();
+            match steps.last_mut() {
+                _ if is_idle && kept.ends_job.is_none() => moved.push(kept.input),
+                Some(last) if is_idle && can_end => {
                     last.ends_job = kept.ends_job;
                     moved.push(kept.input);
                 }

@@ -124,7 +124,7 @@ fn calibrated(log: &EventLog, options: ImportOptions) -> Result<Calibrated, Inpu
     Ok(Calibrated { draft, graph, timeline, speed, notes, changes: changed })
 }
 
-/// Drops the idle probes, and makes a run that died of memory die so again.
+/// Makes a run that died of memory die so again, and drops the idle probes.
 fn finalize(mut draft: Draft, graph: &Graph, log: &EventLog, notes: &mut Vec<String>) -> Result<Draft, InputError> {
     let death = log.failure().filter(|death| death.cause.is_memory());
     let failed_in = |node: usize| {
@@ -134,20 +134,20 @@ fn finalize(mut draft: Draft, graph: &Graph, log: &EventLog, notes: &mut Vec<Str
             .zip(death.as_ref())
             .is_some_and(|(work, death)| work.stages.first() == death.stage.as_ref())
     };
-    let closing = draft.probes().find(|(_, probe)| failed_in(probe.node)).map(|(step, _)| draft.steps[step].input);
-    if let Some(Input::Step(step)) = closing {
+    let closing = draft.probes().find(|(_, probe)| failed_in(probe.node)).map(|(step, _)| step);
+    if let Some(Input::Step(step)) = closing.map(|step| draft.steps[step].input) {
         draft.steps[step].suspect = true;
     }
-    let (mut draft, machines) = (draft.without_idle_probes(), draft.machines()?);
+    let machines = draft.machines()?;
     let python = machines.cluster.language == Language::Python;
     if let Some(kind) = death.and_then(|death| death.cause.kind())
-        && let Some(assumed) = reproduce(&mut draft, kind, &Layout::unchecked(&machines), python)
+        && let Some(assumed) = reproduce(&mut draft, kind, closing, &Layout::unchecked(&machines), python)
     {
         notes.push(format!(
             "What the log measured does not explain the failure, so the scenario assumes {assumed}. That is about the least that fails so, and the truth may be more."
         ));
     }
-    Ok(draft)
+    Ok(draft.without_idle_probes())
 }
 
 /// Writes what the log cannot vouch for into the scenario, since its reports outlive these notes.

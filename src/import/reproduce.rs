@@ -76,16 +76,34 @@ fn hold(draft: &mut Draft, key: &str, bytes: f64, mark: Mark) -> Option<String> 
     Some(format!("code.{key} = {}", format_bytes(mib as u64 * MIB)))
 }
 
-/// Says what was assumed, if anything helped.
-pub fn reproduce(draft: &mut Draft, kind: FailureKind, layout: &Layout, python: bool) -> Option<String> {
-    let fails = |draft: &Draft| replay(draft).ok().and_then(|result| result.failure).map(|failure| failure.kind);
+/// Heap that every task held would end the job in a stage that really succeeded.
+fn hold_in_step(draft: &mut Draft, step: usize, bytes: f64) -> Option<String> {
+    let mib = (bytes / MIB as f64).ceil();
+    draft.steps[step].held = Some(Line::text("task_heap", &format!("{mib}m"), UNSEEN_HEAP));
+    Some(format!("that the job's own code holds {} in each task of the failed stage", format_bytes(mib as u64 * MIB)))
+}
+
+/// Says what was assumed, if anything helped. `closing` is the step that ends the failed stage.
+pub fn reproduce(
+    draft: &mut Draft,
+    kind: FailureKind,
+    closing: Option<usize>,
+    layout: &Layout,
+    python: bool,
+) -> Option<String> {
+    let fails = |draft: &Draft| {
+        replay(&draft.without_idle_probes()).ok().and_then(|result| result.failure).map(|failure| failure.kind)
+    };
     if fails(draft) == Some(kind) {
         return None;
     }
     let slots = f64::from(layout.slots.max(1));
     let (heap_bytes, container_bytes) = (layout.jvm.heap_bytes as f64, layout.container_bytes as f64);
     let both = |draft: &mut Draft, level| Some(format!("{} and {}", skew(draft, 0.55)?, widen(draft, level)?));
-    let heap = |draft: &mut Draft, level: f64| hold(draft, "task_heap", level * heap_bytes, UNSEEN_HEAP);
+    let heap = |draft: &mut Draft, level: f64| match closing {
+        Some(step) => hold_in_step(draft, step, level * heap_bytes),
+        None => hold(draft, "task_heap", level * heap_bytes, UNSEEN_HEAP),
+    };
     let native =
         |draft: &mut Draft, level: f64| hold(draft, "executor_native", level * container_bytes, UNSEEN_RESIDENT);
     let worker = |draft: &mut Draft, level: f64| {

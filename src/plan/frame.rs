@@ -6,6 +6,7 @@ use super::slice::{Flow, Tasks, View};
 use super::{Node, Part, Side, Spec};
 use crate::keys::KeySet;
 use crate::keys::hash::Hasher;
+use crate::scenario::StepCode;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +94,7 @@ impl Frame {
     }
 
     pub fn work(self, name: &'static str, copies_rows: bool) -> Self {
-        self.stream(Spec::Stream { name, cpu_ns_per_row: 0.0, garbage_bytes_per_row: 0.0, copies_rows })
+        self.stream(Spec::Stream { name, code: StepCode::default(), copies_rows })
     }
 
     pub fn giving(mut self, keys: KeySet, shape: Shape) -> Self {

@@ -28,7 +28,7 @@ pub use scan::file_tasks;
 pub use settings::{Codec, ForcedSpill, RowBufferLimits, Serializer, Settings};
 pub use slice::{Distinct, Flow, Group, TaskRows, Tasks};
 
-use crate::scenario::StorageLevel;
+use crate::scenario::{StepCode, StorageLevel};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -131,11 +131,10 @@ pub enum Spec {
         local: bool,
     },
     ShuffleWrite(Rc<Shuffle>),
-    /// Work on each row that holds nothing.
+    /// Work on each row that keeps none.
     Stream {
         name: &'static str,
-        cpu_ns_per_row: f64,
-        garbage_bytes_per_row: f64,
+        code: StepCode,
         copies_rows: bool,
     },
     /// The node's input is the rows that it gives, `factor` for each one.

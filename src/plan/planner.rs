@@ -7,7 +7,7 @@ use super::slice::{Tasks, View};
 use super::{Job, Output, Part, Plan, PythonWork, Side, Spec, Stage, scan};
 use crate::conf::SparkVersion;
 use crate::keys::KeySet;
-use crate::scenario::{Input, JoinStrategy, Language, Op, Scenario, Source, Splits, Step};
+use crate::scenario::{Input, JoinStrategy, Language, Op, Scenario, Source, Splits, Step, StepCode};
 use crate::units::format_count;
 
 pub const MOST_TASKS: u64 = 5_000_000;
@@ -181,14 +181,8 @@ impl<'a> Planner<'a> {
             Op::MapInPandas { copies } => frame.stream(Spec::Python(PythonWork::ArrowBatches { copies })).unordered(),
             Op::ApplyInPandas { copies } => self.apply_in_pandas(frame, copies)?,
         };
-        if step.cpu_ns_per_row > 0.0 || step.garbage_bytes_per_row > 0.0 {
-            let Step { cpu_ns_per_row, garbage_bytes_per_row, .. } = *step;
-            frame = frame.stream(Spec::Stream {
-                name: "user code",
-                cpu_ns_per_row,
-                garbage_bytes_per_row,
-                copies_rows: false,
-            });
+        if step.code != StepCode::default() {
+            frame = frame.stream(Spec::Stream { name: "user code", code: step.code, copies_rows: false });
         }
         frame.steps.push(self.step as u32 + 1);
         if frame.branches.iter().map(|branch| branch.part.nodes.len()).sum::<usize>() > MOST_OPERATORS_IN_A_STAGE {

@@ -72,14 +72,20 @@ pub struct Step {
     /// Overrides the partition setting for this step's shuffle. Always set for `round_robin`
     /// and `coalesce`.
     pub partitions: Option<u32>,
-    /// User code run on each row that leaves the step.
-    pub cpu_ns_per_row: f64,
-    pub garbage_bytes_per_row: f64,
+    pub code: StepCode,
     /// For a step that ends a job: the earlier job-ending steps that it waits for. `None` waits
     /// for the job before it, and an empty list starts it with the application.
     pub after: Option<Vec<usize>>,
     /// For a step that ends a job: time in which only the driver works, before the job starts.
     pub wait_s: f64,
+}
+
+/// The job's own code, run on the rows that leave a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct StepCode {
+    pub cpu_ns_per_row: f64,
+    pub garbage_bytes_per_row: f64,
+    pub task_heap_bytes: f64,
 }
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! The steps that a scenario may name, and the keys that each takes.
 
 use super::field::{Field, Holds::*};
-use super::format::{COMPRESSION, KEYS, PARTITIONS, ROW_SIZE, ROWS, SHARE};
+use super::format::{COMPRESSION, KEYS, MEMORY, PARTITIONS, ROW_SIZE, ROWS, SHARE};
 use crate::limits;
 use crate::units::{GIB, KIB, MIB};
 
@@ -23,6 +23,7 @@ pub const STEP: &[Field] = &[
     Field::new("input", Text, "the source or earlier step that it reads; the step before unless given"),
     Field::new("cpu_ns_per_row", Number(0.0, 1e12), "time that the job's own code takes on each row that leaves the step").or("0"),
     Field::new("garbage_bytes_per_row", Number(0.0, 1e10), "garbage that this code makes for each row").or("0"),
+    Field::new("task_heap", MEMORY, "heap that this code holds in each task, until the step's rows end").or("0"),
     Field::new("after", List(&Text, limits::STEPS), "on a job's last step: the jobs that it waits for, by their last steps; the job before unless given"),
     Field::new("wait", Time, "on a job's last step: time in which only the driver works, before the job starts").or("0s"),
 ];

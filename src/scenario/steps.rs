@@ -4,7 +4,7 @@ use super::field::{Table, suggestion};
 use super::ops::{self, OPS, STEP};
 use super::problem::Problem;
 use super::tree::Node;
-use super::{Input, Language, Op, Source, Step, operation};
+use super::{Input, Language, Op, Source, Step, StepCode, operation};
 use crate::units::quote;
 use std::collections::BTreeMap;
 
@@ -91,8 +91,11 @@ pub fn read(nodes: &[Node], sources: &[Source], language: Language) -> Result<Ve
             input: earlier.rows_from(&step, "input")?,
             op,
             partitions: step.whole("partitions").map(|n| n as u32),
-            cpu_ns_per_row: step.sure("cpu_ns_per_row"),
-            garbage_bytes_per_row: step.sure("garbage_bytes_per_row"),
+            code: StepCode {
+                cpu_ns_per_row: step.sure("cpu_ns_per_row"),
+                garbage_bytes_per_row: step.sure("garbage_bytes_per_row"),
+                task_heap_bytes: step.sure("task_heap"),
+            },
             after: earlier.after(&step)?,
             wait_s: step.sure("wait"),
         });

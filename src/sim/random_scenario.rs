@@ -129,6 +129,7 @@ const SOURCE: &str = "
     10 object_bytes 1 200 100k";
 const ANY_STEP: &str = "
     10 cpu_ns_per_row 1 1000 1e9
+    5 task_heap 1 50m 100g
     10 garbage_bytes_per_row 1 10000 1e9";
 const SHUFFLE: &str = "30 partitions 1 3 20 210 2100";
 const SALT: &str = "40 salt 2 10 1000\n50 salt_hot_only true";

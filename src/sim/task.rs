@@ -259,6 +259,6 @@ impl<'p> Chain<'p> {
 
 /// Fewer may all come from one large key, or from arrays that double early in a phase.
 const TELLING_STEPS: u32 = 10_000;
-const USER_OBJECTS: &str = "the user's own objects";
+pub const USER_OBJECTS: &str = "the user's own objects";
 /// Deserializing the task, and its streams and metrics.
 const TASK_GARBAGE_BYTES: f64 = 1e6;

@@ -207,6 +207,22 @@ fn most_recorded_failures_fail_again_from_their_own_logs() {
 }
 
 #[test]
+fn assumed_heap_spares_the_stages_that_really_succeeded() {
+    for name in ["steps/code-task-heap-too-large", "fan-out/merge-full-above", "yarn/split-heap-0512m"] {
+        let desk = Desk::new();
+        stdout(&mut desk.import(&log(name)));
+        assert!(desk.text().contains("task_heap"), "{name}");
+        let (run, real) = (desk.run(&[]), observed(name));
+        assert_eq!(run["failure"]["kind"], "heap_oom", "{name}");
+        assert_near(
+            &run["totals"]["shuffle_write_bytes"],
+            real["totals"]["shuffle_write_bytes"].as_f64().unwrap(),
+            0.1,
+        );
+    }
+}
+
+#[test]
 fn a_large_partition_keeps_both_readings_and_only_one_yields_to_more_partitions() {
     let desk = Desk::new();
     let said = stdout(&mut desk.import(&log("standalone/join-skew-no-aqe")));

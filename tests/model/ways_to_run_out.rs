@@ -1,6 +1,6 @@
 //! Each way to run out fails as it says, its `cure-` variants pass and its `no-cure-` ones fail.
 
-use crate::support::{fails, held, message, passes, run, text_of};
+use crate::support::{MIB, fails, held, message, passes, run, text_of};
 use shufflesim::FailureKind::{self, *};
 
 const HEAP_SPACE: &str = "Java heap space";
@@ -98,4 +98,12 @@ fn a_hash_join_on_strings_has_its_own_error_and_is_helped_by_off_heap_memory() {
     let result = fails("hash-join-build-side", strings, ExecutionOom);
     assert!(message(&result).contains("not enough memory to build hash map"));
     passes("hash-join-build-side", &format!("{strings} variant=no-cure-off-heap"));
+}
+
+#[test]
+fn a_steps_own_heap_is_held_only_in_its_stage() {
+    let result = fails("sort", "step.2.task_heap=600m", HeapOom);
+    assert_eq!(result.failure.as_ref().unwrap().stage, Some(1));
+    assert!(held(&result, "own objects") >= 1800.0 * MIB);
+    passes("sort", "step.2.task_heap=600m spark.executor.cores=1 spark.executor.memory=4g");
 }

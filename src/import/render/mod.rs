@@ -155,8 +155,14 @@ impl Draft {
             };
             let place = Input::Step(index);
             let name = named.contains(&index).then(|| Line::text("name", &self.name_of(place), None));
-            let lines: Vec<Line> =
-                [Line::text("op", op, None)].into_iter().chain(name).chain(link).chain(own).chain(timing).collect();
+            let lines: Vec<Line> = [Line::text("op", op, None)]
+                .into_iter()
+                .chain(name)
+                .chain(link)
+                .chain(own)
+                .chain(step.held.clone())
+                .chain(timing)
+                .collect();
             let comment = step.comment.as_ref().map_or(String::new(), |text| format!("# {text}\n"));
             out.table(&format!("{comment}[[step]]"), &self.path(place), &lines);
         }

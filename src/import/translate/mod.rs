@@ -95,7 +95,15 @@ impl<'a> Translator<'a> {
     }
 
     fn push(&mut self, flow: Flow, body: Body, with: Option<Input>) -> Flow {
-        self.draft.steps.push(Step { input: flow.at, with, body, comment: None, ends_job: None, suspect: false });
+        self.draft.steps.push(Step {
+            input: flow.at,
+            with,
+            body,
+            comment: None,
+            ends_job: None,
+            suspect: false,
+            held: None,
+        });
         Flow { at: Input::Step(self.draft.steps.len() - 1), ..flow }
     }
 

@@ -67,9 +67,7 @@ pub fn build<'p>(part: &'p Part, node: usize, index: usize, env: &Env, task: &mu
     let stream_key = [node as u64, index as u64];
     match spec {
         &Spec::Scan { file_bytes, files } => Box::new(stream::Stream::scan(rows, file_bytes, files, env)),
-        &Spec::Stream { cpu_ns_per_row, garbage_bytes_per_row, copies_rows, .. } => {
-            Box::new(stream::Stream::new(rows, cpu_ns_per_row, garbage_bytes_per_row, copies_rows, env))
-        }
+        &Spec::Stream { code, copies_rows, .. } => Box::new(stream::Stream::new(rows, code, copies_rows, env)),
         &Spec::Explode { factor } => Box::new(stream::Stream::explode(rows, Queued::of(queue, factor, None), env)),
         Spec::ShuffleRead { shuffle, local } => Box::new(fetch::ShuffleRead::new(shuffle, rows, *local)),
         Spec::ShuffleWrite(shuffle) => writers::build(shuffle, rows, stream_key, task),

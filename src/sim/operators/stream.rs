@@ -5,9 +5,11 @@ use super::output_queue::Queued;
 use super::{NEVER, Operator};
 use crate::plan::{Side, TaskRows};
 use crate::result::FailureKind;
+use crate::scenario::StepCode;
 use crate::sim::Env;
 use crate::sim::context::{Context, Step, Stop, Work};
 use crate::sim::fault::{Fault, Reach};
+use crate::sim::task::USER_OBJECTS;
 use crate::units::{KIB, format_bytes};
 
 /// `ByteArrayMethods.MAX_ROUNDED_ARRAY_LENGTH`.
@@ -38,20 +40,22 @@ pub fn first_wide_row(rows: &TaskRows) -> f64 {
 
 pub struct Stream {
     work: Work,
+    heap_bytes: f64,
     /// The widest row, if it is copied here and wide enough to matter, and where it comes.
     wide: Option<(f64, f64)>,
     queued: Queued,
 }
 
 impl Stream {
-    pub fn new(rows: TaskRows, cpu_ns_per_row: f64, garbage_bytes_per_row: f64, copies_rows: bool, env: &Env) -> Self {
+    pub fn new(rows: TaskRows, code: StepCode, copies_rows: bool, env: &Env) -> Self {
         let width = rows.data.unsafe_row();
         let copied_bytes = if copies_rows { rows.bytes(width) } else { 0.0 };
-        let user_code =
-            Work { user_ns: rows.rows * cpu_ns_per_row, ..Work::default() }.garbage(rows.rows * garbage_bytes_per_row);
+        let user_code = Work { user_ns: rows.rows * code.cpu_ns_per_row, ..Work::default() }
+            .garbage(rows.rows * code.garbage_bytes_per_row);
         let widest_bytes = if copies_rows { rows.widest_row_bytes(width) } else { 0.0 };
         Self {
             work: user_code + env.copy(copied_bytes).garbage(copied_bytes),
+            heap_bytes: code.task_heap_bytes,
             wide: (widest_bytes >= WIDE_ROW_BYTES).then_some((widest_bytes, first_wide_row(&rows))),
             queued: Queued::default(),
         }
@@ -60,7 +64,7 @@ impl Stream {
     pub fn explode(rows: TaskRows, queued: Queued, env: &Env) -> Self {
         Self {
             queued: if rows.rows > 0.0 { queued } else { Queued::default() },
-            ..Self::new(rows, 0.0, 0.0, true, env)
+            ..Self::new(rows, StepCode::default(), true, env)
         }
     }
 
@@ -69,12 +73,16 @@ impl Stream {
         let work = Work::cpu(rows.rows * profile.scan_row_ns + bytes * profile.scan_byte_ns + files * profile.file_ns);
         Self {
             work: work.garbage(rows.bytes(rows.data.objects())).disk(file_bytes),
-            ..Self::new(rows, 0.0, 0.0, true, env)
+            ..Self::new(rows, StepCode::default(), true, env)
         }
     }
 }
 
 impl Operator for Stream {
+    fn open(&mut self, task: &mut Context) -> Step {
+        if self.heap_bytes > 0.0 { task.hold(USER_OBJECTS, self.heap_bytes, 0.0) } else { Ok(()) }
+    }
+
     fn work(&self, _: Side, _: &Env) -> Work {
         self.work
     }

@@ -10,6 +10,9 @@ record RowWork(long cpuNs, long garbageBytes) implements Serializable {
   private static byte[] lastGarbage;
 
   static RowWork of(JsonNode step) {
+    if (step.has("task_heap")) {
+      throw new IllegalArgumentException("a step's task_heap cannot be recorded; give it under [code]");
+    }
     return new RowWork(step.path("cpu_ns_per_row").asLong(), Sizes.bytes(step, "garbage_bytes_per_row"));
   }
 
