@@ -1,7 +1,7 @@
 //! The arguments that name a scenario and change it.
 
 use super::output;
-use crate::import::{key_counts, settings};
+use crate::import::{is_event_log, key_counts, settings};
 use crate::limits;
 use crate::report::sweep_files::file_stem;
 use crate::scenario::Scenario;
@@ -108,7 +108,13 @@ impl ScenarioArgs {
 
 /// The file alone, without printing its warnings.
 pub fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
-    Ok(Scenario::parse(&read_text(path, limits::FILE_BYTES)?, &origin(path))?)
+    let text = read_text(path, limits::FILE_BYTES);
+    ensure!(
+        text.is_ok() || !path.is_file() || !is_event_log(path),
+        "{} is not a scenario. For an event log, use `shufflesim import`",
+        origin(path)
+    );
+    Ok(Scenario::parse(&text?, &origin(path))?)
 }
 
 /// What the names of a file's charts and tables start with. Copies of a scenario often share its `name`.

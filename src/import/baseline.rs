@@ -59,6 +59,8 @@ pub(super) fn changes(
         }
         if let [Some(bytes), Some(good_bytes)] = [now, before].map(super::infer::largest_read_bytes)
             && times(bytes, good_bytes).is_some()
+            // A task that never finished may have had more than its estimate.
+            && (bytes > good_bytes || now.reads.iter().all(Option::is_some))
         {
             let [bytes, good_bytes] = [bytes, good_bytes].map(|bytes| format_bytes(bytes as u64));
             changes.push(format!("The largest read of stage {stage}'s shuffle went from {good_bytes} to {bytes}."));

@@ -120,6 +120,7 @@ pub struct Draft {
     pub conf: Vec<Line>,
     pub code: Vec<Line>,
     pub profile: Vec<Line>,
+    pub limits: Vec<Line>,
     pub stage_start_s: f64,
     /// The least time that any stage's slowest task took.
     pub quickest_stage_s: f64,

@@ -138,6 +138,27 @@ fn a_metric_that_the_log_lacks_is_missing_and_not_zero() {
 }
 
 #[test]
+fn a_message_keeps_its_cause_and_drops_its_stack_trace() {
+    let said = stdout(&mut shufflesim("inspect", &log("yarn-held-out/python-limit-640m")));
+    assert_eq!(said.matches("PythonException: MemoryError").count(), 3, "{said}");
+    let said = stdout(&mut shufflesim("inspect", &log("yarn/python-apply-hot-heap-1g")));
+    assert!(said.lines().take(3).any(|line| line.contains("GB physical memory used")), "{said}");
+}
+
+#[test]
+fn a_packed_log_in_place_of_a_scenario_points_to_import() {
+    assert!(refusal(&mut shufflesim("tune", &log("standalone/group-hot-70"))).contains("shufflesim import"));
+}
+
+#[test]
+fn a_fraction_that_the_job_never_had_is_not_tuned() {
+    let desk = Desk::new();
+    let edit = ("\"spark.executor.memory\":\"2g\"", "\"spark.executor.memory\":\"1800m\"");
+    stdout(&mut desk.import(&desk.edited("standalone/sort-4-partitions-2g", &[edit])));
+    assert_eq!(desk.toml()["limits"]["keep"][0], "spark.memory.fraction");
+}
+
+#[test]
 fn a_file_that_is_no_event_log_is_refused() {
     let error = refusal(&mut shufflesim("inspect", &recording("standalone/pipeline", "toml")));
     assert!(error.contains("holds no Spark events"), "{error}");

@@ -88,6 +88,8 @@ impl Draft {
         // A survivor space or an older default explains a small gap. A large one is another heap.
         if (0.75..1.45).contains(&(fraction / set_fraction)) && fraction <= 1.0 {
             self.setting("spark.memory.fraction", format!("{fraction:.3}"), FROM_POOL);
+            let why = Mark::Inferred("the job never had this value, so a change could not be rolled back to it");
+            self.limits.push(Line::new("keep", r#"["spark.memory.fraction"]"#, why));
         } else {
             let max_memory_bytes = pool_bytes as f64 / set_fraction.max(0.01) + RESERVED_BYTES as f64;
             let heap_bytes = max_memory_bytes * layout.jvm.heap_bytes as f64 / layout.jvm.max_memory_bytes as f64;

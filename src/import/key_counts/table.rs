@@ -88,6 +88,16 @@ fn names_counts(title: &str) -> bool {
         || title.ends_with("count") && !title.ends_with("account")
 }
 
+/// Exports are sorted by falling count or by rising key, if at all.
+fn counts_may_come_first(data: &[(u64, Vec<String>)], left: usize, right: usize) -> bool {
+    let [(left_falls, left_rises), (right_falls, right_rises)] = [left, right].map(|column| {
+        let number = |cell: &String| whole(cell, '.').or_else(|| whole(cell, ','));
+        let numbers = || data.iter().filter_map(|(_, cells)| number(cells.get(column)?));
+        (numbers().is_sorted_by(|a, b| a >= b), numbers().is_sorted())
+    });
+    !right_falls && !left_rises && (left_falls || right_rises)
+}
+
 /// The places of the key and of the count.
 fn columns(
     header: Option<&[String]>,
@@ -115,6 +125,9 @@ fn columns(
     let Some((key, count)) = key.zip(count) else {
         return Err((*line, "cannot tell which columns hold the key and the count. Name them `key` and `count` in a header, and quote numbers that hold the separator".into()));
     };
+    if named.is_none() && used.len() == 2 && numeric(&key) && counts_may_come_first(data, key, count) {
+        return Err((*line, "both columns hold numbers, and their order suggests that the counts come first, as from `uniq -c`. Name the columns `key` and `count` in a header".into()));
+    }
     if used.len() > 2 {
         warnings.push(format!(
             "the key is taken from the column {} and its count from {}",
@@ -144,7 +157,8 @@ fn all_rows(text: &str) -> Result<Vec<(u64, Vec<String>)>, Problem> {
             ),
         ));
     }
-    all.retain(|(_, cells)| !cells[0].starts_with("# "));
+    // pandas prints a series' name and type under it.
+    all.retain(|(_, cells)| !cells[0].starts_with("# ") && !cells.iter().any(|cell| cell.starts_with("dtype:")));
     Ok(all)
 }
 

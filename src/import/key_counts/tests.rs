@@ -20,9 +20,22 @@ fn keys(rows: u64, text: &str, options: Options) -> Keys {
 }
 
 #[test]
+fn two_columns_of_numbers_in_the_order_of_uniq_c_need_a_header() {
+    let read = |text: &str| table::read(text).map(|counts| counts.keys[0].clone());
+    for text in ["90000 1001\n400 17\n30 55\n", "400 17\n30 55\n90000 1001\n"] {
+        assert!(read(text).unwrap_err().1.contains("counts come first"), "{text}");
+        assert_eq!(read(&format!("count key\n{text}")), Ok(("1001".into(), 90000)));
+    }
+    for text in ["1001,90000\n17,400\n55,30\n", "17,400\n55,30\n1001,90000\n"] {
+        assert_eq!(read(text), Ok(("1001".into(), 90000)));
+    }
+}
+
+#[test]
 fn every_export_of_the_same_counts_reads_the_same() {
     for text in [
         "key,count\nguest,1200000\n,3000\nbob,500\n",
+        "user\nguest    1200000\nNaN    3000\nbob    500\nName: count, dtype: int64\n",
         "guest\t1200000\nNULL\t3000\nbob\t500",
         "guest\x011200000\n\\N\x013000\nbob\x01500\n",
         "sep=;\r\nTop keys, November 11, 2026;\r\n;\r\nSchlüssel;Anzahl\r\nguest;1.200.000\r\n;\r\n(blank);3.000\r\nbob;500\r\n",

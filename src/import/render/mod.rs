@@ -179,6 +179,7 @@ impl Draft {
         let about_cluster = std::mem::take(&mut out.assumed);
         out.table("[code]", "code.", &self.code);
         out.table("[profile]", "profile.", &self.profile);
+        out.table("[limits]", "limits.", &self.limits);
         for (index, source) in self.sources.iter().enumerate() {
             out.table("[[source]]", &self.path(Input::Source(index)), &source_lines(source));
         }

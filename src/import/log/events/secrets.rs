@@ -18,7 +18,7 @@ const SECRET_WORDS: [&str; 10] = [
 ];
 /// Shorter values, such as `true`, would blank out ordinary words.
 const MIN_SECRET_CHARS: usize = 6;
-const MAX_MESSAGE_CHARS: usize = 300;
+const MAX_MESSAGE_CHARS: usize = 450;
 
 pub(super) fn names_secret(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
@@ -33,10 +33,21 @@ impl Folder {
     }
 
     /// One short line, without the stack trace.
-    pub(super) fn message(&self, text: &str) -> String {
-        let text = self.clean(text.split("\n\tat ").next().unwrap_or_default());
-        let words: Vec<&str> = text.split_whitespace().collect();
-        words.join(" ").chars().take(MAX_MESSAGE_CHARS).collect()
+    pub(super) fn message<'t>(&self, text: &'t str) -> String {
+        let before = |text: &'t str, mark| text.split(mark).next().unwrap_or_default();
+        let text = before(before(text, "\n\tat "), "Driver stacktrace:");
+        // A Python traceback ends with what went wrong.
+        let text = match text.split_once("Traceback (most recent") {
+            Some((head, trace)) => {
+                self.clean(&format!("{head} {}", trace.trim_end().lines().last().unwrap_or_default()))
+            }
+            None => self.clean(text),
+        };
+        let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        match line.char_indices().nth(MAX_MESSAGE_CHARS) {
+            Some((end, _)) => format!("{} …", &line[..line[..end].rfind(' ').unwrap_or(end)]),
+            None => line,
+        }
     }
 
     /// The properties that hold no secret. The secrets are kept to be cut from other texts.

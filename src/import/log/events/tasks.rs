@@ -38,12 +38,7 @@ impl Folder {
             }
             _ => (Cause::of(&text), End::Failed),
         };
-        // A Python traceback ends with what went wrong.
-        let text = match text.contains("Traceback (most recent") {
-            true => text.trim_end().lines().last().unwrap_or_default(),
-            false => &text,
-        };
-        let last = self.death(cause, text, end.info.finish_ms, Some(end.stage));
+        let last = self.death(cause, &text, end.info.finish_ms, Some(end.stage));
         let earlier = self.log.task_deaths.remove(&cause);
         let (count, first) = earlier.map_or((0, last.clone()), |deaths| (deaths.count, deaths.first));
         self.log.task_deaths.insert(cause, Deaths { count: count + 1, first, last });
