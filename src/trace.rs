@@ -108,6 +108,10 @@ pub enum Event {
     PythonWorker {
         bytes: u64,
     },
+    /// Arrow's vectors for a Python worker grew to `bytes`.
+    ArrowBuffers {
+        bytes: u64,
+    },
     Fetching {
         remote_bytes: u64,
         local_bytes: u64,

@@ -81,6 +81,9 @@ pub fn reason(moment: &Moment) -> String {
         Event::PythonWorker { bytes } => {
             format!("The Python worker holds {}, outside the heap but inside the container.", size(*bytes))
         }
+        Event::ArrowBuffers { bytes } => {
+            format!("Arrow buffers for the Python worker take {} of direct memory, inside the container.", size(*bytes))
+        }
         &Event::Fetching { remote_bytes, local_bytes, buffered_bytes, requests, to_disk_bytes } => {
             if remote_bytes == 0 {
                 return format!("Reads {} from this node's disk, which needs no fetch buffers.", size(local_bytes));

@@ -48,6 +48,7 @@ enum Kind {
     Eviction,
     Untracked(&'static str),
     Python,
+    Arrow,
     FullGc,
 }
 
@@ -74,6 +75,7 @@ fn classify(event: &Event) -> Option<(Kind, u64)> {
         Event::Spilled { consumer, memory_bytes, why, .. } => (Kind::Spill(consumer, why as u8), memory_bytes),
         Event::Untracked { what, bytes } => (Kind::Untracked(what), bytes),
         Event::PythonWorker { bytes } => (Kind::Python, bytes),
+        Event::ArrowBuffers { bytes } => (Kind::Arrow, bytes),
         Event::Fetching { remote_bytes, .. } => (Kind::Fetch, remote_bytes),
         Event::Cached { bytes, in_memory } => (Kind::Cached(in_memory), bytes),
         Event::Evicted { bytes, .. } => (Kind::Eviction, bytes),
@@ -107,6 +109,7 @@ fn tell_repeats(kind: &Kind, tally: &Tally) -> Option<String> {
         Kind::Untracked(_) if tally.largest_bytes == 0 => return None,
         Kind::Untracked(what) => format!("Untracked heap for {what} reaches {largest}."),
         Kind::Python => format!("The Python worker reaches {largest}."),
+        Kind::Arrow => format!("Arrow buffers in direct memory reach {largest}."),
         Kind::FullGc => format!("Is stopped for {} by {}.", format_seconds(tally.pause_s), more("full collection")),
     })
 }

@@ -97,3 +97,10 @@ fn the_parts_fill_the_container_exactly_and_draw_legibly_even_when_refused() {
         container_to_scale(&container).assert_legible();
     }
 }
+
+#[test]
+fn a_story_tells_of_arrows_buffers() {
+    let text = include_str!("../../tests/recordings/yarn/python-apply-hot-heap-1g.toml");
+    let trace = trace(&Scenario::parse(text, "pandas").unwrap());
+    assert!(texts(&trace).iter().any(|text| text.starts_with("Arrow buffers")), "{:#?}", texts(&trace));
+}

@@ -149,6 +149,7 @@ impl<'p> PythonWorker<'p> {
         task.check_direct("Arrow buffers", task.executor.resident.direct_bytes, bytes, None)?;
         task.memory().arrow_bytes = bytes;
         task.executor.resident.direct_bytes += bytes;
+        task.tell(|_| Event::ArrowBuffers { bytes });
         Ok(())
     }
 
