@@ -3,6 +3,17 @@
 use super::{Conf, Entry, Known};
 use crate::units::quote;
 
+/// A small bare number for one of these was meant as MiB.
+const LARGE_SIZES_IN_BYTES: [&str; 7] = [
+    "spark.memory.offHeap.size",
+    "spark.driver.maxResultSize",
+    "spark.network.maxRemoteBlockSizeFetchToMem",
+    "spark.sql.autoBroadcastJoinThreshold",
+    "spark.sql.files.maxPartitionBytes",
+    "spark.sql.adaptive.advisoryPartitionSizeInBytes",
+    "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes",
+];
+
 impl Conf {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<String> = self.entries().filter_map(|e| self.warning(e)).collect();
@@ -42,8 +53,8 @@ impl Conf {
                 let bytes = sizes.next_back()?.parse::<u32>().ok().filter(|n| (1..1 << 20).contains(n))?;
                 format!("-XX:MaxDirectMemorySize={bytes} is {bytes} bytes; for MiB write {bytes}m")
             }
-            Known::Setting(setting) if name == "spark.memory.offHeap.size" => {
-                let bytes = bare.filter(|n| (1..1 << 20).contains(n))?;
+            Known::Setting(setting) if LARGE_SIZES_IN_BYTES.contains(&setting.name) => {
+                let bytes = bare.filter(|n| (1..1 << 17).contains(n))?;
                 format!("{name}={bytes} is in {}; for MiB write {bytes}m", setting.bare_unit())
             }
             _ => return None,

@@ -166,6 +166,13 @@ impl Scenario {
         if self.code.python_worker_bytes > 0 && self.cluster.language == Language::Jvm {
             warnings.push("code.python_worker does nothing without language = \"python\" under [cluster]".into());
         }
+        let in_code = format::CODE.iter().map(|field| format!("code.{}", field.name));
+        let holding = (1..).zip(&self.steps).filter(|(_, step)| step.code.task_heap_bytes > 0.0);
+        for key in in_code.chain(holding.map(|(number, _)| format!("step.{number}.task_heap"))) {
+            if let Some(bytes @ 1..131_072) = self.value(&key).and_then(|text| text.parse::<u32>().ok()) {
+                warnings.push(format!("{key}={bytes} is in bytes; for MiB write {bytes}m"));
+            }
+        }
         warnings
     }
 }

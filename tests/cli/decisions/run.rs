@@ -48,3 +48,10 @@ fn a_budget_that_would_be_ignored_is_refused() {
     assert_has(&job.error("run job.toml --deadline 1h"), &["--check"]);
     assert_has(&job.error("run job.toml --check --max-cost 5"), &["[prices]"]);
 }
+
+#[test]
+fn sizes_that_lack_their_unit_get_a_warning() {
+    let line = "run job.toml -c code.task_heap=512 -c step.1.task_heap=64 -c spark.driver.maxResultSize=4096";
+    let said = String::from_utf8(Job::recorded("group-hot-70").output(line).stderr).unwrap();
+    assert_has(&said, &["write 512m", "write 64m", "write 4096m"]);
+}
