@@ -6,6 +6,8 @@ use crate::units::{format_bytes, format_count, format_seconds};
 
 /// A title with more stretches than this would be a table.
 const MOST_STRETCHES: usize = 4;
+/// A point that runs is no cure if the job fails again within this share of its value.
+const LUCKY_SHARE: f64 = 0.1;
 
 /// What the job does, to follow "the job".
 pub fn verb(status: Status) -> String {
@@ -75,10 +77,8 @@ pub fn ranges(axis: &Axis, line: &Line) -> Vec<(Status, String)> {
     let ranges = stretches.iter().enumerate().map(|(nth, stretch)| {
         let (first, last) = (axis.label(stretch.first), axis.label(stretch.last));
         let range = match (nth, stretches.get(nth + 1)) {
-            // After a worse stretch, which is always named, the start goes without saying.
-            (_, Some(next))
-                if nth == 0 || stretches[nth - 1].status > stretch.status && stretch.status > next.status =>
-            {
+            // While each stretch is better than the last, which is always named, the start goes without saying.
+            (_, Some(next)) if nth == 0 || stretches[..nth + 2].is_sorted_by(|a, b| a.status > b.status) => {
                 format!("below {}", axis.label(next.first))
             }
             _ if first == last => format!("at {first}"),
@@ -101,12 +101,19 @@ pub fn nearest_turns(sweep: &Sweep) -> Vec<(usize, &Point)> {
         let nearest = |axis: usize| {
             let here = values[axis].number?;
             let offset = |point: &Point| point.values[axis].number.unwrap_or(here) - here;
-            let points = sweep.line(axis, values).points.into_iter();
-            let others = points.filter(|p| differs(p.status) && p.status != Status::NotSimulated);
+            let points = sweep.line(axis, values).points;
+            let others = points.iter().copied().filter(|p| differs(p.status) && p.status != Status::NotSimulated);
             let mut others: Vec<_> = others.collect();
             others.sort_by(|a, b| offset(a).abs().total_cmp(&offset(b).abs()));
-            let first = *others.first()?;
             let fails = |point: &Point| matches!(point.status, Status::Fails(_) | Status::SometimesFails(_));
+            let is_lucky = |point: &Point| {
+                let just_beyond = |other: &Point| {
+                    let further = (offset(other) - offset(point)) * offset(point).signum();
+                    further > 0.0 && further < LUCKY_SHARE * (here + offset(point))
+                };
+                point.status.is_safe() && points.iter().any(|other| fails(other) && just_beyond(other))
+            };
+            let first = *others.iter().find(|point| !is_lucky(point)).or(others.first())?;
             let opposite = others.into_iter().find(|point| offset(point) * offset(first) < 0.0 && fails(point));
             Some([first].into_iter().chain(opposite).map(move |point| (axis, point)))
         };

@@ -1,7 +1,7 @@
 use super::invented::{HEAP, SALT, sweep};
 use super::{Change, Status};
-use crate::report::sweep_words::{finding, marginal_left_out, tie};
-use crate::result::FailureKind::HeapOom;
+use crate::report::sweep_words::{finding, marginal_left_out, ranges, tie};
+use crate::result::FailureKind::{ContainerKilled, HeapOom};
 use crate::units::GIB;
 
 #[test]
@@ -89,4 +89,13 @@ fn the_finding_names_the_nearest_failure_on_each_side_of_today() {
     found.today = found.points.iter().find(|point| point.values[0].text == "16").cloned();
     found.points.last_mut().unwrap().status = Status::Fails(HeapOom);
     assert_eq!(finding(&found), "The job spills today, and fails (heap OOM) at salt 10 or salt 64");
+}
+
+#[test]
+fn a_lucky_point_among_failures_is_not_named_as_the_cure() {
+    let mut found = sweep(&[(HEAP, "8192m..12288m:256m"), (SALT, "8")], 1);
+    (found.points[2].status, found.points[3].status) = (Status::Spills, Status::Fails(ContainerKilled));
+    assert_eq!(finding(&found), "The job fails (heap OOM) today, and stops failing at heap 10g");
+    let ranges = ranges(&found.axes[0], &found.lines(0).next().unwrap());
+    assert!(ranges[1..].iter().all(|(_, range)| !range.starts_with("below")), "{ranges:?}");
 }
