@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 Examples:
   shufflesim compare before.toml after.toml
-  shufflesim compare job.toml --conf spark.sql.shuffle.partitions=800 --conf spark.executor.memory=12g
+  shufflesim compare job.toml --conf spark.sql.shuffle.partitions=800
   shufflesim compare job.toml --variant after --syntax defaults
   shufflesim compare job.toml application_1700000000000_0042.zstd"
 )]
@@ -67,11 +67,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let report = (!args.report.no_report).then(write).transpose()?;
     if args.report.json {
-        let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), syntax);
+        let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), after, syntax);
         output::print_json(&Json { comparison, commands, report })?;
     } else {
         let mut doc = report::compare::describe(after, comparison);
-        report::change(&mut doc, comparison, syntax);
+        report::change(&mut doc, after, comparison, syntax);
         report.iter().for_each(|written| written.describe(&mut doc));
         print_doc(&doc)?;
     }

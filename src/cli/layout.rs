@@ -21,7 +21,7 @@ step = [{ op = "repartition" }]
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   shufflesim layout --executor-memory 8g --executor-cores 4
-  shufflesim layout -c spark.executor.memory=6g -c cluster.node_memory=16g -c cluster.manager=kubernetes
+  shufflesim layout -c cluster.node_memory=16g -c cluster.manager=kubernetes
   shufflesim layout job.toml --conf spark.memory.fraction=0.8")]
 pub struct Args {
     /// A scenario to take the settings from [default: Spark's defaults, on one YARN node]

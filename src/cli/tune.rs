@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let report = write_report(&args, today, tuning, after.zip(comparison.as_ref()))?;
     if args.report.json {
-        let commands = choice.and_then(|choice| Commands::of(&choice.changes, args.report.syntax));
+        let commands = choice.and_then(|choice| Commands::of(&choice.changes, today, args.report.syntax));
         output::print_json(&Json { tuning, assumptions, commands, report })?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         doc.text(format!("Why it fails today: {}", failure.cause));
     }
     if let Some(comparison) = &comparison {
-        report::change(&mut doc, comparison, args.report.syntax);
+        report::change(&mut doc, today, comparison, args.report.syntax);
     }
     report::tune::choices(&mut doc, today, tuning, number);
     report::assumptions::describe(&mut doc, assumptions);

@@ -35,6 +35,9 @@ pub struct Comparison {
     /// The worst run of each side, unless it is refused.
     #[serde(skip)]
     pub worst_runs: [Option<RunResult>; 2],
+    /// The cases of each side, one for each seed.
+    #[serde(skip)]
+    pub cases: [Vec<Case>; 2],
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -89,7 +92,17 @@ pub fn compare(before: &Scenario, after: &Scenario, seeds: Seeds) -> anyhow::Res
         readings: readings(before, after, seeds)?,
         assumptions: sensitivities(Some(before), after, seeds.first),
         worst_runs: [worst_run(old), worst_run(new)],
+        cases: blends.days,
     })
+}
+
+impl Comparison {
+    /// Both sides as they were in the worst run of one.
+    pub fn worst_cases(&self, side: usize) -> Option<[&Case; 2]> {
+        let seed = self.worst_runs[side].as_ref()?.seed;
+        let place = self.cases[side].iter().position(|case| case.seed == seed)?;
+        Some(self.cases.each_ref().map(|cases| &cases[place]))
+    }
 }
 
 /// The role of a setting that no simulation reads.

@@ -6,6 +6,8 @@ use crate::scenario::{InputError, Scenario};
 use crate::sim::{SimError, simulate};
 use rayon::prelude::*;
 use serde::Serialize;
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 pub type Trial = Result<RunResult, SimError>;
 
@@ -94,6 +96,9 @@ pub struct Outlook {
     pub refusal: Option<String>,
     /// What ends the worst run, or what Spark retries in it.
     pub failure: Option<FailureKind>,
+    /// The other kinds, in runs that stand as badly.
+    #[serde(skip)]
+    pub other_failures: Vec<FailureKind>,
     pub runs: u32,
     pub failed_runs: u32,
     pub runtime_s: f64,
@@ -125,12 +130,16 @@ impl Outlook {
                 None => headroom.push(room.clone()),
             }
         }
-        let worst = runs.iter().min_by_key(|run| Standing::of(run));
-        let failure = worst.and_then(|run| run.failure.as_ref().or(run.retried.first()));
+        let worst = runs.iter().min_by(|a, b| worse_first(a, b));
+        let kind = |run: &&RunResult| Some(run.failure.as_ref().or(run.retried.first())?.kind);
+        let failure = worst.and_then(kind);
+        let as_bad = runs.iter().filter(|run| worst.is_some_and(|worst| Standing::of(run) == Standing::of(worst)));
+        let others: BTreeSet<_> = as_bad.filter_map(kind).filter(|&other| Some(other) != failure).collect();
         Self {
             standing: worst.map_or(Standing::Refused, |run| Standing::of(run)),
             refusal: None,
-            failure: failure.map(|failure| failure.kind),
+            failure,
+            other_failures: others.into_iter().collect(),
             runs: runs.len() as u32,
             failed_runs: (runs.len() - finished.len()) as u32,
             runtime_s: median(|run| run.runtime_s),
@@ -169,11 +178,12 @@ impl Outlook {
     }
 }
 
-/// Among runs that stand alike, the one that came closest to a limit.
-pub fn worst_run(trials: Vec<Trial>) -> Option<RunResult> {
+/// Among runs that stand alike, the one that came closest to a limit is the worst.
+fn worse_first(a: &RunResult, b: &RunResult) -> Ordering {
     let least_free = |run: &RunResult| run.headroom.iter().map(|room| room.free_share).fold(1.0, f64::min);
-    trials
-        .into_iter()
-        .flatten()
-        .min_by(|a, b| Standing::of(a).cmp(&Standing::of(b)).then(least_free(a).total_cmp(&least_free(b))))
+    Standing::of(a).cmp(&Standing::of(b)).then(least_free(a).total_cmp(&least_free(b)))
+}
+
+pub fn worst_run(trials: Vec<Trial>) -> Option<RunResult> {
+    trials.into_iter().flatten().min_by(worse_first)
 }

@@ -2,6 +2,7 @@
 
 use super::doc::{Doc, and_list, one_line};
 use crate::compare::{Change, ChangeKind, Side};
+use crate::scenario::{Manager, Scenario};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -27,13 +28,14 @@ pub struct Commands {
 
 impl Commands {
     /// `None` if no Spark setting changes.
-    pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>, syntax: Syntax) -> Option<Self> {
-        let settings: Vec<&Change> = changes.into_iter().filter(|c| c.kind == ChangeKind::Setting).collect();
+    pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>, job: &Scenario, syntax: Syntax) -> Option<Self> {
+        let settings = changes.into_iter().filter(|c| c.kind == ChangeKind::Setting);
+        let settings: Vec<Change> = settings.map(|change| as_spark_takes_it(change, job)).collect();
         (!settings.is_empty()).then(|| Self {
             syntax,
             apply: script(&settings, syntax, |change| &change.after),
             rollback: script(&settings, syntax, |change| &change.before),
-            restart: restart(&settings),
+            restart: restart(&settings) + &overriding_flags(&settings),
         })
     }
 
@@ -50,7 +52,41 @@ impl Commands {
     }
 }
 
-fn restart(settings: &[&Change]) -> String {
+/// A scenario in local mode gives its threads as `spark.executor.cores`, which Spark ignores there.
+fn as_spark_takes_it(change: &Change, job: &Scenario) -> Change {
+    if job.cluster.manager != Manager::Local || change.key != "spark.executor.cores" {
+        return change.clone();
+    }
+    let attempts = job.conf.given("spark.task.maxFailures").filter(|&attempts| attempts != "1");
+    let attempts = attempts.map_or(String::new(), |attempts| format!(",{attempts}"));
+    let master = |side: &Side| {
+        let threads = side.value.as_deref().filter(|_| side.set).unwrap_or("*");
+        Side { value: Some(format!("local[{threads}{attempts}]")), set: true }
+    };
+    Change {
+        key: "spark.master".into(),
+        before: master(&change.before),
+        after: master(&change.after),
+        ..change.clone()
+    }
+}
+
+fn overriding_flags(settings: &[Change]) -> String {
+    let flag = |change: &Change| match change.key.as_str() {
+        "spark.executor.memory" => Some("--executor-memory"),
+        "spark.executor.cores" => Some("--executor-cores"),
+        "spark.executor.instances" => Some("--num-executors"),
+        "spark.driver.memory" => Some("--driver-memory"),
+        "spark.master" => Some("--master"),
+        _ => None,
+    };
+    match settings.iter().filter_map(flag).collect::<Vec<_>>().join(" or ") {
+        none if none.is_empty() => none,
+        flags => format!(" If your command has {flags}, change the value there, since such a flag wins."),
+    }
+}
+
+fn restart(settings: &[Change]) -> String {
     let keys = |restart| -> Vec<&str> {
         settings.iter().filter(|c| c.needs_restart == restart).map(|c| c.key.as_str()).collect()
     };
@@ -65,7 +101,7 @@ fn restart(settings: &[&Change]) -> String {
     }
 }
 
-fn script(settings: &[&Change], syntax: Syntax, side: fn(&Change) -> &Side) -> String {
+fn script(settings: &[Change], syntax: Syntax, side: fn(&Change) -> &Side) -> String {
     let (mut lines, mut comments) = (Vec::new(), Vec::new());
     for change in settings {
         let (key, Side { value, set }) = (&change.key, side(change));
@@ -126,6 +162,20 @@ mod tests {
         }
     }
 
+    fn job(changes: &[(&str, &str)]) -> Scenario {
+        let text = include_str!("../../tests/model/jobs/sort.toml");
+        Scenario::parse(text, "sort").unwrap().with(changes).unwrap()
+    }
+
+    #[test]
+    fn in_local_mode_the_master_sets_the_threads() {
+        let changes = [change("spark.executor.cores", Some("16"), "6")];
+        let local = job(&[("cluster.manager", "local"), ("spark.task.maxFailures", "4")]);
+        let commands = Commands::of(&changes, &local, Syntax::Defaults).unwrap();
+        assert_eq!([commands.apply, commands.rollback], ["spark.master local[6,4]", "spark.master local[*,4]"]);
+        assert!(commands.restart.contains("--master"));
+    }
+
     #[test]
     fn a_shell_reads_back_each_value_as_it_was() {
         let options = "-Da='b c' $(true) `x` \\ ;~";
@@ -133,7 +183,7 @@ mod tests {
             change("spark.executor.extraJavaOptions", None, options),
             change("spark.executor.memory", Some("1g"), "4g"),
         ];
-        let commands = Commands::of(&changes, Syntax::Conf).unwrap();
+        let commands = Commands::of(&changes, &job(&[]), Syntax::Conf).unwrap();
         let first = format!("spark.executor.extraJavaOptions={options}");
         assert_eq!(
             shell_words::split(&commands.apply).unwrap(),
@@ -148,7 +198,7 @@ mod tests {
             change("spark.executor.memory", Some("1g"), "4g"),
             change("spark.sql.shuffle.partitions", Some("200"), "800"),
         ];
-        let commands = Commands::of(&changes, Syntax::Sql).unwrap();
+        let commands = Commands::of(&changes, &job(&[]), Syntax::Sql).unwrap();
         assert_eq!(
             commands.apply,
             "SET spark.sql.shuffle.partitions=800;\n-- at start-up: --conf spark.executor.memory=4g"

@@ -3,9 +3,8 @@
 use super::doc::Figure;
 use super::words;
 use crate::chart::{Mark, memory_over_time, sweep_chart};
-use crate::compare::{ChangeKind, Comparison, Role, Seeds};
+use crate::compare::{Case, ChangeKind, Comparison, Role, Seeds};
 use crate::explain::Recording;
-use crate::result::RunResult;
 use crate::scenario::{Dimension, Manager, Scenario};
 use crate::sweep::{SweepPlan, significant, to_text};
 use crate::units::MIB;
@@ -13,9 +12,18 @@ use crate::units::MIB;
 const GRID_POINTS: i32 = 7;
 const RESOLUTION: f64 = 0.06;
 
-/// Along the weightiest change that is a number, or else along the heap, before and after.
-pub fn crossovers(before: &Scenario, after: &Scenario, comparison: &Comparison) -> Vec<Figure> {
-    let seed = comparison.seeds.first;
+/// Along the weightiest change that is a number, or else along the heap, before and after. They
+/// show the run that went worst, since on a good day no change would seem needed.
+pub fn crossovers(comparison: &Comparison) -> Vec<Figure> {
+    let Some([old, new]) = comparison.worst_cases(0).or(comparison.worst_cases(1)) else {
+        return Vec::new();
+    };
+    let (before, after, seed) = (&old.scenario, &new.scenario, old.seed);
+    let each = match (comparison.seeds.count, before.study.days.is_empty()) {
+        (1, _) => "Each point is one run.",
+        (_, true) => "Each point is one run, on the seed that went worst.",
+        (_, false) => "Each point is one run, on the day that went worst; the tables give medians over all days.",
+    };
     let mut changes: Vec<_> = comparison.changes.iter().filter(|c| c.role < Role::Placebo).collect();
     changes.sort_by_key(|c| (c.role, c.change.kind == ChangeKind::Input));
     let weightiest = changes.first().map(|c| c.role);
@@ -23,9 +31,7 @@ pub fn crossovers(before: &Scenario, after: &Scenario, comparison: &Comparison) 
         let key = &c.change.key;
         let others = comparison.changes.len() > 1;
         let rest = if others { "every other change made" } else { "all else unchanged" };
-        let caption = format!(
-            "The job at different values of {key}, with {rest}. Each point is one run on the inputs as written."
-        );
+        let caption = format!("The job at different values of {key}, with {rest}. {each}");
         let old = if others { "old value" } else { "before" };
         along(after, key, &[(old, before), ("after", after)], seed, "crossover", caption)
     });
@@ -34,7 +40,7 @@ pub fn crossovers(before: &Scenario, after: &Scenario, comparison: &Comparison) 
     }
     let sides = [("before", before, "crossover-before"), ("after", after, "crossover")];
     let by_heap = |(side, scenario, name)| {
-        along_heap(scenario, side, seed, name, format!("The job at different heap sizes, {side} the change."))
+        along_heap(scenario, side, seed, name, format!("The job at different heap sizes, {side} the change. {each}"))
     };
     sides.into_iter().filter_map(by_heap).collect()
 }
@@ -97,13 +103,12 @@ fn grid(dimension: Dimension, marked: &[f64]) -> Option<Vec<f64>> {
 }
 
 /// The worst executor of that run.
-pub fn memory(scenario: &Scenario, seeds: Seeds, run: &RunResult, name: &'static str, side: &str) -> Option<Figure> {
-    let case = seeds.cases(scenario).ok()?.into_iter().find(|case| case.seed == run.seed)?;
+pub fn memory(case: &Case, seeds: Seeds, name: &'static str, side: &str) -> Option<Figure> {
     let trace = Recording::default().run(&case.scenario, case.seed).ok()?;
     trace.task.as_ref()?;
     let of = match seeds.count {
         1 => String::new(),
-        _ => format!(", in the worst of the runs with {}", words::seeds(scenario, seeds)),
+        _ => format!(", in the worst of the runs with {}", words::seeds(&case.scenario, seeds)),
     };
     let caption = format!("{side}: memory on the executor that ran the worst task{of}.");
     Some(Figure { name, chart: memory_over_time(&trace), caption })

@@ -3,7 +3,7 @@
 use super::commands::{Commands, Syntax};
 use super::doc::{Doc, Table, and_list, plural};
 use super::{accuracy, assumptions, compare, figures, html, run, tune, words};
-use crate::compare::{Comparison, Seeds, shown_value};
+use crate::compare::{Case, Comparison, Seeds, shown_value};
 use crate::layout::Layout;
 use crate::scenario::Scenario;
 use crate::sim::simulate;
@@ -32,7 +32,7 @@ impl Report<'_> {
             None => compare::verdict(&mut doc, comparison),
         }
         introduce(&mut doc, before);
-        change(&mut doc, comparison, self.syntax);
+        change(&mut doc, after, comparison, self.syntax);
         compare::side_by_side(&mut doc, after, comparison);
         compare::contributions(&mut doc, comparison);
         if self.tuning.is_some() && comparison.changes.len() > 1 {
@@ -64,17 +64,12 @@ impl Report<'_> {
 
     fn charts(&self, doc: &mut Doc) {
         let comparison = self.comparison;
-        let memory = |scenario, side: usize, name, label| {
-            figures::memory(scenario, comparison.seeds, comparison.worst_runs[side].as_ref()?, name, label)
+        let memory = |side: usize, name, label| {
+            figures::memory(comparison.worst_cases(side)?[side], comparison.seeds, name, label)
         };
         let (crossovers, (old, new)) = rayon::join(
-            || figures::crossovers(self.before, self.after, comparison),
-            || {
-                rayon::join(
-                    || memory(self.before, 0, "memory-before", "Before"),
-                    || memory(self.after, 1, "memory-after", "After"),
-                )
-            },
+            || figures::crossovers(comparison),
+            || rayon::join(|| memory(0, "memory-before", "Before"), || memory(1, "memory-after", "After")),
         );
         doc.titled_figures("Where the outcome turns", crossovers);
         doc.titled_figures("Memory over time", old.into_iter().chain(new));
@@ -107,8 +102,8 @@ pub fn one_run(scenario: &Scenario, seed: u64, tuning: Option<&Tuning>, command:
     doc.blocks.extend(blocks);
     let caption = "The job at different heap sizes.".into();
     doc.titled_figures("Where the outcome turns", figures::along_heap(scenario, "today", seed, "crossover", caption));
-    let seeds = Seeds { first: seed, count: 1 };
-    doc.titled_figures("Memory over time", figures::memory(scenario, seeds, &result, "memory", "Today"));
+    let (case, seeds) = (Case { scenario: scenario.clone(), seed }, Seeds { first: seed, count: 1 });
+    doc.titled_figures("Memory over time", figures::memory(&case, seeds, "memory", "Today"));
     tuning.iter().for_each(|tuning| tune::choices(&mut doc, scenario, tuning, 1));
     assumptions::describe(&mut doc, &crate::compare::sensitivities(None, scenario, seed));
     accuracy::describe(&mut doc);
@@ -142,7 +137,7 @@ fn introduce(doc: &mut Doc, scenario: &Scenario) {
     }
 }
 
-pub fn change(doc: &mut Doc, comparison: &Comparison, syntax: Syntax) {
+pub fn change(doc: &mut Doc, after: &Scenario, comparison: &Comparison, syntax: Syntax) {
     let changes = || comparison.changes.iter().map(|contribution| &contribution.change);
     if comparison.changes.is_empty() {
         return;
@@ -150,7 +145,7 @@ pub fn change(doc: &mut Doc, comparison: &Comparison, syntax: Syntax) {
     doc.heading("The change");
     let rows = changes().map(|c| vec![c.key.clone(), words::side(&c.before), words::side(&c.after)]);
     doc.table(Table::new(&["What", "Before", "After"], rows));
-    if let Some(commands) = Commands::of(changes(), syntax) {
+    if let Some(commands) = Commands::of(changes(), after, syntax) {
         commands.describe(doc);
     }
 }

@@ -3,6 +3,7 @@
 use super::doc::{Doc, Table, Tone, and_list, percent, plural};
 use super::words::{self, assignment, least_free, outcome};
 use crate::compare::{ChangeKind, Standing};
+use crate::layout::Layout;
 use crate::scenario::Scenario;
 use crate::tune::{Choice, Finding, Goal, Tuning};
 use crate::units::{format_bytes, format_seconds};
@@ -53,6 +54,9 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
         if tuning.hard_cases.is_empty() { "" } else { " in the hardest case tried" }
     );
     let breaches: Vec<_> = choice.breaches.iter().map(|b| words::breach(scenario, b)).collect();
+    let limits = &scenario.study.limits;
+    let is_limited = limits.container_bytes.is_some() || limits.executors.is_some() || !limits.keep.is_empty();
+    let within = if is_limited { " within the limits" } else { " on these nodes" };
     let (tone, text) = match tuning.finding {
         _ if !breaches.is_empty() => (
             Tone::Warning,
@@ -64,13 +68,23 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
         }
         Finding::OnlyCodeHelps => (
             Tone::Warning,
-            format!("{today} No setting can fix that, but a change to the code can. {change}. It then {result}."),
+            format!(
+                "{today} No settings were found that fix that{within}, but a change to the code does. {change}. It then {result}."
+            ),
         ),
         _ => (Tone::Good, format!("{today} {change}. It then {result}.")),
     };
     doc.verdict(tone, text);
     if let Some(caveat) = choice.caveat {
         doc.text(caveat);
+    }
+    let layout = Layout::unchecked(&choice.scenario);
+    let is_dynamic = scenario.conf.flag("spark.dynamicAllocation.enabled");
+    if layout.executors_fit < layout.executors_wanted && !is_dynamic {
+        doc.text(format!(
+            "The nodes hold only {} of the {} executors that it asks for, and these figures allow for that.",
+            layout.executors_fit, layout.executors_wanted
+        ));
     }
     let far_cheaper = |other: &Choice| other.code.is_some() && other.outlook.cost() < outlook.cost() / 2.0;
     let mut numbered = (1..).zip(&tuning.choices).filter(|_| choice.code.is_none());

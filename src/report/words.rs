@@ -32,7 +32,10 @@ fn standing(standing: Standing) -> &'static str {
 /// What the job does, to follow "it": `fails (heap OOM) in 3 of 5 runs`.
 pub fn outcome(outlook: &Outlook) -> String {
     let cause = match (outlook.failure, outlook.tightest()) {
-        (Some(kind), _) => format!(" ({})", kind.label()),
+        (Some(kind), _) => {
+            let kinds = [kind].into_iter().chain(outlook.other_failures.iter().copied());
+            format!(" ({})", kinds.map(|kind| kind.label()).collect::<Vec<_>>().join(" or "))
+        }
         (None, Some(room)) if outlook.standing == Standing::Marginal => {
             format!(" ({})", room.limit.label())
         }
@@ -108,9 +111,9 @@ pub fn breach(scenario: &Scenario, breach: &Breach) -> String {
     let name = match breach.budget {
         Budget::Container => "container size",
         Budget::Executors => "executor count",
-        Budget::Deadline => "runtime",
-        Budget::GbHours | Budget::Cost => "cost",
-        Budget::DiskSpill => "disk spill",
+        Budget::Deadline => "longest runtime",
+        Budget::GbHours | Budget::Cost => "highest cost",
+        Budget::DiskSpill => "largest disk spill",
     };
     format!("{name} {} is over the limit of {}", text(breach.value), text(breach.limit))
 }

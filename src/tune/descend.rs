@@ -71,10 +71,18 @@ fn neighbours(lab: &Lab, from: &Point) -> Vec<Point> {
         (rung != point[knob] && !lab.is_barred(knob, rung)).then(|| with_rung(point, knob, rung))
     };
     let economic = (0..from.len()).filter(|&knob| lab.knobs[knob].economic);
-    let mut points: Vec<Point> =
-        economic.flat_map(|knob| STRIDES.map(|stride| turn(from, knob, stride))).flatten().collect();
-    // Heap seldom moves alone: a smaller one needs smaller tasks, and more cores need a larger one.
+    let strides = economic.flat_map(|knob| STRIDES.map(|stride| (knob, stride)));
+    let strides = strides.filter(|&(knob, stride)| stride < 0 || !lab.knobs[knob].only_saves_downwards);
+    let mut points: Vec<Point> = strides.filter_map(|(knob, stride)| turn(from, knob, stride)).collect();
     let named = |ending: &str| lab.knobs.iter().position(|knob| knob.key.ends_with(ending));
+    // Asking for fewer executors changes nothing until they are fewer than fit.
+    if let Some((knob, fit)) = named("executor.instances").or(named("maxExecutors")).zip(lab.executors_fit(from)) {
+        let below = lab.knobs[knob].rungs.partition_point(|count| count.parse().is_ok_and(|count: u32| count < fit));
+        if below < from[knob] {
+            points.extend([-1, -3].into_iter().filter_map(|stride| turn(&with_rung(from, knob, below), knob, stride)));
+        }
+    }
+    // Heap seldom moves alone: a smaller one needs smaller tasks, and more cores need a larger one.
     let partitions = named("shuffle.partitions").or(named("parallelism"));
     let pairs = [(partitions, 2, -2), (named("executor.cores"), 1, 2), (named("Overhead"), 2, 2)];
     points.extend(pairs.into_iter().filter_map(|(other, stride, heap_stride)| {

@@ -60,7 +60,9 @@ pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point 
         return start.clone();
     }
     // Earlier descents may have passed a better place to set out from.
-    let seen = lab.visited().into_iter().filter(|point| lab.glance(point).is_safe());
+    // The repair's trials of far too much overhead are no such place.
+    let is_padded = |point: &Point| (0..point.len()).any(|k| lab.knobs[k].only_saves_downwards && point[k] > start[k]);
+    let seen = lab.visited().into_iter().filter(|point| !is_padded(point) && lab.glance(point).is_safe());
     let seen = seen.min_by(|a, b| score(&lab.glance(a)).total_cmp(&score(&lab.glance(b))));
     let until_tasks = lab.work_tasks() + effort * DESCENT_TASKS;
     descend(lab, start, seen, &score, until_tasks)

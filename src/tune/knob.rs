@@ -16,6 +16,8 @@ pub struct Knob {
     pub down: &'static [Problem],
     /// Whether it is worth moving for cost or runtime alone.
     pub economic: bool,
+    /// Whether a higher value can only gain by letting fewer executors fit, which is no way to ask for fewer.
+    pub only_saves_downwards: bool,
     /// The direction that leaves a task less memory or more data.
     pub tightens: Option<Direction>,
 }
@@ -28,7 +30,16 @@ pub enum Direction {
 
 impl Knob {
     pub fn new(key: &str, (rungs, home): (Vec<String>, usize)) -> Self {
-        Self { key: key.into(), rungs, home, up: &[], down: &[], economic: false, tightens: None }
+        Self {
+            key: key.into(),
+            rungs,
+            home,
+            up: &[],
+            down: &[],
+            economic: false,
+            only_saves_downwards: false,
+            tightens: None,
+        }
     }
 
     /// A count in the user's code, such as a salt, which may rise from `home` to `most`.

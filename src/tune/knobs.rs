@@ -57,7 +57,7 @@ fn executor_knobs(today: &Today) -> Vec<Knob> {
     knobs.push(executors.down(&[Start]).up(&[Disk]).economic());
     if cluster.manager != Manager::Standalone {
         let overhead = today.limit("spark.executor.memoryOverhead", layout.overhead_bytes, 384 * MIB);
-        knobs.insert(1, overhead.up(&[Container]).down(&[Start]).economic());
+        knobs.insert(1, Knob { only_saves_downwards: true, ..overhead.up(&[Container]).down(&[Start]).economic() });
     }
     knobs
 }

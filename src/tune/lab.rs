@@ -100,8 +100,16 @@ impl Lab {
         *lock(&self.containers).entry(point.clone()).or_insert_with(|| self.container_bytes(point))
     }
 
+    fn layout(&self, point: &Point) -> Option<Layout> {
+        Layout::of(&self.base.with(&self.changes(point)).ok()?).ok()
+    }
+
+    pub fn executors_fit(&self, point: &Point) -> Option<u32> {
+        Some(self.layout(point)?.executors_fit)
+    }
+
     fn container_bytes(&self, point: &Point) -> Option<u64> {
-        let layout = Layout::of(&self.base.with(&self.changes(point)).ok()?).ok()?;
+        let layout = self.layout(point)?;
         let (limits, cluster) = (self.limits(), &self.base.cluster);
         let running = |layout: &Layout| layout.executors_wanted.min(layout.executors_fit);
         let cores = |layout: &Layout| u64::from(running(layout)) * u64::from(layout.cores);

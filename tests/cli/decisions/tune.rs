@@ -114,3 +114,14 @@ fn a_container_that_fits_no_node_is_made_to_fit() {
     assert_eq!(json["today"]["standing"], "refused");
     assert_eq!(keys(&json["choices"][0]), ["spark.executor.memory"]);
 }
+
+#[test]
+fn no_choice_pads_the_overhead_to_run_fewer_executors() {
+    let job = Job::recorded("group-hot-70");
+    job.text("init --job window --data 200g --hot 5% --executors 20 --out job.toml --force");
+    let json =
+        job.json("tune job.toml --no-report --seeds 1 -c spark.executor.memoryOverhead=384m -c prices.node_hour=2");
+    let choices = items(&json["choices"]);
+    assert!(choices.len() > 1 && keys(&choices[0]).contains(&"spark.executor.memoryOverhead"));
+    assert!(choices.iter().all(|choice| container_bytes(choice) <= 2 * container_bytes(&choices[0])), "{choices:#?}");
+}
