@@ -8,6 +8,8 @@ use super::point::{Point, Status};
 use crate::scenario::Dimension;
 use rayon::prelude::*;
 use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 /// A change between two close values of one axis.
 #[derive(Clone, Debug, Serialize)]
@@ -78,12 +80,27 @@ impl Sweep {
                 contests.extend(planes.flat_map(|start| self.lead_changes(axis, start)).map(span));
             }
         }
-        let outcomes = edges.into_par_iter().map(|span| self.outcome_changes(span, measure));
-        let leads = contests.into_par_iter().map(|span| self.overtaking(span, measure));
-        for (crossovers, points) in outcomes.chain(leads).with_max_len(1).collect::<Vec<_>>() {
+        // The longest searches start first, so that no thread waits for one at the end.
+        let mut spans: Vec<(usize, Span)> = edges.iter().chain(&contests).copied().enumerate().collect();
+        spans.sort_by_cached_key(|&(_, span)| Reverse(self.probes_needed(span)));
+        let search = |(place, span)| match place < edges.len() {
+            true => (place, self.outcome_changes(span, measure)),
+            false => (place, self.overtaking(span, measure)),
+        };
+        let found: BTreeMap<usize, Found> = spans.into_iter().par_bridge().map(search).collect();
+        for (crossovers, points) in found.into_values() {
             self.crossovers.extend(crossovers);
             self.refined.extend(points);
         }
+    }
+
+    fn probes_needed(&self, span: Span) -> u32 {
+        let (ends, mut probes) = (((self.number(span, span.from), false), (self.number(span, span.to), true)), 0);
+        bisect(span.dimension, self.resolution, ends, |_| {
+            probes += 1;
+            Some(true)
+        });
+        probes
     }
 
     fn number(&self, span: Span, index: usize) -> f64 {
