@@ -38,6 +38,9 @@ pub struct Comparison {
     /// The cases of each side, one for each seed.
     #[serde(skip)]
     pub cases: [Vec<Case>; 2],
+    /// The place of the case that shows best why the change is needed.
+    #[serde(skip)]
+    pub hardest: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -91,17 +94,16 @@ pub fn compare(before: &Scenario, after: &Scenario, seeds: Seeds) -> anyhow::Res
         changes: contributions,
         readings: readings(before, after, seeds)?,
         assumptions: sensitivities(Some(before), after, seeds.first),
+        hardest: outlook::hardest(&old, &new),
         worst_runs: [worst_run(old), worst_run(new)],
         cases: blends.days,
     })
 }
 
 impl Comparison {
-    /// Both sides as they were in the worst run of one.
-    pub fn worst_cases(&self, side: usize) -> Option<[&Case; 2]> {
+    pub fn worst_case(&self, side: usize) -> Option<&Case> {
         let seed = self.worst_runs[side].as_ref()?.seed;
-        let place = self.cases[side].iter().position(|case| case.seed == seed)?;
-        Some(self.cases.each_ref().map(|cases| &cases[place]))
+        self.cases[side].iter().find(|case| case.seed == seed)
     }
 }
 

@@ -184,6 +184,17 @@ fn worse_first(a: &RunResult, b: &RunResult) -> Ordering {
     Standing::of(a).cmp(&Standing::of(b)).then(least_free(a).total_cmp(&least_free(b)))
 }
 
+/// The place of the case that stands worst before a change. Failures all end at a limit, so the
+/// room that is left after the change ranks them.
+pub fn hardest(before: &[Trial], after: &[Trial]) -> usize {
+    let standing = |place: usize| before[place].as_ref().map_or(Standing::Refused, Standing::of);
+    let afterwards = |a: usize, b: usize| match (&after[a], &after[b]) {
+        (Ok(a), Ok(b)) => worse_first(a, b),
+        _ => Ordering::Equal,
+    };
+    (0..before.len()).min_by(|&a, &b| standing(a).cmp(&standing(b)).then(afterwards(a, b))).unwrap_or(0)
+}
+
 pub fn worst_run(trials: Vec<Trial>) -> Option<RunResult> {
     trials.into_iter().flatten().min_by(worse_first)
 }

@@ -15,9 +15,7 @@ const RESOLUTION: f64 = 0.06;
 /// Along the weightiest change that is a number, or else along the heap, before and after. They
 /// show the run that went worst, since on a good day no change would seem needed.
 pub fn crossovers(comparison: &Comparison) -> Vec<Figure> {
-    let Some([old, new]) = comparison.worst_cases(0).or(comparison.worst_cases(1)) else {
-        return Vec::new();
-    };
+    let [old, new] = comparison.cases.each_ref().map(|cases| &cases[comparison.hardest]);
     let (before, after, seed) = (&old.scenario, &new.scenario, old.seed);
     let each = match (comparison.seeds.count, before.study.days.is_empty()) {
         (1, _) => "Each point is one run.",

@@ -64,9 +64,8 @@ impl Report<'_> {
 
     fn charts(&self, doc: &mut Doc) {
         let comparison = self.comparison;
-        let memory = |side: usize, name, label| {
-            figures::memory(comparison.worst_cases(side)?[side], comparison.seeds, name, label)
-        };
+        let memory =
+            |side: usize, name, label| figures::memory(comparison.worst_case(side)?, comparison.seeds, name, label);
         let (crossovers, (old, new)) = rayon::join(
             || figures::crossovers(comparison),
             || rayon::join(|| memory(0, "memory-before", "Before"), || memory(1, "memory-after", "After")),
