@@ -2,6 +2,7 @@
 
 use super::cluster::logged_conf;
 use super::log::{Cause, End, EventLog, Task, seconds};
+use super::timeline::{busy_ms, covered};
 use crate::layout::Layout;
 use crate::result::RunResult;
 use crate::scenario::Scenario;
@@ -106,12 +107,8 @@ fn outside_the_model(log: &EventLog, result: &RunResult) -> Vec<String> {
 
 /// Which part of the runtime is off: the gaps between stages, the tasks' time, or how tasks overlap.
 fn runtime_gap(log: &EventLog, result: &RunResult) -> Option<String> {
-    let mut spans: Vec<_> = result.stages.iter().map(|stage| (stage.start_s, stage.end_s)).collect();
-    spans.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (busy_s, _) = spans.into_iter().fold((0.0, 0.0), |(busy_s, until_s): (f64, f64), (start_s, end_s)| {
-        (busy_s + (end_s - start_s.max(until_s)).max(0.0), until_s.max(end_s))
-    });
-    let busy = [busy_s, seconds(super::timeline::busy_ms(log.tasks()))];
+    let spans_us = result.stages.iter().map(|stage| ((stage.start_s * 1e6) as i64, (stage.end_s * 1e6) as i64));
+    let busy = [covered(spans_us.collect()) as f64 / 1e6, seconds(busy_ms(log.tasks()))];
     let idle = [result.runtime_s - busy[0], log.runtime_s()? - busy[1]];
     let logged_ms: f64 =
         log.tasks().filter(|task| task.end == End::Success).map(|task| f64::from(task.duration_ms)).sum();

@@ -70,17 +70,23 @@ fn slow_down(draft: &mut Draft, level: f64) -> Option<String> {
     Some(format!("that the job's own code takes {ns} ns for each row"))
 }
 
-fn hold(draft: &mut Draft, key: &str, bytes: f64, mark: Mark) -> Option<String> {
+/// A line with this size in whole MiB, and that size in words.
+fn size_line(key: &str, bytes: f64, mark: Mark) -> (Line, String) {
     let mib = (bytes / MIB as f64).ceil();
-    set(&mut draft.code, Line::text(key, &format!("{mib}m"), mark));
-    Some(format!("code.{key} = {}", format_bytes(mib as u64 * MIB)))
+    (Line::text(key, &format!("{mib}m"), mark), format_bytes(mib as u64 * MIB))
+}
+
+fn hold(draft: &mut Draft, key: &str, bytes: f64, mark: Mark) -> Option<String> {
+    let (line, size) = size_line(key, bytes, mark);
+    set(&mut draft.code, line);
+    Some(format!("code.{key} = {size}"))
 }
 
 /// Heap that every task held would end the job in a stage that really succeeded.
 fn hold_in_step(draft: &mut Draft, step: usize, bytes: f64) -> Option<String> {
-    let mib = (bytes / MIB as f64).ceil();
-    draft.steps[step].held = Some(Line::text("task_heap", &format!("{mib}m"), UNSEEN_HEAP));
-    Some(format!("that the job's own code holds {} in each task of the failed stage", format_bytes(mib as u64 * MIB)))
+    let (line, size) = size_line("task_heap", bytes, UNSEEN_HEAP);
+    draft.steps[step].held = Some(line);
+    Some(format!("that the job's own code holds {size} in each task of the failed stage"))
 }
 
 /// Says what was assumed, if anything helped. `closing` is the step that ends the failed stage.

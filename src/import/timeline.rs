@@ -28,20 +28,21 @@ pub struct Timeline {
     pub folded: (usize, f64),
 }
 
-fn covered_ms(mut spans: Vec<(i64, i64)>) -> i64 {
+/// The time that any of these spans covers, in their own unit.
+pub fn covered(mut spans: Vec<(i64, i64)>) -> i64 {
     spans.sort_unstable();
-    let mut reached_ms = i64::MIN;
-    let mut add = |&(start_ms, end_ms): &(i64, i64)| {
-        let from_ms = start_ms.max(reached_ms);
-        reached_ms = reached_ms.max(end_ms);
-        (end_ms - from_ms).max(0)
+    let mut reached = i64::MIN;
+    let mut add = |&(start, end): &(i64, i64)| {
+        let from = start.max(reached);
+        reached = reached.max(end);
+        (end - from).max(0)
     };
     spans.iter().map(&mut add).sum()
 }
 
 /// The time in which any of these tasks ran.
 pub fn busy_ms<'a>(tasks: impl Iterator<Item = &'a Task>) -> i64 {
-    covered_ms(tasks.map(|task| (task.launch_ms, task.launch_ms + i64::from(task.duration_ms))).collect())
+    covered(tasks.map(|task| (task.launch_ms, task.launch_ms + i64::from(task.duration_ms))).collect())
 }
 
 struct Span {
@@ -75,7 +76,7 @@ fn spans(graph: &Graph, log: &EventLog, ready_ms: i64) -> Vec<Span> {
             start_ms,
             end_ms,
             stages: times.len().max(1),
-            idle_ms: end_ms - start_ms - covered_ms(times),
+            idle_ms: end_ms - start_ms - covered(times),
             task_time_s: works.iter().map(|work| work.task_time_s).sum(),
             troubled: works.iter().any(|work| work.memory_spill_bytes > 0.0 || !work.complete),
         }

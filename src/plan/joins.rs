@@ -68,17 +68,15 @@ impl Planner<'_> {
                 .map(|class| class.scaled(f64::from(u8::from(class.first_rank != crate::keys::NULL_RANK))));
             sides[side].rows = Rows::new(keys, sides[side].rows.shape.clone());
         }
-        let (keys, shape) = (
+        let joined = Rows::new(
             sides[LEFT].rows.keys.join(&sides[RIGHT].rows.keys, how),
             joined_shape(&sides[LEFT].rows, &sides[RIGHT].rows),
         );
-        let joined = Rows::new(keys.clone(), shape.clone());
         let frame = match self.choose(&sides, hint, how) {
             (JoinStrategy::Broadcast, build) => self.broadcast_join(sides, build, &joined)?,
             (strategy, build) => self.shuffled_join(sides, strategy, build, how, hint.is_none(), &joined)?,
         };
-        let mut frame = frame.giving(keys, shape).work("joined rows", true);
-        frame.estimated_bytes = f64::INFINITY;
+        let frame = Frame { rows: joined, estimated_bytes: f64::INFINITY, ..frame }.work("joined rows", true);
         Ok(match (salt.ways, how) {
             (1, JoinType::Full) => frame.unordered(),
             (1, _) => frame,

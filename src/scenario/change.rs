@@ -13,7 +13,7 @@ use crate::units::{MIB, format_size, quote};
 /// The value that takes a key out, so that its default applies.
 pub const DEFAULT: &str = "default";
 /// The variant that is the scenario itself, unless a `[[variant]]` has this name.
-const BASE: &str = "base";
+pub const BASE: &str = "base";
 const HEAP_SHARE: Holds = Holds::Number(0.01, 1.0);
 
 fn problem(message: String) -> Problem {
@@ -86,7 +86,7 @@ impl Scenario {
         last("heap_share").map_or(Ok(()), |share| self.split_container(share))
     }
 
-    fn has_variant(&self, name: &str) -> bool {
+    pub(crate) fn has_variant(&self, name: &str) -> bool {
         self.study.variants.iter().any(|variant| variant.name == name)
     }
 

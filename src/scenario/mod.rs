@@ -27,6 +27,7 @@ mod tests;
 mod tree;
 mod write;
 
+pub use change::BASE;
 pub use cluster::*;
 pub use job::*;
 pub use profile::Profile;

@@ -3,13 +3,11 @@
 use super::number::{to_label, to_text};
 use super::plan::MAX_POINTS;
 use super::range::{self, Step};
-use crate::scenario::{Dimension, InputError, Scenario};
+use crate::scenario::{BASE, Dimension, InputError, Scenario};
 use crate::units::parse_number;
 use serde::Serialize;
 
 const VARIANT: &str = "variant";
-/// The value of a `variant` axis that stands for the scenario itself.
-const BASE: &str = "base";
 
 /// A value on an axis.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -52,7 +50,7 @@ impl Value {
     /// The value that the scenario has as it stands.
     pub(super) fn current(scenario: &Scenario, key: &str) -> Option<Self> {
         let text = match key {
-            VARIANT if base_is_taken(scenario) => "default".to_owned(),
+            VARIANT if scenario.has_variant(BASE) => "default".to_owned(),
             VARIANT => BASE.to_owned(),
             _ => scenario.value(key)?,
         };
@@ -63,10 +61,6 @@ impl Value {
     pub(crate) fn same(&self, other: &Value) -> bool {
         self.text == other.text || (self.number.is_some() && self.number == other.number)
     }
-}
-
-fn base_is_taken(scenario: &Scenario) -> bool {
-    scenario.study.variants.iter().any(|v| v.name == BASE)
 }
 
 fn read_range(scenario: &Scenario, key: &str, text: &str) -> Result<Vec<Value>, InputError> {

@@ -1,7 +1,7 @@
 //! Generated code queues all the rows that one input row gives, unless a sort or aggregate takes them.
 
-use crate::support::{fails, held, passes, scenario};
-use shufflesim::{DEFAULT_SEED, FailureKind::HeapOom, simulate};
+use crate::support::{fails, held, passes, run};
+use shufflesim::FailureKind::HeapOom;
 
 const JOB: &str = "many-matches-for-one-row";
 const QUEUE: &str = "the queued output of one row";
@@ -12,7 +12,7 @@ fn queued_bytes(changes: &str) -> f64 {
         let changes = format!(
             "spark.executor.memory=40g spark.executor.cores=1 spark.sql.codegen.wholeStage={whole_stage} {changes}"
         );
-        let result = simulate(&scenario(JOB, &changes), DEFAULT_SEED).unwrap();
+        let result = run(JOB, &changes);
         result.headroom.iter().find(|room| room.limit == shufflesim::Limit::Heap).unwrap().peak_bytes as f64
     });
     generated - plain

@@ -66,8 +66,12 @@ fn whole(text: &str, decimal: char) -> Option<u64> {
     (grouped && number >= 0.0 && number.fract() == 0.0).then_some(number as u64)
 }
 
+fn count_in(text: &str) -> Option<u64> {
+    whole(text, '.').or_else(|| whole(text, ','))
+}
+
 fn is_count(text: &str) -> bool {
-    whole(text, '.').or_else(|| whole(text, ',')).is_some()
+    count_in(text).is_some()
 }
 
 fn is_data(cells: &[String]) -> bool {
@@ -91,8 +95,7 @@ fn names_counts(title: &str) -> bool {
 /// Exports are sorted by falling count or by rising key, if at all.
 fn counts_may_come_first(data: &[(u64, Vec<String>)], left: usize, right: usize) -> bool {
     let [(left_falls, left_rises), (right_falls, right_rises)] = [left, right].map(|column| {
-        let number = |cell: &String| whole(cell, '.').or_else(|| whole(cell, ','));
-        let numbers = || data.iter().filter_map(|(_, cells)| number(cells.get(column)?));
+        let numbers = || data.iter().filter_map(|(_, cells)| count_in(cells.get(column)?));
         (numbers().is_sorted_by(|a, b| a >= b), numbers().is_sorted())
     });
     !right_falls && !left_rises && (left_falls || right_rises)
