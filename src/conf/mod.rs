@@ -11,6 +11,7 @@ mod warnings;
 
 pub use names::{Known, classify, find, nearest, settings};
 pub use setting::{Kind, Setting};
+pub use warnings::{LEAST_MEANT_BYTES, lacks_its_unit};
 
 use crate::units::quote;
 use setting::{Fallback, Value};

@@ -109,6 +109,12 @@ fn real_removed_and_vendors_settings_are_accepted_with_a_word() {
 }
 
 #[test]
+fn a_bare_off_heap_size_below_a_mib_gets_a_warning() {
+    let warnings = conf((3, 5), &[("spark.memory.offHeap.size", "200000")]).warnings();
+    assert!(warnings[0].contains("write 200000m"), "{warnings:?}");
+}
+
+#[test]
 fn exactly_the_settings_that_the_engine_reads_are_marked_as_modelled() {
     let paths = ["src/sim", "src/plan", "src/layout"].map(|folder| crate::testing::files(folder, "rs"));
     let engine = paths.concat().into_iter().filter(|path| !path.ends_with("tests.rs"));

@@ -1,11 +1,10 @@
 //! Settings that are accepted but do not do what their author may think.
 
 use super::{Conf, Entry, Known};
-use crate::units::quote;
+use crate::units::{MIB, quote};
 
 /// A small bare number for one of these was meant as MiB.
-const LARGE_SIZES_IN_BYTES: [&str; 7] = [
-    "spark.memory.offHeap.size",
+const LARGE_SIZES_IN_BYTES: [&str; 6] = [
     "spark.driver.maxResultSize",
     "spark.network.maxRemoteBlockSizeFetchToMem",
     "spark.sql.autoBroadcastJoinThreshold",
@@ -13,6 +12,15 @@ const LARGE_SIZES_IN_BYTES: [&str; 7] = [
     "spark.sql.adaptive.advisoryPartitionSizeInBytes",
     "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes",
 ];
+
+/// A bare size from here up may be meant as bytes, unless it is a whole memory pool's.
+pub const LEAST_MEANT_BYTES: u64 = 1 << 17;
+
+/// The warning for a size without a unit that is too small to be meant as bytes.
+pub fn lacks_its_unit(key: &str, text: &str, least_bytes: u64) -> Option<String> {
+    let bytes = text.trim().parse::<u64>().ok().filter(|bytes| (1..least_bytes).contains(bytes))?;
+    Some(format!("{key}={bytes} is in bytes; for MiB write {bytes}m"))
+}
 
 impl Conf {
     pub fn warnings(&self) -> Vec<String> {
@@ -53,9 +61,9 @@ impl Conf {
                 let bytes = sizes.next_back()?.parse::<u32>().ok().filter(|n| (1..1 << 20).contains(n))?;
                 format!("-XX:MaxDirectMemorySize={bytes} is {bytes} bytes; for MiB write {bytes}m")
             }
+            Known::Setting(_) if name == "spark.memory.offHeap.size" => lacks_its_unit(name, &entry.text, MIB)?,
             Known::Setting(setting) if LARGE_SIZES_IN_BYTES.contains(&setting.name) => {
-                let bytes = bare.filter(|n| (1..1 << 17).contains(n))?;
-                format!("{name}={bytes} is in {}; for MiB write {bytes}m", setting.bare_unit())
+                lacks_its_unit(name, &entry.text, LEAST_MEANT_BYTES)?
             }
             _ => return None,
         })

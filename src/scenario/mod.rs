@@ -170,9 +170,8 @@ impl Scenario {
         let in_code = format::CODE.iter().map(|field| format!("code.{}", field.name));
         let holding = (1..).zip(&self.steps).filter(|(_, step)| step.code.task_heap_bytes > 0.0);
         for key in in_code.chain(holding.map(|(number, _)| format!("step.{number}.task_heap"))) {
-            if let Some(bytes @ 1..131_072) = self.value(&key).and_then(|text| text.parse::<u32>().ok()) {
-                warnings.push(format!("{key}={bytes} is in bytes; for MiB write {bytes}m"));
-            }
+            let text = self.value(&key).unwrap_or_default();
+            warnings.extend(conf::lacks_its_unit(&key, &text, conf::LEAST_MEANT_BYTES));
         }
         warnings
     }
