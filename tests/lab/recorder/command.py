@@ -32,20 +32,26 @@ def write_json(path: Path, value: Json) -> None:
 
 
 def record(path: Path, yarn: Yarn, logs: Path | None) -> None:
-    run = run_case(path, yarn)
+    save(run_case(path, yarn), path, logs, {})
+
+
+def save(run: Run, path: Path, logs: Path | None, header: Json) -> None:
+    """Writes the recording beside `path`. The header's fields come first in it."""
     if logs:
         logs.mkdir(parents=True, exist_ok=True)
         for name, text in (("driver", run.driver_log), ("executors", run.executor_log), ("yarn", run.yarn_log)):
             (logs / f"{path.stem}.{name}.log").write_text(text)
     events = read_events(run)
-    observed = observe(run, events)
-    write_json(path.with_suffix(".observed.json"), observed)
+    observed = header | observe(run, events)
+    path.parent.mkdir(parents=True, exist_ok=True)
     if events:
         log = "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events)
         path.with_suffix(".eventlog.zstd").write_bytes(zstandard.compress(log.encode(), 12))
+    write_json(path.with_suffix(".observed.json"), observed)
     totals = observed["totals"]
     print(
-        f"{path.stem}: {(observed['failure'] or {'kind': 'success'})['kind']}, {observed['runtime_s']} s,",
+        f"{path.parent.name}/{path.stem}:",
+        f"{(observed['failure'] or {'kind': 'success'})['kind']}, {observed['runtime_s']} s,",
         f"shuffled {totals['shuffle_write_bytes'] >> 20} MiB, spilled {totals['memory_spill_bytes'] >> 20} MiB,",
         f"RSS {totals['peak_executor_rss_bytes'] >> 20} MiB",
         flush=True,

@@ -53,7 +53,8 @@ def failure(run: Run) -> Json:
 
 
 def diagnose(run: Run, final: str) -> tuple[str, list[str]]:
-    on_executor = "OutOfMemoryError" in run.executor_log or re.search(
+    # On YARN every executor's command line is logged, with -XX:OnOutOfMemoryError in it.
+    on_executor = re.search(r"(?<!-XX:On)OutOfMemoryError", run.executor_log) or re.search(
         "code 52|Lost task.*OutOfMemoryError", run.driver_log
     )
     for log in (final, run.executor_log, run.driver_log, run.yarn_log):

@@ -1,5 +1,6 @@
 """Fetches Spark, YARN and pandas on first use, and compiles the lab's Java against them."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -23,9 +24,12 @@ def run(*command: str | Path) -> None:
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
     """A folder of the cache, which appears only once it is whole."""
     folder = HOME / name
-    if not folder.exists():
-        HOME.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=HOME) as scratch:
+    if folder.exists():
+        return folder
+    HOME.mkdir(parents=True, exist_ok=True)
+    with (HOME / f".{name}.lock").open("w") as lock, tempfile.TemporaryDirectory(dir=HOME) as scratch:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():  # another recorder may have filled it meanwhile
             partial = Path(scratch) / name
             partial.mkdir()
             fill(partial)
@@ -47,6 +51,13 @@ def python_packages() -> Path:
     return pip_install(f"pandas-{sys.implementation.cache_tag}", *PYTHON_PACKAGES)
 
 
+def maven_jar(artifact: str) -> Path:
+    def fetch(folder: Path) -> None:
+        run("mvn", "-q", "-B", "dependency:copy", f"-Dartifact={artifact}", f"-DoutputDirectory={folder}")
+
+    return next(cached(artifact.replace(":", "-"), fetch).glob("*.jar"))
+
+
 def compiled(name: str, sources: list[Path], classpath: str) -> Path:
     """A jar of these sources, kept under their digest so that an edit is never missed."""
 
@@ -60,6 +71,21 @@ def compiled(name: str, sources: list[Path], classpath: str) -> Path:
 
 def job_jar(version: str) -> Path:
     return compiled("job", [*LAB.glob("job/*.java")], f"{spark_home(version)}/jars/*")
+
+
+def class_archive(version: str) -> Path:
+    """Spark's classes, parsed and verified once, which saves each JVM seconds at its start."""
+
+    def build(folder: Path) -> None:
+        home = spark_home(version)
+        env = {"PATH": os.environ["PATH"], "SPARK_HOME": str(home), "PYSPARK_PYTHON": sys.executable}
+        env |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
+        env["SPARK_SUBMIT_OPTS"] = f"-XX:TieredStopAtLevel=1 -XX:ArchiveClassesAtExit={folder}/spark.jsa"
+        command = [f"{home}/bin/spark-submit", "--conf", "spark.ui.enabled=false", f"{LAB}/jobs/warm_up.py"]
+        with tempfile.TemporaryDirectory() as scratch:
+            subprocess.run(command, check=True, env=env, cwd=scratch, capture_output=True)
+
+    return cached(f"classes-{version}", build) / "spark.jsa"
 
 
 def yarn_classpath(version: str) -> str:

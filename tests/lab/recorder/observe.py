@@ -76,8 +76,10 @@ def observe(run: Run, events: list[Json]) -> Json:
     outcome = "success" if not failed else "refused" if failed["kind"] == "refused" else "failed"
     start_ms = end_ms = 0
     if outcome != "refused":
-        end = (of("JobEnd") or of("ApplicationEnd"))[-1]
-        start_ms, end_ms = of("JobStart")[0]["Submission Time"], end.get("Completion Time") or end["Timestamp"]
+        start_ms = of("JobStart")[0]["Submission Time"]
+        # The log of a driver that died may have no end.
+        end = (of("JobEnd") or of("ApplicationEnd") or [{"Timestamp": start_ms}])[-1]
+        end_ms = end.get("Completion Time") or end["Timestamp"]
     tasks, by_stage = of("TaskEnd"), defaultdict(list)
     for task in tasks:
         by_stage[task["Stage ID"]].append(task)

@@ -1,12 +1,14 @@
 """Submits one scenario and gathers what the run left behind."""
 
 import json
+import math
 import os
 import re
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,9 @@ from .yarn import Yarn
 
 TIME_LIMIT_S = 240
 SAMPLE_INTERVAL_S = 0.2
+HANG_LIMIT_S = 15
+# Spark does not fail the task whose result this thread was reading, so the job waits for ever.
+HUNG = re.compile(r'Exception in thread "task-result-getter-\d+" java\.lang\.OutOfMemoryError')
 STARVED = "Initial job has not accepted any resources"
 LAB_CONF = {
     "spark.ui.enabled": "false",
@@ -24,6 +29,8 @@ LAB_CONF = {
     "spark.eventLog.enabled": "true",
     "spark.eventLog.compress": "false",
     "spark.eventLog.rolling.enabled": "false",
+}
+METRICS_CONF = {
     "spark.eventLog.logStageExecutorMetrics": "true",
     "spark.executor.metrics.pollingInterval": "200ms",
 }
@@ -41,11 +48,12 @@ class Run:
     executors: list[Executor]
 
 
-def launch_settings(scenario: Json, scratch: Path, yarn: Yarn) -> tuple[dict[str, str], dict[str, str]]:
+def launch_settings(
+    cluster: Json, conf: dict[str, str], scratch: Path, yarn: Yarn
+) -> tuple[dict[str, str], dict[str, str]]:
     """Spark's properties and the driver's environment."""
-    cluster = scenario["cluster"]
     home = install.spark_home(cluster["spark"])
-    conf = spark_conf(scenario) | LAB_CONF
+    conf = conf | LAB_CONF
     conf |= {"spark.eventLog.dir": f"file:{scratch}/events", "spark.local.dir": str(scratch)}
     env = {
         "PATH": os.environ["PATH"],
@@ -93,23 +101,33 @@ def application(cluster: Json) -> list[str]:
     return ["--class", "ScenarioJob", jar]
 
 
-def follow(driver: subprocess.Popen[bytes], watch: Watch, log: Path) -> int:
-    """Samples until the driver ends. A job that will never get an executor is stopped."""
-    deadline = time.monotonic() + TIME_LIMIT_S
+def follow(driver: subprocess.Popen[bytes], watch: Watch, log: Path, limit_s: float, interval_s: float) -> int:
+    """Samples until the driver ends. A job that will never get an executor, or whose driver hangs, is stopped."""
+    deadline, hung_at = time.monotonic() + limit_s, math.inf
     try:
-        while driver.poll() is None and (watch.executors or STARVED not in log.read_text(errors="replace")):
-            if time.monotonic() > deadline:
-                raise RecordingError(f"no result in {TIME_LIMIT_S} s")
-            watch.sample()
-            time.sleep(SAMPLE_INTERVAL_S)
+        with log.open(errors="replace") as output:
+            while driver.poll() is None and time.monotonic() < hung_at + HANG_LIMIT_S:
+                news = output.read()
+                if STARVED in news and not watch.executors:
+                    break
+                if HUNG.search(news):
+                    hung_at = min(hung_at, time.monotonic())
+                if time.monotonic() > deadline:
+                    last_lines = log.read_text(errors="replace")[-1000:]
+                    raise RecordingError(f"no result in {limit_s} s. The driver's log ends:\n{last_lines}")
+                watch.sample()
+                time.sleep(interval_s)
     finally:
         driver.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            driver.wait(HANG_LIMIT_S)
+        driver.kill()
     return driver.wait()
 
 
 def without_paths(text: str, scratch: Path, yarn: Yarn) -> str:
     places = {scratch: "/scratch", yarn.folder: "/yarn", install.HOME: "/spark", install.LAB: "/lab"}
-    places |= {install.JAVA_HOME: "/java", Path(sys.executable): "python"}
+    places = {Path(sys.executable): "python"} | places | {install.JAVA_HOME: "/java"}
     for place, name in places.items():
         text = text.replace(str(place), name)
     return text.replace(f"{sys.base_prefix}/lib/python", "/python")
@@ -118,28 +136,42 @@ def without_paths(text: str, scratch: Path, yarn: Yarn) -> str:
 def submit(scenario: Json, scratch: Path, yarn: Yarn) -> Run:
     cluster = scenario["cluster"]
     yarn_pid = yarn.start(cluster) if cluster["manager"] == "yarn" else None
-    conf, env = launch_settings(scenario, scratch, yarn)
-    (scratch / "events").mkdir()
+    conf, env = launch_settings(cluster, spark_conf(scenario) | METRICS_CONF, scratch, yarn)
     (scratch / "job.json").write_text(json.dumps(scenario))
-    command = [f"{env['SPARK_HOME']}/bin/spark-submit", "--master", conf.pop("spark.master")]
-    command += [word for item in conf.items() for word in ("--conf", "=".join(item))]
-    command += [*application(cluster), str(scratch / "job.json")]
+    return spark_submit([*application(cluster), str(scratch / "job.json")], conf, env, scratch, yarn, yarn_pid)
+
+
+def spark_submit(
+    arguments: list[str],
+    conf: dict[str, str],
+    env: dict[str, str],
+    scratch: Path,
+    yarn: Yarn,
+    yarn_pid: int | None,
+    limit_s: float = TIME_LIMIT_S,
+    interval_s: float = SAMPLE_INTERVAL_S,
+) -> Run:
+    (scratch / "events").mkdir()
+    command = [f"{env['SPARK_HOME']}/bin/spark-submit", "--master", conf["spark.master"]]
+    command += [word for item in conf.items() if item[0] != "spark.master" for word in ("--conf", "=".join(item))]
+    command += arguments
     log = scratch / "driver.log"
     with log.open("w") as output:
         driver = subprocess.Popen(command, stdout=output, stderr=output, env=env, cwd=scratch)
     watch = Watch(yarn_pid or driver.pid)
-    exit_code = follow(driver, watch, log)
+    exit_code = follow(driver, watch, log, limit_s, interval_s)
 
     driver_log = log.read_text(errors="replace")
     event_log = executor_log = yarn_log = ""
     if events := next((scratch / "events").glob("app*"), None):
-        event_log = events.read_text()
+        # A driver that dies can leave half a line.
+        event_log = "".join(events.read_text().rpartition("\n")[:2])
     if yarn_pid and (found := re.search(r"application(_\d+_\d+)", driver_log)):
         executor_log = yarn.container_logs(found[0])
         yarn_log = "".join(line for line in yarn.log().splitlines(keepends=True) if found[1] in line)
     elif events:
         work = Path(env["SPARK_HOME"]) / "work" / events.stem
-        executor_log = "".join(path.read_text(errors="replace") for path in sorted(work.glob("*/stderr")))
+        executor_log = "".join(path.read_text(errors="replace") for path in sorted(work.glob("*/std*")))
         shutil.rmtree(work, ignore_errors=True)
     event_log, driver_log, executor_log, yarn_log = (
         without_paths(text, scratch, yarn) for text in (event_log, driver_log, executor_log, yarn_log)

@@ -1,0 +1,129 @@
+"""Run jobs of tests/corpus/plan.json on real Spark; write BATCH/JOB/SETTINGS.observed.json and .eventlog.zstd."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from . import install
+from .command import save
+from .data import data_set
+from .scenario import Json, RecordingError
+from .submit import METRICS_CONF, Run, launch_settings, spark_submit
+from .yarn import Yarn
+
+CORPUS = install.LAB.parent / "corpus"
+TIME_LIMIT_S = 150
+SAMPLE_INTERVAL_S = 0.5
+
+
+@dataclass
+class Case:
+    """One job under one of its settings."""
+
+    job: str
+    settings: str
+    round: int
+    cluster: Json
+    logging: str
+    jars: list[str]
+    conf: dict[str, str]
+
+
+def cases_of(plan: Json, batch: str) -> Iterator[Case]:
+    for name, job in plan["batches"][batch].items():
+        cluster = plan["clusters"][job["cluster"]] | {"spark": job["spark"], "language": "python"}
+        shared = plan["conf"] | job.get("conf", {})
+        for number, (settings, changes) in enumerate(job["settings"].items(), 1):
+            # A forecast of one run from another can change a setting, but cannot take one away.
+            if unshared := changes.keys() - shared.keys():
+                raise RecordingError(f"{name}/{settings} sets {min(unshared)}, which the job's conf must then set too")
+            yield Case(name, settings, number, cluster, job["logging"], job.get("jars", []), shared | changes)
+
+
+def own_home(spark: Path, scratch: Path) -> Path:
+    """Executors log under SPARK_HOME/work/APPLICATION, and applications that start in one second get the same name."""
+    home = scratch / "spark"
+    home.mkdir()
+    for name in ("bin", "jars", "python", "RELEASE"):
+        (home / name).symlink_to(spark / name)
+    return home
+
+
+def submit(case: Case, scratch: Path, yarn: Yarn) -> Run:
+    family = case.job.partition("-")[0]
+    data = data_set(family if family in ("tpch", "tpcds") else "shop")
+    yarn_pid = yarn.start(case.cluster) if case.cluster["manager"] == "yarn" else None
+    logging = METRICS_CONF if case.logging == "metrics" else {}
+    conf, env = launch_settings(case.cluster, case.conf | logging, scratch, yarn)
+    if not yarn_pid:
+        env["SPARK_HOME"] = str(own_home(Path(env["SPARK_HOME"]), scratch))
+    # Starting and compiling would take most of a short run. YARN's containers do not inherit these options.
+    archive = install.class_archive(case.cluster["spark"])
+    env["JAVA_TOOL_OPTIONS"] = f"-XX:TieredStopAtLevel=1 -XX:SharedArchiveFile={archive} -Xlog:cds*=off"
+    jars = ["--jars", ",".join(f"local:{install.maven_jar(jar)}" for jar in case.jars)] if case.jars else []
+    arguments = [*jars, str(install.LAB / "jobs/main.py"), case.job, str(data), str(scratch / "out")]
+    return spark_submit(arguments, conf, env, scratch, yarn, yarn_pid, TIME_LIMIT_S, SAMPLE_INTERVAL_S)
+
+
+def record_all(waiting: SimpleQueue[Case], folder: Path, logs: Path | None) -> int:
+    """Records cases until none is waiting. Returns how many could not be recorded."""
+    missed = 0
+    with tempfile.TemporaryDirectory(prefix="spark-lab-") as home, closing(Yarn(Path(home))) as yarn, suppress(Empty):
+        while case := waiting.get_nowait():
+            header = {"conf": case.conf, "cluster": case.cluster, "logging": case.logging}
+            try:
+                with tempfile.TemporaryDirectory(prefix="spark-lab-", ignore_cleanup_errors=True) as scratch:
+                    run = submit(case, Path(scratch), yarn)
+                save(run, folder / case.job / case.settings, logs / case.job if logs else None, header)
+            except (RecordingError, OSError) as problem:
+                print(f"{case.job}/{case.settings}: not recorded: {problem}", file=sys.stderr, flush=True)
+                missed += 1
+    return missed
+
+
+def main() -> int:
+    plan = json.loads((CORPUS / "plan.json").read_text())
+    parser = argparse.ArgumentParser(prog="record-job", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="JOB[/SETTINGS]", help="only these; the whole batch by default")
+    parser.add_argument("--batch", required=True, choices=plan["batches"])
+    parser.add_argument("--round", type=int, metavar="N", help="only the Nth settings of each job, counted from 1")
+    parser.add_argument("--parallel", type=int, default=1, metavar="N", help="runs at a time")
+    parser.add_argument("--list", action="store_true", help="name the runs that are not recorded yet, and run nothing")
+    parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep the driver's, executors' and YARN's logs")
+    arguments = parser.parse_args()
+    if arguments.parallel < 1:
+        parser.error("--parallel must be at least 1")
+    try:
+        cases = [case for case in cases_of(plan, arguments.batch) if arguments.round in (None, case.round)]
+    except RecordingError as problem:
+        parser.error(f"plan.json: {problem}")
+    if not cases:
+        parser.error(f"{arguments.batch} has no round {arguments.round}")
+    names = {f"{case.job}/{case.settings}": case for case in cases}
+    if unknown := set(arguments.names) - names.keys() - {case.job for case in cases}:
+        parser.error(f"{min(unknown)} is not among the runs of this batch and round")
+
+    folder, waiting = CORPUS / arguments.batch, SimpleQueue[Case]()
+    for name, case in names.items():
+        is_wanted = not arguments.names or name in arguments.names or case.job in arguments.names
+        if is_wanted and not (folder / f"{name}.observed.json").exists():
+            if arguments.list:
+                print(name)
+            else:
+                waiting.put(case)
+    with ThreadPoolExecutor(arguments.parallel) as pool:
+        workers = [pool.submit(record_all, waiting, folder, arguments.logs) for _ in range(arguments.parallel)]
+        try:
+            return 1 if sum(worker.result() for worker in workers) else 0
+        finally:
+            # After Ctrl-C, the workers must not start further runs.
+            with suppress(Empty):
+                while True:
+                    waiting.get_nowait()
