@@ -274,8 +274,8 @@ def log_visitors(shop: Shop, out: str) -> None:
     """How many distinct requests each country made, on every line of the cached access logs."""
     logs = shop.access_logs().persist()
     print(logs.first())
-    requests = F.collect_set(F.concat_ws("|", "session", "url", "props")).over(Window.partitionBy("country"))
-    logs.select("event_id", "country", F.size(requests).alias("requests")).write.orc(out)
+    requests = F.size(F.collect_set(F.concat_ws("|", "session", "url", "props"))).alias("requests")
+    logs.select("event_id", "country").join(logs.groupBy("country").agg(requests), "country").write.orc(out)
 
 
 def delta_purchases(shop: Shop, out: str) -> None:
