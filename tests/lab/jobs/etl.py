@@ -119,7 +119,7 @@ def archive_logs(shop: Shop, out: str) -> None:
 
 
 def page_sizes(shop: Shop, out: str) -> None:
-    """The largest saved pages of each site. The rows are wide, and Parquet is read 4096 rows at a time."""
+    """The largest saved pages of each site. The rows are wide, and so the Parquet file's own pages are large."""
     pages = shop["pages"].select("site", "page_id", F.octet_length("html").alias("size"), F.crc32("html").alias("crc"))
     largest = Window.partitionBy("site").orderBy(F.desc("size"))
     pages.withColumn("place", F.row_number().over(largest)).where("place <= 10").write.parquet(out)

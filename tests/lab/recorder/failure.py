@@ -49,7 +49,9 @@ def failure(run: Run) -> Json:
         return {"kind": "refused", "message": message[:1]}
     final = final_error(run.driver_log)
     kind, message = diagnose(run, final)
-    return {"kind": kind, "message": message, "driver_message": tidy(final.partition("\tat ")[0])[:40]}
+    # Where an error has no stack trace, the log of the shutdown comes next.
+    headline = re.split(r"\tat |\n.* INFO ShutdownHookManager", final)[0]
+    return {"kind": kind, "message": message, "driver_message": tidy(headline)[:40]}
 
 
 def diagnose(run: Run, final: str) -> tuple[str, list[str]]:
