@@ -1,4 +1,4 @@
-//! Refits the profile's constants to the recordings and rewrites them in `src/scenario/profile.rs`.
+//! Refits the profile's constants to the recordings and rewrites them in `crates/model/src/scenario/profile.rs`.
 //!
 //! Run from the repository's root: `cargo run --release --example refit`, followed by `times` or
 //! `memory` to fit only those. It minimises squared
@@ -11,7 +11,7 @@ use serde_json::Value;
 use shufflesim::{DEFAULT_SEED, RunResult, Scenario, simulate};
 use std::fs;
 
-const PROFILE: &str = "src/scenario/profile.rs";
+const PROFILE: &str = "crates/model/src/scenario/profile.rs";
 const FOLDERS: [&str; 3] = ["standalone", "steps", "yarn"];
 const ROUNDS: usize = 4;
 /// Derivatives are taken over this much of a constant's logarithm, to step over spill boundaries.

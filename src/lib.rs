@@ -37,30 +37,20 @@ mod chart;
 #[doc(hidden)]
 pub mod cli;
 mod compare;
-mod conf;
-mod draws;
-mod engine;
 mod explain;
 mod import;
-mod keys;
-mod layout;
 mod lesson;
-mod limits;
-mod plan;
 mod report;
-mod result;
-mod scenario;
 mod serve;
-mod sim;
 mod sweep;
-#[cfg(test)]
-mod testing;
-mod trace;
 mod tune;
-mod units;
+
+use shufflesim_model::{conf, layout, limits, scenario, units};
+use shufflesim_sim::{result, sim, trace};
 
 pub use result::{
-    Cost, Failure, FailureKind, Headroom, Holder, Limit, Metrics, Outcome, RunResult, Spread, StageResult, Totals,
+    Cost, Dependence, Failure, FailureKind, Headroom, Holder, Limit, Metrics, Outcome, RunResult, Spread, StageResult,
+    Totals, Verdict,
 };
 pub use scenario::{InputError, Scenario};
 pub use sim::{DEFAULT_SEED, SimError, simulate};

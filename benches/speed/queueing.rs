@@ -3,10 +3,10 @@
 //! Customers circulate among stations that each serve one at a time. The model's code and its
 //! draws are shared, and `simcore` gets its cheapest form: one component that calls itself.
 
-#[path = "../../src/engine/prefetch.rs"]
+#[path = "../../crates/sim/src/engine/prefetch.rs"]
 mod prefetch;
 #[expect(dead_code, reason = "only the simulator looks ahead")]
-#[path = "../../src/engine/queue.rs"]
+#[path = "../../crates/sim/src/engine/queue.rs"]
 mod queue;
 
 use crate::{Target, median, report, seconds};

@@ -64,7 +64,7 @@ pub fn read_folder(folder: &'static str) -> Vec<Case> {
     let root = format!("tests/recordings/{folder}");
     let speed_factor =
         read_json(format!("{root}/batch.json")).map_or(1.0, |batch| batch["speed_factor"].as_f64().unwrap());
-    let mut paths = crate::testing::files(&root, "toml");
+    let mut paths = shufflesim_testing::files(&root, "toml");
     paths.sort();
     let case = |path: std::path::PathBuf| {
         let name = path.file_stem().unwrap().to_string_lossy().into_owned();

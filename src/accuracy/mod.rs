@@ -5,8 +5,8 @@ mod cases;
 mod page;
 mod plot;
 
-use crate::testing::{assert_file_is_current, assert_page_is_current};
 use cases::{Case, FIGURES, Figure, cases, errors, quantile, share_right};
+use shufflesim_testing::{assert_file_is_current, assert_page_is_current};
 
 fn in_folders(folders: &[&str]) -> Vec<&'static Case> {
     cases().iter().filter(|case| folders.contains(&case.folder)).collect()

@@ -46,12 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     );
     let log = read_log(&args.log)?;
     let baseline = args.baseline.as_deref().map(read_log).transpose()?;
-    let sets_keys = args.overlay.changes()?.iter().any(|(key, _)| key.contains(".keys"));
-    let options = ImportOptions {
-        anonymize: args.anonymize,
-        keys_are_known: sets_keys || args.overlay.has_keys(),
-        baseline: baseline.as_ref(),
-    };
+    let options = ImportOptions { anonymize: args.anonymize, baseline: baseline.as_ref() };
     let mut imported = import(&log, &options).with_context(|| format!("cannot import {}", args.log.display()))?;
     if !args.overlay.is_empty() {
         imported.toml = args.overlay.apply(&Scenario::parse(&imported.toml, &out)?)?.to_toml();
@@ -62,7 +57,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     if args.json {
         let (notes, changes, sql, replay) = (&imported.notes, &imported.changes, &imported.questions, &imported.replay);
-        output::print_json(&serde_json::json!({ "notes": notes, "changes": changes, "sql": sql, "replay": replay }))?;
+        output::print_json(
+            &serde_json::json!({ "notes": notes, "changes": changes, "sql": sql, "opaque_share": imported.opaque_share, "replay": replay }),
+        )?;
     } else {
         let mut doc = crate::report::logs::imported(&imported);
         doc.blocks.insert(0, Block::Text(format!("Wrote {out}.")));

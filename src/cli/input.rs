@@ -27,8 +27,8 @@ pub struct Overlay {
     /// Take settings from a spark-submit script, spark-defaults.conf or SET statements; - reads standard input
     #[arg(long, value_name = "FILE")]
     settings: Vec<PathBuf>,
-    /// Take a source's keys from a CSV of key and count; the first source's unless one is named
-    #[arg(long, value_name = "[SOURCE=]FILE")]
+    /// Take keys from a CSV of key and count, for the column, step or source that is named here or in its header
+    #[arg(long, value_name = "[NAME=]FILE")]
     keys: Vec<PathBuf>,
     /// The type of those keys, which decides where Spark's hash puts them
     #[arg(long, value_enum, value_name = "TYPE", requires = "keys")]
@@ -39,7 +39,7 @@ pub struct Overlay {
 }
 
 impl Overlay {
-    pub fn has_keys(&self) -> bool {
+    fn has_keys(&self) -> bool {
         !self.keys.is_empty()
     }
 
@@ -64,7 +64,7 @@ impl Overlay {
         let overridden: Vec<&str> = changes.iter().map(|(key, _)| key.as_str()).collect();
         // A variant's own settings lie under the user's, and key shares depend on the row count.
         let (variant, rest): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|(key, _)| key == "variant");
-        let of_keys = |key: &str| self.has_keys() && key.starts_with("source.") && key.contains(".keys");
+        let of_keys = |key: &str| self.has_keys() && key.contains(".keys");
         let (last, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(key, _)| of_keys(key));
         let mut scenario = scenario.with(&variant)?;
         for path in &self.settings {
@@ -108,7 +108,7 @@ impl ScenarioArgs {
 
 /// The file alone, without printing its warnings.
 pub fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
-    let text = read_text(path, limits::FILE_BYTES);
+    let text = read_text(path, limits::SCENARIO_BYTES);
     ensure!(
         text.is_ok() || !path.is_file() || !is_event_log(path),
         "{} is not a scenario. For an event log, use `shufflesim import`",

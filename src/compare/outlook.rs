@@ -3,7 +3,7 @@
 use crate::layout::Layout;
 use crate::result::{FailureKind, Headroom, RunResult};
 use crate::scenario::{InputError, Scenario};
-use crate::sim::{SimError, simulate};
+use crate::sim::{SimError, estimate, simulate};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::cmp::Ordering;
@@ -54,7 +54,7 @@ pub fn run_all(cases: &[Case]) -> Vec<Trial> {
 /// A run that Spark does not retry. It is the real run if nothing fails, and quicker if not.
 pub fn until_first_failure(scenario: &Scenario, seed: u64) -> Trial {
     let impatient = scenario.with(&[("spark.task.maxFailures", "1")]);
-    simulate(impatient.as_ref().unwrap_or(scenario), seed)
+    estimate(impatient.as_ref().unwrap_or(scenario), seed)
 }
 
 /// From worst to best.

@@ -138,5 +138,6 @@ fn cause(kind: FailureKind) -> &'static str {
         FailureKind::FetchFailed => "a shuffle block could not be fetched",
         FailureKind::HeartbeatTimeout => "the driver heard nothing from the executor for too long",
         FailureKind::DiskFull => "shuffle and spill files filled the node's disk",
+        other => other.label(),
     }
 }

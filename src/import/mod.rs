@@ -1,23 +1,7 @@
 //! Turns what users already have into scenarios and changes to them.
 
-mod baseline;
-mod calibrate;
-mod cluster;
-mod draft;
-mod forecast;
-mod from_log;
-mod graph;
-mod infer;
-mod inspect;
 pub mod key_counts;
-mod log;
-mod render;
-mod reproduce;
 pub mod settings;
-mod timeline;
-mod translate;
 
-pub use forecast::{Figure, ForecastCheck, check_forecast};
-pub use from_log::{ImportOptions, Imported, import};
-pub use inspect::{DeathCount, Inspection, StageDetail};
-pub use log::{EventLog, is_event_log};
+pub use shufflesim_eventlog::{DeathCount, EventLog, Inspection, StageDetail, is_event_log};
+pub use shufflesim_fit::{Figure, ForecastCheck, ImportOptions, Imported, check_forecast, import};

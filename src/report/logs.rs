@@ -1,7 +1,6 @@
 //! What `inspect` and `import` say of a log, and how a forecast fared against one.
 
 use super::doc::{Doc, Table, Tone, percent};
-use super::terminal::render;
 use crate::import::{DeathCount, Figure, ForecastCheck, Imported, Inspection, StageDetail};
 use crate::units::{format_bytes, format_count, format_seconds};
 
@@ -118,6 +117,7 @@ fn figure_row(figure: &Figure) -> Vec<String> {
     let show = |value: f64| match figure.name {
         name if name.ends_with("_bytes") => format_bytes(value as u64),
         name if name.ends_with("_s") => format_seconds(value),
+        "tasks" => format_count(value as u64),
         _ => super::doc::figure(value),
     };
     let error = figure.error.map(|error| format!("{:+}%", (100.0 * error).round() + 0.0));
@@ -167,6 +167,18 @@ fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
     let mut rows = vec![vec!["Outcome".into(), simulated, logged, String::new(), String::new()]];
     rows.extend(check.figures.iter().map(figure_row));
     doc.table(Table::new(&["", ">Simulated", ">Logged", ">Error", ""], rows));
+    if !check.stages.is_empty() {
+        doc.heading(format!("Stages that are off ({})", check.stages.len()));
+        let figures =
+            check.stages.iter().flat_map(|stage| stage.figures.iter().map(|figure| (stage.spark_stage_id, figure)));
+        let row = |(id, figure): (u32, _)| {
+            std::iter::once(id.to_string()).chain(figure_row(figure).into_iter().take(4)).collect()
+        };
+        doc.table(Table::new(
+            &["Stage", "", ">Simulated", ">Logged", ">Error"],
+            figures.take(2 * MOST_STAGES).map(row),
+        ));
+    }
     let shown = |text: &Option<String>| text.clone().unwrap_or("unset".into());
     let settings = check.settings.iter().map(|change| {
         format!("{}: {} in the scenario, {} in the log", change.name, shown(&change.from), shown(&change.to))
@@ -186,17 +198,11 @@ pub fn imported(imported: &Imported) -> Doc {
     doc.titled_list("Since the baseline", imported.changes.clone());
     doc.titled_list("Notes", imported.notes.clone());
     if !imported.questions.is_empty() {
-        doc.heading("To settle which, run this and pass its result as CSV with --keys");
+        doc.heading("The log does not give the largest key. Run this, and pass its result as CSV with --keys");
         doc.code(imported.questions.join(";\n"));
     }
     if let Some(check) = &imported.replay {
         add_check(&mut doc, check, "The replay");
     }
     doc
-}
-
-impl std::fmt::Display for ForecastCheck {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&render(&forecast(self), false))
-    }
 }

@@ -17,6 +17,7 @@ pub fn describe(scenario: &Scenario, run: &RunResult) -> Doc {
     if let Some(failure) = &run.failure {
         explain_failure(&mut doc, failure);
     }
+    dependence(&mut doc, run);
     retries(&mut doc, run);
     stages(&mut doc, run);
     if !run.headroom.is_empty() {
@@ -39,6 +40,9 @@ fn verdict(run: &RunResult) -> (Tone, String) {
     let (name, time) = (&run.name, format_seconds(run.runtime_s));
     if let Some(failure) = &run.failure {
         let kind = failure.kind.label();
+        if run.depends_on.is_some() {
+            return (Tone::Bad, format!("DEPENDS: {name} most likely ends after {time} with: {kind}."));
+        }
         return (Tone::Bad, format!("FAILS: {name} ends after {time} with: {kind}."));
     }
     let spill = match run.totals.metrics.disk_spill_bytes {
@@ -53,6 +57,8 @@ fn verdict(run: &RunResult) -> (Tone, String) {
         let kinds = and_list(&retried);
         let text = format!("MARGINAL: {finishes}, but only because Spark retries after: {kinds}.");
         (Tone::Warning, text)
+    } else if let Some(input) = &run.depends_on {
+        (Tone::Warning, format!("MARGINAL: {finishes}, but that depends on {}, which was not measured.", input.key))
     } else if !close.is_empty() {
         let limits = and_list(&close);
         let text = format!("MARGINAL: {finishes}, but comes within the model's error of {limits}.");
@@ -62,6 +68,35 @@ fn verdict(run: &RunResult) -> (Tone, String) {
     }
 }
 
+fn dependence(doc: &mut Doc, run: &RunResult) {
+    let Some(input) = &run.depends_on else {
+        return;
+    };
+    let ending = if run.failure.is_some() { "works".into() } else { format!("ends with: {}", input.failure.label()) };
+    doc.heading("What it depends on");
+    doc.text(format!(
+        "{} is taken to be {}: {}. At {} the job {ending}.",
+        input.key, input.value, input.why, input.turns_at
+    ));
+    if let Some(measure) = &input.measure {
+        doc.text("To measure it:");
+        doc.code(measure);
+    }
+}
+
+/// What the owner of an imported job knows a stage by.
+fn origin(stage: &StageResult) -> Option<String> {
+    let listed = |word: &str, names: &[String]| (!names.is_empty()).then(|| format!("{word} {}.", names.join(", ")));
+    let line = stage.code_line.as_ref().map(|line| format!("Started by {line}."));
+    let parts = [
+        listed("From", &stage.tables),
+        listed("By", &stage.key_columns),
+        listed("Spark's plan has", &stage.operators),
+        line,
+    ];
+    Some(Vec::from_iter(parts.into_iter().flatten()).join(" ")).filter(|text| !text.is_empty())
+}
+
 /// Such as `task 69 of stage 2 on executor 3, 4.1 min in, working on key 17`.
 fn place(failure: &Failure) -> String {
     let host = match failure.executor {
@@ -69,7 +104,7 @@ fn place(failure: &Failure) -> String {
         None => "the driver".into(),
     };
     let task = failure.task.map(|task| format!("task {task}"));
-    let stage = failure.stage.map(|stage| format!("stage {stage}"));
+    let stage = failure.spark_stage_id.or(failure.stage).map(|stage| format!("stage {stage}"));
     let time = format!("{} in", format_seconds(failure.time_s));
     let key = failure.key.as_ref().map(|key| format!("working on {key}"));
     let parts = [stage, task, Some(host), Some(time), key];
@@ -138,7 +173,8 @@ fn stages(doc: &mut Doc, run: &RunResult) {
     longest.truncate(STAGES_SHOWN);
     longest.sort_by_key(|stage| stage.id);
     for stage in &longest {
-        doc.heading(format!("Stage {}: {} ({})", stage.id, stage.name, stage_facts(stage)));
+        doc.heading(format!("Stage {}: {} ({})", stage.shown_id(), stage.name, stage_facts(stage)));
+        origin(stage).into_iter().for_each(|text| doc.text(text));
         doc.table(stage_table(stage));
     }
     if longest.len() < run.stages.len() {

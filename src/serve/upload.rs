@@ -25,7 +25,7 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Uploaded> {
         return from_log(file.path()).map_err(renamed);
     }
     let neither = || format!("{} is neither a scenario nor a Spark event log", quote(name));
-    ensure!(bytes.len() as u64 <= limits::FILE_BYTES, neither());
+    ensure!(bytes.len() as u64 <= limits::SCENARIO_BYTES, neither());
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!malformed && !text.contains('\0'), neither());
     Ok(Uploaded { scenario: text.into(), notes: Vec::new() })

@@ -99,3 +99,22 @@ fn a_lucky_point_among_failures_is_not_named_as_the_cure() {
     let ranges = ranges(&found.axes[0], &found.lines(0).next().unwrap());
     assert!(ranges[1..].iter().all(|(_, range)| !range.starts_with("below")), "{ranges:?}");
 }
+
+#[test]
+fn a_sweep_gives_the_same_bytes_on_any_number_of_threads() {
+    use crate::{Scenario, SweepPlan};
+    use shufflesim_testing::random_scenario::{MOST_EVENTS, Reads, for_cases};
+    for_cases(15, Reads::Freely, |text, seed| {
+        let scenario = Scenario::parse(text, "random").unwrap();
+        // A sweep would run a long case to its end.
+        if crate::sim::run_within(MOST_EVENTS, &scenario, seed, &mut ()).is_err() {
+            return;
+        }
+        let sweep = |threads| {
+            let plan = SweepPlan::new(&scenario).vary("profile.cpu_speed", "1,2,4").unwrap();
+            let sweep = plan.seed(seed).resolution(0.0).threads(threads).run();
+            sweep.map(|sweep| serde_json::to_string(&sweep).unwrap()).map_err(|error| error.to_string())
+        };
+        assert_eq!(sweep(1), sweep(3));
+    });
+}

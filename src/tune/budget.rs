@@ -75,7 +75,9 @@ impl Check {
         let breaches = breaches(limits, outlook.container_bytes, runs);
         let free_share = outlook.tightest().map(|room| room.free_share);
         let under_margin = free_share.zip(limits.margin).is_some_and(|(free, m)| free < m);
+        let all_depend = runs.iter().all(|run| run.failure.is_none() || run.depends_on.is_some());
         let verdict = match outlook.standing {
+            Standing::Fails if all_depend => CheckVerdict::Marginal,
             Standing::Refused | Standing::Fails => CheckVerdict::Fails,
             _ if !breaches.is_empty() => CheckVerdict::OverBudget,
             Standing::Succeeds if !under_margin => CheckVerdict::Passes,

@@ -1,7 +1,7 @@
 //! Changes to the job's code, for when settings cannot help.
 
 use super::knob::Knob;
-use crate::scenario::{Distribution, Input, JoinStrategy, JoinType, Op, Salt, Scenario, Source, Step};
+use crate::scenario::{Distribution, Input, Join, JoinStrategy, JoinType, Op, Salt, Scenario, Source, Step};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 const MOST_SALT: u64 = 4096;
@@ -84,7 +84,8 @@ fn of_step(scenario: &Scenario, number: usize, step: &Step) -> Vec<CodeChange> {
             let summary = format!("Combine on the map side: a plain aggregate in place of collect_list in {place}");
             changes.push(set(summary, &[("op", "aggregate")]).only_if(COMBINABLE).changing_result());
         }
-        Op::Join { strategy, how, salt, with } => {
+        Op::Join(Join { strategy: Some(JoinStrategy::NestedLoop | JoinStrategy::Cartesian), .. }) => {}
+        Op::Join(Join { strategy, how, salt, with, .. }) => {
             if how == JoinType::Inner && salt.ways == 1 && strategy != Some(JoinStrategy::Broadcast) {
                 let name = |input: Input| match input {
                     Input::Source(index) => scenario.sources[index].name.clone(),
@@ -104,7 +105,7 @@ fn of_step(scenario: &Scenario, number: usize, step: &Step) -> Vec<CodeChange> {
                 changes.push(salted(scenario, number, salt, "join"));
             }
         }
-        Op::Collect => {
+        Op::Collect { .. } => {
             let summary = format!("Write the rows out in {place}, and do not collect them");
             changes.push(
                 set(summary, &[("op", "write")]).only_if("Whatever used the rows on the driver must read the files."),
@@ -180,7 +181,7 @@ fn with_filter(scenario: &Scenario, source: usize, flag: &str) -> Option<Scenari
         if table.contains_key("input") || (index == 0 && source != 0) {
             table["input"] = value(name(step.input));
         }
-        if let Op::Join { with, .. } | Op::Union { with } | Op::RddJoin { with } | Op::Cogroup { with } = step.op {
+        if let Some(with) = step.op.second_input() {
             table["with"] = value(name(with));
         }
         if let Some(after) = &step.after {
@@ -217,7 +218,7 @@ mod tests {
         let filtered = with_filter(&scenario, 1, "drop_hot").unwrap();
         let inputs: Vec<Input> = filtered.steps.iter().map(|step| step.input).collect();
         assert_eq!(inputs, [Input::Source(1), Input::Source(0), Input::Step(1)]);
-        assert!(matches!(filtered.steps[2].op, Op::Join { with: Input::Step(0), .. }));
+        assert!(matches!(filtered.steps[2].op, Op::Join(Join { with: Input::Step(0), .. })));
         assert_eq!(filtered.study.sweep[0].0, "step.3.salt");
     }
 }

@@ -5,21 +5,18 @@
 use super::knob::{Direction, Knob, Today, counts, round_counts};
 use super::problem::Problem::*;
 use crate::layout::Layout;
-use crate::scenario::{Language, Manager, Op, Scenario, Splits};
+use crate::scenario::{Aggregate, AggregateUsing, Language, Manager, Op, Scenario, Splits};
 use crate::units::{KIB, MIB};
 
 /// The knobs that this job has, the most usual first.
 pub fn knobs(scenario: &Scenario) -> Vec<Knob> {
     let today = Today(scenario);
     let mut knobs = executor_knobs(&today);
-    let rdd = |op: &Op| {
-        use Op::*;
-        matches!(op, PartitionBy | SortByKey | ReduceByKey | GroupByKey { .. } | RddJoin { .. } | Cogroup { .. })
-    };
-    if today.has(rdd) {
+    if today.has(Op::is_rdd) {
         knobs.extend(rdd_knobs(&today));
     }
-    if !today.has(rdd) || today.has(|op| matches!(op, Op::Join { .. } | Op::Aggregate { .. } | Op::Sort)) {
+    if !today.has(Op::is_rdd) || today.has(|op| matches!(op, Op::Join(_) | Op::Aggregate(_) | Op::Window(_) | Op::Sort))
+    {
         knobs.extend(sql_knobs(&today));
     }
     knobs.extend(memory_knobs(&today));
@@ -130,7 +127,7 @@ fn sql_knobs(today: &Today) -> Vec<Knob> {
         let split = today.size("spark.sql.files.maxPartitionBytes", &[32 * MIB, 64 * MIB, 128 * MIB]);
         knobs.push(split.down(&[Heap, Execution, Row]));
     }
-    if today.has(|op| matches!(op, Op::Join { .. })) {
+    if today.has(|op| matches!(op, Op::Join(_))) {
         knobs.extend([
             today.count("spark.sql.sortMergeJoinExec.buffer.in.memory.threshold", &[4096]).down(&[Heap]),
             today.switch("spark.sql.adaptive.skewJoin.enabled", "true").up(&[Heap, Execution]).economic(),
@@ -138,7 +135,9 @@ fn sql_knobs(today: &Today) -> Vec<Knob> {
             today.switch("spark.sql.join.preferSortMergeJoin", "true").up(&[Execution]),
         ]);
     }
-    if today.has(|op| matches!(op, Op::CollectList { .. })) {
+    if today
+        .has(|op| matches!(op, Op::CollectList { .. } | Op::Aggregate(Aggregate { using: AggregateUsing::Object, .. })))
+    {
         let keys = today.count("spark.sql.objectHashAggregate.sortBased.fallbackThreshold", &[1, 16, 128]);
         knobs.push(keys.down(&[Heap]));
     }

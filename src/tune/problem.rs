@@ -32,8 +32,9 @@ impl From<FailureKind> for Problem {
             FailureKind::ResultTooLarge => Self::ResultSize,
             FailureKind::BroadcastTooLarge => Self::Broadcast,
             FailureKind::RowTooLarge => Self::Row,
-            FailureKind::FetchFailed | FailureKind::HeartbeatTimeout => Self::Pause,
             FailureKind::DiskFull => Self::Disk,
+            // A fetch failure or a heartbeat timeout.
+            _ => Self::Pause,
         }
     }
 }
@@ -41,7 +42,6 @@ impl From<FailureKind> for Problem {
 impl From<Limit> for Problem {
     fn from(limit: Limit) -> Self {
         match limit {
-            Limit::Heap => Self::Heap,
             Limit::Execution => Self::Execution,
             Limit::Direct => Self::Direct,
             Limit::Container => Self::Container,
@@ -49,6 +49,7 @@ impl From<Limit> for Problem {
             Limit::DriverHeap => Self::Driver,
             Limit::ResultSize => Self::ResultSize,
             Limit::LocalDisk => Self::Disk,
+            _ => Self::Heap,
         }
     }
 }

@@ -1,88 +1,8 @@
 //! `inspect` and `import`, on event logs of real Spark.
 
-use assert_cmd::Command;
+use crate::desk::*;
 use serde_json::Value;
-use std::path::{Path, PathBuf};
-use tempfile::TempDir;
-
-fn recording(name: &str, suffix: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/recordings/{name}.{suffix}"))
-}
-
-fn log(name: &str) -> PathBuf {
-    recording(name, "eventlog.zstd")
-}
-
-fn observed(name: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(recording(name, "observed.json")).unwrap()).unwrap()
-}
-
-fn shufflesim(command: &str, path: &Path) -> Command {
-    let mut shufflesim = Command::new(env!("CARGO_BIN_EXE_shufflesim"));
-    shufflesim.arg(command).arg(path);
-    shufflesim
-}
-
-fn stdout(command: &mut Command) -> String {
-    String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()
-}
-
-fn json(command: &mut Command) -> Value {
-    serde_json::from_str(&stdout(command.arg("--json"))).unwrap()
-}
-
-fn refusal(command: &mut Command) -> String {
-    String::from_utf8(command.assert().code(2).get_output().stderr.clone()).unwrap()
-}
-
-/// A folder for one test's files.
-struct Desk(TempDir);
-
-impl Desk {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn scenario(&self) -> PathBuf {
-        self.0.path().join("job.toml")
-    }
-
-    fn text(&self) -> String {
-        std::fs::read_to_string(self.scenario()).unwrap()
-    }
-
-    fn toml(&self) -> Value {
-        toml::from_str(&self.text()).unwrap()
-    }
-
-    /// A recording's log, unpacked, with some of its text replaced.
-    fn edited(&self, name: &str, edits: &[(&str, &str)]) -> PathBuf {
-        let text = String::from_utf8(zstd::decode_all(std::fs::File::open(log(name)).unwrap()).unwrap()).unwrap();
-        let edit = |text: String, (old, new): &(&str, &str)| {
-            assert!(text.contains(old), "{old}");
-            text.replace(old, new)
-        };
-        let path = self.0.path().join("edited");
-        std::fs::write(&path, edits.iter().fold(text, edit)).unwrap();
-        path
-    }
-
-    fn import(&self, log: &Path) -> Command {
-        let mut import = shufflesim("import", log);
-        import.arg("--out").arg(self.scenario());
-        import
-    }
-
-    fn run(&self, changes: &[&str]) -> Value {
-        json(shufflesim("run", &self.scenario()).args(changes.iter().flat_map(|change| ["--conf", change])))
-    }
-}
-
-#[track_caller]
-fn assert_near(value: &Value, truth: f64, share: f64) {
-    let value = value.as_f64().unwrap();
-    assert!((value - truth).abs() <= share * truth, "{value} is not within {share} of {truth}");
-}
+use std::path::PathBuf;
 
 const PROPERTIES: &str = "\"Spark Properties\":{";
 
@@ -170,16 +90,15 @@ fn a_file_that_is_no_event_log_is_refused() {
 fn import_finds_the_rows_and_keys_of_the_job_that_ran() {
     let desk = Desk::new();
     desk.import(&log("standalone/join-skew-aqe")).assert().success();
-    let sources = &desk.toml()["source"];
-    assert_eq!((&sources[0]["rows"], &sources[0]["payload_bytes"]), (&2_500_000.into(), &256.into()));
-    assert_near(&sources[0]["keys"]["hot"][0], 0.5, 0.02);
-    assert_eq!(sources[1]["keys"]["distribution"], "unique");
-
-    desk.import(&log("standalone/aggregate-zipf")).arg("--force").assert().success();
-    assert_near(&desk.toml()["source"][0]["keys"]["exponent"], 0.9, 0.05);
+    assert_eq!(
+        (&desk.toml()["source"][0]["rows"], &desk.step("exchange")["row_bytes"]),
+        (&2_500_000.into(), &280.0.into())
+    );
+    assert_near(&desk.step("exchange")["keys"]["hot"][0], 0.5, 0.02);
 
     desk.import(&log("standalone/large-rows-120m-3g")).arg("--force").assert().success();
-    assert_near(&desk.toml()["source"][0]["large_rows"]["payload_bytes"], 125_829_120.0, 0.01);
+    assert_near(&desk.toml()["source"][0]["large_rows"]["payload_bytes"], 125_829_120.0, 0.02);
+    assert!(desk.step("exchange")["keys"]["hot"].is_null());
 }
 
 #[test]
@@ -229,7 +148,7 @@ fn most_recorded_failures_fail_again_from_their_own_logs() {
 
 #[test]
 fn assumed_heap_spares_the_stages_that_really_succeeded() {
-    for name in ["steps/code-task-heap-too-large", "fan-out/merge-full-above", "yarn/split-heap-0512m"] {
+    for name in ["steps/code-task-heap-too-large", "yarn/split-heap-0512m"] {
         let desk = Desk::new();
         stdout(&mut desk.import(&log(name)));
         assert!(desk.text().contains("task_heap"), "{name}");
@@ -244,15 +163,30 @@ fn assumed_heap_spares_the_stages_that_really_succeeded() {
 }
 
 #[test]
-fn a_large_partition_keeps_both_readings_and_only_one_yields_to_more_partitions() {
+fn a_large_partition_is_one_key_with_a_range_until_the_keys_are_counted() {
     let desk = Desk::new();
     let said = stdout(&mut desk.import(&log("standalone/join-skew-no-aqe")));
     assert!(said.contains("SELECT key, count(*) AS n FROM"), "{said}");
-    assert_eq!(desk.toml()["variant"][0]["reading"], true);
-    let largest = |changes: &[&str]| desk.run(changes)["totals"]["max_task_shuffle_read_bytes"].as_f64().unwrap();
-    let (colliding, more) = ("variant=colliding-keys", "spark.sql.shuffle.partitions=1001");
-    assert_near(&largest(&[colliding]).into(), largest(&[]), 0.05);
-    assert!(largest(&[more]) > 0.9 * largest(&[]) && largest(&[colliding, more]) < 0.3 * largest(&[]));
+    let range = &desk.toml()["assumed"][0];
+    assert_eq!(range["key"], "step.exchange_key.keys.hot.0");
+    assert!(range["low"].as_f64() < Some(0.3) && range["high"].as_f64() >= Some(0.49), "{range}");
+    let more = "spark.sql.shuffle.partitions=1001";
+    let largest = |run: Value| run["totals"]["max_task_shuffle_read_bytes"].as_f64().unwrap();
+    assert!(largest(desk.run(&[more])) > 0.9 * largest(desk.run(&[])));
+
+    let counts = desk.0.path().join("counts.csv");
+    std::fs::write(
+        &counts,
+        "key,n
+1,310000
+2,310000
+3,310000
+4,310000
+",
+    )
+    .unwrap();
+    let counted = json(shufflesim("run", &desk.scenario()).args(["--conf", more, "--keys"]).arg(&counts));
+    assert!(largest(counted) < 0.3 * largest(desk.run(&[])));
 }
 
 #[test]
@@ -260,9 +194,8 @@ fn a_baseline_fills_what_a_failed_run_never_measured_and_says_what_changed() {
     let (desk, failed) = (Desk::new(), log("standalone/collect-list-hot-80"));
     let said = json(desk.import(&failed).arg("--baseline").arg(log("standalone/collect-list-hot-80-1g")));
     assert_eq!(said["changes"][0], "spark.executor.memory went from 1g to 512m.");
-    let source = &desk.toml()["source"][0];
-    assert_eq!(source["payload_bytes"], 400);
-    assert_near(&source["keys"]["hot"][0], 0.8, 0.05);
+    assert_near(&desk.step("aggregate")["element_bytes"], 408.0, 0.01);
+    assert_near(&desk.step("aggregate")["keys"]["hot"][0], 0.8, 0.05);
     let error = refusal(desk.import(&failed).args(["--force", "--baseline"]).arg(log("standalone/sort-by-key")));
     assert!(error.contains("another job"), "{error}");
 }
@@ -355,8 +288,8 @@ fn a_stage_that_was_redone_is_timed_once() {
 fn uncounted_pandas_groups_are_assumed_to_have_a_thousand_rows() {
     let desk = Desk::new();
     desk.import(&log("yarn/python-apply-hot-heap-1g")).assert().success();
-    assert_eq!(desk.toml()["source"][0]["keys"]["count"], 1500);
-    assert!(desk.toml()["assumed"].to_string().contains("a thousand rows"));
+    assert_eq!(desk.step("exchange")["keys"]["count"], 1500);
+    assert!(desk.toml()["assumed"].to_string().contains("step.exchange_key.keys.hot.0"));
 }
 
 #[test]

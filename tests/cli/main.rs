@@ -2,8 +2,10 @@
 
 mod browser;
 mod decisions;
+mod desk;
 mod input;
 mod logs;
+mod ordinary_jobs;
 mod readme;
 mod serve;
 mod sweep;

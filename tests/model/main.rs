@@ -9,5 +9,7 @@ mod limits;
 mod planning;
 mod platforms;
 mod recovery;
+mod sql_steps;
+mod stored;
 mod support;
 mod ways_to_run_out;

@@ -1,6 +1,7 @@
 //! A source's keys from counts of the real ones: the heaviest by value, the rest as a distribution.
 
 mod table;
+mod target;
 #[cfg(test)]
 mod tests;
 
@@ -21,7 +22,7 @@ pub enum KeyType {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
-    /// The source's name; the first source unless given.
+    /// A source, a step or a key's column. Unless given, the column that the header names, or else the first source.
     pub source: Option<&'a str>,
     pub key_type: Option<KeyType>,
     /// The counts are of every key, although they add up to fewer rows than the source has.
@@ -36,28 +37,19 @@ pub fn apply(
     options: Options,
 ) -> Result<(Scenario, Vec<String>), InputError> {
     let mut counts = table::read(text).map_err(|(line, message)| InputError(format!("{origin}:{line}: {message}")))?;
-    let source = match options.source {
-        Some(name) => scenario.sources.iter().find(|source| source.name == name),
-        None => scenario.sources.first(),
-    };
-    let source = source.ok_or_else(|| {
-        let names: Vec<String> = scenario.sources.iter().take(20).map(|source| quote(&source.name)).collect();
-        InputError(format!(
-            "there is no source {}. The sources are {}",
-            quote(options.source.unwrap_or_default()),
-            names.join(", ")
-        ))
-    })?;
+    let target::Target { source, paths } = target::find(scenario, options.source, counts.title.as_deref())?;
     if counts.keys.is_empty() && counts.nulls == 0 {
         return Err(InputError(format!("{origin} counts no rows")));
     }
     let mut notes = std::mem::take(&mut counts.warnings);
-    let keys = describe(&counts, source, options, &mut notes);
-    let path = format!("source.{}.keys", source.name);
-    let changed = scenario.with(&[(&path, keys.to_string())]).map_err(|_| {
+    let keys = describe(&counts, &source, options, &mut notes).to_string();
+    let changed = scenario.with(&Vec::from_iter(paths.iter().map(|path| (path, &keys)))).map_err(|_| {
         InputError(format!("{origin}: not all of the heaviest keys fit that type. Choose another --key-type"))
     })?;
-    Ok((changed.settled(&path)?, notes.into_iter().map(|note| format!("{origin}: {note}")).collect()))
+    Ok((
+        paths.iter().try_fold(changed, |changed, path| changed.settled(path))?,
+        notes.into_iter().map(|note| format!("{origin}: {note}")).collect(),
+    ))
 }
 
 /// A `keys` table.
@@ -99,6 +91,9 @@ fn describe(counts: &KeyCounts, source: &Source, options: Options, notes: &mut V
         };
         keys.insert("distribution", if exponent > 0.0 { "zipf" } else { "uniform" }.into());
         keys.insert("count", (count as i64).into());
+        if source.keys.run != 1.0 && !complete && source.keys.distribution != Distribution::Unique {
+            keys.insert("run", source.keys.run.into());
+        }
         if exponent > 0.0 {
             keys.insert("exponent", exponent.into());
         }

@@ -18,6 +18,8 @@ pub struct KeyCounts {
     pub nulls: u64,
     /// From a row of totals that is above the sum of the others.
     pub total: Option<u64>,
+    /// The header of the keys' column.
+    pub title: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -188,6 +190,7 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
 
     let mut counts = KeyCounts::default();
     let (key, count) = columns(header, data, &mut counts.warnings)?;
+    counts.title = header.and_then(|titles| titles.get(key)).cloned();
     if let Some((line, cells)) = all.get(end) {
         counts.warnings.push(format!(
             "line {line} and any after it hold no count and are left out: {}",

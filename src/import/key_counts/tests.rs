@@ -125,7 +125,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(400) })]
 
     #[test]
-    fn damaged_counts_give_keys_or_an_error_about_the_file(text in crate::testing::damaged(COUNTS)) {
+    fn damaged_counts_give_keys_or_an_error_about_the_file(text in shufflesim_testing::damaged(COUNTS)) {
         match apply(&scenario(3_000_000), &text, "keys.csv", Options::default()) {
             Ok((counted, _)) => prop_assert!(counted.sources[0].keys.hot.iter().sum::<f64>() <= 1.0 + 1e-9),
             Err(error) => prop_assert!(error.to_string().starts_with("keys.csv") && !error.to_string().contains("--key-type"), "{error}"),

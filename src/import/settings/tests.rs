@@ -133,7 +133,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(400) })]
 
     #[test]
-    fn damaged_text_gives_valid_settings_or_a_located_error(text in crate::testing::damaged(SCRIPT)) {
+    fn damaged_text_gives_valid_settings_or_a_located_error(text in shufflesim_testing::damaged(SCRIPT)) {
         match read(&text, "pasted", &[]) {
             Ok(settings) => for (name, value) in settings.changes.iter().filter(|(name, _)| name.starts_with("spark.")) {
                 prop_assert!(crate::conf::Entry::new(name, value).is_ok());

@@ -1,0 +1,288 @@
+//! Folds events into an `EventLog`, one line at a time.
+
+mod secrets;
+mod tasks;
+
+use super::plan::Description;
+use super::stage::MAX_TASKS;
+use super::{Cause, Death, EventLog, Job, PlanNode, Rdd, wire};
+use serde_json::{from_str, value::RawValue};
+use shufflesim_model::scenario::StorageLevel;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Past any real metric or date, and small enough that sums over a log cannot overflow.
+const MAX_FIGURE: i64 = 1 << 44;
+
+#[derive(Default)]
+pub struct Folder {
+    log: EventLog,
+    secrets: Vec<String>,
+    /// The latest plan of each running query. Adaptive execution replaces it many times.
+    open_plans: BTreeMap<u64, (Box<RawValue>, String)>,
+    pub events: u64,
+}
+
+fn figure(value: i64) -> u64 {
+    value.clamp(0, MAX_FIGURE) as u64
+}
+
+/// Spark writes the name first, which spares parsing the lines that we do not need.
+fn event_name(line: &str) -> serde_json::Result<Cow<'_, str>> {
+    let first = line.strip_prefix("{\"Event\":\"");
+    match first.and_then(|rest| rest.split_once('"')) {
+        Some((name, _)) if line.ends_with('}') => Ok(name.into()),
+        _ => from_str(line).map(|named: wire::Named| named.event.into()),
+    }
+}
+
+/// Whether text that may stop in mid-line opens with an event.
+pub fn opens_with_event(text: &str) -> bool {
+    let object = text.trim_start().strip_prefix('{');
+    object.is_some_and(|rest| rest.trim_start().starts_with("\"Event\""))
+}
+
+impl Folder {
+    pub fn line(&mut self, line: &str) -> serde_json::Result<()> {
+        let name = event_name(line)?;
+        let short = name.rsplit('.').next().unwrap_or_default();
+        match short.strip_prefix("SparkListener").unwrap_or(short) {
+            "" => return Err(serde::de::Error::missing_field("Event")),
+            "TaskEnd" => self.task_end(from_str(line)?),
+            "LogStart" | "DBCEventLoggingListenerMetadata" => {
+                let start: wire::LogStart = from_str(line)?;
+                self.log.version = start.version.map(|text| self.message(&text));
+            }
+            "ApplicationStart" => {
+                let app: wire::Application = from_str(line)?;
+                self.log.app_name = app.name.map(|text| self.message(&text));
+                self.log.app_id = app.id.map(|text| self.message(&text));
+            }
+            "ApplicationEnd" => {
+                let app: wire::Application = from_str(line)?;
+                self.at(app.time_ms);
+                (self.log.ended, self.log.exit_code) = (true, app.exit_code);
+            }
+            "EnvironmentUpdate" => self.environment(from_str(line)?),
+            "ExecutorAdded" => self.executor_added(from_str(line)?),
+            "ExecutorRemoved" => self.executor_removed(from_str(line)?),
+            "BlockManagerAdded" => {
+                let added: wire::BlockManager = from_str(line)?;
+                let executor = self.log.executors.entry(added.id.executor).or_default();
+                executor.pool_bytes = Some(added.on_heap_bytes.unwrap_or(added.bytes));
+                executor.off_heap_pool_bytes = added.off_heap_bytes;
+            }
+            "UnpersistRDD" => {
+                let dropped: wire::Unpersist = from_str(line)?;
+                self.log.unpersisted_ms.insert(dropped.rdd, self.log.last_ms);
+            }
+            "JobStart" => self.job_start(from_str(line)?),
+            "JobEnd" => self.job_end(from_str(line)?),
+            "StageSubmitted" | "StageCompleted" => self.stage(from_str::<wire::Stage>(line)?.info),
+            "StageExecutorMetrics" => {
+                let sample: wire::StageExecutorMetrics = from_str(line)?;
+                if sample.executor != "driver" {
+                    self.sample(&sample.metrics);
+                }
+            }
+            "SQLExecutionStart" | "SQLAdaptiveExecutionUpdate" | "DriverAccumUpdates" => {
+                self.query_update(from_str(line)?);
+            }
+            "SQLExecutionEnd" => self.query_end(from_str(line)?),
+            _ => {}
+        }
+        self.events += 1;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> EventLog {
+        while let Some(&id) = self.open_plans.keys().next() {
+            self.close_plan(id);
+        }
+        for stage in self.log.stages.values().filter(|stage| stage.wrote_a_shuffle()) {
+            if let Some(rdd) = stage.own_rdd() {
+                self.log.writers.entry(rdd.id).or_insert(stage.id);
+            }
+        }
+        self.log
+    }
+
+    fn at(&mut self, time_ms: i64) -> i64 {
+        let time_ms = time_ms.clamp(0, MAX_FIGURE);
+        self.log.last_ms = self.log.last_ms.max(time_ms);
+        time_ms
+    }
+
+    fn death(&mut self, cause: Cause, text: &str, time_ms: i64, stage: Option<u32>) -> Death {
+        let (message, time_ms) = (self.message(text), self.at(time_ms));
+        Death { cause, message, time_ms, stage }
+    }
+
+    fn environment(&mut self, mut environment: wire::Environment) {
+        let hadoop = self.without_secrets(environment.hadoop);
+        self.without_secrets(environment.system);
+        self.log.properties = self.without_secrets(environment.spark);
+        let java = environment.jvm.remove("Java Version").flatten();
+        self.log.java_version = java.map(|text| self.message(&text));
+        let minimum = hadoop.get("yarn.scheduler.minimum-allocation-mb");
+        self.log.yarn_min_allocation_mib = minimum.and_then(|text| text.parse().ok());
+    }
+
+    fn executor_added(&mut self, added: wire::Executor) {
+        let time_ms = self.at(added.time_ms);
+        let executor = self.log.executors.entry(added.id).or_default();
+        (executor.host, executor.cores) = (added.info.host, added.info.cores.min(4096));
+        executor.added_ms = time_ms;
+    }
+
+    fn executor_removed(&mut self, removed: wire::Executor) {
+        let reason = removed.reason.unwrap_or_default();
+        let death = self.death(Cause::of(&reason), &reason, removed.time_ms, None);
+        let executor = self.log.executors.entry(removed.id).or_default();
+        // The cluster's own account may follow the driver's, which only saw a connection close.
+        if executor.removed.as_ref().is_none_or(|known| known.cause == Cause::Unknown) {
+            executor.removed = Some(death);
+        }
+    }
+
+    fn job_start(&mut self, start: wire::JobStart) {
+        let properties = start.properties.unwrap_or_default();
+        let job = Job {
+            start_ms: self.at(start.time_ms),
+            stages: start.stages.iter().map(|stage| stage.id).collect(),
+            query: properties.query.and_then(|id| id.parse().ok()),
+            call_site: properties.call_site.map(|text| self.message(&text)),
+            ..Job::default()
+        };
+        self.log.jobs.insert(start.id, job);
+        for info in start.stages {
+            if !self.log.stages.contains_key(&info.id) {
+                self.stage(info);
+            }
+        }
+    }
+
+    /// Its stages are those that no other job has.
+    fn job_without_start(&mut self, end: &wire::JobEnd) {
+        let taken: BTreeSet<u32> = self.log.jobs.values().flat_map(|job| job.stages.iter().copied()).collect();
+        let stages: Vec<u32> = self.log.stages.keys().copied().filter(|id| !taken.contains(id)).collect();
+        let start_ms =
+            stages.iter().filter_map(|id| self.log.stages[id].start_ms).min().unwrap_or(self.at(end.time_ms));
+        self.log.jobs.insert(end.id, Job { start_ms, stages, ..Job::default() });
+        self.log.has_gaps = true;
+    }
+
+    fn job_end(&mut self, end: wire::JobEnd) {
+        if !self.log.jobs.contains_key(&end.id) {
+            self.job_without_start(&end);
+        }
+        let job = &self.log.jobs[&end.id];
+        let broken = |id: &&u32| {
+            let stage = self.log.stages.get(id);
+            stage.is_some_and(|stage| stage.start_ms.is_some() && !stage.succeeded)
+        };
+        let stage = job.stages.iter().filter(broken).max().copied();
+        let failure = end.result.exception.map(|exception| {
+            let text = exception.message.unwrap_or_default();
+            let thrown = text.contains("most recent failure")
+                && !["ExecutorLostFailure", "TaskResultLost"].iter().any(|word| text.contains(word));
+            let cause = if thrown { Cause::of_exception(&text) } else { Cause::of(&text) };
+            let named = text.split_once(" in stage ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+            self.death(cause, &text, end.time_ms, named.or(stage))
+        });
+        let end_ms = Some(self.at(end.time_ms));
+        self.log.jobs.entry(end.id).and_modify(|job| (job.end_ms, job.failure) = (end_ms, failure));
+    }
+
+    fn rdd(&self, rdd: wire::Rdd) -> Rdd {
+        let scope: Option<wire::Scope> = rdd.scope.and_then(|text| from_str(&text).ok());
+        let short = |text: &str| self.clean(text).trim().chars().take(80).collect();
+        let level = rdd.level;
+        Rdd {
+            id: rdd.id,
+            name: short(&rdd.name),
+            scope: short(&scope.unwrap_or_default().name),
+            parents: rdd.parents.into(),
+            partitions: rdd.partitions.min(MAX_TASKS),
+            level: match (level.memory, level.disk, level.deserialized) {
+                _ if level.off_heap => Some(StorageLevel::OffHeap),
+                (true, true, true) => Some(StorageLevel::MemoryAndDisk),
+                (true, true, false) => Some(StorageLevel::MemoryAndDiskSer),
+                (true, false, true) => Some(StorageLevel::MemoryOnly),
+                (true, false, false) => Some(StorageLevel::MemoryOnlySer),
+                (false, disk, _) => disk.then_some(StorageLevel::DiskOnly),
+            },
+        }
+    }
+
+    fn stage(&mut self, info: wire::StageInfo) {
+        let (start_ms, end_ms) = (info.start_ms.map(|ms| self.at(ms)), info.end_ms.map(|ms| self.at(ms)));
+        let mut stage = self.log.stages.remove(&info.id).unwrap_or_default();
+        if stage.rdds.is_empty() {
+            stage.name = self.message(&info.name);
+            stage.parents = info.parents;
+            stage.rdds = info.rdds.into_iter().map(|rdd| self.rdd(rdd)).collect();
+            stage.rdds.sort_by_key(|rdd| rdd.id);
+        }
+        if info.attempt == 0 || stage.task_count == 0 {
+            stage.task_count = info.tasks.min(MAX_TASKS);
+        }
+        stage.id = info.id;
+        for (bytes, name) in stage.summed_spill_bytes.iter_mut().zip(["memoryBytesSpilled", "diskBytesSpilled"]) {
+            let sum = info.sums.iter().find(|sum| sum.name.as_deref().is_some_and(|own| own.ends_with(name)));
+            *bytes = sum.and_then(|sum| sum.value.as_i64()).map_or(0, figure).max(*bytes);
+        }
+        stage.attempts = stage.attempts.max(info.attempt.saturating_add(1));
+        stage.start_ms = stage.start_ms.or(start_ms);
+        stage.end_ms = end_ms;
+        stage.succeeded = end_ms.is_some() && info.failure.is_none();
+        stage.tasks.shrink_to_fit();
+        self.log.stages.insert(info.id, stage);
+    }
+
+    fn query_update(&mut self, update: wire::Query) {
+        if let Some(plan) = update.plan {
+            self.open_plans.insert(update.id, (plan.to_owned(), update.description.unwrap_or_default()));
+        }
+        if let Some(settings) = update.settings {
+            let settings = self.without_secrets(settings);
+            self.log.queries.entry(update.id).or_default().settings = settings;
+        }
+        let mut values: BTreeMap<u64, Vec<u64>> = BTreeMap::new();
+        for (id, value) in update.updates {
+            values.entry(id).or_default().push(figure(value));
+        }
+        self.log.driver_metrics.extend(values);
+    }
+
+    fn query_end(&mut self, end: wire::Query) {
+        self.close_plan(end.id);
+        if let Some(text) = end.error.filter(|text| !text.is_empty()) {
+            let cause = match Cause::of(&text) {
+                Cause::Unknown => Cause::UserCode,
+                known => known,
+            };
+            let death = self.death(cause, &text, end.time_ms, None);
+            self.log.queries.entry(end.id).or_default().failure = Some(death);
+        }
+    }
+
+    fn clean_lines(&self, text: &str) -> String {
+        let telling = ["Functions", "Results", "(", "Arguments"];
+        let lines = text.lines().filter(|line| telling.iter().any(|start| line.starts_with(start)));
+        lines.map(|line| self.clean(line) + "\n").collect()
+    }
+
+    fn close_plan(&mut self, id: u64) {
+        if let Some((raw, description)) = self.open_plans.remove(&id) {
+            let plan = PlanNode::parse(&raw, 0, &|text| self.clean(text));
+            let description = self.clean_lines(&description);
+            let Description { relations, results } = Description::parse(&description);
+            self.log.relations.extend(relations.into_iter().map(Into::into));
+            let query = self.log.queries.entry(id).or_default();
+            query.plan = plan;
+            query.results =
+                results.into_iter().map(|(functions, results)| (functions.into(), results.into())).collect();
+        }
+    }
+}

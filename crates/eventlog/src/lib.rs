@@ -1,0 +1,181 @@
+//! A Spark event log, read as a stream and kept as a small record for each task.
+
+mod cause;
+mod codec;
+mod ending;
+mod events;
+mod inspect;
+mod parts;
+mod plan;
+mod read;
+mod stage;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+pub use cause::Cause;
+pub use inspect::{DeathCount, Inspection, StageDetail};
+pub use plan::{Metric, PlanNode};
+pub use read::is_event_log;
+pub use stage::{End, Rdd, Stage, Task, busy_ms, covered};
+
+use shufflesim_model::conf::SparkVersion;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Times are epoch milliseconds. Every text has been cleared of secrets and control characters.
+#[derive(Debug, Default)]
+pub struct EventLog {
+    /// What is missing from the log or was skipped.
+    pub warnings: Vec<String>,
+    pub version: Option<String>,
+    pub java_version: Option<String>,
+    pub app_name: Option<String>,
+    pub app_id: Option<String>,
+    pub ended: bool,
+    pub exit_code: Option<i64>,
+    /// The time of the latest event.
+    pub last_ms: i64,
+    /// Spark's properties, without those that hold secrets.
+    pub properties: BTreeMap<String, String>,
+    pub yarn_min_allocation_mib: Option<u64>,
+    pub executors: BTreeMap<String, Executor>,
+    pub jobs: BTreeMap<u32, Job>,
+    /// By its last RDD, the first stage that wrote a shuffle.
+    writers: BTreeMap<u32, u32>,
+    /// Also those that were skipped or never reached.
+    pub stages: BTreeMap<u32, Stage>,
+    pub queries: BTreeMap<u64, Query>,
+    /// When each RDD was dropped from the cache.
+    pub unpersisted_ms: BTreeMap<u32, i64>,
+    /// SQL metrics that the driver counted, by accumulator id.
+    pub driver_metrics: BTreeMap<u64, Vec<u64>>,
+    /// Task attempts that did not succeed, by cause.
+    pub task_deaths: BTreeMap<Cause, Deaths>,
+    /// The highest samples of any executor, where they were taken.
+    pub peak_heap_bytes: Option<u64>,
+    pub peak_rss_bytes: Option<u64>,
+    pub peak_python_rss_bytes: Option<u64>,
+    pub peak_direct_bytes: Option<u64>,
+    /// All the columns of tables that views were made of, each list as a plan prints it.
+    pub relations: BTreeSet<String>,
+    /// Whether Spark's listener queue dropped events.
+    pub has_gaps: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Executor {
+    pub host: String,
+    /// 0 for a driver that runs no tasks.
+    pub cores: u32,
+    pub added_ms: i64,
+    pub removed: Option<Death>,
+    /// The unified pools, as its block manager registered them.
+    pub pool_bytes: Option<u64>,
+    pub off_heap_pool_bytes: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Death {
+    pub cause: Cause,
+    pub message: String,
+    pub time_ms: i64,
+    pub stage: Option<u32>,
+}
+
+#[derive(Debug)]
+pub struct Deaths {
+    pub count: u64,
+    pub first: Death,
+    pub last: Death,
+}
+
+#[derive(Debug, Default)]
+pub struct Job {
+    pub start_ms: i64,
+    pub end_ms: Option<i64>,
+    pub stages: Vec<u32>,
+    pub query: Option<u64>,
+    /// The action and the line that called it.
+    pub call_site: Option<String>,
+    pub failure: Option<Death>,
+}
+
+#[derive(Debug, Default)]
+pub struct Query {
+    /// The last plan, which is the one that ran.
+    pub plan: Option<PlanNode>,
+    /// Each aggregate's functions, with the expressions that it gives.
+    pub results: BTreeMap<String, String>,
+    /// Settings changed since the application started.
+    pub settings: BTreeMap<String, String>,
+    pub failure: Option<Death>,
+}
+
+impl EventLog {
+    /// The release, whatever a vendor appended to it.
+    pub fn release(&self) -> Option<SparkVersion> {
+        let mut numbers = self.version.as_ref()?.split(|c: char| !c.is_ascii_digit());
+        let mut next = || numbers.next()?.parse().ok();
+        Some(SparkVersion(next()?, next()?))
+    }
+
+    pub fn property(&self, name: &str) -> Option<&str> {
+        self.properties.get(name).map(String::as_str)
+    }
+
+    /// The stage that wrote the shuffle which this one stands for. A job lists the shuffles that it
+    /// finds written under new ids, and skips them.
+    pub fn writer_of(&self, id: u32) -> Option<&Stage> {
+        let listed = self.stages.get(&id)?;
+        let first = listed.own_rdd().and_then(|rdd| self.writers.get(&rdd.id));
+        Some(first.and_then(|id| self.stages.get(id)).unwrap_or(listed))
+    }
+
+    pub fn stages_run(&self) -> impl Iterator<Item = &Stage> {
+        self.stages.values().filter(|stage| !stage.tasks.is_empty())
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> + Clone {
+        self.stages.values().flat_map(|stage| &stage.tasks)
+    }
+
+    /// From the first job's start to the last job's end, or to the log's end if a job was running.
+    pub fn span_ms(&self) -> Option<(i64, i64)> {
+        let jobs = self.jobs.values();
+        let start = jobs.clone().map(|job| job.start_ms).min()?;
+        let end = jobs.map(|job| job.end_ms.unwrap_or(self.last_ms)).max()?;
+        Some((start, end.max(start)))
+    }
+
+    pub fn runtime_s(&self) -> Option<f64> {
+        self.span_ms().map(|(start, end)| seconds(end - start))
+    }
+
+    /// Whether the log stops while a job is running.
+    pub fn is_unfinished(&self) -> bool {
+        self.jobs.values().any(|job| job.end_ms.is_none())
+    }
+
+    pub fn workers(&self) -> impl Iterator<Item = &Executor> + Clone {
+        self.executors.values().filter(|executor| executor.cores > 0)
+    }
+
+    /// The most of these executors that ran at once.
+    pub fn most_at_once<'a>(executors: impl Iterator<Item = &'a Executor>) -> u32 {
+        let mut changes: Vec<(i64, i32)> = Vec::new();
+        for executor in executors {
+            changes.push((executor.added_ms, 1));
+            changes.extend(executor.removed.as_ref().map(|end| (end.time_ms, -1)));
+        }
+        changes.sort_unstable();
+        let running = changes.iter().scan(0, |running, (_, change)| {
+            *running += change;
+            Some(*running)
+        });
+        running.max().unwrap_or(0).max(0) as u32
+    }
+}
+
+pub fn seconds(ms: i64) -> f64 {
+    ms as f64 / 1e3
+}

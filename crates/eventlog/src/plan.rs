@@ -1,0 +1,116 @@
+//! A query's physical plan, as a tree with its metrics.
+
+use super::wire;
+use serde_json::value::RawValue;
+
+/// Deeper operators are left out, and their stages are imported from their RDDs.
+const MAX_DEPTH: usize = 400;
+
+/// The SQL metrics that we keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Rows,
+    DataBytes,
+    RowsWritten,
+    RowsRead,
+    /// One value for each task that reads an adaptive shuffle.
+    PartitionBytes,
+    Files,
+    FileBytes,
+    Partitions,
+    WriteTime,
+    PeakBytes,
+    SpillBytes,
+    /// Directories that a partitioned write made, and the files in them.
+    WrittenPartitions,
+    WrittenFiles,
+    /// Kept only because it ties an operator to its stage.
+    Other,
+}
+
+impl Metric {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "number of output rows" | "rows output" | "output rows" => Self::Rows,
+            "data size" | "data size total (min, med, max)" | "data size (bytes)" => Self::DataBytes,
+            "shuffle records written" => Self::RowsWritten,
+            "records read" => Self::RowsRead,
+            "partition data size" => Self::PartitionBytes,
+            "number of files read" => Self::Files,
+            "size of files read" => Self::FileBytes,
+            "number of partitions" => Self::Partitions,
+            "peak memory" | "peak memory total (min, med, max)" => Self::PeakBytes,
+            "spill size" | "spill size total (min, med, max)" => Self::SpillBytes,
+            "number of dynamic part" => Self::WrittenPartitions,
+            "number of written files" => Self::WrittenFiles,
+            "shuffle write time" => Self::WriteTime,
+            "duration" | "duration total (min, med, max)" | "op time" | "task commit time" => Self::Other,
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Debug)]
+pub struct PlanNode {
+    pub name: String,
+    /// Spark's one-line description, the only place for keys and join types.
+    pub text: String,
+    /// For a scan of files: its columns' types, and where the files lie.
+    pub schema: Option<String>,
+    pub location: Option<String>,
+    pub children: Vec<PlanNode>,
+    /// Each with its accumulator's id.
+    pub metrics: Vec<(Metric, u64)>,
+}
+
+impl PlanNode {
+    /// Children are parsed one level at a time, because real plans nest deeper than serde_json's
+    /// recursion limit.
+    pub fn parse(raw: &RawValue, depth: usize, clean: &dyn Fn(&str) -> String) -> Option<Self> {
+        let node: wire::PlanNode = serde_json::from_str(raw.get()).ok()?;
+        let files = node.files.unwrap_or_default();
+        let children = node.children.iter().filter(|_| depth < MAX_DEPTH);
+        let metrics = node.metrics.iter();
+        Some(Self {
+            name: clean(node.name.trim()),
+            text: clean(&node.text),
+            schema: files.schema.as_deref().map(clean),
+            location: files.location.as_deref().map(clean),
+            children: children.filter_map(|child| Self::parse(child, depth + 1, clean)).collect(),
+            metrics: metrics.filter_map(|metric| Some((Metric::named(&metric.name)?, metric.id))).collect(),
+        })
+    }
+
+    pub fn accumulator(&self, metric: Metric) -> Option<u64> {
+        let found = self.metrics.iter().find(|(kind, _)| *kind == metric);
+        found.map(|(_, id)| *id)
+    }
+}
+
+/// What only the plan's long description tells.
+#[derive(Default)]
+pub struct Description<'a> {
+    pub relations: Vec<&'a str>,
+    /// Each aggregate's functions and results.
+    pub results: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Description<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let (mut description, mut functions, mut before) = (Self::default(), None, "");
+        for line in text.lines() {
+            let list = || line.split_once(": ").map(|(_, list)| list);
+            if line.starts_with("Functions") {
+                functions = list();
+            } else if line.starts_with("Results [") {
+                description.results.extend(functions.take().zip(list()));
+            } else if before.ends_with(") LogicalRelation") {
+                description
+                    .relations
+                    .extend(line.find('[').and_then(|start| Some(&line[start..=start + line[start..].find(']')?])));
+            }
+            before = line.trim_end();
+        }
+        description
+    }
+}

@@ -1,0 +1,235 @@
+//! From a path to lines: files, folders and zips, within stated limits.
+
+use super::events::{Folder, opens_with_event};
+use super::{EventLog, codec, parts};
+use shufflesim_model::scenario::InputError;
+use shufflesim_model::units::{GIB, MIB, format_bytes, format_count};
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub line_bytes: u64,
+    pub unpacked_bytes: u64,
+    /// Real logs unpack to at most about 100 times their size. This applies past `line_bytes`.
+    pub unpack_ratio: u64,
+}
+
+pub const LIMITS: Limits = Limits { line_bytes: 128 * MIB, unpacked_bytes: 200 * GIB, unpack_ratio: 1000 };
+
+/// Whether a path is a folder, a zip or a file that opens with a Spark event, in any codec.
+pub fn is_event_log(path: &Path) -> bool {
+    path.is_dir() || is_zip(path) || File::open(path).is_ok_and(holds_events)
+}
+
+/// Only a regular file can be looked into and then read again.
+fn is_zip(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    let read = |mut file: File| file.read_exact(&mut magic);
+    path.is_file() && File::open(path).and_then(read).is_ok() && &magic == b"PK\x03\x04"
+}
+
+fn holds_events(raw: impl Read) -> bool {
+    let mut head = Vec::new();
+    // What was read before an error still tells.
+    let _ = codec::unpack(raw).and_then(|text| text.take(64).read_to_end(&mut head));
+    opens_with_event(&encoding_rs::UTF_8.decode(&head).0)
+}
+
+/// Files in the folder and in the folders directly below it.
+fn names_in(folder: &Path, depth: u32) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.path().is_file() {
+            names.push(name);
+        } else if depth > 0 && entry.path().is_dir() {
+            let inner = names_in(&entry.path(), depth - 1)?;
+            names.extend(inner.iter().map(|inner| format!("{name}/{inner}")));
+        }
+    }
+    Ok(names)
+}
+
+struct Counted<'a, R>(R, &'a Cell<u64>);
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.0.read(out)?;
+        self.1.set(self.1.get() + bytes as u64);
+        Ok(bytes)
+    }
+}
+
+pub struct Reader {
+    limits: Limits,
+    folder: Folder,
+    warnings: Vec<String>,
+    unpacked_bytes: u64,
+    /// The size of the zip that is being read, whose entries arrive already inflated.
+    zip_bytes: Option<u64>,
+    packed_bytes: u64,
+}
+
+impl Reader {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            limits,
+            folder: Folder::default(),
+            warnings: Vec::new(),
+            unpacked_bytes: 0,
+            zip_bytes: None,
+            packed_bytes: 0,
+        }
+    }
+
+    fn path(&mut self, path: &Path) -> Result<(), String> {
+        let open = |path: &Path| File::open(path).map_err(|error| error.to_string());
+        if path.is_dir() {
+            let names = names_in(path, 1).map_err(|error| error.to_string())?;
+            let is_log = |index: usize| open(&path.join(&names[index])).is_ok_and(holds_events);
+            let parts = parts::choose(&names, is_log)?;
+            self.warnings = parts.warnings;
+            let count = parts.order.len();
+            for (nth, index) in parts.order.into_iter().enumerate() {
+                self.part(&part_name(nth, count), open(&path.join(&names[index]))?)?;
+            }
+            Ok(())
+        } else if is_zip(path) {
+            self.zip(open(path)?)
+        } else {
+            self.part(&part_name(0, 1), open(path)?)
+        }
+    }
+
+    pub fn zip(&mut self, mut file: impl Read + io::Seek) -> Result<(), String> {
+        let damaged = |error: zip::result::ZipError| format!("the zip is damaged or cut off ({error})");
+        self.zip_bytes = file.seek(io::SeekFrom::End(0)).ok();
+        let mut zip = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+        let names = zip.file_names_raw();
+        let names: Vec<String> =
+            names.map(|name| String::from_utf8_lossy(name).replace(char::is_control, " ")).collect();
+        let parts = parts::choose(&names, |index| zip.by_index(index).is_ok_and(holds_events))?;
+        self.warnings = parts.warnings;
+        let count = parts.order.len();
+        for (nth, index) in parts.order.into_iter().enumerate() {
+            self.part(&part_name(nth, count), zip.by_index(index).map_err(damaged)?)?;
+        }
+        Ok(())
+    }
+
+    /// Reads as much of one file as can be read. Only a limit, or a file of something else, is an
+    /// error.
+    pub fn part(&mut self, name: &str, raw: impl Read) -> Result<(), String> {
+        let packed = Cell::new(self.packed_bytes);
+        let mut text = codec::unpack(Counted(raw, &packed)).map_err(|error| error.to_string())?;
+        let mut line = Vec::new();
+        let (mut number, mut skipped, mut first_skipped) = (0, 0, 0);
+        loop {
+            line.clear();
+            let read = text.by_ref().take(self.limits.line_bytes + 1).read_until(b'\n', &mut line);
+            let mut stop = read.err().map(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => "is cut off".to_owned(),
+                _ => format!("is damaged ({error})"),
+            });
+            self.unpacked_bytes += line.len() as u64;
+            self.check_limits(number + 1, line.len() as u64, packed.get())?;
+            let event = encoding_rs::UTF_8.decode_with_bom_removal(&line).0;
+            let whole = line.ends_with(b"\n");
+            if event.trim().is_empty() || self.folder.line(event.trim()).is_ok() && (whole || is_json(&event)) {
+                number += u64::from(!line.is_empty());
+            } else if !whole {
+                stop = stop.or(Some("is cut off".into()));
+            } else {
+                (number, skipped) = (number + 1, skipped + 1);
+                first_skipped = if skipped == 1 { number } else { first_skipped };
+            }
+            if self.folder.events == 0 && number > MAX_LINES_BEFORE_EVENTS {
+                return Err(NOT_A_LOG.into());
+            }
+            if let Some(why) = &stop {
+                let at = format_count(number);
+                self.warnings.push(format!("{name} {why} after line {at}, and was read up to there."));
+            }
+            if !whole {
+                break;
+            }
+        }
+        if skipped > 0 {
+            self.warnings.push(format!(
+                "{name} has lines that are not events, which were skipped: {}, the first being line {}.",
+                format_count(skipped),
+                format_count(first_skipped)
+            ));
+        }
+        self.packed_bytes = packed.get();
+        Ok(())
+    }
+
+    fn check_limits(&self, number: u64, line_bytes: u64, packed_bytes: u64) -> Result<(), String> {
+        let (limits, unpacked_bytes) = (self.limits, self.unpacked_bytes);
+        let packed_bytes = self.zip_bytes.unwrap_or(packed_bytes);
+        Err(if line_bytes > limits.line_bytes {
+            format!("line {number} is longer than the limit of {}", format_bytes(limits.line_bytes))
+        } else if unpacked_bytes > limits.unpacked_bytes {
+            format!("it unpacks to more than the limit of {}", format_bytes(limits.unpacked_bytes))
+        } else if unpacked_bytes > limits.line_bytes.max(packed_bytes.saturating_mul(limits.unpack_ratio)) {
+            format!("it unpacks to more than the limit of {} times its size", limits.unpack_ratio)
+        } else {
+            return Ok(());
+        })
+    }
+
+    pub fn finish(self) -> Result<EventLog, String> {
+        if self.folder.events == 0 {
+            return Err(NOT_A_LOG.into());
+        }
+        let mut log = self.folder.finish();
+        log.warnings = self.warnings;
+        if !log.ended {
+            let state = if log.is_unfinished() { "while a job is running" } else { "between jobs" };
+            log.warnings.push(format!(
+                "The log stops {state}, before the application's end: it was still running, or its driver died."
+            ));
+        }
+        if log.has_gaps {
+            log.warnings.push("A job's start is missing: Spark drops events when its listener queue is full.".into());
+        }
+        if let Some(stage) = log.stages.values().find(|stage| stage.lacks_task_events()) {
+            log.has_gaps = true;
+            log.warnings.push(format!(
+                "Task events are missing, first in stage {}: Spark drops events when its listener queue is full.",
+                stage.id
+            ));
+        }
+        Ok(log)
+    }
+}
+
+const MAX_LINES_BEFORE_EVENTS: u64 = 100;
+const NOT_A_LOG: &str = "it holds no Spark events. Give the file or folder that Spark wrote under spark.eventLog.dir, or the History Server's download, not the driver's text log";
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+/// Parts go by their place, since their file names would give away the application's id.
+fn part_name(nth: usize, count: usize) -> String {
+    match count {
+        1 => "The log".into(),
+        _ => format!("Part {} of {count}", nth + 1),
+    }
+}
+
+impl EventLog {
+    /// Reads a file in any codec, a rolling folder or a zip. A damaged log gives what could be
+    /// read, with warnings.
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let mut reader = Reader::new(LIMITS);
+        let log = reader.path(path).and_then(|()| reader.finish());
+        log.map_err(|why| InputError(format!("cannot read {}: {why}", path.display())))
+    }
+}

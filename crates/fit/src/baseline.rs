@@ -1,0 +1,243 @@
+//! What a good run adds to the import of a failed one: the loads that it never measured, the jobs
+//! that it never reached, and what changed between the two.
+
+use crate::cluster::logged_conf;
+use crate::forecast::setting_changes;
+use crate::job::{Action, Job, relinked};
+use crate::log::{EventLog, Stage};
+use crate::scenario::{Input, Op, Splits};
+use crate::units::{format_bytes, format_count};
+use std::collections::{BTreeMap, HashMap};
+
+/// Between two runs, a smaller change in a shuffle is not worth a line.
+const NOTABLE_CHANGE: f64 = 0.1;
+
+/// For each source and step, its twin in the good run.
+pub struct Twins(BTreeMap<Input, Input>);
+
+/// Numbers each source and step by what it does to what, and by how many such came before it.
+fn shapes(job: &Job, known: &mut HashMap<String, usize>) -> BTreeMap<Input, (usize, usize)> {
+    let (mut shapes, mut counts): (BTreeMap<Input, (usize, usize)>, HashMap<usize, usize>) = Default::default();
+    let places = (0..job.sources.len()).map(Input::Source).chain((0..job.steps.len()).map(Input::Step));
+    for place in places {
+        let text = match place {
+            Input::Source(index) => format!("{:?}", job.sources[index].table),
+            Input::Step(index) => {
+                let step = &job.steps[index];
+                let mut inputs = step.inputs().map(|input| shapes[&input].0);
+                // One run may need such a step where the other does not.
+                if let (Op::Project { .. } | Op::Filter(_), Some(input)) = (&step.op, inputs.next()) {
+                    let count = counts
+                        .entry(usize::MAX - 2 * input - usize::from(matches!(step.op, Op::Filter(_))))
+                        .or_default();
+                    *count += 1;
+                    shapes.insert(
+                        place,
+                        (input, usize::MAX / (2 + usize::from(matches!(step.op, Op::Filter(_)))) - *count),
+                    );
+                    continue;
+                }
+                format!("{} {:?}", step.op.name(), Vec::from_iter(step.inputs().map(|input| shapes[&input].0)))
+            }
+        };
+        let next = known.len();
+        let shape = *known.entry(text).or_insert(next);
+        let count = counts.entry(shape).or_default();
+        *count += 1;
+        shapes.insert(place, (shape, *count));
+    }
+    shapes
+}
+
+impl Twins {
+    /// `None` if the jobs have no step that works by key or ends a job in common.
+    pub fn of(job: &Job, good: &Job) -> Option<Self> {
+        let mut known = HashMap::new();
+        let theirs: HashMap<(usize, usize), Input> =
+            shapes(good, &mut known).into_iter().map(|(place, shape)| (shape, place)).collect();
+        let twins = Self(
+            shapes(job, &mut known)
+                .into_iter()
+                .filter_map(|(place, shape)| Some((place, *theirs.get(&shape)?)))
+                .collect(),
+        );
+        let tells = |step: usize| !matches!(job.steps[step].op, Op::Project { .. } | Op::Filter(_) | Op::Exchange(_));
+        let has_any = (0..job.steps.len()).any(tells);
+        let is_shared = twins.steps().any(|(step, _)| tells(step) || !has_any);
+        is_shared.then_some(twins)
+    }
+
+    fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.0.iter().filter_map(|pair| match pair {
+            (&Input::Step(own), &Input::Step(theirs)) => Some((own, theirs)),
+            _ => None,
+        })
+    }
+
+    fn sources(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.0.iter().filter_map(|pair| match pair {
+            (&Input::Source(own), &Input::Source(theirs)) => Some((own, theirs)),
+            _ => None,
+        })
+    }
+
+    /// Fills what `job` never measured, and gives how many times the good run's rows it has.
+    pub fn fill(&self, job: &mut Job, good: &Job, was_cut_short: bool) -> f64 {
+        let growth_of = |(own, theirs): (usize, usize)| match (job.sources[own].splits, good.sources[theirs].splits) {
+            _ if !job.unmeasured.contains(&Input::Source(own)) => {
+                Some(job.sources[own].rows as f64 / good.sources[theirs].rows.max(1) as f64)
+            }
+            (Splits::Files { bytes, .. }, Splits::Files { bytes: before, .. }) if job.sources[own].stage.is_some() => {
+                Some(bytes as f64 / before as f64)
+            }
+            _ => None,
+        };
+        let growths: Vec<Option<f64>> = self.sources().map(growth_of).collect();
+        let known = self
+            .sources()
+            .zip(&growths)
+            .filter_map(|((_, theirs), growth)| Some((good.sources[theirs].rows, (*growth)?)));
+        let growth = known.max_by_key(|(rows, _)| *rows).map_or(1.0, |(_, growth)| growth);
+        for ((own, theirs), own_growth) in self.sources().zip(growths) {
+            if job.unmeasured.remove(&Input::Source(own)) {
+                let (source, twin) = (&mut job.sources[own], &good.sources[theirs]);
+                (source.rows, source.payload_bytes) =
+                    ((twin.rows as f64 * own_growth.unwrap_or(growth)) as u64, twin.payload_bytes);
+                if source.stage.is_none() {
+                    source.splits = twin.splits;
+                }
+                job.unknowns.retain(|unknown| unknown.place != crate::unknown::Place::SourceRows(own));
+            }
+        }
+        for (own, theirs) in self.steps() {
+            let is_unseen = job.unmeasured.remove(&Input::Step(own));
+            let (step, twin) = (&mut job.steps[own], &good.steps[theirs]);
+            if let Some((stage, before)) =
+                step.stage.and_then(|id| job.stages.get_mut(&id)).zip(twin.stage.and_then(|id| good.stages.get(&id)))
+            {
+                (stage.time_factor, stage.task_time_s) = (before.time_factor, before.task_time_s);
+            }
+            let has_unseen_keys = job
+                .unknowns
+                .iter()
+                .any(|unknown| unknown.place.step() == Some(own) && unknown.why == crate::sql::UNSEEN_KEY);
+            if is_unseen || has_unseen_keys {
+                step.key = step
+                    .key
+                    .take()
+                    .zip(twin.key.clone())
+                    .map(|(own, twin)| crate::scenario::NamedKey { columns: own.columns, ..twin });
+                job.unknowns.retain(|unknown| unknown.place.step() != Some(own));
+            }
+            if is_unseen {
+                step.load = twin.load;
+                if matches!(step.op, Op::Aggregate(_) | Op::Window(_) | Op::Explode { .. }) {
+                    step.op = twin.op.clone();
+                }
+            }
+        }
+        if was_cut_short {
+            self.add_later_jobs(job, good, growth);
+        }
+        growth
+    }
+
+    fn add_later_jobs(&self, job: &mut Job, good: &Job, growth: f64) {
+        let mut places: BTreeMap<Input, Input> = self.0.iter().map(|(own, theirs)| (*theirs, *own)).collect();
+        let reached = self.steps().map(|(_, theirs)| theirs).max().unwrap_or(0);
+        let start = good
+            .actions
+            .iter()
+            .map(|action| action.step)
+            .find(|&step| step >= reached)
+            .map_or(good.steps.len(), |end| end + 1);
+        for (index, step) in good.steps.iter().enumerate().skip(start) {
+            for input in step.inputs() {
+                if let (Input::Source(source), None) = (input, places.get(&input)) {
+                    let mut source = good.sources[source].clone();
+                    (source.name, source.rows, source.stage) =
+                        (format!("later_{}", source.name), (source.rows as f64 * growth) as u64, None);
+                    places.insert(input, Input::Source(job.sources.len()));
+                    job.sources.push(source);
+                }
+            }
+            if step.inputs().all(|input| places.contains_key(&input)) {
+                let mut step = relinked(step, |input| places[&input]);
+                (step.name, step.stage, step.after) = (step.name.map(|name| format!("later_{name}")), None, None);
+                places.insert(Input::Step(index), Input::Step(job.steps.len()));
+                if good.actions.iter().any(|action| action.step == index) {
+                    job.actions.push(Action { step: job.steps.len(), stages: Vec::new() });
+                }
+                job.steps.push(step);
+            }
+        }
+    }
+}
+
+fn times(now: f64, before: f64) -> Option<String> {
+    let ratio = now / before;
+    (ratio.is_finite() && (ratio - 1.0).abs() > NOTABLE_CHANGE).then(|| format!("{ratio:.2} times"))
+}
+
+/// What the stage's largest task read. One that never finished had what the others left.
+fn largest_read_bytes(log: &EventLog, writer: &Stage) -> Option<(f64, bool)> {
+    let reads_it =
+        |stage: &&Stage| stage.parents.iter().any(|&id| log.writer_of(id).is_some_and(|own| own.id == writer.id));
+    let reader = log.stages_run().filter(|stage| stage.parents.len() == 1).find(reads_it)?;
+    let reads: Vec<Option<f64>> =
+        reader.by_partition().iter().map(|at| at.map(|at| reader.tasks[at].read_bytes as f64)).collect();
+    let total = writer.finished().iter().map(|task| task.written_bytes as f64).sum();
+    let reads = crate::lumps::completed(&reads, total, crate::sql::culprit(reader));
+    Some((reads.into_iter().fold(0.0, f64::max), reader.succeeded))
+}
+
+/// What differs from the good run.
+pub fn changes((log, job): (&EventLog, &Job), (good_log, good): (&EventLog, &Job), twins: &Twins) -> Vec<String> {
+    let version = log.release().unwrap_or(crate::conf::SparkVersion::OLDEST).max(crate::conf::SparkVersion::OLDEST);
+    let shown = |text: Option<String>| text.unwrap_or("unset".into());
+    let settings = setting_changes(&logged_conf(good_log, version).0, &logged_conf(log, version).0);
+    let mut changes: Vec<String> = settings
+        .into_iter()
+        .map(|change| format!("{} went from {} to {}.", change.name, shown(change.from), shown(change.to)))
+        .collect();
+    if log.version != good_log.version {
+        changes.push(format!("Spark went from {} to {}.", shown(good_log.version.clone()), shown(log.version.clone())));
+    }
+    let executors = [good_log, log].map(|log| EventLog::most_at_once(log.workers()));
+    if executors[0] != executors[1] {
+        changes.push(format!("Executors went from {} to {}.", executors[0], executors[1]));
+    }
+    for (own, theirs) in twins.steps() {
+        let writer = |log: &'_ EventLog, job: &Job, step: usize| {
+            job.steps[step].stage.filter(|id| job.packing.get(id) == Some(&step) && log.stages[id].succeeded)
+        };
+        let Some((id, good_id)) = writer(log, job, own).zip(writer(good_log, good, theirs)) else {
+            continue;
+        };
+        let (now, before) = (&log.stages[&id], &good_log.stages[&good_id]);
+        let [(rows, bytes), (good_rows, good_bytes)] = [now, before].map(|stage| {
+            stage
+                .finished()
+                .iter()
+                .fold((0.0, 0.0), |sums, task| (sums.0 + task.written_rows as f64, sums.1 + task.written_bytes as f64))
+        });
+        if let Some(ratio) = times(rows, good_rows) {
+            changes.push(format!("Stage {id} shuffles {} rows, {ratio} the good run's.", format_count(rows as u64)));
+        }
+        if let Some(ratio) = times(bytes / rows, good_bytes / good_rows) {
+            changes.push(format!("Stage {id}'s rows are {ratio} as large."));
+        }
+        if let Some(((bytes, is_whole), (good_bytes, _))) = largest_read_bytes(log, now).zip(largest_read_bytes(good_log, before))
+            && times(bytes, good_bytes).is_some()
+            // A task that never finished may have had more than its estimate.
+            && (bytes > good_bytes || is_whole)
+        {
+            let [bytes, good_bytes] = [bytes, good_bytes].map(|bytes| format_bytes(bytes as u64));
+            changes.push(format!("The largest read of stage {id}'s shuffle went from {good_bytes} to {bytes}."));
+        }
+    }
+    if changes.is_empty() {
+        changes.push("Nothing that both logs measured differs.".into());
+    }
+    changes
+}

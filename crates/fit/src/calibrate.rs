@@ -1,0 +1,140 @@
+//! Speeds and compression that make a simulated run's stages match the logged ones. It changes
+//! nothing that decides memory.
+
+use crate::draft::{Draft, Line, Mark, set};
+use crate::log::{EventLog, seconds};
+use crate::result::RunResult;
+use crate::scenario::{InputError, Profile, figure};
+use std::collections::BTreeMap;
+
+/// Each round is a whole simulation, so a log of many tasks gets fewer.
+const ROUNDS: usize = 6;
+const ROUNDS_OF_A_LARGE_LOG: usize = 3;
+const LARGE_LOG_TASKS: usize = 20_000;
+/// Processors differ by about this much. A larger gap is the job's own code, which is a stage's.
+const SPEEDS: (f64, f64) = (0.4, 2.5);
+const TIME_TOLERANCE: f64 = 0.03;
+const BYTES_TOLERANCE: f64 = 0.005;
+/// Where a stage's rows take less of a task than this, more time for each row would explain little.
+const SHORT_TASK_S: f64 = 0.05;
+
+/// A stage's sums over one success for each partition, and over all rounds of a repeat.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    tasks: f64,
+    time_s: f64,
+    written_bytes: f64,
+    rows: f64,
+}
+
+fn logged(draft: &Draft, log: &EventLog) -> BTreeMap<u32, Sums> {
+    let mut sums: BTreeMap<u32, Sums> = BTreeMap::new();
+    for stage in log.stages.values().filter(|stage| stage.succeeded) {
+        let (own, finished) = (
+            sums.entry(draft.job.first_rounds.get(&stage.id).copied().unwrap_or(stage.id)).or_default(),
+            stage.finished(),
+        );
+        // The events of some tasks may have been dropped.
+        let each = f64::from(stage.task_count) / finished.len().max(1) as f64;
+        for task in finished {
+            own.tasks += each;
+            own.time_s += each * seconds(task.duration_ms.into());
+            own.written_bytes += each * task.written_bytes as f64;
+            own.rows += each * (task.input_rows + task.read_rows + task.written_rows) as f64;
+        }
+    }
+    sums
+}
+
+fn simulated(draft: &Draft, result: &RunResult) -> BTreeMap<u32, Sums> {
+    let mut sums: BTreeMap<u32, Sums> = BTreeMap::new();
+    let ended = |stage: &&crate::result::StageResult| {
+        result.failure.as_ref().is_none_or(|failure| stage.end_s < failure.time_s)
+    };
+    for stage in result.stages.iter().filter(ended).filter(|stage| stage.attempts == 1) {
+        if let Some(id) = stage.spark_stage_id {
+            let own = sums.entry(draft.job.first_rounds.get(&id).copied().unwrap_or(id)).or_default();
+            own.tasks += stage.metrics.tasks as f64;
+            own.time_s += stage.metrics.task_time_s;
+            own.written_bytes += stage.metrics.shuffle_write_bytes as f64;
+        }
+    }
+    sums
+}
+
+/// Returns whether anything changed.
+fn match_stage(draft: &mut Draft, id: u32, logged: Sums, simulated: Sums, times: bool) -> bool {
+    let mut changed = false;
+    let factor = logged.written_bytes / simulated.written_bytes;
+    if let Some(share) = draft.job.packing.get(&id).and_then(|&step| draft.job.steps[step].load.packed_share.as_mut())
+        && factor.is_finite()
+        && (factor - 1.0).abs() > BYTES_TOLERANCE
+    {
+        (*share, changed) = ((*share * factor).min(1e6), true);
+    }
+    let missing_s = logged.time_s - simulated.time_s;
+    let Some(stage) =
+        draft.job.stages.get_mut(&id).filter(|_| times && missing_s.abs() > TIME_TOLERANCE * logged.time_s)
+    else {
+        return changed;
+    };
+    let is_short = simulated.time_s / simulated.tasks < SHORT_TASK_S || logged.rows == 0.0;
+    if stage.task_time_s > 0.0 || is_short && missing_s > 0.0 && stage.time_factor == 1.0 {
+        stage.task_time_s =
+            (stage.task_time_s + missing_s / simulated.tasks.max(1.0)).clamp(0.0, crate::limits::SECONDS);
+    } else {
+        stage.time_factor = (stage.time_factor * logged.time_s / simulated.time_s.max(1e-6)).clamp(1e-3, 1e5);
+    }
+    true
+}
+
+pub fn set_speed(draft: &mut Draft, speed: f64) {
+    // Logged tasks are timed from launch to finish, and simulated ones leave these out.
+    let in_tasks = Mark::Inferred("counted in the logged task time");
+    let between = Mark::Inferred("from the gaps between stages");
+    // The simulator divides the driver's work by the speed too.
+    let lines = [
+        Line::new("cpu_speed", figure(speed), Mark::Inferred("to match the logged task time")),
+        Line::new("stage_start_s", figure(draft.stage_start_s * speed), between),
+        Line::new("replan_s", "0.0", Mark::Inferred("counted in stage_start_s")),
+        Line::new("idle_core_share", "0.0", Mark::Inferred("the log does not say how busy the nodes were")),
+        Line::new("task_launch_s", "0.0", in_tasks),
+        Line::new("first_task_s", "0.0", in_tasks),
+        Line::new("jit_slowdown", "0.0", in_tasks),
+        Line::new("stage_load_s", "0.0", in_tasks),
+    ];
+    lines.into_iter().for_each(|line| set(&mut draft.profile, line));
+    // No time factor shortens class loading, so it must fit into the quickest logged stage.
+    let usual = Profile::default();
+    let share = draft.quickest_stage_s * speed / (usual.first_stage_s + usual.first_operator_s);
+    for (key, seconds) in [("first_stage_s", usual.first_stage_s), ("first_operator_s", usual.first_operator_s)] {
+        draft.profile.retain(|line| line.key != key);
+        if share < 1.0 {
+            draft.profile.push(Line::new(key, figure(seconds * share), Mark::Inferred("from the quickest stage")));
+        }
+    }
+}
+
+/// Returns the processors' speed, if any stage finished both in the log and here.
+pub fn calibrate(draft: &mut Draft, log: &EventLog) -> Result<Option<f64>, InputError> {
+    let (logged, mut speed) = (logged(draft, log), None);
+    set_speed(draft, 1.0);
+    for round in 0..if log.tasks().count() > LARGE_LOG_TASKS { ROUNDS_OF_A_LARGE_LOG } else { ROUNDS } {
+        let simulated = simulated(draft, &draft.replay()?);
+        let pairs: Vec<(u32, Sums, Sums)> =
+            simulated.iter().filter_map(|(id, own)| Some((*id, *logged.get(id)?, *own))).collect();
+        let changes = pairs
+            .iter()
+            .filter(|&&(id, logged, simulated)| match_stage(draft, id, logged, simulated, round > 0))
+            .count();
+        if round == 0 && !pairs.is_empty() {
+            let [logged_s, simulated_s] =
+                [pairs.iter().map(|pair| pair.1.time_s).sum::<f64>(), pairs.iter().map(|pair| pair.2.time_s).sum()];
+            speed = Some((simulated_s / logged_s.max(1e-6)).clamp(SPEEDS.0, SPEEDS.1));
+            set_speed(draft, speed.unwrap_or(1.0));
+        } else if changes == 0 {
+            break;
+        }
+    }
+    Ok(speed)
+}

@@ -1,0 +1,210 @@
+//! A scenario in the making, and its file, in which each value says how it is known.
+
+use crate::job::Job;
+use crate::result::RunResult;
+use crate::scenario::{FORMAT, Input, InputError, Saved, quoted};
+use crate::sim::{DEFAULT_SEED, estimate};
+use crate::unknown::Place;
+use std::fmt::Write;
+
+const HEADER: &str = "# Imported from a Spark event log. Each value is measured (read from the log), inferred (worked\n# out from measurements) or assumed (not in the log; [[assumed]] has the ranges that matter).\n";
+const COMMENT_COLUMN: usize = 44;
+/// Each range costs simulations in every verdict.
+const MOST_RANGES: usize = 40;
+
+/// How a value of the scenario is known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mark {
+    Measured,
+    /// Worked out from measurements, in the way that the text says, if it says any.
+    Inferred(&'static str),
+    /// Not in the log. The texts say why it is needed, and how to measure it.
+    Assumed(&'static str, &'static str),
+    /// Not in the log, and among the job's unknowns or of a stage that never finished.
+    Ranged,
+    /// Not in the log, and of little consequence.
+    Filler,
+}
+
+/// A line of a table: its key, its value as TOML, and how that is known.
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub key: String,
+    pub value: String,
+    pub mark: Option<Mark>,
+}
+
+impl Line {
+    pub fn new(key: &str, value: impl ToString, mark: impl Into<Option<Mark>>) -> Self {
+        Self { key: key.into(), value: value.to_string(), mark: mark.into() }
+    }
+
+    pub fn text(key: &str, text: &str, mark: impl Into<Option<Mark>>) -> Self {
+        Self::new(key, quoted(text), mark)
+    }
+}
+
+/// Sets a line, in its place if the table has it.
+pub fn set(table: &mut Vec<Line>, line: Line) {
+    match table.iter_mut().find(|old| old.key == line.key) {
+        Some(old) => *old = line,
+        None => table.push(line),
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    pub name: String,
+    pub description: String,
+    pub measured_from: String,
+    pub cluster: Vec<Line>,
+    pub conf: Vec<Line>,
+    pub code: Vec<Line>,
+    pub profile: Vec<Line>,
+    pub limits: Vec<Line>,
+    pub stage_start_s: f64,
+    /// The least time that any stage's slowest task took.
+    pub quickest_stage_s: f64,
+    pub job: Job,
+}
+
+fn write_table(text: &mut String, header: &str, lines: &[Line]) {
+    if !lines.is_empty() {
+        *text += &format!("\n{header}\n");
+    }
+    for Line { key, value, mark } in lines {
+        let line = format!("{} = {value}", if header == "[conf]" { quoted(key) } else { key.clone() });
+        let comment = match mark {
+            None => String::new(),
+            Some(Mark::Measured) => "# measured".into(),
+            Some(Mark::Inferred("")) => "# inferred".into(),
+            Some(Mark::Inferred(how)) => format!("# inferred: {how}"),
+            Some(Mark::Filler) => "# assumed; it hardly matters".into(),
+            Some(Mark::Assumed(..) | Mark::Ranged) => "# assumed".into(),
+        };
+        _ = writeln!(text, "{}", format!("{line:COMMENT_COLUMN$} {comment}").trim_end());
+    }
+}
+
+fn mark_of(key: &str, is_measured: bool) -> Option<Mark> {
+    match key {
+        "files" | "bytes" | "partitions" | "after" | "wait" => Some(Mark::Measured),
+        "strategy" => Some(Mark::Inferred("Spark would not have planned it by itself")),
+        "keys.values" => Some(Mark::Inferred("stand-ins that land in the logged partitions")),
+        "time_factor" | "task_time" => Some(Mark::Inferred("to match the logged task time")),
+        "compression_ratio" => Some(Mark::Filler),
+        "rows" | "emits" | "splits" | "cached_row_bytes" => {
+            Some(if is_measured { Mark::Measured } else { Mark::Ranged })
+        }
+        _ if key.ends_with("_bytes")
+            || key.contains('.')
+            || ["packed", "gathers", "estimate_factor", "replanned_factor"].contains(&key) =>
+        {
+            Some(if is_measured { Mark::Inferred("") } else { Mark::Ranged })
+        }
+        _ => None,
+    }
+}
+
+impl Draft {
+    fn lines(&self, saved: Saved, input: Option<Input>, is_own: impl Fn(Place) -> bool) -> Vec<Line> {
+        let is_measured = input.is_none_or(|input| !self.job.unmeasured.contains(&input));
+        let open: Vec<&str> = self
+            .job
+            .unknowns
+            .iter()
+            .take(MOST_RANGES)
+            .filter(|unknown| is_own(unknown.place))
+            .map(|unknown| unknown.place.key())
+            .collect();
+        let line = |(key, value): (&str, String)| {
+            Line::new(key, value, if open.contains(&key) { Some(Mark::Ranged) } else { mark_of(key, is_measured) })
+        };
+        saved.0.into_iter().map(line).collect()
+    }
+
+    fn write_job(&self, text: &mut String) {
+        let job = &self.job;
+        for (index, source) in job.sources.iter().enumerate() {
+            let lines = self
+                .lines(Saved::source(source), Some(Input::Source(index)), |place| place == Place::SourceRows(index));
+            write_table(text, "[[source]]", &lines);
+        }
+        for (index, step) in job.steps.iter().enumerate() {
+            let saved = Saved::step(step, index.checked_sub(1).map(Input::Step) == Some(step.input), |input| {
+                job.name_of(input)
+            });
+            write_table(
+                text,
+                "[[step]]",
+                &self.lines(saved, Some(Input::Step(index)), |place| place.step() == Some(index)),
+            );
+        }
+        for stage in job.stages.values() {
+            write_table(
+                text,
+                "[[stage]]",
+                &self.lines(Saved::stage(stage), None, |place| place == Place::MemoryFactor(stage.id)),
+            );
+        }
+    }
+
+    fn write_assumed(&self, text: &mut String) {
+        for unknown in self.job.unknowns.iter().take(MOST_RANGES) {
+            let [a, b] = unknown.ends;
+            let mut lines = vec![Line::text("key", &self.path(unknown.place), None)];
+            if a != b {
+                lines.extend(
+                    [("low", a.min(b)), ("high", a.max(b))]
+                        .map(|(key, end)| Line::new(key, unknown.place.written(end), None)),
+                );
+            }
+            lines.extend([Line::text("why", unknown.why, None), Line::text("measure", &unknown.measure, None)]);
+            write_table(text, "[[assumed]]", &lines);
+        }
+        for (path, table) in [("profile.", &self.profile), ("cluster.", &self.cluster), ("", &self.conf)] {
+            for line in table {
+                if let Some(Mark::Assumed(why, measure)) = line.mark {
+                    let lines = [("key", &*format!("{path}{}", line.key)), ("why", why), ("measure", measure)];
+                    write_table(text, "[[assumed]]", &lines.map(|(key, text)| Line::text(key, text, None)));
+                }
+            }
+        }
+    }
+
+    /// All but the job and the assumptions.
+    pub fn machines_toml(&self) -> String {
+        let mut text = format!(
+            "{HEADER}format = {FORMAT}\nname = {}\nmeasured_from = {}\n",
+            quoted(&self.name),
+            quoted(&self.measured_from)
+        );
+        if !self.description.is_empty() {
+            text += &format!("description = {}\n", quoted(&self.description));
+        }
+        let tables = [
+            ("[cluster]", &self.cluster),
+            ("[conf]", &self.conf),
+            ("[code]", &self.code),
+            ("[profile]", &self.profile),
+            ("[limits]", &self.limits),
+        ];
+        tables.into_iter().for_each(|(header, lines)| write_table(&mut text, header, lines));
+        text
+    }
+
+    pub fn to_toml(&self) -> String {
+        let mut text = self.machines_toml();
+        self.write_job(&mut text);
+        self.write_assumed(&mut text);
+        text
+    }
+
+    /// Runs the typed job at its best estimates, without the way through its file.
+    pub fn replay(&self) -> Result<RunResult, InputError> {
+        let mut scenario = self.machines()?;
+        (scenario.sources, scenario.steps) = (self.job.sources.clone(), self.job.steps.clone());
+        scenario.stages = self.job.stages.values().cloned().collect();
+        estimate(&scenario, DEFAULT_SEED).map_err(|error| InputError(error.to_string()))
+    }
+}

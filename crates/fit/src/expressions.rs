@@ -1,0 +1,125 @@
+//! The text of a plan node: its lists, and the columns and calls in them.
+
+/// `sum` of `Execute sum(x) ...`: the name without the table or codegen stage that follows it.
+pub fn plain(name: &str) -> &str {
+    let name = name.strip_prefix("Execute ").unwrap_or(name);
+    name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
+}
+
+/// The characters outside any bracket, with their places. An outermost bracket counts as outside.
+fn outside(text: &str, angles: bool) -> impl Iterator<Item = (usize, char)> {
+    let mut depth = 0_u32;
+    text.char_indices().filter(move |&(_, c)| {
+        let (opens, closes) = ("([".contains(c) || angles && c == '<', ")]".contains(c) || angles && c == '>');
+        let before = depth;
+        depth = (depth + u32::from(opens)).saturating_sub(u32::from(closes));
+        before.min(depth) == 0
+    })
+}
+
+fn split(text: &str, angles: bool) -> Vec<&str> {
+    let ends = outside(text, angles).filter(|&(_, c)| c == ',').map(|(at, _)| at).chain([text.len()]);
+    let mut start = 0;
+    let items = ends.map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim());
+    items.filter(|item| !item.is_empty()).collect()
+}
+
+/// The items between commas.
+pub fn items(text: &str) -> Vec<&str> {
+    split(text, false)
+}
+
+/// The names and types of `struct<a:int,b:array<string>>`.
+pub fn schema_fields(schema: &str) -> Vec<(&str, &str)> {
+    let inner = schema.strip_prefix("struct<").unwrap_or(schema);
+    let fields = split(inner.strip_suffix('>').unwrap_or(inner), true);
+    fields.into_iter().filter_map(|field| field.split_once(':')).collect()
+}
+
+fn enclosed(text: &str, open: char, close: char) -> Vec<&str> {
+    let mut start = None;
+    let mut found = Vec::new();
+    for (at, c) in outside(text, false) {
+        if c == open {
+            start = Some(at + 1);
+        } else if c == close {
+            found.extend(start.take().map(|start| &text[start..at]));
+        }
+    }
+    found.extend(start.map(|start| &text[start..]));
+    found
+}
+
+/// What the outermost square brackets hold.
+pub fn lists(text: &str) -> Vec<&str> {
+    enclosed(text, '[', ']')
+}
+
+/// What the first round brackets hold.
+pub fn arguments(text: &str) -> Vec<&str> {
+    enclosed(text, '(', ')').first().map_or(Vec::new(), |inner| items(inner))
+}
+
+/// The list after `name=`.
+pub fn named_list<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    lists(&text[text.find(&format!("{name}=["))?..]).first().copied()
+}
+
+/// How many items `... 5 more fields` stands for.
+pub fn left_out(item: &str) -> Option<usize> {
+    item.strip_prefix("... ")?.split(' ').next()?.parse().ok()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attribute<'t> {
+    pub name: &'t str,
+    pub id: u64,
+    pub is_long: bool,
+}
+
+/// Every `name#12` in the text.
+pub fn attributes(text: &str) -> impl Iterator<Item = Attribute<'_>> {
+    text.match_indices('#').filter_map(|(at, _)| {
+        let digits = text[at + 1..].split(|c: char| !c.is_ascii_digit()).next()?;
+        let name = text[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+        Some(Attribute { name, id: digits.parse().ok()?, is_long: text[at + 1 + digits.len()..].starts_with('L') })
+    })
+}
+
+/// An output's expression, if it is more than a column, and the column that it gives.
+pub fn aliased(item: &str) -> (Option<&str>, Option<Attribute<'_>>) {
+    let alias = outside(item, false).filter(|&(at, _)| item[at..].starts_with(" AS ")).last();
+    (alias.map(|(at, _)| &item[..at]), attributes(item).last())
+}
+
+/// The outermost function, without what marks an aggregate's half.
+pub fn function(expression: &str) -> &str {
+    let name = plain(expression.trim_start_matches(['(', ' ']));
+    ["partial_", "merge_", "finalmerge_"].iter().find_map(|half| name.strip_prefix(half)).unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_and_items_keep_nested_brackets_whole() {
+        let text = "Window [f(a#1, [b#2]) AS n#3], [a#1L, c#4], []";
+        assert_eq!(lists(text), ["f(a#1, [b#2]) AS n#3", "a#1L, c#4", ""]);
+        assert_eq!(items("f(a, b), (c < d), e"), ["f(a, b)", "(c < d)", "e"]);
+        assert_eq!(arguments("hashpartitioning(cast(k#2 as int), 16), ENSURE"), ["cast(k#2 as int)", "16"]);
+        assert_eq!(named_list("Agg(keys=[a#1], functions=[sum(b#2)])", "functions"), Some("sum(b#2)"));
+        assert_eq!(
+            schema_fields("struct<a:decimal(15,2),b:map<int,string>>"),
+            [("a", "decimal(15,2)"), ("b", "map<int,string>")]
+        );
+    }
+
+    #[test]
+    fn an_alias_gives_its_expression_and_its_column() {
+        let (expression, column) = aliased("size(f(x#1 AS y#2)#7, true) AS größe#9L");
+        assert_eq!(expression, Some("size(f(x#1 AS y#2)#7, true)"));
+        assert_eq!(column, Some(Attribute { name: "größe", id: 9, is_long: true }));
+        assert_eq!(function("partial_collect_list(x#1, 0, 0)"), "collect_list");
+    }
+}

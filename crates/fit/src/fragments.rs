@@ -1,0 +1,279 @@
+//! Plans cut at their exchanges, and the logged stages that ran each piece. A task's accumulators
+//! say which operators it ran.
+
+use crate::expressions::plain;
+use crate::log::{EventLog, Metric, PlanNode, Stage};
+use std::collections::{BTreeMap, HashMap};
+
+/// Where a fragment's rows go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Shuffle,
+    Broadcast,
+    /// To the driver or into files.
+    Action,
+    /// Into a cache, within whatever stage reads that.
+    Cache,
+}
+
+pub struct Fragment<'a> {
+    /// The exchange itself, or the topmost operator.
+    pub root: &'a PlanNode,
+    pub ending: Ending,
+    pub query: u64,
+    /// The fragments that its leaves read.
+    pub children: Vec<usize>,
+    /// The stages that ran it as their outermost fragment, or for a cache at all.
+    pub stages: Vec<&'a Stage>,
+    /// Of its nodes.
+    pub names: Vec<&'a str>,
+    accumulators: Vec<u64>,
+}
+
+#[derive(Default)]
+pub struct Fragments<'a> {
+    pub all: Vec<Fragment<'a>>,
+    by_root: HashMap<*const PlanNode, usize>,
+    by_accumulator: HashMap<u64, usize>,
+    pub of_stage: BTreeMap<u32, usize>,
+    pub of_query: BTreeMap<u64, usize>,
+}
+
+pub fn is_shuffle(node: &PlanNode) -> bool {
+    let name = plain(&node.name);
+    (name.ends_with("Exchange") || name.ends_with("ShuffleExchangeSink"))
+        && !name.contains("Broadcast")
+        && !name.contains("Reused")
+}
+
+pub fn is_subquery(node: &PlanNode) -> bool {
+    plain(&node.name).contains("Subquery")
+}
+
+pub fn is_cache_scan(node: &PlanNode) -> bool {
+    plain(&node.name).ends_with("InMemoryTableScan") && node.children.iter().any(|child| !is_subquery(child))
+}
+
+/// The children whose rows it reads.
+pub fn inputs(node: &PlanNode) -> impl Iterator<Item = &PlanNode> {
+    node.children.iter().filter(|child| !is_subquery(child))
+}
+
+fn is_read_side(metric: Metric) -> bool {
+    metric == Metric::RowsRead
+}
+
+impl<'a> Fragments<'a> {
+    pub fn of(log: &'a EventLog) -> Self {
+        let mut fragments = Self::default();
+        let touched: std::collections::HashSet<u64> =
+            log.stages.values().flat_map(|stage| stage.sql_metrics.keys().copied()).collect();
+        for (&id, query) in &log.queries {
+            if let Some(plan) = &query.plan {
+                let root = fragments.add(plan, Ending::Action, id, &touched);
+                fragments.of_query.insert(id, root);
+            }
+        }
+        let queries: HashMap<u32, u64> = log
+            .jobs
+            .values()
+            .flat_map(|job| job.stages.iter().filter_map(|&stage| Some((stage, job.query?))))
+            .collect();
+        let ran = |stage: &&Stage| stage.start_ms.is_some() || !stage.tasks.is_empty();
+        log.stages.values().filter(ran).for_each(|stage| fragments.match_by_metrics(stage));
+        for stage in log.stages.values().filter(ran).filter(|stage| stage.successes().next().is_none()) {
+            if let Some(&query) = queries.get(&stage.id) {
+                fragments.match_by_scopes(stage, query);
+            }
+        }
+        fragments
+    }
+
+    pub fn rooted_at(&self, node: &PlanNode) -> Option<usize> {
+        self.by_root.get(&std::ptr::from_ref(node)).copied()
+    }
+
+    fn add(
+        &mut self,
+        root: &'a PlanNode,
+        ending: Ending,
+        query: u64,
+        touched: &std::collections::HashSet<u64>,
+    ) -> usize {
+        let mut fragment = Fragment {
+            root,
+            ending,
+            query,
+            children: Vec::new(),
+            stages: Vec::new(),
+            names: Vec::new(),
+            accumulators: Vec::new(),
+        };
+        let mut open = vec![root];
+        while let Some(node) = open.pop() {
+            let is_root = std::ptr::eq(node, root) && matches!(ending, Ending::Shuffle | Ending::Broadcast);
+            // A limit shuffles by itself, unless the driver collects its rows.
+            let shuffles = || node.accumulator(Metric::RowsWritten).is_some_and(|id| touched.contains(&id));
+            let boundary = match plain(&node.name) {
+                _ if is_root => None,
+                _ if is_shuffle(node) || shuffles() => Some(Ending::Shuffle),
+                name if name.ends_with("BroadcastExchange") => Some(Ending::Broadcast),
+                _ => None,
+            };
+            let is_own = |metric: Metric| match boundary {
+                Some(_) => is_read_side(metric),
+                None => !(is_root && is_read_side(metric)),
+            };
+            fragment.accumulators.extend(node.metrics.iter().filter(|(metric, _)| is_own(*metric)).map(|(_, id)| id));
+            fragment.names.push(&node.name);
+            if let Some(ending) = boundary {
+                fragment.children.push(self.add(node, ending, query, touched));
+                continue;
+            }
+            for child in &node.children {
+                if is_subquery(child) {
+                    self.add(child, Ending::Action, query, touched);
+                } else if is_cache_scan(node) {
+                    fragment.children.push(self.add(child, Ending::Cache, query, touched));
+                } else {
+                    open.push(child);
+                }
+            }
+        }
+        // A reused exchange and a cached plan appear again with the same accumulators.
+        let own = root.metrics.iter().filter(|(metric, _)| !is_read_side(*metric)).map(|(_, id)| id);
+        let identity = own.chain(&fragment.accumulators).find_map(|id| self.by_accumulator.get(id).copied());
+        let index = identity.filter(|&twin| self.all[twin].ending == ending).unwrap_or(self.all.len());
+        if index == self.all.len() {
+            fragment.accumulators.iter().for_each(|&id| _ = self.by_accumulator.entry(id).or_insert(index));
+            self.all.push(fragment);
+        }
+        if ending != Ending::Action && !self.by_root.contains_key(&std::ptr::from_ref(root)) {
+            self.by_root.insert(root, index);
+        }
+        index
+    }
+
+    /// The fragment of a cached plan, whose root may be an exchange too.
+    pub fn cached_by(&self, scan: &PlanNode, reader: usize) -> Option<usize> {
+        let child = inputs(scan).next()?;
+        let mut caches =
+            self.all[reader].children.iter().copied().filter(|&index| self.all[index].ending == Ending::Cache);
+        self.rooted_at(child).filter(|&index| self.all[index].ending == Ending::Cache).or(caches.next())
+    }
+
+    fn match_by_metrics(&mut self, stage: &'a Stage) {
+        let mut votes: BTreeMap<usize, usize> = BTreeMap::new();
+        for index in stage.sql_metrics.keys().filter_map(|id| self.by_accumulator.get(id)) {
+            *votes.entry(*index).or_default() += 1;
+        }
+        // A cache is filled inside its reader's stage, and children come before their parents.
+        let rank = |&(&index, &count): &(&usize, &usize)| {
+            let is_cache = self.all[index].ending == Ending::Cache;
+            (!is_cache, if is_cache { 0 } else { count }, index)
+        };
+        let Some((&outermost, _)) = votes.iter().max_by_key(rank) else {
+            return;
+        };
+        self.of_stage.insert(stage.id, outermost);
+        for &index in votes.keys() {
+            if index == outermost || self.all[index].ending == Ending::Cache {
+                self.all[index].stages.push(stage);
+            }
+        }
+    }
+
+    /// A stage without a single success has no metrics, but its RDDs are named after its operators.
+    fn match_by_scopes(&mut self, stage: &'a Stage, query: u64) {
+        if self.of_stage.contains_key(&stage.id) {
+            return;
+        }
+        let is_ready = |fragment: &Fragment| {
+            let done = |&child: &usize| {
+                self.all[child].ending == Ending::Cache || self.all[child].stages.iter().any(|stage| stage.succeeded)
+            };
+            fragment.query == query && fragment.ending != Ending::Cache && fragment.children.iter().all(done)
+        };
+        let likeness = |fragment: &Fragment| {
+            let shared = stage.rdds.iter().filter(|rdd| fragment.names.contains(&&*rdd.scope)).count();
+            (fragment.stages.iter().all(|stage| !stage.succeeded), shared, fragment.stages.is_empty())
+        };
+        let ready = self.all.iter().enumerate().filter(|(_, fragment)| is_ready(fragment));
+        if let Some((index, _)) =
+            ready.max_by_key(|(_, fragment)| likeness(fragment)).filter(|(_, fragment)| likeness(fragment).1 > 0)
+        {
+            self.of_stage.insert(stage.id, index);
+            self.all[index].stages.push(stage);
+        }
+    }
+}
+
+impl<'a> Fragment<'a> {
+    /// A range exchange's input is run once more, to sample its keys.
+    pub fn is_sampled_in(&self, stage: &Stage) -> bool {
+        self.ending == Ending::Shuffle
+            && self.root.text.to_ascii_lowercase().contains("rangepartitioning")
+            && stage.succeeded
+            && !stage.wrote_a_shuffle()
+            && self.root.accumulator(Metric::WriteTime).is_none_or(|id| !stage.sql_metrics.contains_key(&id))
+    }
+
+    /// How many of the stage's partitions ran it.
+    pub fn partitions_run_in(&self, stage: &Stage) -> usize {
+        let mut ran = vec![false; stage.tasks.len()];
+        let counts = self.accumulators.iter().filter_map(|id| stage.sql_metrics.get(id));
+        counts.flatten().for_each(|&(position, _)| ran[position as usize] = true);
+        stage.by_partition().into_iter().flatten().filter(|&position| ran[position]).count()
+    }
+
+    /// The stage that says most about it: the first of those that ran the most of it.
+    pub fn witness(&self) -> Option<&'a Stage> {
+        let stages = self.stages.iter().rev().copied();
+        stages.max_by_key(|stage| (!self.is_sampled_in(stage), self.partitions_run_in(stage)))
+    }
+}
+
+/// What one stage counted, over one success for each partition.
+pub struct Witness<'a> {
+    pub stage: &'a Stage,
+    /// For each partition, the position of its success among the stage's tasks.
+    pub positions: Vec<Option<usize>>,
+    partitions: Vec<Option<usize>>,
+    /// The share of the fragment's work that those successes did.
+    pub coverage: f64,
+}
+
+impl<'a> Witness<'a> {
+    pub fn new(stage: &'a Stage) -> Self {
+        let (positions, mut partitions) = (stage.by_partition(), vec![None; stage.tasks.len()]);
+        for (partition, position) in positions.iter().enumerate() {
+            position.inspect(|&position| partitions[position] = Some(partition));
+        }
+        let coverage = positions.iter().flatten().count() as f64 / positions.len().max(1) as f64;
+        Self { stage, positions, partitions, coverage }
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &'a crate::log::Task> + Clone {
+        self.positions.iter().flatten().map(|&position| &self.stage.tasks[position])
+    }
+
+    pub fn sum(&self, figure: fn(&crate::log::Task) -> u64) -> f64 {
+        self.tasks().map(|task| figure(task) as f64).sum::<f64>() + 0.0
+    }
+
+    /// By partition; `None` where no task finished, or the node has no such metric.
+    pub fn each(&self, node: &PlanNode, metric: Metric) -> Option<Vec<Option<f64>>> {
+        let id = node.accumulator(metric)?;
+        let mut counts: Vec<Option<f64>> = self.positions.iter().map(|position| position.map(|_| 0.0)).collect();
+        for &(position, count) in self.stage.sql_metrics.get(&id).into_iter().flatten() {
+            self.partitions[position as usize].inspect(|&partition| counts[partition] = Some(count as f64));
+        }
+        Some(counts)
+    }
+
+    /// Over the whole fragment, with what did not finish taken to be like what did.
+    pub fn total(&self, node: &PlanNode, metric: Metric) -> Option<f64> {
+        let counted: f64 = self.each(node, metric)?.into_iter().flatten().sum();
+        (self.coverage > 0.0).then(|| counted / self.coverage)
+    }
+}

@@ -1,0 +1,192 @@
+//! An event log into a scenario: the job, its speeds, its ranges and the closing replay.
+
+use crate::baseline::{Twins, changes};
+use crate::builder::Builder;
+use crate::calibrate::{calibrate, set_speed};
+use crate::draft::{Draft, Line, Mark, set};
+use crate::forecast::{ForecastCheck, check_replay};
+use crate::fragments::Fragments;
+use crate::log::{Cause, EventLog};
+use crate::plan::Settings;
+use crate::scenario::{InputError, Language, Profile, Scenario, figure};
+use crate::sim::{DEFAULT_SEED, estimate};
+use crate::units::format_count;
+use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::{bounds, limits, regrouping, repeats, timeline, widths};
+use std::collections::BTreeSet;
+
+/// Translation recurses along a job's lineage, which in an iterative job is thousands of stages.
+const STACK_BYTES: usize = 256 << 20;
+const UNTIMED: Mark = Mark::Assumed(
+    "a stage never finished in the log, so runtime and cost after a fix are not calibrated",
+    NEEDS_A_GOOD_RUN,
+);
+
+#[derive(Clone, Copy, Default)]
+pub struct ImportOptions<'a> {
+    /// Leave out the names of the application, its tables, columns and source files.
+    pub anonymize: bool,
+    /// A good run of the same job, to fill what a failed run never measured.
+    pub baseline: Option<&'a EventLog>,
+}
+
+pub struct Imported {
+    pub toml: String,
+    pub notes: Vec<String>,
+    /// What differs from the baseline.
+    pub changes: Vec<String>,
+    /// Queries that measure the keys whose size is open.
+    pub questions: Vec<String>,
+    /// The share of the logged task time in stages that have an opaque operator.
+    pub opaque_share: f64,
+    /// `None` if the scenario cannot be simulated; a note then says why.
+    pub replay: Option<ForecastCheck>,
+}
+
+/// The cluster and the job as the log gives them, before any simulation.
+fn drafted(log: &EventLog, anonymize: bool, notes: &mut Vec<String>) -> Result<Draft, InputError> {
+    let fragments = Fragments::of(log);
+    let mut draft = Draft::for_cluster_of(log, &fragments, notes)?;
+    let machines = draft.machines()?;
+    let settings = Settings::of(&machines)
+        .or_else(|_| Settings::of(&Draft::default().machines()?).map_err(|refusal| InputError(refusal.0)))?;
+    draft.job = Builder::build(log, &fragments, &settings, machines.cluster.language == Language::Python, anonymize);
+    if draft.job.actions.is_empty() {
+        return Err(InputError("the log holds no job to import".into()));
+    }
+    let is_dynamic = machines.conf.flag("spark.dynamicAllocation.enabled");
+    draft.stage_start_s = timeline::arrange(&mut draft.job, log, is_dynamic);
+    let slowest_ms = log.stages_run().filter_map(|stage| stage.successes().map(|task| task.duration_ms).max());
+    draft.quickest_stage_s = slowest_ms.min().map_or(f64::INFINITY, |ms| f64::from(ms) / 1e3);
+    draft.profile.extend(
+        timeline::task_jitter(log)
+            .map(|jitter| Line::new("task_jitter", figure(jitter), Mark::Inferred("from tasks with equal loads"))),
+    );
+    let backlog_s = machines.conf.seconds("spark.dynamicAllocation.schedulerBacklogTimeout").filter(|_| is_dynamic);
+    if let Some(start_s) = backlog_s.and_then(|backlog_s| timeline::executor_start_s(log, backlog_s)) {
+        draft.profile.push(Line::new("executor_start_s", figure(start_s.min(limits::SECONDS)), Mark::Measured));
+    }
+    Ok(draft)
+}
+
+/// Gives the processors' speed, if any stage tells it. A job that cannot be simulated stays as it is.
+fn fit_to_finished_stages(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String>) -> Option<f64> {
+    set_speed(draft, 1.0);
+    // What no log shows must not end these runs early.
+    let mut roomy = draft.clone();
+    let fails = roomy.replay().ok()?.failure.is_some();
+    roomy.job.stages.values_mut().filter(|_| fails).for_each(|stage| stage.memory_factor = 0.01);
+    let fixed = regrouping::match_task_counts(&mut roomy, log);
+    if !fixed.is_empty() {
+        let stages = Vec::from_iter(fixed.iter().take(10).map(u32::to_string)).join(", ");
+        notes.push(format!("AQE's rules do not give the logged number of tasks in some stages, which keep it under any setting: {stages}."));
+    }
+    let speed = calibrate(&mut roomy, log).ok()?;
+    widths::weigh(&mut roomy, log);
+    roomy.job.stages.values_mut().for_each(|stage| stage.memory_factor = 1.0);
+    *draft = roomy;
+    speed
+}
+
+fn add_baseline(
+    draft: &mut Draft,
+    log: &EventLog,
+    good_log: &EventLog,
+    anonymize: bool,
+    notes: &mut Vec<String>,
+) -> Result<(Vec<String>, Option<f64>), InputError> {
+    if good_log.failure().is_some() {
+        return Err(InputError("the baseline is of a run that failed too. Give the log of a good run".into()));
+    }
+    let mut good = drafted(good_log, anonymize, &mut Vec::new())?;
+    let speed = fit_to_finished_stages(&mut good, good_log, &mut Vec::new());
+    let twins = Twins::of(&draft.job, &good.job);
+    let twins = twins
+        .ok_or_else(|| InputError("the baseline is of another job: the two logs have no step in common".into()))?;
+    let changes = changes((log, &draft.job), (good_log, &good.job), &twins);
+    let growth = twins.fill(&mut draft.job, &good.job, log.failure().is_some() || log.is_unfinished());
+    notes.push(format!("What this run never measured comes from the baseline, with {growth:.2} times its rows."));
+    Ok((changes, speed))
+}
+
+/// Writes what the log cannot vouch for into the scenario, since its reports outlive these notes.
+fn add_doubts(draft: &mut Draft, log: &EventLog, options: ImportOptions, notes: &mut Vec<String>) {
+    let (mut doubts, death) = (Vec::new(), log.failure());
+    match &death {
+        Some(death) if death.cause == Cause::Requested => {
+            doubts.push("The logged run was cancelled, so the replay cannot be judged.");
+        }
+        None if log.is_unfinished() => doubts.push("The log is cut off in mid-run, so the replay cannot be judged."),
+        _ => {}
+    }
+    let is_untimed = draft
+        .job
+        .steps
+        .iter()
+        .any(|step| step.stage.and_then(|id| log.stages.get(&id)).is_none_or(|stage| !stage.succeeded));
+    if is_untimed && options.baseline.is_none() && (death.is_some() || log.is_unfinished()) {
+        let doubt = "A stage never finished in the log, so runtime and cost after a fix are not calibrated. Import with --baseline and the log of a good run.";
+        doubts.push(doubt);
+        notes.push(doubt.into());
+        let speed = draft.profile.iter().find(|line| line.key == "cpu_speed");
+        let speed = speed.map_or(figure(Profile::default().cpu_speed), |line| line.value.clone());
+        set(&mut draft.profile, Line::new("cpu_speed", speed, UNTIMED));
+    }
+    draft.description = doubts.join(" ");
+}
+
+fn opaque_share(draft: &Draft, log: &EventLog, notes: &mut Vec<String>) -> f64 {
+    let time_ms = |stage: &crate::log::Stage| stage.tasks.iter().map(|task| f64::from(task.duration_ms)).sum::<f64>();
+    let opaque_ms = draft.job.opaque.keys().filter_map(|id| log.stages.get(id)).map(time_ms).sum::<f64>() + 0.0;
+    let share = opaque_ms / log.stages.values().map(time_ms).sum::<f64>().max(1.0);
+    let names: BTreeSet<&str> = draft.job.opaque.values().flatten().map(String::as_str).collect();
+    if !names.is_empty() {
+        notes.push(format!(
+            "These operators are not modelled, and keep their logged time, rows and peak: {}. Their stages have {:.0}% of the task time. What they hold outside Spark's pools is not simulated.",
+            Vec::from_iter(names).join(", "),
+            100.0 * share
+        ));
+    }
+    share
+}
+
+fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError> {
+    let mut notes = Vec::new();
+    let mut draft = drafted(log, options.anonymize, &mut notes)?;
+    let baseline = options.baseline.map(|good| add_baseline(&mut draft, log, good, options.anonymize, &mut notes));
+    let (changes, good_speed) = baseline.transpose()?.unwrap_or_default();
+    repeats::fold(&mut draft.job);
+    if draft.job.steps.len() > limits::STEPS {
+        return Err(InputError(format!(
+            "the log has more than the limit of {} operators",
+            format_count(limits::STEPS as u64)
+        )));
+    }
+    if let (None, Some(speed)) = (fit_to_finished_stages(&mut draft, log, &mut notes), good_speed) {
+        set_speed(&mut draft, speed);
+    }
+    let assumed = bounds::by_survival(&mut draft, log).and_then(|()| bounds::by_ending(&mut draft, log));
+    notes.extend(assumed.ok().flatten());
+    add_doubts(&mut draft, log, options, &mut notes);
+    let named = |text: &Option<String>| text.clone().filter(|text| !options.anonymize && !text.is_empty());
+    draft.name = named(&log.app_name).unwrap_or("Imported job".into());
+    draft.measured_from = named(&log.app_id).unwrap_or("an event log".into());
+    let opaque_share = opaque_share(&draft, log, &mut notes);
+    let keys = draft.job.unknowns.iter().filter(|unknown| matches!(unknown.place, Place::HotShare(_)));
+    let questions = Vec::from_iter(BTreeSet::from_iter(keys.map(|unknown| unknown.measure.clone())));
+    let toml = draft.to_toml();
+    let scenario = Scenario::parse(&toml, "the imported scenario")?;
+    let result =
+        estimate(&scenario, DEFAULT_SEED).inspect_err(|error| notes.push(format!("There is no replay: {error}")));
+    let replay = result.ok().map(|result| check_replay(&scenario, &result, log));
+    Ok(Imported { toml, notes, changes, questions, opaque_share, replay })
+}
+
+/// Writes a scenario that does what the logged run did, and replays it against the log.
+pub fn import(log: &EventLog, options: &ImportOptions) -> Result<Imported, InputError> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || finish(log, *options));
+        let joined = thread.map_err(|error| InputError(format!("cannot start a thread: {error}")))?.join();
+        joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,99 @@
+//! The job that import builds: the scenario's own types, and what is known of each value.
+
+use crate::scenario::{Input, Join, LoggedStage, Measured, Op, Source, Step};
+use crate::unknown::Unknown;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// One of Spark's actions, with all the stages that it was the first to need.
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub step: usize,
+    pub stages: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub sources: Vec<Source>,
+    pub steps: Vec<Step>,
+    pub stages: BTreeMap<u32, LoggedStage>,
+    pub actions: Vec<Action>,
+    pub unknowns: Vec<Unknown>,
+    /// The sources and steps that no finished task measured.
+    pub unmeasured: BTreeSet<Input>,
+    /// The RDD behind each `cache` step.
+    pub cached_rdds: BTreeMap<usize, u32>,
+    /// For each stage that writes a shuffle, the step that says how well its rows compress.
+    pub packing: BTreeMap<u32, usize>,
+    /// Steps whose `row_bytes` no exchange measured, each with the stage that holds those rows.
+    pub unweighed: BTreeSet<(u32, usize)>,
+    /// For each stage of a later round of a repeat, its twin in the first.
+    pub first_rounds: BTreeMap<u32, u32>,
+    pub opaque: BTreeMap<u32, BTreeSet<String>>,
+}
+
+/// The step with its inputs changed.
+pub fn relinked(step: &Step, to: impl Fn(Input) -> Input) -> Step {
+    let mut step = step.clone();
+    step.input = to(step.input);
+    if let Op::Join(Join { with, .. })
+    | Op::Union { with }
+    | Op::RddJoin { with }
+    | Op::Cogroup { with }
+    | Op::Measured(Measured { with: Some(with), .. }) = &mut step.op
+    {
+        *with = to(*with);
+    }
+    step
+}
+
+/// Where each kept item ends up.
+fn places(kept: &[bool]) -> Vec<Option<usize>> {
+    let mut next = 0..;
+    kept.iter().map(|&kept| if kept { next.next() } else { None }).collect()
+}
+
+impl Job {
+    pub fn stage(&mut self, id: u32) -> &mut LoggedStage {
+        self.stages.entry(id).or_insert(LoggedStage::new(id))
+    }
+
+    pub fn name_of(&self, input: Input) -> String {
+        match input {
+            Input::Source(index) => self.sources[index].name.clone(),
+            Input::Step(index) => self.steps[index].name.clone().unwrap_or((index + 1).to_string()),
+        }
+    }
+
+    /// Drops the other steps, which no kept one may read, and the sources that only they read.
+    pub fn keep_steps(&mut self, kept: &[bool]) {
+        let steps = places(kept);
+        let mut is_read = vec![false; self.sources.len()];
+        for input in self.steps.iter().zip(kept).filter(|(_, kept)| **kept).flat_map(|(step, _)| step.inputs()) {
+            if let Input::Source(index) = input {
+                is_read[index] = true;
+            }
+        }
+        let sources = places(&is_read);
+        let moved = |input| match input {
+            Input::Source(index) => sources[index].map(Input::Source),
+            Input::Step(index) => steps[index].map(Input::Step),
+        };
+        let old = std::mem::take(&mut self.steps).into_iter().zip(kept).filter(|(_, kept)| **kept);
+        self.steps =
+            old.map(|(step, _)| relinked(&step, |input| moved(input).expect("a kept step reads kept ones"))).collect();
+        for after in self.steps.iter_mut().filter_map(|step| step.after.as_mut()) {
+            *after = after.iter().filter_map(|&step| steps[step]).collect();
+        }
+        let mut is_read = is_read.iter();
+        self.sources.retain(|_| is_read.next() == Some(&true));
+        self.actions.retain_mut(|action| steps[action.step].inspect(|&step| action.step = step).is_some());
+        self.unknowns.retain_mut(|unknown| {
+            let place = unknown.place.moved(|source| sources[source], |step| steps[step]);
+            place.inspect(|&place| unknown.place = place).is_some()
+        });
+        self.unmeasured = self.unmeasured.iter().filter_map(|&input| moved(input)).collect();
+        self.cached_rdds = self.cached_rdds.iter().filter_map(|(&step, &rdd)| Some((steps[step]?, rdd))).collect();
+        self.unweighed = self.unweighed.iter().filter_map(|&(stage, step)| Some((stage, steps[step]?))).collect();
+        self.packing = self.packing.iter().filter_map(|(&stage, &step)| Some((stage, steps[step]?))).collect();
+    }
+}

@@ -1,0 +1,32 @@
+//! A logged run into a job with ranges. Each stage keeps the load that the log gives it, so that a
+//! wrong guess in one cannot reach the next.
+
+mod baseline;
+mod bounds;
+mod builder;
+mod calibrate;
+mod cluster;
+mod columns;
+mod draft;
+mod expressions;
+mod forecast;
+mod fragments;
+mod from_log;
+mod job;
+mod keys;
+mod lumps;
+mod rdd;
+mod regrouping;
+mod repeats;
+mod sources;
+mod sql;
+mod timeline;
+mod unknown;
+mod widths;
+
+pub use forecast::{Figure, ForecastCheck, StageCheck, check_forecast};
+pub use from_log::{ImportOptions, Imported, import};
+
+use shufflesim_eventlog as log;
+use shufflesim_model::{conf, layout, limits, scenario, units};
+use shufflesim_sim::{plan, result, sim};

@@ -1,0 +1,428 @@
+//! Steps from a stage's RDDs: for RDD jobs, and for SQL whose plan the log lacks.
+
+use crate::builder::{Builder, SOURCE_ROW_BYTES, Stream, USUAL_PACKED_SHARE};
+use crate::expressions::plain;
+use crate::fragments::{Ending, Fragments, Witness};
+use crate::keys::Counts;
+use crate::log::{EventLog, Rdd, Stage, Task};
+use crate::lumps::{Reads, Spread, completed, median};
+use crate::scenario::{Exchange, Measured, NamedKey, Op, Partitioner, Salt, When};
+use crate::sources::{Scan, large_rows};
+use crate::units::MIB;
+use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use shufflesim_sim::keys::hash::Hasher;
+use std::collections::{BTreeSet, HashMap};
+
+/// What a record takes beside its payload: in a group its array header and a reference, and in a
+/// sorter or map also its key, a pair and the slots that point to them.
+const IN_GROUP_BYTES: f64 = 30.0;
+const IN_SORTER_BYTES: f64 = 70.0;
+/// A SQL sorter's share of pointer array for each row, on average.
+const POINTER_BYTES: f64 = 40.0;
+/// A shuffled record's key and framing after compression.
+const PACKED_KEY_BYTES: f64 = 17.0;
+/// PySpark shuffles batches of rows, and the log counts only the batches.
+const PYTHON_ROW_BYTES: f64 = 50.0;
+const UNSEEN_ROW_BYTES: f64 = 124.0;
+const ONLY_COMPRESSED: &str = "the log gives only compressed sizes, and rows were taken to compress 2 to 1";
+const WEIGH_A_SAMPLE: &str = "Cache a sample of the rows, and divide its size on Spark UI's Storage tab by its rows.";
+#[rustfmt::skip]
+const COMBINING: &[&str] = &[
+    "aggregateByKey", "combineByKey", "combineByKeyWithClassTag", "countByKey", "countByValue", "distinct", "foldByKey",
+    "reduceByKey", "treeAggregate", "treeReduce",
+];
+
+fn sorts(stage: &Stage) -> bool {
+    stage.name.starts_with("sortBy")
+}
+
+/// The last stage before a sort's shuffle that ran the same rows and wrote nothing.
+fn sampler_of<'a>(log: &'a EventLog, writer: &Stage) -> Option<&'a Stage> {
+    let is_alike = |stage: &&Stage| {
+        stage.succeeded && sorts(stage) && !stage.wrote_a_shuffle() && stage.task_count == writer.task_count
+    };
+    let shares_rdds = |stage: &&Stage| stage.rdds.iter().any(|rdd| writer.rdds.iter().any(|own| own.id == rdd.id));
+    log.stages.range(..writer.id).rev().take(8).map(|(_, stage)| stage).filter(is_alike).find(shares_rdds)
+}
+
+/// Stages that only sample keys, which the simulator runs by itself.
+pub fn sampling_stages(log: &EventLog, fragments: &Fragments) -> BTreeSet<u32> {
+    let writers =
+        log.stages.values().filter(|stage| stage.wrote_a_shuffle() && !fragments.of_stage.contains_key(&stage.id));
+    writers.filter_map(|writer| Some(sampler_of(log, writer)?.id)).collect()
+}
+
+/// What an opaque operator takes for each row, if more than the page that any operator starts with.
+pub fn opaque_row_bytes(held_bytes: f64, rows: f64, tasks: f64) -> f64 {
+    if held_bytes / tasks.max(1.0) < MIB as f64 || rows < 1000.0 {
+        0.0
+    } else {
+        (held_bytes / rows - POINTER_BYTES).clamp(8.0, 1e6)
+    }
+}
+
+/// The memory that a row took, from the tasks' peaks and spills. `load` gives a task's rows and bytes.
+fn held_row_bytes(tasks: &[&Task], load: impl Fn(&Task) -> (f64, f64)) -> Option<f64> {
+    let telling =
+        tasks.iter().copied().filter(|task| load(task).0 >= 1000.0 && task.peak_bytes + task.memory_spill_bytes > 0);
+    let (spilled, whole): (Vec<&Task>, Vec<&Task>) = telling.partition(|task| task.memory_spill_bytes > 0);
+    if !whole.is_empty() && whole.len() >= spilled.len() {
+        // The median leaves out a task whose estimate missed a hot key.
+        return Some(median(whole.iter().map(|task| task.peak_bytes as f64 / load(task).0).collect()));
+    }
+    let sum = |figure: &dyn Fn(&Task) -> f64| spilled.iter().map(|task| figure(task)).sum::<f64>();
+    let (rows, memory_bytes) = (sum(&|task| load(task).0), sum(&|task| task.memory_spill_bytes as f64));
+    // A row takes as much in a spill file as in the shuffle, so the files tell how many rows
+    // spilled. The serialized writer counts its last batch too, which is half a batch on average.
+    (rows > 0.0).then(|| match sum(&|task| task.disk_spill_bytes as f64) / sum(&|task| load(task).1) {
+        disk_share @ 0.01..0.97 => memory_bytes / (rows * disk_share),
+        _ => {
+            let peak_bytes = sum(&|task| task.peak_bytes as f64);
+            // Spark 1 logs no peak, so a task is taken to have spilled twice.
+            (memory_bytes + if peak_bytes > 0.0 { peak_bytes } else { memory_bytes / 2.0 } / 2.0) / rows
+        }
+    })
+}
+
+fn read(task: &Task) -> (f64, f64) {
+    (task.read_rows as f64, task.read_bytes as f64)
+}
+
+/// The step that stands for the call that made a shuffle; `None` for SQL's, and for any that is not modelled.
+fn operation(call: &str, has_sampler: bool) -> Option<Op> {
+    Some(match call {
+        "groupByKey" | "groupBy" => Op::GroupByKey { salt: Salt::NONE },
+        "sortByKey" | "sortBy" if has_sampler => Op::SortByKey,
+        "partitionBy" | "cogroup" | "join" => Op::PartitionBy,
+        _ if COMBINING.contains(&call) => Op::ReduceByKey,
+        _ => return None,
+    })
+}
+
+/// A shuffle as its reader meets it.
+struct Shuffled<'a> {
+    writer: &'a Stage,
+    reader: Option<(&'a Stage, &'a Rdd)>,
+    op: Option<Op>,
+    spread: Spread,
+}
+
+impl<'a> Builder<'a> {
+    pub fn rdd_rows(&mut self, stage: &'a Stage) -> Stream {
+        let by_id: HashMap<u32, &Rdd> = stage.rdds.iter().map(|rdd| (rdd.id, rdd)).collect();
+        self.enter(Some(stage));
+        let mut stream = match stage.own_rdd() {
+            Some(rdd) => self.rdd(stage, rdd, &by_id, &mut HashMap::new()),
+            None => self.rdd_source(stage, None),
+        };
+        self.enter(Some(stage));
+        let is_modelled =
+            self.job.steps.iter().rev().take_while(|step| step.stage == self.stage).any(|step| step.op.is_rdd());
+        let finished = stage.finished();
+        let held = held_row_bytes(&finished, |task| {
+            ((task.read_rows + task.input_rows) as f64, (task.read_bytes + task.input_bytes) as f64)
+        });
+        let spills = finished.iter().any(|task| task.memory_spill_bytes > 0);
+        let is_writers = stage.parents.is_empty() && stage.wrote_a_shuffle();
+        if let Some(bytes) =
+            held.filter(|_| !is_modelled && !is_writers && (spills || stream.rows / stream.tasks >= 1e5))
+        {
+            let peak_row_bytes = opaque_row_bytes(bytes * stream.rows, stream.rows, stream.tasks);
+            let name =
+                stage.rdds.iter().rev().map(|rdd| plain(&rdd.scope)).find(|scope| !scope.is_empty()).unwrap_or("RDD");
+            stream = self.push(stream, Op::Measured(Measured { peak_row_bytes, ..Measured::named(name) }), Some(name));
+            self.note_opaque(name);
+        }
+        stream
+    }
+
+    fn rdd_source(&mut self, stage: &Stage, rdd: Option<&Rdd>) -> Stream {
+        let witness = Witness::new(stage);
+        let leaves = stage.rdds.iter().filter(|rdd| rdd.parents.is_empty()).count().max(1) as f64;
+        let partitions = rdd.map_or(stage.task_count, |rdd| rdd.partitions).max(1);
+        let all = f64::from(stage.own_rdd().map_or(partitions, |rdd| rdd.partitions).max(stage.task_count));
+        let count = |task: &Task| match task.input_rows {
+            0 if stage.parents.is_empty() && !self.python => task.written_rows as f64,
+            0 if stage.parents.is_empty() => task.written_bytes as f64 / PYTHON_ROW_BYTES,
+            rows => rows as f64,
+        };
+        let split_rows: Vec<f64> = witness.tasks().map(count).collect();
+        let counted = split_rows.iter().sum::<f64>() * all / split_rows.len().max(1) as f64 / leaves;
+        let rows = if self.is_measured { counted.max(f64::from(partitions)) } else { f64::from(partitions) * 1e5 };
+        let read_bytes = witness.sum(|task| task.input_bytes) / witness.sum(|task| task.input_rows).max(1.0);
+        let table = rdd
+            .and_then(|rdd| rdd.scope.strip_prefix("Scan ")?.split(' ').nth(1)?.rsplit('.').next())
+            .filter(|name| !name.is_empty());
+        let row_bytes = if self.is_measured { SOURCE_ROW_BYTES + read_bytes.min(1e6) } else { UNSEEN_ROW_BYTES };
+        let stream = self.source(Scan {
+            table: table.map(Into::into),
+            rows,
+            row_bytes,
+            files: None,
+            tasks: Some(partitions),
+            split_rows,
+        });
+        if let (false, crate::scenario::Input::Source(source)) = (self.is_measured, stream.at) {
+            self.unknown(
+                Place::SourceRows(source),
+                [rows / 10.0, rows * 100.0],
+                "no task that read these rows finished",
+                NEEDS_A_GOOD_RUN,
+            );
+        }
+        stream
+    }
+
+    fn rdd(
+        &mut self,
+        stage: &'a Stage,
+        rdd: &'a Rdd,
+        by_id: &HashMap<u32, &'a Rdd>,
+        met: &mut HashMap<u32, Stream>,
+    ) -> Stream {
+        if let Some(stream) = self.by_rdd.get(&rdd.id).or(met.get(&rdd.id)).cloned() {
+            if rdd.level.is_some()
+                && stage.succeeded
+                && stage.task_count == rdd.partitions
+                && !met.contains_key(&rdd.id)
+            {
+                self.weigh_cache(&stream, Witness::new(stage).sum(|task| task.input_bytes));
+            }
+            return stream;
+        }
+        let writers: Vec<&Stage> = stage.parents.iter().filter_map(|&id| self.log.writer_of(id)).collect();
+        let writer_of =
+            |parent: &u32| writers.iter().copied().find(|writer| writer.own_rdd().is_some_and(|own| own.id == *parent));
+        let shuffled: Vec<&Stage> =
+            rdd.parents.iter().filter(|id| !by_id.contains_key(id)).filter_map(writer_of).collect();
+        let mut spreads = self.rdd_spreads(stage, rdd, &shuffled, writers.len()).into_iter();
+        let is_cogroup = &*rdd.name == "CoGroupedRDD" && rdd.parents.len() == 2 && !self.python;
+        let mut inputs: Vec<Stream> = Vec::new();
+        for parent in rdd.parents.iter().filter(|&&parent| parent < rdd.id) {
+            if let Some(parent) = by_id.get(parent) {
+                inputs.push(self.rdd(stage, parent, by_id, met));
+            } else if let Some(writer) = writer_of(parent) {
+                let is_python = writer.own_rdd().is_some_and(|rdd| &*rdd.name == "PairwiseRDD");
+                // PySpark shuffles everything through `partitionBy`, and names the real call in the stage.
+                let call = if is_python { plain(&writer.name) } else { plain(&rdd.scope) };
+                let op = operation(call, sampler_of(self.log, writer).is_some())
+                    .or((is_python || is_cogroup).then_some(Op::PartitionBy));
+                let op = op.filter(|_| &*rdd.name != "ShuffledRowRDD" && is_python == self.python);
+                let shuffled =
+                    Shuffled { writer, reader: Some((stage, rdd)), op, spread: spreads.next().unwrap_or_default() };
+                inputs.push(self.rdd_shuffle(shuffled, is_cogroup));
+                self.enter(Some(stage));
+            }
+        }
+        let mut stream = self.rdd_operator(stage, rdd, inputs, is_cogroup);
+        if let Some(level) = rdd.level {
+            stream = self.cache(stream, level, Some(rdd.id));
+        }
+        if rdd.level.is_some() || !shuffled.is_empty() {
+            stream.is_shared = true;
+            self.by_rdd.insert(rdd.id, stream.clone());
+        }
+        if by_id.values().filter(|other| other.parents.contains(&rdd.id)).nth(1).is_some() {
+            stream.is_shared = true;
+            met.insert(rdd.id, stream.clone());
+        }
+        stream
+    }
+
+    fn rdd_operator(&mut self, stage: &Stage, rdd: &Rdd, inputs: Vec<Stream>, is_cogroup: bool) -> Stream {
+        let (call, mut inputs) = (plain(&rdd.scope), inputs.into_iter());
+        let Some(mut stream) = inputs.next() else {
+            return self.rdd_source(stage, Some(rdd));
+        };
+        for other in inputs {
+            let is_union = &*rdd.name == "UnionRDD";
+            let op = match () {
+                () if is_union => Op::Union { with: other.at },
+                () if is_cogroup => Op::RddJoin { with: other.at },
+                () => Op::Measured(Measured { with: Some(other.at), ..Measured::named(call) }),
+            };
+            let rows = stream.rows + other.rows;
+            stream.rows = stream.rows.max(other.rows);
+            stream = self.push(stream, op, Some(call).filter(|call| !call.is_empty()));
+            if is_union {
+                (stream.rows, stream.tasks) = (rows, stream.tasks + other.tasks);
+            } else {
+                self.last(&stream).partitions = is_cogroup.then_some(rdd.partitions.clamp(1, 1_000_000));
+                let rows = stream.rows;
+                stream = Stream { is_sized: false, ..self.emits(stream, rows) };
+            }
+        }
+        let partitions = rdd.partitions.clamp(1, 1_000_000);
+        if f64::from(partitions) < stream.tasks {
+            stream = self.push(stream, Op::Coalesce, None);
+            self.last(&stream).partitions = Some(partitions);
+        } else if f64::from(partitions) > stream.tasks {
+            // Such as a Cartesian product, whose tasks are its own.
+            let source = self.rdd_source(stage, Some(rdd));
+            stream = self.push(source, Op::Measured(Measured { with: Some(stream.at), ..Measured::named(call) }), None);
+        }
+        Stream { tasks: partitions.into(), ..stream }
+    }
+
+    /// Without a count for each shuffle, the largest is taken to hold the skew.
+    fn rdd_spreads(&self, stage: &Stage, rdd: &Rdd, writers: &[&Stage], all_writers: usize) -> Vec<Spread> {
+        let witness = Witness::new(stage);
+        if writers.is_empty()
+            || writers.len() != all_writers
+            || rdd.partitions != stage.task_count
+            || witness.coverage == 0.0
+        {
+            return Vec::new();
+        }
+        let written: Vec<f64> =
+            writers.iter().map(|writer| Witness::new(writer).sum(|task| task.written_bytes)).collect();
+        let reads: Vec<Option<f64>> =
+            witness.positions.iter().map(|position| position.map(|at| stage.tasks[at].read_bytes as f64)).collect();
+        let reads = completed(&reads, written.iter().sum(), crate::sql::culprit(stage));
+        let (tasks, most) = (reads.len() as f64, written.iter().copied().fold(0.0, f64::max));
+        let others = (written.iter().sum::<f64>() - most) / tasks;
+        let side = |&bytes: &f64| {
+            reads.iter().map(|read| if bytes == most { (read - others).max(0.0) } else { bytes / tasks }).collect()
+        };
+        let hasher = match &*rdd.name {
+            "ShuffledRowRDD" => Hasher::Sql,
+            _ if self.python => Hasher::Python,
+            _ => Hasher::Rdd,
+        };
+        Reads {
+            sides: written.iter().map(side).collect(),
+            partitions: rdd.partitions.clamp(1, 1_000_000),
+            hasher,
+            coalesced: None,
+            partition_shares: None,
+            hardest: None,
+        }
+        .spreads(&[])
+    }
+
+    pub fn unread_shuffle(&mut self, writer: &'a Stage) -> Stream {
+        self.rdd_shuffle(Shuffled { writer, reader: None, op: None, spread: Spread::default() }, false)
+    }
+
+    fn rdd_shuffle(&mut self, Shuffled { writer, reader, op, spread }: Shuffled<'a>, is_cogroup: bool) -> Stream {
+        let planned = self
+            .fragments
+            .of_stage
+            .get(&writer.id)
+            .filter(|&&index| self.fragments.all[index].ending == Ending::Shuffle);
+        if let Some(&index) = planned {
+            let stream = self.exchange(
+                index,
+                crate::sql::Above {
+                    spread,
+                    is_shuffled: true,
+                    is_joined: false,
+                    groups: None,
+                    reader: reader.map(|(stage, _)| stage.id),
+                },
+            );
+            return Stream { tasks: reader.map_or(stream.tasks, |(_, rdd)| rdd.partitions.into()), ..stream };
+        }
+        let mut stream = self.stage_rows(writer);
+        self.enter(Some(writer));
+        let witness = Witness::new(writer);
+        let whole = |figure| witness.sum(figure) / witness.coverage.max(1e-9);
+        let packed_bytes = self.is_measured.then(|| whole(|task| task.written_bytes));
+        let is_python = self.python && op.is_some();
+        let written_rows = packed_bytes.map_or(stream.rows, |bytes| {
+            if is_python { bytes / PYTHON_ROW_BYTES } else { whole(|task| task.written_rows) }
+        });
+        let combines = matches!(op, Some(Op::ReduceByKey));
+        let rows = if combines { stream.rows.max(written_rows) } else { written_rows };
+        let (writers, reading) = (Vec::from_iter(witness.tasks()), reader.map(|(stage, _)| stage));
+        let large = large_rows(&writers, reading).filter(|_| !is_python && !combines);
+        let packed_row_bytes =
+            packed_bytes.map(|bytes| (bytes - large.map_or(0.0, |large| large.1)) / written_rows.max(1.0));
+        let by_writer = || {
+            held_row_bytes(&writers, |task| (task.written_rows as f64, task.written_bytes as f64))
+                .filter(|_| writer.parents.is_empty())
+        };
+        let by_reader = || held_row_bytes(&reading?.finished(), read);
+        let held = if combines { by_writer().or_else(by_reader) } else { by_reader().or_else(by_writer) };
+        let beside_bytes =
+            if matches!(op, Some(Op::GroupByKey { .. })) || is_cogroup { IN_GROUP_BYTES } else { IN_SORTER_BYTES };
+        let weighed = held.filter(|_| {
+            !is_python
+                && (op.is_some()
+                    || reading.is_none_or(|stage| stage.finished().iter().all(|task| task.peak_bytes == 0)))
+        });
+        let payload_bytes = match (weighed, packed_row_bytes) {
+            (Some(held), Some(packed)) => (held - beside_bytes).max(packed - SOURCE_ROW_BYTES),
+            (_, Some(packed)) => (packed - PACKED_KEY_BYTES) / USUAL_PACKED_SHARE,
+            _ => stream.row_bytes - SOURCE_ROW_BYTES,
+        };
+        (stream.row_bytes, stream.has_lists) =
+            ((payload_bytes.max(0.0) + SOURCE_ROW_BYTES).min(crate::limits::ROW_BYTES as f64), false);
+        if let Some((count, bytes)) = large {
+            self.add_large_rows(
+                &stream,
+                count,
+                bytes / count * (stream.row_bytes / packed_row_bytes.unwrap_or(1.0)).max(1.0),
+            );
+            stream.row_bytes += self.large_bytes_for_each(&stream);
+        }
+        let counts = Counts { rows, tasks: stream.tasks, in_tasks: combines.then_some(written_rows), distinct: None };
+        let keys = counts.keys(&if combines || large.is_some() { Spread::default() } else { spread.clone() });
+        let key = NamedKey { columns: vec![self.fresh_name("key".into())], keys: Some(keys), row_bytes: None };
+        let partitions =
+            reader.map_or(self.settings.sql.shuffle_partitions, |(_, rdd)| rdd.partitions).clamp(1, 1_000_000);
+        let is_sql = reader.is_none_or(|(_, rdd)| &*rdd.name == "ShuffledRowRDD");
+        let follows_setting = match is_sql {
+            true => partitions == self.settings.sql.shuffle_partitions,
+            false => op.is_some() && Some(partitions) == self.settings.default_parallelism,
+        };
+        let adaptive = (follows_setting && self.settings.adaptive.is_some() && is_sql).then_some(false);
+        let exchange = Exchange {
+            partitioner: Partitioner::Hash,
+            when: When::Always,
+            adaptive,
+            estimate_factor: None,
+            replanned_factor: None,
+            dense: false,
+        };
+        stream = self.push_keyed(stream, Op::Exchange(exchange), None, Some(key));
+        stream = self.emits(stream, rows);
+        let step = self.last(&stream);
+        (step.load.row_bytes, step.partitions) =
+            (Some(stream.row_bytes), (op.is_none() && !follows_setting).then_some(partitions));
+        self.pack(&stream, packed_bytes.map(|bytes| bytes * rows / written_rows.max(1.0)));
+        let (exchange, readers) = (stream.step(), Vec::from_iter(reading.map(|stage| stage.id)));
+        self.job.packing.extend(packed_bytes.map(|_| (writer.id, exchange)));
+        let holds_groups = matches!(op, Some(Op::GroupByKey { .. })) || is_cogroup;
+        if weighed.is_none() && (holds_groups || !self.is_measured) {
+            let ends = [stream.row_bytes / 1.5, stream.row_bytes * if self.is_measured { 1.5 } else { 5.0 }];
+            self.unknown(Place::RowBytes(exchange), ends, ONLY_COMPRESSED, WEIGH_A_SAMPLE);
+            self.job.unknowns.last_mut().expect("it was just added").stages.extend(&readers);
+        }
+        if holds_groups {
+            self.doubt_largest_key(exchange, &spread, None, readers);
+        }
+        if let Some(sampler) = sampler_of(self.log, writer).filter(|_| matches!(op, Some(Op::SortByKey))) {
+            self.claim(sampler);
+            self.job.stage(writer.id).sampled_in = Some(sampler.id);
+        }
+        stream = Stream {
+            is_sized: true,
+            columns: Default::default(),
+            placed_by: Vec::new(),
+            partial: None,
+            tasks: partitions.into(),
+            ..stream
+        };
+        let Some(op) = op.filter(|_| !is_cogroup) else {
+            return Stream { is_shared: true, ..stream };
+        };
+        self.enter(reading);
+        let (call, rows) = (reader.map(|(_, rdd)| plain(&rdd.scope)).filter(|call| !call.is_empty()), stream.rows);
+        stream = self.push(stream, op, call);
+        self.last(&stream).partitions = (!follows_setting).then_some(partitions);
+        // The simulator derives the groups, and the next exchange needs to know how many rows it meets.
+        let rows = if combines { written_rows } else { rows };
+        Stream { is_sized: false, ..self.emits(stream, rows) }
+    }
+}

@@ -1,0 +1,304 @@
+//! Joins. Each side gets an `exchange`, whether or not the log has one, so that another threshold
+//! can switch the strategy. Hints are not logged, so one is inferred where Spark would not have
+//! planned what it ran.
+
+use super::{Above, Walk, below, unwrapped};
+use crate::builder::{Builder, Stream};
+use crate::columns::{Column, WORD_BYTES};
+use crate::expressions::{items, lists, plain};
+use crate::fragments::{Ending, Witness, inputs};
+use crate::keys::Counts;
+use crate::log::{Metric, PlanNode, Stage};
+use crate::scenario::{
+    Exchange, Input, Join, JoinSide, JoinStrategy, JoinType, Op, Partitioner, Salt, ShuffledFirst, When,
+};
+use crate::units::MIB;
+
+/// The log lacks the types of a table's unread columns, so Spark's estimate is known only within this factor.
+const ESTIMATE_ERROR: f64 = 2.0;
+const SIDES: [JoinSide; 2] = [JoinSide::Left, JoinSide::Right];
+const UNSHUFFLED: Exchange = Exchange {
+    partitioner: Partitioner::Hash,
+    when: When::Needed,
+    adaptive: None,
+    estimate_factor: None,
+    replanned_factor: None,
+    dense: false,
+};
+
+pub fn join_type(text: &str) -> JoinType {
+    use JoinType::*;
+    let words = [
+        ("FullOuter", Full),
+        ("LeftOuter", Left),
+        ("RightOuter", Right),
+        ("LeftSemi", Semi),
+        ("LeftAnti", Anti),
+        ("ExistenceJoin", Existence),
+    ];
+    words.into_iter().find(|(word, _)| text.contains(word)).map_or(Inner, |(_, how)| how)
+}
+
+pub fn broadcast_of(with: Input) -> Op {
+    let (strategy, build) = (Some(JoinStrategy::Broadcast), JoinSide::Right);
+    Op::Join(Join { with, strategy, build, how: JoinType::Inner, salt: Salt::NONE, shuffled_first: None })
+}
+
+/// One input of a join.
+struct Side {
+    stream: Stream,
+    /// Whether the log shuffled it.
+    was_shuffled: bool,
+}
+
+impl<'a> Builder<'a> {
+    pub fn broadcast_exchange(
+        &mut self,
+        mut stream: Stream,
+        node: &PlanNode,
+        stage: Option<&Stage>,
+        key: &[Column],
+    ) -> Stream {
+        let rows = self.on_driver(node, Metric::Rows).map_or(stream.rows, |rows| rows as f64);
+        let packed_bytes = stage
+            .map(Witness::new)
+            .filter(|witness| witness.coverage > 0.0)
+            .map(|witness| witness.sum(|task| task.result_bytes) / witness.coverage);
+        let packed_bytes = stage.and_then(|stage| self.refused_result_bytes(stage)).or(packed_bytes);
+        let key = self.key_of(key, None);
+        let is_long = key.columns.len() == 1 && key.row_bytes.is_none();
+        let mut dense = is_long;
+        // A long-keyed relation is one page, which doubles, beside its array.
+        if let Some(bytes) = self
+            .on_driver(node, Metric::DataBytes)
+            .map(|bytes| bytes as f64)
+            .filter(|&bytes| is_long && bytes > 4.0 * MIB as f64)
+        {
+            let hashed_bytes = 16.0 * (2.0 * rows).log2().ceil().exp2();
+            dense = bytes <= hashed_bytes || (bytes - hashed_bytes).log2().fract() != 0.0;
+            let page_bytes =
+                (if dense { bytes - WORD_BYTES * rows } else { bytes - hashed_bytes }).max(1.0).log2().floor().exp2();
+            let [least, most] = [0.5, 1.0].map(|share| share * page_bytes / rows.max(1.0) - WORD_BYTES);
+            if !stream.is_weighed && most >= WORD_BYTES * (1 + stream.columns.len()) as f64 {
+                stream.row_bytes = stream.row_bytes.clamp(least, most);
+            }
+        }
+        let mut stream =
+            self.push_keyed(stream, Op::Exchange(Exchange { dense, ..UNSHUFFLED }), Some(plain(&node.name)), Some(key));
+        if (rows - stream.rows).abs() > 0.005 * rows {
+            stream = self.emits(stream, rows);
+        }
+        self.last(&stream).load.row_bytes = (!stream.has_lists).then_some(stream.row_bytes);
+        self.pack(&stream, packed_bytes.filter(|&bytes| bytes > MIB as f64 / 4.0));
+        stream
+    }
+
+    /// The shuffle that AQE read for a broadcast, with the stage that did so.
+    fn shuffled_for_broadcast(&self, index: usize) -> Option<usize> {
+        let shuffle = self.fragments.rooted_at(below(self.fragments.all[index].root)?)?;
+        let root = self.fragments.all[shuffle].root;
+        (self.fragments.all[shuffle].ending == Ending::Shuffle && !root.text.contains("REPARTITION")).then_some(shuffle)
+    }
+
+    fn join_side(&mut self, child: &'a PlanNode, key: &[Column], is_shuffled_join: bool, walk: &mut Walk<'a>) -> Side {
+        let mut node = unwrapped(child);
+        if plain(&node.name) == "Sort" && is_shuffled_join {
+            node = below(node).unwrap_or(node);
+        }
+        let read = self.fragments.rooted_at(node).map(|index| (index, self.fragments.all[index].ending));
+        let (stream, was_shuffled) = match read {
+            Some((index, Ending::Broadcast)) => match self.shuffled_for_broadcast(index) {
+                Some(shuffle) => {
+                    let stream = self.exchange(shuffle, Above { is_joined: true, ..Above::default() });
+                    self.by_fragment.insert(index, stream.clone());
+                    if let Some((writer, reader)) =
+                        self.fragments.all[shuffle].witness().zip(self.fragments.all[index].witness())
+                    {
+                        self.claim(reader);
+                        self.job.stage(writer.id).broadcast_in = Some(reader.id);
+                    }
+                    (stream, true)
+                }
+                None => (self.exchange_by(index, Above::default(), Some(key)), false),
+            },
+            Some((index, Ending::Shuffle)) if !node.text.contains("REPARTITION") => {
+                (self.exchange(index, Above { is_joined: true, ..self.above_exchange(index, walk, None) }), true)
+            }
+            _ => {
+                let stream = self.node(node, walk, &Above::default());
+                return Side { stream: self.unlogged_exchange(stream, key, is_shuffled_join), was_shuffled: false };
+            }
+        };
+        self.enter(walk.stage());
+        if was_shuffled && stream.spread.is_skewed() {
+            let table = self.table_with(key);
+            self.doubt_largest_key(stream.step(), &stream.spread, table, Vec::new());
+        }
+        Side { stream, was_shuffled }
+    }
+
+    /// The exchange that only another plan would run. With `is_together`, the log needed none.
+    fn unlogged_exchange(&mut self, stream: Stream, key: &[Column], is_together: bool) -> Stream {
+        let mut key = self.key_of(key, None);
+        if let Some(placed) =
+            stream.placed_by.first().filter(|_| is_together && !stream.placed_by.contains(&key.columns))
+        {
+            key.columns = placed.clone();
+        }
+        if stream.placed_by.contains(&key.columns) {
+            key.keys =
+                Some(Counts { rows: stream.rows, tasks: 1.0, in_tasks: None, distinct: None }.keys(&stream.spread));
+        }
+        let when = if is_together && stream.placed_by.is_empty() { When::Never } else { When::Needed };
+        let dense = key.columns.len() == 1 && key.row_bytes.is_none();
+        let stream = self.push_keyed(stream, Op::Exchange(Exchange { when, dense, ..UNSHUFFLED }), None, Some(key));
+        self.last(&stream).load.row_bytes = (!stream.has_lists).then_some(stream.row_bytes);
+        self.pack(&stream, None);
+        Stream { is_sized: true, ..stream }
+    }
+
+    /// Makes the sides' estimates agree with what Spark planned, and gives the hint if none can.
+    fn hint(&self, sides: &mut [Side; 2], ran: JoinStrategy, build: usize, how: JoinType) -> Option<JoinStrategy> {
+        let threshold = self.settings.sql.broadcast_threshold_bytes;
+        let may_build = |side: usize| !how.preserves(SIDES[side]);
+        let limit = self.settings.adaptive.as_ref().map_or(-1.0, |adaptive| adaptive.broadcast_threshold_bytes);
+        let is_guessed = sides[build].stream.replanned_bytes <= ESTIMATE_ERROR * limit
+            && sides[build].stream.estimated_bytes > threshold;
+        let is_planned = ran == JoinStrategy::Broadcast
+            && !sides[build].was_shuffled
+            && !sides[1 - build].was_shuffled
+            && !is_guessed;
+        if is_planned {
+            if sides[build].stream.estimated_bytes > ESTIMATE_ERROR * threshold {
+                return Some(ran);
+            }
+            let own = sides[build].stream.estimated_bytes.min(threshold * 0.99);
+            sides[build].stream.estimated_bytes = own;
+            sides[1 - build].stream.estimated_bytes = sides[1 - build].stream.estimated_bytes.max(1.01 * own + 1.0);
+            return None;
+        }
+        for side in (0..2).filter(|&side| may_build(side)) {
+            let estimate = &mut sides[side].stream.estimated_bytes;
+            if *estimate * ESTIMATE_ERROR < threshold {
+                return Some(ran);
+            }
+            *estimate = estimate.max(1.01 * threshold);
+        }
+        for (side, Side { stream, was_shuffled }) in sides.iter_mut().enumerate() {
+            let was_guessed = ran == JoinStrategy::Broadcast && side == build && !*was_shuffled;
+            stream.replanned_bytes = if was_guessed {
+                stream.replanned_bytes.min(0.99 * limit)
+            } else {
+                stream.replanned_bytes.max(1.01 * limit)
+            };
+        }
+        let bytes = sides.each_ref().map(|side| side.stream.rows * side.stream.row_bytes);
+        let is_small = |side: usize| {
+            may_build(side) && sides[side].was_shuffled && bytes[side] <= limit && sides[side].stream.rows >= 50.0
+        };
+        let is_explained = match ran {
+            JoinStrategy::Broadcast if !sides[build].was_shuffled => is_guessed,
+            JoinStrategy::Broadcast => is_small(build) && (!is_small(1 - build) || bytes[build] <= bytes[1 - build]),
+            JoinStrategy::ShuffledHash => false,
+            _ => !(0..2).any(is_small) || !self.is_measured,
+        };
+        (!is_explained).then_some(ran)
+    }
+
+    pub fn join(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+        let (name, how, build) =
+            (plain(&node.name), join_type(&node.text), usize::from(!node.text.contains("BuildLeft")));
+        let ran = match name {
+            "ShuffledHashJoin" => JoinStrategy::ShuffledHash,
+            "BroadcastHashJoin" => JoinStrategy::Broadcast,
+            "BroadcastNestedLoopJoin" => JoinStrategy::NestedLoop,
+            "CartesianProduct" => JoinStrategy::Cartesian,
+            _ => JoinStrategy::SortMerge,
+        };
+        let has_keys = !matches!(ran, JoinStrategy::NestedLoop | JoinStrategy::Cartesian);
+        let is_shuffled = matches!(ran, JoinStrategy::SortMerge | JoinStrategy::ShuffledHash);
+        let (keys, children) = (lists(&node.text), Vec::from_iter(inputs(node)));
+        let mut sides = [0, 1].map(|side| {
+            let child = children[side.min(children.len() - 1)];
+            if has_keys || ran == JoinStrategy::NestedLoop && side == build {
+                let key = self.columns.key(&keys.get(side).filter(|_| has_keys).map_or(Vec::new(), |list| items(list)));
+                self.join_side(child, &key, is_shuffled, walk)
+            } else {
+                let stream = self.node(child, walk, &Above::default());
+                Side { stream: self.sized(stream), was_shuffled: false }
+            }
+        });
+        let strategy = if has_keys { self.hint(&mut sides, ran, build, how) } else { Some(ran) };
+        for Side { stream, .. } in sides.iter().filter(|_| has_keys) {
+            if let Op::Exchange(exchange) = &mut self.last(stream).op {
+                let factor = stream.estimated_bytes / (stream.rows * stream.row_bytes).max(1.0);
+                exchange.estimate_factor.get_or_insert(factor.min(1e18));
+                let factor = stream.replanned_bytes / (stream.rows * stream.row_bytes).max(1.0);
+                exchange.replanned_factor =
+                    exchange.replanned_factor.or(Some(factor).filter(|factor| (0.0..1e18).contains(factor)));
+            }
+        }
+        let is_replanned =
+            sides[build].stream.estimated_bytes > self.settings.sql.broadcast_threshold_bytes && strategy.is_none();
+        let shuffled_first = match (sides[build].was_shuffled, sides[1 - build].was_shuffled) {
+            _ if ran != JoinStrategy::Broadcast => None,
+            (true, true) => Some(ShuffledFirst::Both),
+            (true, false) => Some(ShuffledFirst::Build),
+            (false, true) => Some(ShuffledFirst::Streamed),
+            (false, false) => is_replanned.then_some(ShuffledFirst::Neither),
+        };
+        let [left, right] = sides.map(|side| side.stream);
+        let built = if build == 0 { &left } else { &right };
+        if ran == JoinStrategy::Broadcast && !built.is_weighed {
+            self.job.unweighed.extend(self.stage.map(|stage| (stage, built.step())));
+        }
+        let build_side = SIDES[if strategy.is_some() && ran != JoinStrategy::SortMerge { build } else { 1 }];
+        let join = Join { with: right.at, strategy, build: build_side, how, salt: Salt::NONE, shuffled_first };
+        let mut stream =
+            self.push(Stream { rows: left.rows.max(right.rows), ..left.clone() }, Op::Join(join), Some(name));
+        let (streamed, logged) = (if build == 0 { &right } else { &left }, walk.total(node, Metric::Rows));
+        let (guess, ends) = match how {
+            _ if !has_keys => (left.rows.min(right.rows).max(1.0) / 2.0, [0.0; 2]),
+            _ if how.only_tests() => (0.5 * left.rows / stream.rows.max(1.0), [0.0; 2]),
+            _ => (1.0, [0.2, 1.5]),
+        };
+        stream = self.logged_or(stream, logged, guess, ends);
+        let placed_by = match ran {
+            _ if how == JoinType::Full || ran == JoinStrategy::Cartesian => Vec::new(),
+            _ if is_shuffled => [&left, &right]
+                .map(|side| self.last(side).key.as_ref().map_or(Vec::new(), |key| key.columns.clone()))
+                .into(),
+            _ if matches!(shuffled_first, Some(ShuffledFirst::Both | ShuffledFirst::Streamed)) => Vec::new(),
+            _ => streamed.placed_by.clone(),
+        };
+        let lead = if !is_shuffled {
+            streamed
+        } else if left.rows >= right.rows || how.only_tests() {
+            &left
+        } else {
+            &right
+        };
+        let (row_bytes, estimated_bytes) = match how.only_tests() {
+            true => (left.row_bytes, left.estimated_bytes),
+            false => (
+                left.row_bytes + right.row_bytes - WORD_BYTES,
+                (left.estimated_bytes * right.estimated_bytes).min(1e30),
+            ),
+        };
+        Stream {
+            tasks: walk.stage().map_or(lead.tasks, |stage| stage.task_count.into()),
+            row_bytes,
+            is_sized: false,
+            is_weighed: left.is_weighed && right.is_weighed,
+            has_lists: lead.has_lists,
+            columns: self.columns.output(node),
+            estimated_bytes,
+            replanned_bytes: if how.only_tests() && !is_shuffled { left.replanned_bytes } else { f64::INFINITY },
+            packed_share: lead.packed_share,
+            placed_by,
+            spread: lead.spread.clone(),
+            partial: None,
+            ..stream
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A plan's leaves: files, other sources, and cached plans.
+
+use super::{Above, Walk};
+use crate::builder::{Builder, Stream};
+use crate::columns::{Column, FILED_FIXED_BYTES, TEXT_EXPANSION, WORD_BYTES, table_of};
+use crate::expressions::{attributes, lists, plain};
+use crate::log::{Metric, PlanNode};
+use crate::scenario::{Input, Op, StorageLevel};
+use crate::sources::Scan;
+use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+
+/// Between a number's 8 bytes and a string's 20, for a column whose type the log does not give.
+const UNKNOWN_DEFAULT_BYTES: f64 = 13.0;
+const UNKNOWN_FILED_BYTES: f64 = 8.0;
+const UNSEEN_ROWS: &str =
+    "no task that read these files finished, so their rows are worked out from their size and columns";
+
+impl<'a> Builder<'a> {
+    pub fn on_driver(&self, node: &PlanNode, metric: Metric) -> Option<u64> {
+        self.log.driver_metrics.get(&node.accumulator(metric)?).map(|values| values.iter().sum())
+    }
+
+    /// For each column of the table that the scan leaves out, whether it is known to be a long; and
+    /// whether the log lists them all.
+    fn unread_columns(&self, node: &PlanNode) -> (Vec<bool>, bool) {
+        let list = lists(&node.text).into_iter().find(|list| list.contains('#')).unwrap_or_default();
+        let read: Vec<_> = attributes(list).collect();
+        let has_all =
+            |relation: &&String| read.iter().all(|own| attributes(relation).any(|other| other.name == own.name));
+        match self.log.relations.iter().find(has_all).filter(|_| !read.is_empty()) {
+            Some(relation) => {
+                let unread = attributes(relation).filter(|other| read.iter().all(|own| own.name != other.name));
+                (unread.map(|other| other.is_long).collect(), true)
+            }
+            // A table's columns have consecutive ids.
+            None => {
+                let ids = || read.iter().map(|attribute| attribute.id);
+                let span = ids().max().zip(ids().min()).map_or(0, |(last, first)| last - first + 1).min(1000);
+                (vec![false; (span as usize).saturating_sub(read.len())], false)
+            }
+        }
+    }
+
+    /// Failed tasks count the rows and bytes that they read too.
+    fn unseen_rows(&self, walk: &Walk, columns: &[Column], unread: usize, bytes: f64, splits: f64) -> (f64, [f64; 2]) {
+        let filed = |column: &Column| match self.columns.text_bytes(column) {
+            0.0 => FILED_FIXED_BYTES,
+            text_bytes => ((text_bytes - WORD_BYTES) / TEXT_EXPANSION).max(1.0),
+        };
+        let rows = bytes / (columns.iter().map(filed).sum::<f64>() + unread as f64 * UNKNOWN_FILED_BYTES).max(1.0);
+        let read = walk
+            .stage()
+            .into_iter()
+            .flat_map(|stage| &stage.tasks)
+            .map(|task| task.input_rows as f64)
+            .fold(0.0, f64::max);
+        let least = read * splits.max(1.0) * if splits > 1.0 { 0.9 } else { 1.0 };
+        match least {
+            _ if least > rows / 2.0 => (least, [least, 1.5 * least]),
+            _ => (rows, [(rows / 2.0).max(least), 2.0 * rows]),
+        }
+    }
+
+    pub fn scan(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+        let (columns, (unread, is_listed)) = (self.columns.output(node), self.unread_columns(node));
+        let files = self.on_driver(node, Metric::Files).zip(self.on_driver(node, Metric::FileBytes));
+        let tasks = walk.leaf_partitions.pop();
+        let by_task = walk.witness.as_ref().and_then(|witness| witness.each(node, Metric::Rows));
+        let is_whole = walk.witness.as_ref().is_some_and(|witness| witness.coverage >= 1.0);
+        let mut split_rows: Vec<f64> = by_task.filter(|_| is_whole).into_iter().flatten().flatten().collect();
+        if tasks.is_some_and(|tasks| tasks as usize != split_rows.len()) {
+            // The stage is a union, whose other tasks read other inputs.
+            split_rows.retain(|&rows| rows > 0.0);
+        }
+        let counted = walk
+            .witness
+            .as_ref()
+            .filter(|witness| witness.coverage > 0.0)
+            .map(|witness| witness.sum(|task| task.input_rows) / witness.coverage);
+        let logged = walk.total(node, Metric::Rows).filter(|&rows| rows > 0.0).or(counted);
+        // A table that was never even listed may be as large as any that was.
+        let largest = || {
+            self.job
+                .sources
+                .iter()
+                .filter_map(|source| match source.splits {
+                    crate::scenario::Splits::Files { files, bytes } => Some((files, bytes)),
+                    _ => None,
+                })
+                .max_by_key(|files| files.1)
+        };
+        let files =
+            files.or_else(|| largest().filter(|_| logged.is_none() && node.accumulator(Metric::Files).is_some()));
+        let bytes = files.map_or(0.0, |(_, bytes)| bytes as f64);
+        let (guess, ends) = self.unseen_rows(walk, &columns, unread.len(), bytes, tasks.map_or(1.0, f64::from));
+        let range_rows =
+            || crate::expressions::arguments(&node.text).get(1)?.parse().ok().filter(|_| plain(&node.name) == "Range");
+        let logged = logged.or_else(range_rows);
+        let tasks = tasks.or((is_whole && files.is_none()).then_some(split_rows.len().max(1) as u32));
+        let row_bytes = self.columns.row_bytes(&columns);
+        let stream = self.source(Scan {
+            table: table_of(node),
+            rows: logged.unwrap_or(guess),
+            row_bytes,
+            files,
+            tasks,
+            split_rows,
+        });
+        if let (None, Input::Source(source), true) = (logged, stream.at, guess >= 1.0) {
+            self.unknown(Place::SourceRows(source), ends, UNSEEN_ROWS, NEEDS_A_GOOD_RUN);
+        }
+        let read_bytes = WORD_BYTES + columns.iter().map(|column| column.default_bytes).sum::<f64>();
+        let unread_bytes: f64 =
+            unread.iter().map(|&is_long| if is_long { WORD_BYTES } else { UNKNOWN_DEFAULT_BYTES }).sum();
+        let input_bytes = walk
+            .witness
+            .as_ref()
+            .filter(|_| is_whole && walk.stage().is_some_and(|stage| stage.parents.is_empty()))
+            .map(|witness| witness.sum(|task| task.input_bytes));
+        let unread_filed_bytes = input_bytes
+            .filter(|&read| read > stream.rows / 4.0)
+            .map_or(0.0, |read| (bytes - read) / stream.rows.max(1.0));
+        let unread_bytes = if is_listed { unread_bytes } else { unread_bytes.max(unread_filed_bytes) };
+        let estimated_bytes = match (files, plain(&node.name)) {
+            (Some(_), _) => bytes * read_bytes / (read_bytes + unread_bytes),
+            (None, "Range" | "LocalTableScan") => stream.rows * read_bytes,
+            _ => f64::INFINITY,
+        };
+        Stream { is_weighed: self.columns.are_measured(&columns), columns, estimated_bytes, ..stream }
+    }
+
+    /// The `cache` step of a cached plan, which its first reader adds.
+    pub fn cached_plan(&mut self, index: usize) -> Stream {
+        if let Some(stream) = self.by_fragment.get(&index) {
+            return stream.clone();
+        }
+        let stage = self.fragments.all[index].witness();
+        let stream = self.fragment_rows(index, stage, Above::default());
+        let known: Vec<u32> = self.job.cached_rdds.values().copied().collect();
+        let rdd = stage.and_then(|stage| stage.rdds.iter().find(|rdd| rdd.level.is_some() && !known.contains(&rdd.id)));
+        let stream = self.cache(
+            stream,
+            rdd.and_then(|rdd| rdd.level).unwrap_or(StorageLevel::MemoryAndDisk),
+            rdd.map(|rdd| rdd.id),
+        );
+        self.by_fragment.insert(index, stream.clone());
+        stream
+    }
+
+    pub fn cache(&mut self, stream: Stream, level: StorageLevel, rdd: Option<u32>) -> Stream {
+        let stream = self.sized(stream);
+        let stream = self.push(stream, Op::Cache { level, lazy: true, row_bytes: None, kept_jobs: None }, None);
+        self.job.cached_rdds.extend(rdd.map(|rdd| (stream.step(), rdd)));
+        Stream { is_shared: true, ..stream }
+    }
+
+    /// Tasks that find a block count its size as their input.
+    pub fn weigh_cache(&mut self, stream: &Stream, read_bytes: f64) {
+        if let Op::Cache { row_bytes: bytes @ None, .. } = &mut self.last(stream).op {
+            *bytes = (read_bytes > 0.0 && stream.rows >= 1.0)
+                .then(|| (read_bytes / stream.rows).min(crate::limits::ROW_BYTES as f64));
+        }
+    }
+
+    pub fn cache_scan(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+        let Some(index) = self.fragments.cached_by(node, walk.fragment) else {
+            return self.scan(node, walk);
+        };
+        let stream = self.cached_plan(index);
+        self.enter(walk.stage());
+        let fills =
+            |stage: &crate::log::Stage| self.fragments.all[index].stages.iter().any(|other| other.id == stage.id);
+        let only_reads = walk.witness.as_ref().filter(|witness| witness.coverage >= 1.0 && !fills(witness.stage));
+        if let Some(witness) = only_reads.filter(|witness| witness.stage.task_count as f64 == stream.tasks) {
+            self.weigh_cache(&stream, witness.sum(|task| task.input_bytes));
+        }
+        Stream { estimated_bytes: stream.rows * stream.row_bytes, ..stream }
+    }
+}

@@ -1,0 +1,152 @@
+//! The keys of a scenario file. They give the checks, the defaults, the schema and the reference.
+
+use super::field::{Field, Holds, Holds::*};
+use crate::limits::{self, DATA_BYTES, MEMORY_BYTES, ROW_BYTES};
+use crate::units::{KIB, MIB, TIB};
+
+pub const SHARE: Holds = Number(0.0, 1.0);
+pub const ROWS: Holds = Count(0, limits::ROWS);
+pub const ROW_SIZE: Holds = Size(0, ROW_BYTES);
+pub const PARTITIONS: Holds = Count(1, limits::PARTITIONS);
+pub const COMPRESSION: Holds = Number(0.1, 1e6);
+pub const MEMORY: Holds = Size(0, MEMORY_BYTES);
+pub const STAGE_ID: Holds = Count(0, u32::MAX as u64);
+pub const MEAN_BYTES: Holds = Number(0.0, ROW_BYTES as f64);
+const CONTAINER: Holds = Size(MIB, MEMORY_BYTES);
+const RATE: Holds = Size(64 * KIB, TIB);
+const AMOUNT: Holds = Number(0.0, 1e12);
+
+#[rustfmt::skip]
+pub const SCENARIO: &[Field] = &[
+    Field::new("format", Count(1, super::FORMAT), "version of the file format").or("1"),
+    Field::new("name", Text, "title for reports and charts; the file's name unless given"),
+    Field::new("description", Text, "what the scenario shows"),
+    Field::new("measured_from", Text, "the run that it was imported from"),
+    Field::new("cluster", Table(CLUSTER), "the machines"),
+    Field::new("conf", Open, "Spark settings, with Spark's names, units and defaults"),
+    Field::new("code", Table(CODE), "memory that the job's own code holds"),
+    Field::new("source", List(&Table(SOURCE), limits::SOURCES), "the data, each under [[source]]").required(),
+    Field::new("step", List(&Step, limits::STEPS), "what is done with the data, each under [[step]]").required(),
+    Field::new("stage", List(&Table(STAGE), limits::STEPS), "what a log says of Spark's stages, each under [[stage]]"),
+    Field::new("profile", Open, "overrides of the fitted constants"),
+    Field::new("sweep", Open, "keys to vary, each with its values"),
+    Field::new("variant", List(&Table(VARIANT), limits::VARIANTS), "other versions of the job"),
+    Field::new("days", Open, "keys that vary from day to day, each with [low, high]"),
+    Field::new("prices", Table(PRICES), "what resources cost"),
+    Field::new("limits", Table(LIMITS), "what advice and checks must stay within"),
+    Field::new("assumed", List(&Table(ASSUMED), limits::STEPS), "inputs that nobody measured, with their ranges"),
+    Field::new("lesson", Open, "makes the file a lesson; a run does not read it"),
+];
+
+#[rustfmt::skip]
+pub const CLUSTER: &[Field] = &[
+    Field::new("spark", Text, "Spark release, 2.4 to 4.x, which picks defaults and behaviour").or("3.5"),
+    Field::new("manager", Word(&["yarn", "kubernetes", "standalone", "local"]), "what starts the executors").or("yarn"),
+    Field::new("language", Word(&["jvm", "python"]), "what the job is written in").or("jvm"),
+    Field::new("java", Count(8, 25), "Java release; 8 before Spark 3.3, else 17, unless given"),
+    Field::new("nodes", Count(1, limits::EXECUTORS), "worker machines").or("1"),
+    Field::new("node_cores", Count(1, limits::CORES), "cores of a node; tasks beyond this number share them").or("16"),
+    Field::new("node_memory", CONTAINER, "memory that a node may hand to containers").or("64g"),
+    Field::new("enforcement", Word(&["polling", "strict", "none"]), "how a container's limit is enforced; polling on YARN, strict on Kubernetes, else none, unless given"),
+    Field::new("poll_interval", Time, "how often YARN measures a container").or("3s"),
+    Field::new("min_allocation", CONTAINER, "YARN's smallest container").or("1g"),
+    Field::new("allocation_step", CONTAINER, "YARN rounds a request up to a multiple of this; min_allocation unless given"),
+    Field::new("max_allocation", CONTAINER, "YARN's largest container; node_memory unless given"),
+    Field::new("disk_rate", RATE, "bytes a second of a node's disks; the profile's unless given"),
+    Field::new("network_rate", RATE, "bytes a second of a node's link; the profile's unless given"),
+    Field::new("local_disk", Size(MIB, DATA_BYTES), "a node's space for shuffle and spill files; never full unless given"),
+];
+
+#[rustfmt::skip]
+pub const CODE: &[Field] = &[
+    Field::new("task_heap", MEMORY, "heap held by each running task").or("0"),
+    Field::new("executor_heap", MEMORY, "heap held by each executor from its first task").or("0"),
+    Field::new("executor_native", MEMORY, "native memory held by each executor from its first task").or("0"),
+    Field::new("broadcast", MEMORY, "a broadcast variable that every task reads").or("0"),
+    Field::new("driver_heap", MEMORY, "heap held by the driver").or("0"),
+    Field::new("python_worker", MEMORY, "memory held by each Python worker").or("0"),
+];
+
+#[rustfmt::skip]
+pub const SOURCE: &[Field] = &[
+    Field::new("name", Text, "what steps and changes call it").required(),
+    Field::new("rows", ROWS, "the number of rows").required(),
+    Field::new("payload_bytes", ROW_SIZE, "a row's width beside its key").required(),
+    Field::new("compression_ratio", COMPRESSION, "how many times lz4 shrinks the payload").or("1.0"),
+    Field::new("partitions", PARTITIONS, "equal map tasks; or give files and bytes"),
+    Field::new("files", Count(1, 100_000_000), "equal files, split as Spark splits them"),
+    Field::new("bytes", Size(1, DATA_BYTES), "those files' total size"),
+    Field::new("keys", Table(KEYS), "how rows are spread over keys"),
+    Field::new("key_bytes", Size(1, MIB), "width of string keys; keys are 8-byte integers unless given"),
+    Field::new("object_bytes", Size(1, ROW_BYTES), "an RDD row's size as objects, key included"),
+    Field::new("large_rows", Table(LARGE_ROWS), "a few very large rows, evenly spaced"),
+    Field::new("splits", List(&AMOUNT, limits::SPLITS), "each map task's rows, relative to the others'; equal unless given"),
+    Field::new("table", Text, "the table that it reads"),
+    Field::new("stage", STAGE_ID, "Spark's id of the stage that read it"),
+];
+
+#[rustfmt::skip]
+pub const KEYS: &[Field] = &[
+    Field::new("distribution", Word(&["uniform", "zipf", "unique"]), "how rows draw their keys; unless given, zipf with an exponent, uniform with a count, else unique"),
+    Field::new("count", Count(1, limits::ROWS), "keys that uniform or zipf draws from"),
+    Field::new("exponent", Number(0.0, 100.0), "Zipf's exponent: the key of rank r weighs 1 / r^exponent"),
+    Field::new("hot", List(&SHARE, limits::HOT_KEYS), "extra keys, each with this share of all rows"),
+    Field::new("nulls", SHARE, "share of all rows whose key is null").or("0"),
+    Field::new("run", Number(0.01, 1e15), "rows of one key that lie next to each other").or("1"),
+    Field::new("values", List(&Text, limits::HOT_KEYS), "the hot keys' real values, which decide where they land"),
+    Field::new("type", Word(&["long", "int", "string"]), "those values' type; long if all are whole numbers, else string, unless given"),
+];
+
+#[rustfmt::skip]
+pub const LARGE_ROWS: &[Field] = &[
+    Field::new("count", ROWS, "how many").required(),
+    Field::new("payload_bytes", ROW_SIZE, "the width of each").required(),
+];
+
+#[rustfmt::skip]
+pub const STAGE: &[Field] = &[
+    Field::new("id", STAGE_ID, "Spark's id, by which steps and paths name it").required(),
+    Field::new("line", Text, "the line of code that started its job"),
+    Field::new("sampled_in", STAGE_ID, "the stage that sampled its keys for a sort"),
+    Field::new("broadcast_in", STAGE_ID, "the stage that read its shuffle for a broadcast that AQE chose"),
+    Field::new("time_factor", Number(0.0001, 1e6), "multiplies its CPU time").or("1"),
+    Field::new("task_time", Time, "added to each of its tasks").or("0s"),
+    Field::new("memory_factor", Number(0.0, 1e6), "multiplies what its operators and its result hold outside Spark's pools").or("1"),
+];
+
+#[rustfmt::skip]
+pub const VARIANT: &[Field] = &[
+    Field::new("name", Text, "what charts and `variant=NAME` call it").required(),
+    Field::new("set", Open, "settings and paths to change"),
+    Field::new("reading", Flag, "another reading of the same evidence, which advice must also survive").or("false"),
+    Field::new("step", List(&Step, limits::STEPS), "steps that replace all of the scenario's"),
+];
+
+#[rustfmt::skip]
+pub const PRICES: &[Field] = &[
+    Field::new("currency", Text, "what amounts are in").or("$"),
+    Field::new("gb_hour", AMOUNT, "price of a GiB of container for an hour").or("0"),
+    Field::new("core_hour", AMOUNT, "price of a core for an hour").or("0"),
+    Field::new("node_hour", AMOUNT, "price of a node for an hour").or("0"),
+];
+
+#[rustfmt::skip]
+pub const LIMITS: &[Field] = &[
+    Field::new("container", CONTAINER, "largest container"),
+    Field::new("executors", Count(1, limits::EXECUTORS), "most executors"),
+    Field::new("keep", List(&Text, limits::SETTINGS), "settings that must not change"),
+    Field::new("deadline", Time, "longest runtime"),
+    Field::new("gb_hours", AMOUNT, "most GB-hours"),
+    Field::new("cost", AMOUNT, "most money"),
+    Field::new("disk_spill", Size(0, DATA_BYTES), "most spill on disk"),
+    Field::new("margin", Number(0.0, 0.9), "share of each memory limit that must stay free"),
+];
+
+#[rustfmt::skip]
+pub const ASSUMED: &[Field] = &[
+    Field::new("key", Text, "the setting or path that was assumed").required(),
+    Field::new("low", Text, "the least that it can be"),
+    Field::new("high", Text, "the most that it can be"),
+    Field::new("why", Text, "why it has that value"),
+    Field::new("measure", Text, "how to measure it"),
+];

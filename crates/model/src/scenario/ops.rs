@@ -1,0 +1,165 @@
+//! The steps that a scenario may name, and the keys that each takes.
+
+use super::field::{Field, Holds::*};
+use super::format::{COMPRESSION, KEYS, MEAN_BYTES, MEMORY, PARTITIONS, ROW_SIZE, ROWS, SHARE, STAGE_ID};
+use super::{
+    AggregateMode, AggregateUsing, Collected, FileFormat, Function, JoinSide, JoinStrategy, JoinType, Partitioner,
+    ShuffledFirst, StorageLevel, When, WindowFrame,
+};
+use crate::limits;
+use crate::units::{GIB, KIB, MIB};
+
+pub struct OpFormat {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub fields: &'static [Field],
+}
+
+const fn op(name: &'static str, about: &'static str, fields: &'static [Field]) -> OpFormat {
+    OpFormat { name, about, fields }
+}
+
+/// What every step takes.
+#[rustfmt::skip]
+pub const STEP: &[Field] = &[
+    Field::new("op", Text, "what the step does").required(),
+    Field::new("name", Text, "what other steps and changes call it"),
+    Field::new("input", Text, "the source or earlier step that it reads; the step before unless given"),
+    Field::new("cpu_ns_per_row", Number(0.0, 1e12), "time that the job's own code takes on each row that leaves the step").or("0"),
+    Field::new("garbage_bytes_per_row", Number(0.0, 1e10), "garbage that this code makes for each row").or("0"),
+    Field::new("task_heap", MEMORY, "heap that this code holds in each task, until the step's rows end").or("0"),
+    Field::new("after", List(&Text, limits::STEPS), "on a job's last step: the jobs that it waits for, by their last steps; the job before unless given"),
+    Field::new("wait", Time, "on a job's last step: time in which only the driver works, before the job starts").or("0s"),
+    Field::new("repeat", Count(1, 1_000_000), "on a job's last step: how often it runs").or("1"),
+    Field::new("repeat_jobs", Count(1, 1_000), "the jobs that repeat together, up to this one").or("1"),
+    Field::new("stage_stride", STAGE_ID, "how much higher Spark's stage ids are in each repeat").or("0"),
+    Field::new("emits", Number(0.0, 1e15), "rows out for each row in, or of a join for each row of its larger side; derived unless given"),
+    Field::new("row_bytes", MEAN_BYTES, "the mean size of the rows that leave, key included; derived unless given"),
+    Field::new("packed", Number(0.0, 1e6), "the share of those bytes that lz4 leaves; derived unless given"),
+    Field::new("stage", STAGE_ID, "Spark's id of the stage that ran it"),
+    Field::new("operator", Text, "what Spark's plan calls it"),
+];
+
+const WIDTH: Field = Field::new("partitions", PARTITIONS, "partitions of the shuffle; Spark's setting unless given");
+const EXACT_WIDTH: Field = Field::new("partitions", PARTITIONS, "partitions to make").required();
+const WITH: Field = Field::new("with", Text, "the source or earlier step on the right side").required();
+const SALT: Field = Field::new("salt", Count(1, limits::PARTITIONS), "ways to split each key").or("1");
+const HOT_ONLY: Field = Field::new("salt_hot_only", Flag, "split only the hot keys").or("false");
+const PAYLOAD: Field = Field::new("payload_bytes", ROW_SIZE, "the new payload width; the same unless given");
+const COPIES: Field = Field::new("copies", Number(0.0, 1e3), "copies of its input that the function holds").or("1");
+const BY: Field = Field::new("by", List(&Text, 1_000), "the key's columns, or [] for none; the rows' key unless given");
+const SPREAD: Field = Field::new("keys", Table(KEYS), "how rows are spread over the key, as in a source");
+const KEY_ROW: Field =
+    Field::new("key_row_bytes", MEAN_BYTES, "the key alone as a row; 8, and 8 for each column, unless given");
+const FUNCTION: Field = Field::new("function", Word(Function::WORDS), "what is kept for each key").or("fixed");
+const GATHERS: Field = Field::new("gathers", Number(0.0, 1e6), "elements that the function keeps for each row").or("1");
+const ELEMENT: Field =
+    Field::new("element_bytes", MEAN_BYTES, "an element in a serialized list; from the payload unless given");
+const ELEMENT_HEAP: Field =
+    Field::new("element_heap_bytes", MEAN_BYTES, "an element as objects; from its size unless given");
+const KEEP_LIST: Field =
+    Field::new("keep_list", Flag, "copy each list into its output row, instead of counting it").or("false");
+const KEPT_ROWS: Field = Field::new("limit", ROWS, "rows to keep").required();
+
+#[rustfmt::skip]
+pub const OPS: &[OpFormat] = &[
+    op("repartition", "SQL: hash repartition by key", &[WIDTH]),
+    op("round_robin", "SQL: `repartition(n)`", &[EXACT_WIDTH]),
+    op("coalesce", "Merges partitions without a shuffle", &[EXACT_WIDTH]),
+    op("sort", "SQL: global order by key, with its sampling job", &[WIDTH]),
+    op("exchange", "SQL: brings each key's rows together. A join that reads it decides whether it runs", &[
+        BY, SPREAD, KEY_ROW, WIDTH,
+        Field::new("partitioner", Word(Partitioner::WORDS), "how rows are dealt out").or("hash"),
+        Field::new("when", Word(When::WORDS), "whether it shuffles: if the rows are not yet together, in any case, or not at all").or("needed"),
+        Field::new("adaptive", Flag, "whether AQE may regroup its partitions; true without `partitions`, unless given"),
+        Field::new("estimate_factor", Number(0.0, 1e30), "the planner's guess at its size, as a multiple of the truth; derived unless given"),
+        Field::new("replanned_factor", Number(0.0, 1e30), "the same for AQE's guess from the shuffles below it; no such guess unless given"),
+        Field::new("dense", Flag, "the keys are whole numbers with few gaps, which makes a broadcast smaller").or("false"),
+    ]),
+    op("sort_within_partitions", "SQL: orders each partition by key", &[BY, SPREAD, KEY_ROW]),
+    op("window", "SQL: a function over a window of each key's rows", &[
+        BY, SPREAD, KEY_ROW, WIDTH,
+        Field::new("order_by", List(&Text, 1_000), "further columns to sort by"),
+        Field::new("frame", Word(WindowFrame::WORDS), "the rows that each result depends on").or("whole"),
+        Field::new("frame_rows", ROWS, "the rows that a sliding frame spans").or("1"),
+        FUNCTION, GATHERS, ELEMENT, ELEMENT_HEAP,
+    ]),
+    op("group_limit", "SQL: `WindowGroupLimit`, which keeps each key's first rows in each task", &[KEPT_ROWS, BY, SPREAD, KEY_ROW]),
+    op("top_n", "SQL: `orderBy().limit()`, which keeps each task's first rows on the heap", &[KEPT_ROWS]),
+    op("take", "Runs only some partitions, as `first()` and `show()` do", &[
+        Field::new("tasks", PARTITIONS, "how many").or("1"),
+        Field::new("skip", Count(0, limits::PARTITIONS), "the partitions before them").or("0"),
+    ]),
+    op("aggregate", "SQL: partial and final aggregation; one row a key", &[
+        Field::new("state_bytes", Size(0, MIB), "each key's aggregation buffers").or("8"),
+        Field::new("mode", Word(AggregateMode::WORDS), "both halves with their shuffle, or one half alone").or("both"),
+        Field::new("using", Word(AggregateUsing::WORDS), "the operator; hash for a fixed function, else object, unless given"),
+        FUNCTION, GATHERS, ELEMENT, ELEMENT_HEAP, KEEP_LIST, BY, SPREAD, KEY_ROW, WIDTH,
+    ]),
+    op("distinct", "SQL: the distinct keys, without payload", &[WIDTH]),
+    op("collect_list", "SQL: each key's payloads in a list; one row a key", &[
+        KEEP_LIST, SALT, HOT_ONLY, WIDTH,
+    ]),
+    op("join", "SQL: join on the key; the right side is the build side, and is copied for each salt", &[
+        WITH,
+        Field::new("strategy", Word(JoinStrategy::WORDS), "how to join; as Spark plans it unless given"),
+        Field::new("how", Word(JoinType::WORDS), "which rows are kept").or("inner"),
+        Field::new("build", Word(JoinSide::WORDS), "the side that `strategy` holds in memory").or("right"),
+        Field::new("shuffled_first", Word(ShuffledFirst::WORDS), "what is shuffled before it becomes a broadcast join; as AQE does it unless given"),
+        SALT, HOT_ONLY, WIDTH,
+    ]),
+    op("union", "Both inputs' partitions", &[WITH]),
+    op("filter", "Drops rows", &[
+        Field::new("keep", SHARE, "share of rows kept, at random").or("1"),
+        Field::new("drop_hot", Flag, "drop the hot keys").or("false"),
+        Field::new("drop_large", Flag, "drop the large rows").or("false"),
+        Field::new("drop_nulls", Flag, "drop null keys").or("false"),
+    ]),
+    op("project", "Changes the rows' width, or only runs the job's own code", &[PAYLOAD]),
+    op("explode", "Turns each row into several with the same key", &[
+        Field::new("factor", Number(0.0, 1e9), "rows out for each row in").required(),
+        PAYLOAD,
+    ]),
+    op("expand", "SQL: a copy of each row for each grouping set or distinct count", &[
+        Field::new("projections", Count(1, 1_000_000), "copies of each row").required(),
+    ]),
+    op("rekey", "Each row draws a new key", &[SPREAD.required()]),
+    op("cache", "Persists the rows, filled by a count job of its own", &[
+        Field::new("level", Word(StorageLevel::WORDS), "the storage level").or("MEMORY_AND_DISK"),
+        Field::new("lazy", Flag, "filled by the tasks that read it, with no job of its own").or("false"),
+        Field::new("kept_jobs", Count(1, 1_000_000_000), "the jobs after which it is dropped; never unless given"),
+        Field::new("cached_row_bytes", MEAN_BYTES, "a row's size in the cache; derived unless given"),
+    ]),
+    op("unpersist", "Counts the rows so far, then drops every cache", &[]),
+    op("collect", "Sends all rows to the driver, and ends a job", &[
+        Field::new("to", Word(Collected::WORDS), "JVM rows, Python rows, or what `toPandas` takes").or("rows"),
+    ]),
+    op("write", "Writes files, and ends a job", &[
+        Field::new("format", Word(FileFormat::WORDS), "the files' format; text stands for any that buffers no rows").or("parquet"),
+        Field::new("open_files", Count(1, 100_000), "files that each task writes at once").or("1"),
+        Field::new("buffer", Size(KIB, 16 * GIB), "the row group or stripe that each open file buffers; 64m for ORC, else 128m, unless given"),
+    ]),
+    op("partition_by", "RDD: `partitionBy`", &[WIDTH]),
+    op("sort_by_key", "RDD: `sortByKey`, with its sampling job", &[WIDTH]),
+    op("reduce_by_key", "RDD: keeps one payload a key, on both sides of the shuffle", &[WIDTH]),
+    op("group_by_key", "RDD: each key's payloads in one group; one row a key", &[SALT, HOT_ONLY, WIDTH]),
+    op("rdd_join", "RDD: `join`", &[WITH, WIDTH]),
+    op("cogroup", "RDD: `cogroup`; one row a key", &[WITH, WIDTH]),
+    op("map_in_pandas", "PySpark: `mapInPandas` on each Arrow batch", &[COPIES]),
+    op("apply_in_pandas", "PySpark: `groupBy(key).applyInPandas`; one row a key", &[COPIES, BY, SPREAD, KEY_ROW, WIDTH]),
+    op("python_udf", "PySpark: a plain Python function on each row", &[]),
+    op("measured", "An opaque operator, which keeps its measured cost", &[
+        Field::new("with", Text, "a second input, which the same tasks read"),
+        Field::new("peak_row_bytes", MEAN_BYTES, "execution memory that it takes for each row, and can spill").or("0"),
+        Field::new("operators", Text, "what Spark called it"),
+        Field::new("rows", ROWS, "rows out; the same unless given"),
+        PAYLOAD,
+        Field::new("compression_ratio", COMPRESSION, "the new payload's; the same unless given"),
+        Field::new("task_time", Time, "added to each task of the stage").or("0s"),
+        Field::new("time_factor", Number(0.0001, 1e6), "multiplies the stage's CPU time").or("1"),
+    ]),
+];
+
+pub fn find(name: &str) -> Option<&'static OpFormat> {
+    OPS.iter().find(|op| op.name.eq_ignore_ascii_case(name.trim()))
+}

@@ -1,0 +1,115 @@
+//! AQE's cuts. Mirrors `ShufflePartitionsUtil`, `CoalesceShufflePartitions` and
+//! `OptimizeSkewedJoin`; departs in taking a partition's map blocks to be equal.
+
+use super::settings::{Adaptive, Settings};
+use super::slice::{Slice, Tasks};
+use std::ops::Range;
+
+/// The size up to which partitions are merged into one task.
+pub fn target_bytes(total_bytes: f64, adaptive: &Adaptive, settings: &Settings) -> f64 {
+    let least_tasks =
+        adaptive.min_partitions.unwrap_or(if adaptive.parallelism_first { settings.parallelism() } else { 1 });
+    (total_bytes / f64::from(least_tasks)).ceil().min(adaptive.advisory_bytes).max(adaptive.min_partition_bytes)
+}
+
+/// Runs of the partitions in `range` that become one task each.
+fn coalesce(sizes: &[f64], range: Range<usize>, target_bytes: f64, least_bytes: f64) -> Vec<Range<usize>> {
+    let mut groups: Vec<(Range<usize>, f64)> = Vec::new();
+    let (mut start, mut bytes) = (range.start, 0.0);
+    for index in range.clone() {
+        if index > start && bytes + sizes[index] > target_bytes {
+            match groups.last_mut() {
+                _ if bytes >= least_bytes => groups.push((start..index, bytes)),
+                Some(before) if before.1 < sizes[index] => *before = (before.0.start..index, before.1 + bytes),
+                _ => {
+                    bytes += sizes[index];
+                    continue;
+                }
+            }
+            (start, bytes) = (index, 0.0);
+        }
+        bytes += sizes[index];
+    }
+    match groups.last_mut() {
+        Some(before) if bytes < least_bytes => before.0.end = range.end,
+        _ if start < range.end => groups.push((start..range.end, bytes)),
+        _ => {}
+    }
+    groups.into_iter().map(|group| group.0).collect()
+}
+
+/// For each partition of one side, the shares that it is cut into.
+pub fn skew_pieces(sizes: &[f64], maps: f64, adaptive: &Adaptive) -> Vec<Vec<f64>> {
+    let mut sorted = sizes.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let median = ((sorted[sorted.len() / 2] + sorted[(sorted.len() - 1) / 2]) / 2.0).max(1.0);
+    let threshold = adaptive.skew_threshold_bytes.max(adaptive.skew_factor * median);
+    let usual = &sorted[..sorted.partition_point(|&bytes| bytes <= threshold)];
+    let target = adaptive.advisory_bytes.max(usual.iter().sum::<f64>() / usual.len().max(1) as f64);
+    let cut = |&bytes: &f64| {
+        if bytes <= threshold {
+            return vec![1.0];
+        }
+        let block = bytes / maps;
+        let packed = (target / block).floor().max(1.0);
+        // Neighbouring pieces merge while together they stay under 1.2 times the target.
+        let merges = 2.0 * packed * block < 1.2 * target;
+        let blocks = if merges { 2.0 * packed } else { packed }.min(maps);
+        let mut pieces = vec![blocks / maps; (maps / blocks) as usize];
+        let rest = maps % blocks;
+        match pieces.last_mut() {
+            Some(last) if rest * block < 0.2 * target || (rest + blocks) * block < 1.2 * target => *last += rest / maps,
+            _ => pieces.push(rest / maps),
+        }
+        pieces
+    };
+    sizes.iter().map(cut).collect()
+}
+
+/// The tasks that read these partitions. `pieces` has each side's cuts, or is empty.
+pub fn regroup(
+    partitions: &Tasks,
+    sizes: &[f64],
+    pieces: &[Vec<Vec<f64>>],
+    coalesces: bool,
+    settings: &Settings,
+) -> Tasks {
+    let adaptive = settings.adaptive.as_ref().filter(|adaptive| coalesces && adaptive.coalesce);
+    let target =
+        adaptive.map(|adaptive| (target_bytes(sizes.iter().sum(), adaptive, settings), adaptive.min_partition_bytes));
+    let whole = |range: Range<usize>| match target {
+        Some((target, least)) => {
+            coalesce(sizes, range, target, least).into_iter().map(|group| partitions.merge(group)).collect()
+        }
+        None => partitions.slices[range].to_vec(),
+    };
+    let (mut slices, mut start) = (Vec::new(), 0);
+    for index in (0..sizes.len()).filter(|&index| pieces.iter().any(|side| side[index].len() > 1)) {
+        slices.extend::<Vec<Slice>>(whole(start..index));
+        start = index + 1;
+        let partition = &partitions.slices[index];
+        let (mut place, length) = (partition.span.start, partition.span.end - partition.span.start);
+        for left in &pieces[0][index] {
+            for right in &pieces[1][index] {
+                let end = place + length * left * right;
+                slices.push(Slice { row_share: [*left, *right], span: place..end, ..partition.clone() });
+                place = end;
+            }
+        }
+    }
+    slices.extend(whole(start..sizes.len()));
+    Tasks { slices, placement: partitions.placement.clone() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::coalesce;
+
+    #[test]
+    fn a_small_group_joins_its_smaller_neighbour() {
+        assert_eq!(coalesce(&[40.0, 40.0, 40.0, 90.0], 0..4, 100.0, 1.0), [0..2, 2..3, 3..4]);
+        assert_eq!(coalesce(&[98.0, 5.0, 200.0], 0..3, 100.0, 10.0), [0..2, 2..3]);
+        assert_eq!(coalesce(&[200.0, 5.0, 98.0], 0..3, 100.0, 10.0), [0..1, 1..3]);
+        assert_eq!(coalesce(&[60.0, 98.0, 5.0], 0..3, 100.0, 10.0), [0..1, 1..3]);
+    }
+}

@@ -1,0 +1,85 @@
+//! Cuts the steps into jobs, and plans the rounds of those that repeat. Mirrors what an action does
+//! in `SparkContext.runJob`.
+
+use super::frame::Frame;
+use super::planner::{Planned, Planner};
+use super::settings::Settings;
+use super::{Job, Output, Plan, Side, Spec};
+use crate::scenario::{Collected, Op, Scenario};
+use std::collections::BTreeMap;
+
+pub fn plan(scenario: &Scenario, settings: &Settings, seed: u64) -> Planned<Plan> {
+    let mut planner = Planner::new(scenario, settings, seed);
+    let (mut jobs, mut ends) = (BTreeMap::new(), Vec::new());
+    for (index, step) in scenario.steps.iter().enumerate() {
+        if planner.plan_next(index, &mut jobs, None)? {
+            ends.push(index);
+        }
+        let first = ends.len().checked_sub(step.repeat.jobs as usize + 1).map_or(0, |job| ends[job] + 1);
+        for round in 1..step.repeat.times {
+            planner.stage_offset = round.saturating_mul(step.repeat.stage_stride);
+            let notes = planner.plan.notes.len();
+            for again in first..=index {
+                planner.plan_next(again, &mut jobs, Some(first))?;
+            }
+            planner.plan.notes.truncate(notes);
+        }
+        planner.stage_offset = 0;
+    }
+    Ok(planner.plan)
+}
+
+impl Planner<'_> {
+    /// Plans a step, and gives whether it ends a job. `jobs` has each such step's latest job, and
+    /// `round_start` is the first step of a repeat's later round.
+    fn plan_next(
+        &mut self,
+        index: usize,
+        jobs: &mut BTreeMap<usize, usize>,
+        round_start: Option<usize>,
+    ) -> Planned<bool> {
+        self.step = index;
+        let step = self.current();
+        let frame = self.plan_step(step)?;
+        let ends_job = self.readers.of_step(index).is_empty() || step.op.is_action();
+        if ends_job {
+            let (stage, job) = (self.end_job(frame.clone(), &step.op)?, self.plan.jobs.len());
+            // A later round waits for the one before, in place of whatever the first waited for.
+            let latest = |&earlier: &usize| match round_start {
+                Some(start) if earlier < start => job.checked_sub(1),
+                _ => jobs.get(&earlier).copied(),
+            };
+            let after = match &step.after {
+                Some(steps) if !steps.is_empty() || round_start.is_none() => steps.iter().filter_map(latest).collect(),
+                _ => job.checked_sub(1).into_iter().collect(),
+            };
+            let stages = self.plan.jobs.last().map_or(0, |job| job.stages.end)..self.plan.stages.len();
+            let drops = self.drops.remove(&job).unwrap_or_default();
+            self.plan.jobs.push(Job { stage, after, wait_s: step.wait_s, stages, drops });
+            jobs.insert(index, job);
+        }
+        if !self.readers.of_step(index).is_empty() {
+            self.frames.insert(index, frame);
+        }
+        Ok(ends_job)
+    }
+
+    fn end_job(&mut self, frame: Frame, op: &Op) -> Planned<usize> {
+        let (rows, rdd) = (frame.rows.clone(), frame.rdd);
+        match *op {
+            Op::Collect { to } => {
+                let to = if to == Collected::Pandas && !self.settings.arrow_to_pandas { Collected::Python } else { to };
+                let spec = Spec::Collect { rdd, arrow: to == Collected::Pandas };
+                self.end_stage(frame.add(&[Side::Fill], |_| spec.clone()), Output::Collect { rows, rdd, to })
+            }
+            Op::Write { format, open_files, buffer_bytes } => {
+                let spec =
+                    Spec::WriteFiles { format, open_files: open_files.into(), buffer_bytes: buffer_bytes as f64 };
+                self.end_stage(frame.stream(spec), Output::Discard)
+            }
+            // Nothing reads it, as when AQE finds that it no longer needs a stage.
+            Op::Exchange(_) => Ok(self.write(frame, self.sql_partitions(), None)?.shuffle.stage),
+            _ => self.end_stage(frame, Output::Discard),
+        }
+    }
+}

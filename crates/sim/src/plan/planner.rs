@@ -1,0 +1,230 @@
+//! Walks the steps in order, growing a frame for each and ending stages.
+
+use super::exchange::Written;
+use super::frame::Frame;
+use super::readers::Readers;
+use super::settings::Settings;
+use super::{Output, Part, Plan, PythonWork, Spec, Stage};
+use crate::conf::SparkVersion;
+use crate::scenario::{Input, Language, Op, Scenario, Step, StepCode};
+use crate::units::format_count;
+use std::collections::BTreeMap;
+
+pub const MOST_TASKS: u64 = 5_000_000;
+const MOST_OPERATORS_IN_A_STAGE: usize = 1000;
+
+/// The error says which limit the job is past.
+pub type Planned<T> = Result<T, String>;
+
+pub struct Planner<'a> {
+    pub scenario: &'a Scenario,
+    pub settings: &'a Settings,
+    pub seed: u64,
+    pub python: bool,
+    pub plan: Plan,
+    /// The step being planned.
+    pub step: usize,
+    pub readers: Readers<'a>,
+    /// What each step gives, until its last reader is planned.
+    pub frames: BTreeMap<usize, Frame>,
+    /// For an `exchange` that a join reads: its rows with the keys that they came with.
+    pub unkeyed: BTreeMap<usize, Frame>,
+    /// What was shuffled or broadcast of an `exchange`, as `ReuseExchange` finds it again.
+    pub reused_shuffles: BTreeMap<(usize, u32), Written>,
+    pub reused_broadcasts: BTreeMap<usize, usize>,
+    /// Caches to drop, by the job after which they are.
+    pub drops: BTreeMap<usize, Vec<usize>>,
+    /// How much higher Spark's stage ids are in this round of a repeat.
+    pub stage_offset: u32,
+    tasks: u64,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(scenario: &'a Scenario, settings: &'a Settings, seed: u64) -> Self {
+        Self {
+            scenario,
+            settings,
+            seed,
+            python: scenario.cluster.language == Language::Python,
+            plan: Plan::default(),
+            step: 0,
+            readers: Readers::of(&scenario.steps),
+            frames: BTreeMap::new(),
+            unkeyed: BTreeMap::new(),
+            reused_shuffles: BTreeMap::new(),
+            reused_broadcasts: BTreeMap::new(),
+            drops: BTreeMap::new(),
+            stage_offset: 0,
+            tasks: 0,
+        }
+    }
+
+    pub fn current(&self) -> &'a Step {
+        &self.scenario.steps[self.step]
+    }
+
+    /// Whether Spark generates code for an operator that has had it since this release.
+    pub fn generates_code(&self, since: SparkVersion) -> bool {
+        self.settings.sql.whole_stage && self.settings.version >= since
+    }
+
+    pub fn note(&mut self, text: String) {
+        if self.stage_offset == 0 {
+            self.plan.notes.push(format!("Step {}: {text}.", self.step + 1));
+        }
+    }
+
+    pub fn check_tasks(&self, more: f64) -> Planned<()> {
+        if self.tasks as f64 + more > MOST_TASKS as f64 {
+            let limit = format_count(MOST_TASKS);
+            return Err(format!(
+                "the job has more than {limit} tasks, which is the simulator's limit; use fewer partitions"
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn input(&self, input: Input) -> Planned<Frame> {
+        match input {
+            Input::Step(index) => Ok(self.frames[&index].clone()),
+            Input::Source(index) => self.scan(&self.scenario.sources[index]),
+        }
+    }
+
+    pub fn plan_step(&mut self, step: &Step) -> Planned<Frame> {
+        let mut frame = self.input(step.input)?;
+        let rows_in = frame.rows.count;
+        if step.op.second_input().is_none() && !matches!(step.op, Op::Exchange(_)) {
+            frame = frame.keyed(step.key.as_ref());
+        }
+        let mut frame = match step.op {
+            Op::Exchange(exchange) => return self.exchange(frame, exchange),
+            Op::Repartition => self.repartition(frame)?,
+            Op::RoundRobin => self.round_robin(frame)?,
+            Op::Coalesce => self.coalesce(frame),
+            Op::Sort => self.sort(frame)?,
+            Op::SortWithinPartitions => self.sorted(frame),
+            Op::Window(ref window) => self.window(frame, window)?,
+            Op::GroupLimit { rows } => self.group_limit(frame, rows as f64),
+            Op::TopN { rows } => self.top_n(frame, rows as f64),
+            Op::Take { first, tasks } => self.take(frame, first as usize, tasks as usize),
+            Op::Aggregate(aggregate) => self.aggregate_step(frame, aggregate, self.state_random_share(step))?,
+            Op::Distinct => self.aggregate(frame, 0.0, 0.0)?,
+            Op::Expand { projections } => frame.scaled(projections.into()).work("expand", true),
+            Op::PythonUdf => frame.stream(Spec::Python(PythonWork::Rows)),
+            Op::CollectList { salt, keep_list } => self.collect_list(frame, salt, keep_list)?,
+            Op::Join(join) => self.join(frame, self.input(join.with)?, join)?,
+            Op::Union { with } => self.union(frame, self.input(with)?),
+            Op::Filter(filter) => self.filter(frame, filter),
+            Op::Project { payload_bytes } => self.project(frame, payload_bytes),
+            Op::Explode { factor, payload_bytes } => self.explode(frame, factor, payload_bytes),
+            Op::Rekey { ref keys } => self.rekey(frame, keys),
+            Op::Measured(ref measured) => self.measured(frame, measured)?,
+            Op::Cache { level, lazy, row_bytes, kept_jobs } => self.cache(frame, level, lazy, row_bytes, kept_jobs)?,
+            Op::Unpersist => self.unpersist(frame)?,
+            Op::Collect { .. } | Op::Write { .. } => frame,
+            Op::PartitionBy => self.partition_by(frame)?,
+            Op::SortByKey => self.sort_by_key(frame)?,
+            Op::ReduceByKey => self.reduce_by_key(frame)?,
+            Op::GroupByKey { salt } => self.group_by_key(frame, salt)?,
+            Op::RddJoin { with } => self.cogroup(frame, self.input(with)?, true)?,
+            Op::Cogroup { with } => self.cogroup(frame, self.input(with)?, false)?,
+            Op::MapInPandas { copies } => {
+                let frame = frame.stream(Spec::Python(PythonWork::ArrowBatches { copies }));
+                // A scalar pandas function keeps its rows where they are.
+                if step.operator.as_deref().is_some_and(|name| name.contains("Eval")) {
+                    frame
+                } else {
+                    frame.unordered()
+                }
+            }
+            Op::ApplyInPandas { copies } => self.apply_in_pandas(frame, copies)?,
+        };
+        let other_rows =
+            step.op.second_input().map(|input| self.input(input)).transpose()?.map(|other| other.rows.count);
+        frame = frame.loaded(step.load, rows_in.max(other_rows.unwrap_or(0.0)));
+        self.close_step(frame)
+    }
+
+    /// Adds the step's own code, and what it is known by.
+    pub fn close_step(&mut self, mut frame: Frame) -> Planned<Frame> {
+        let step = self.current();
+        frame.origin.spark_stage_id = step.stage.or(frame.origin.spark_stage_id);
+        frame.origin.operators.extend(step.operator.clone());
+        if step.code != StepCode::default() {
+            frame = frame.stream(Spec::Stream { name: "user code", code: step.code, copies_rows: false });
+        }
+        frame.steps.push(self.step as u32 + 1);
+        if frame.branches.iter().map(|branch| branch.part.nodes.len()).sum::<usize>() > MOST_OPERATORS_IN_A_STAGE {
+            return Err(format!(
+                "step {} makes a stage of more than {MOST_OPERATORS_IN_A_STAGE} operators, which is the simulator's limit",
+                self.step + 1
+            ));
+        }
+        Ok(frame)
+    }
+
+    /// Plans all that the current step reads once more, with its caches left out.
+    pub fn plan_again_uncached(&mut self) -> Planned<Frame> {
+        let (steps, last) = (&self.scenario.steps, self.step);
+        let mut needed = vec![false; last + 1];
+        needed[last] = true;
+        for index in (0..last).rev() {
+            needed[index] = self.readers.of_step(index).iter().any(|&reader| reader <= last && needed[reader]);
+        }
+        let notes = self.plan.notes.len();
+        for index in (0..last).filter(|&index| needed[index]) {
+            self.step = index;
+            let frame = match steps[index].op {
+                Op::Cache { .. } | Op::Unpersist => self.input(steps[index].input)?,
+                _ => self.plan_step(&steps[index])?,
+            };
+            self.frames.insert(index, frame);
+        }
+        self.plan.notes.truncate(notes);
+        self.step = last;
+        self.input(steps[last].input)
+    }
+
+    /// Aggregation buffers do not compress, unless a `measured` step just before says how well.
+    fn state_random_share(&self, step: &Step) -> f64 {
+        match step.input {
+            Input::Step(index) if let Op::Measured(measured) = &self.scenario.steps[index].op => {
+                measured.compression_ratio.map_or(1.0, f64::recip)
+            }
+            _ => 1.0,
+        }
+    }
+
+    pub fn end_stage(&mut self, mut frame: Frame, output: Output) -> Planned<usize> {
+        frame.end_generated_code();
+        self.check_tasks(frame.task_count().into())?;
+        self.tasks += u64::from(frame.task_count());
+        let Frame { branches, mut parents, mut steps, task_time_s, time_factor, rdd, mut origin, key, .. } = frame;
+        if origin.key_columns.is_empty() && matches!(output, Output::Shuffle(_) | Output::Broadcast(_)) {
+            origin.key_columns = key.first().cloned().unwrap_or_default();
+        }
+        let logged = origin.spark_stage_id.and_then(|id| self.scenario.logged_stage(id));
+        origin.spark_stage_id = origin.spark_stage_id.map(|id| id.saturating_add(self.stage_offset));
+        origin.code_line = logged.and_then(|logged| logged.line.clone());
+        if self.step < self.scenario.steps.len() {
+            steps.push(self.step as u32 + 1);
+        }
+        steps.sort_unstable();
+        steps.dedup();
+        parents.sort_unstable();
+        parents.dedup();
+        let parts = branches.into_iter().map(|branch| Part { is_sql: !rdd, ..branch.part }).collect();
+        self.plan.stages.push(Stage {
+            parts,
+            output,
+            parents,
+            steps,
+            task_time_s: task_time_s + logged.map_or(0.0, |logged| logged.task_time_s),
+            time_factor: time_factor * logged.map_or(1.0, |logged| logged.time_factor),
+            memory_factor: logged.map_or(1.0, |logged| logged.memory_factor),
+            origin,
+        });
+        Ok(self.plan.stages.len() - 1)
+    }
+}

@@ -1,0 +1,247 @@
+//! What one run gives. Field names are those of `run --json`.
+
+use serde::Serialize;
+pub use shufflesim_model::FailureKind;
+
+/// The result of one run. A simulated failure is a result, not an error.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RunResult {
+    pub name: String,
+    pub seed: u64,
+    /// At the best estimate of every input.
+    pub outcome: Outcome,
+    /// Across the ranges of the inputs that are not known.
+    pub verdict: Verdict,
+    pub depends_on: Option<Dependence>,
+    /// What ended the job.
+    pub failure: Option<Failure>,
+    /// For a job that succeeded, the limits that it came within the model's error of. For one
+    /// whose verdict depends, also the limit that it depends on.
+    pub marginal: Vec<Limit>,
+    /// From the first job's start to the last job's end.
+    pub runtime_s: f64,
+    pub totals: Totals,
+    pub stages: Vec<StageResult>,
+    /// The closest that the run came to each limit that applies.
+    pub headroom: Vec<Headroom>,
+    /// The first failure of each kind that Spark retried, whether or not the job then ended.
+    pub retried: Vec<Failure>,
+    pub cost: Cost,
+    /// What the planner and the cluster decided, in sentences.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    Success,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    Works,
+    Fails,
+    Depends,
+}
+
+/// The unknown input that decides whether a job works.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Dependence {
+    /// As `Scenario::with` takes it.
+    pub key: String,
+    /// The best estimate, and about the nearest value that ends otherwise.
+    pub value: String,
+    pub turns_at: String,
+    /// How the job fails on the side where it does.
+    pub failure: FailureKind,
+    pub why: String,
+    pub measure: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// The lines that Spark would print.
+    pub message: Vec<String>,
+    /// Why it happened, in one sentence.
+    pub cause: String,
+    pub time_s: f64,
+    pub stage: Option<u32>,
+    /// That stage's id in the log that the job was imported from.
+    pub spark_stage_id: Option<u32>,
+    /// The task's index in its stage.
+    pub task: Option<u32>,
+    /// `None` for the driver.
+    pub executor: Option<u32>,
+    /// The heavy key that the task was working on.
+    pub key: Option<String>,
+    /// The size of the ledger that ran over.
+    pub limit_bytes: u64,
+    /// Who held that ledger's memory at that instant, largest first.
+    pub holders: Vec<Holder>,
+    /// For a container kill, the setting that moves the largest part that can be moved.
+    pub lever: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Holder {
+    /// Such as `task 69 of stage 2`, `cached blocks` or `direct buffers`.
+    pub who: String,
+    /// Such as `sorter pages`; may be empty.
+    pub what: String,
+    pub bytes: u64,
+    /// Whether Spark's memory manager knows of it.
+    pub tracked: bool,
+}
+
+/// Spark UI's figures over successful task attempts, blind spots included.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Metrics {
+    pub tasks: u64,
+    pub failed_tasks: u64,
+    pub shuffle_write_bytes: u64,
+    pub shuffle_write_records: u64,
+    pub shuffle_read_bytes: u64,
+    pub remote_bytes_read_to_disk: u64,
+    pub max_task_shuffle_read_bytes: u64,
+    pub memory_spill_bytes: u64,
+    pub disk_spill_bytes: u64,
+    pub max_task_peak_execution_bytes: u64,
+    /// The most that one task truly held, tracked or not, which Spark UI does not show.
+    pub max_task_held_bytes: u64,
+    pub task_time_s: f64,
+    pub median_task_time_s: f64,
+    pub max_task_time_s: f64,
+    pub gc_time_s: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Totals {
+    #[serde(flatten)]
+    pub metrics: Metrics,
+    /// The highest resident memory of any executor, its Python workers included.
+    pub peak_executor_rss_bytes: u64,
+    pub peak_executor_live_heap_bytes: u64,
+    /// The most executors that ran at once, and the task slots that they had.
+    pub executors: u32,
+    pub task_slots: u32,
+    pub executors_lost: u32,
+    pub longest_gc_pause_s: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StageResult {
+    pub id: u32,
+    /// Its operators in order, such as `read shuffle, sort, write shuffle`.
+    pub name: String,
+    /// The scenario's steps that run in it, counted from 1.
+    pub steps: Vec<u32>,
+    /// Its id in the log that the job was imported from. Stages that another plan splits share one.
+    pub spark_stage_id: Option<u32>,
+    /// The tables that its rows come from.
+    pub tables: Vec<String>,
+    /// The key that it reads a shuffle by, or else the one that it writes by.
+    pub key_columns: Vec<String>,
+    /// What Spark's plan calls its operators.
+    pub operators: Vec<String>,
+    /// The line of code that started its job.
+    pub code_line: Option<String>,
+    /// `bypass`, `serialized` or `sort`, for a stage that writes a shuffle.
+    pub writer: Option<&'static str>,
+    pub attempts: u32,
+    pub start_s: f64,
+    pub end_s: f64,
+    #[serde(flatten)]
+    pub metrics: Metrics,
+    pub task_duration_s: Spread,
+    pub task_gc_time_s: Spread,
+    pub task_shuffle_read_bytes: Spread,
+    pub task_shuffle_write_bytes: Spread,
+    pub task_memory_spill_bytes: Spread,
+    pub task_disk_spill_bytes: Spread,
+    pub task_peak_execution_bytes: Spread,
+}
+
+/// One figure over a stage's tasks.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Spread {
+    pub min: f64,
+    pub median: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Limit {
+    /// Live objects that cannot be spilled or collected, against the heap.
+    Heap,
+    /// What a task cannot spill, against its share of the pool.
+    Execution,
+    /// Direct memory that is needed at once. A fetch that can wait for a buffer counts one block.
+    Direct,
+    Container,
+    PythonWorker,
+    DriverHeap,
+    ResultSize,
+    LocalDisk,
+}
+
+impl Limit {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Heap => "executor heap",
+            Self::Execution => "task's share of execution memory",
+            Self::Direct => "direct memory needed at once",
+            Self::Container => "container",
+            Self::PythonWorker => "Python worker limit",
+            Self::DriverHeap => "driver heap",
+            Self::ResultSize => "spark.driver.maxResultSize",
+            Self::LocalDisk => "local disk",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Headroom {
+    pub limit: Limit,
+    pub peak_bytes: u64,
+    pub limit_bytes: u64,
+    /// Where the peak was reached; `None` for the driver.
+    pub executor: Option<u32>,
+    /// The share of the limit that stayed free; negative past it.
+    pub free_share: f64,
+}
+
+/// Granted containers, the driver's included, times their lifetimes. A GB is 2^30 bytes.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Cost {
+    pub gb_hours: f64,
+    pub core_hours: f64,
+    /// Time for which each node had at least one executor.
+    pub node_hours: f64,
+    /// Only if the scenario gives prices.
+    pub money: Option<f64>,
+}
+
+impl StageResult {
+    /// The id that its owner knows it by.
+    #[doc(hidden)]
+    pub fn shown_id(&self) -> u32 {
+        self.spark_stage_id.unwrap_or(self.id)
+    }
+}

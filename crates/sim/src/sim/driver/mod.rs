@@ -1,0 +1,212 @@
+//! The event loop and the state that it moves: stages, executors, nodes and running tasks.
+
+mod cluster;
+mod failures;
+mod prefetch;
+mod results;
+mod running;
+mod stages;
+mod summary;
+
+use super::bounds::{check_task, too_many_events};
+use super::executor::Executor;
+use super::fault::Fault;
+use super::headroom::Peaks;
+use super::outputs::{BlockPlace, CachedData, Outputs, StageOutput};
+use super::task::Task;
+use super::{Env, SimError};
+use crate::engine::{EventQueue, Time, from_seconds};
+use crate::plan::Plan;
+use crate::result::{Failure, RunResult};
+use crate::trace::Observer;
+use cluster::{Cluster, Resource};
+use results::DriverMemory;
+use stages::{JobState, StageRun};
+use std::collections::BTreeSet;
+
+/// The limit on events is checked once in this many.
+const PATIENCE_EVENTS: u64 = 1 << 16;
+
+/// A running task: its place among the tasks, and a stamp that tells it from the place's last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Handle {
+    place: u32,
+    stamp: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Event {
+    StartJob(u32),
+    EndJob(u32),
+    StartStage(u32),
+    /// A failed stage attempt's back-off is over.
+    Resubmit(u32),
+    Resume(Handle),
+    /// The next user of a node's resource is done, unless the stamp is stale.
+    Shared {
+        node: u32,
+        resource: Resource,
+        stamp: u32,
+    },
+    SlotFree {
+        executor: u32,
+        slot: u32,
+    },
+    ExecutorUp {
+        node: u32,
+    },
+    Poll(u32),
+    HeartbeatTimeout(u32),
+    FailFetch(Handle),
+    Speculate(Handle),
+    Allocate,
+    Idle(u32),
+}
+
+pub struct Driver<'p> {
+    env: &'p Env<'p>,
+    plan: &'p Plan,
+    observer: &'p mut dyn Observer,
+    queue: EventQueue<Event>,
+    cluster: Cluster,
+    executors: Vec<Executor>,
+    tasks: Vec<(u32, Option<Task<'p>>)>,
+    free_places: Vec<u32>,
+    launched: u64,
+    stages: Vec<StageRun>,
+    /// Stages with tasks to hand out, in FIFO order.
+    runnable: Vec<usize>,
+    jobs: Vec<JobState>,
+    running_jobs: BTreeSet<usize>,
+    jobs_left: usize,
+    outputs: Outputs,
+    memory: DriverMemory,
+    peaks: Peaks,
+    retried: Vec<Failure>,
+    failure: Option<Failure>,
+    longest_pause_ns: f64,
+    notes: Vec<String>,
+}
+
+impl<'p> Driver<'p> {
+    pub fn new(env: &'p Env<'p>, plan: &'p Plan, observer: &'p mut dyn Observer) -> Self {
+        let cached = |&partitions: &u32| CachedData {
+            blocks: vec![BlockPlace::Nowhere; partitions as usize],
+            uses_disk: false,
+            dropped: false,
+        };
+        Self {
+            env,
+            plan,
+            observer,
+            queue: EventQueue::default(),
+            cluster: Cluster::default(),
+            executors: Vec::new(),
+            tasks: Vec::new(),
+            free_places: Vec::new(),
+            launched: 0,
+            stages: plan.stages.iter().map(|_| StageRun::default()).collect(),
+            runnable: Vec::new(),
+            jobs: vec![JobState::default(); plan.jobs.len()],
+            running_jobs: BTreeSet::new(),
+            jobs_left: plan.jobs.len(),
+            outputs: Outputs {
+                stages: plan.stages.iter().map(|stage| StageOutput::new(stage.task_count())).collect(),
+                caches: plan.cache_partitions.iter().map(cached).collect(),
+                ..Outputs::default()
+            },
+            memory: DriverMemory::new(env),
+            peaks: Peaks::default(),
+            retried: Vec::new(),
+            failure: None,
+            longest_pause_ns: 0.0,
+            notes: plan.notes.clone(),
+        }
+    }
+
+    fn now(&self) -> Time {
+        self.queue.now()
+    }
+
+    fn after_seconds(&mut self, seconds: f64, event: Event) {
+        self.queue.after(from_seconds(seconds), event);
+    }
+
+    /// The driver's own work, which a faster CPU shortens.
+    fn after_work(&mut self, seconds: f64, event: Event) {
+        self.after_seconds(seconds / self.env.profile.cpu_speed, event);
+    }
+
+    pub fn run(mut self) -> Result<RunResult, SimError> {
+        self.start_cluster();
+        self.start_first_jobs();
+        let mut events = 0;
+        while self.jobs_left > 0 && self.failure.is_none() {
+            let event = self.queue.pop().expect("an unfinished job always has an event coming");
+            events += 1;
+            if events % PATIENCE_EVENTS == 0 || self.now() == Time::MAX {
+                self.check_limits(events).map_err(SimError::TooLarge)?;
+            }
+            self.prefetch_from(event);
+            self.handle(event);
+        }
+        self.kill_tasks(|_| true);
+        Ok(self.summarize())
+    }
+
+    /// Counts what the running tasks still need too, so that a run far past a limit ends early.
+    fn check_limits(&self, events: u64) -> Result<(), String> {
+        if self.now() == Time::MAX {
+            return Err("the job would run for more than 500 years, which is the simulator's limit".into());
+        }
+        let mut foreseen = events as f64;
+        for task in self.tasks.iter().filter_map(|entry| entry.1.as_ref()) {
+            let (done, whole) = task.chain.steps_in_phase(task.meter.progress);
+            check_task(task.id, whole)?;
+            foreseen += whole - done;
+        }
+        if foreseen > self.env.most_events as f64 {
+            return Err(too_many_events(self.env.most_events, "its tasks spill or retry too often"));
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::StartJob(job) => self.start_job(job as usize),
+            Event::EndJob(job) => self.end_job(job as usize),
+            Event::StartStage(stage) => self.start_stage(stage as usize),
+            Event::Resubmit(stage) => self.resubmit(stage as usize),
+            Event::Resume(handle) => self.resume(handle),
+            Event::Shared { node, resource, stamp } => self.finish_shared(node as usize, resource, stamp),
+            Event::SlotFree { executor, slot } => self.free_slot(executor, slot),
+            Event::ExecutorUp { node } => self.register_executor(node as usize),
+            Event::Poll(executor) => self.poll(executor as usize),
+            Event::HeartbeatTimeout(executor) => self.time_out(executor as usize),
+            Event::FailFetch(handle) => self.fail_fetch(handle),
+            Event::Speculate(handle) => self.speculate(handle),
+            Event::Allocate => self.allocate(),
+            Event::Idle(executor) => self.release_if_idle(executor as usize),
+        }
+    }
+
+    fn task(&mut self, handle: Handle) -> Option<&mut Task<'p>> {
+        let (stamp, task) = &mut self.tasks[handle.place as usize];
+        task.as_mut().filter(|_| *stamp == handle.stamp)
+    }
+
+    fn handle_of(&self, place: u32) -> Handle {
+        Handle { place, stamp: self.tasks[place as usize].0 }
+    }
+
+    fn handles(&self, which: impl Fn(&Task) -> bool) -> Vec<Handle> {
+        let places = (0..).zip(&self.tasks).filter(|(_, entry)| entry.1.as_ref().is_some_and(&which));
+        places.map(|(place, entry)| Handle { place, stamp: entry.0 }).collect()
+    }
+
+    /// Ends the application, unless something already has.
+    fn abort(&mut self, fault: Fault) {
+        let time_s = crate::engine::to_seconds(self.now());
+        self.failure.get_or_insert(Failure { time_s, ..fault.failure });
+    }
+}

@@ -1,0 +1,237 @@
+//! The driver's heap: map statuses, results and broadcasts. Mirrors `TaskResultGetter`,
+//! `SparkPlan.executeCollect` and `BroadcastExchangeExec`. It departs in fetching one result at a
+//! time, and in leaving out `spark.sql.broadcastTimeout`.
+
+use super::Driver;
+use crate::plan::{Output, Rows};
+use crate::result::{FailureKind, Limit};
+use crate::scenario::Collected;
+use crate::sim::Env;
+use crate::sim::executor::holder;
+use crate::sim::fault::{Fault, HEAP_SPACE, Reach};
+use crate::sim::memory::Heap;
+use crate::sim::operators::RelationSize;
+use crate::sim::outputs::BlockPlace;
+use crate::units::{format_bytes, format_count};
+
+/// Accumulator updates and metrics, which every result carries.
+const EMPTY_RESULT_BYTES: f64 = 2000.0;
+/// An `UnsafeRow` with its array's header, or a `Row` with its array and boxed key.
+const ROW_OBJECT_BYTES: f64 = 60.0;
+const MOST_LONG_KEY_ROWS: f64 = 512e6;
+const MOST_OTHER_KEY_ROWS: f64 = 357_913_941.0;
+const USER_OBJECTS: &str = "the driver's own objects";
+const BROADCASTS: &str = "broadcast relations and their pieces";
+const RESULTS: &str = "serialized results";
+const ARRIVING: &str = "copies of the result that is arriving";
+
+pub struct DriverMemory {
+    pub heap: Heap,
+    holdings: Vec<(&'static str, u64)>,
+}
+
+impl DriverMemory {
+    pub fn new(env: &Env) -> Self {
+        let cluster = &env.scenario.cluster;
+        Self {
+            heap: Heap::new(env.settings.layout.driver, env.profile.idle_driver_bytes, 1, cluster.java, env.profile),
+            holdings: Vec::new(),
+        }
+    }
+
+    fn held(&self, what: &str) -> f64 {
+        self.holdings.iter().find(|holding| holding.0 == what).map_or(0.0, |holding| holding.1 as f64)
+    }
+}
+
+impl Driver<'_> {
+    fn fail_driver(&mut self, stage: usize, mut fault: Fault) {
+        fault.failure.stage = Some(stage as u32);
+        self.abort(fault);
+    }
+
+    /// Sets what the driver holds under this name, and ends the job if its heap runs over.
+    fn hold(&mut self, stage: usize, what: &'static str, bytes: f64) {
+        let (before, bytes, env) = (self.memory.held(what) as u64, bytes.min(1e15) as u64, self.env);
+        self.memory.holdings.retain(|holding| holding.0 != what);
+        self.memory.holdings.push((what, bytes));
+        let heap = if env.is_local() {
+            self.executors[0].set_shared(what, 0, bytes);
+            &self.executors[0].heap
+        } else {
+            self.memory.heap.change_pages(before, bytes);
+            &self.memory.heap
+        };
+        if heap.fits(0) || bytes <= before || self.failure.is_some() {
+            return;
+        }
+        let holders = if env.is_local() {
+            self.executors[0].heap_holders(env)
+        } else {
+            let own = self.memory.holdings.iter().map(|&(what, bytes)| holder("driver", what, bytes, false));
+            own.chain([holder("Spark itself", "", env.profile.idle_driver_bytes as u64, false)]).collect()
+        };
+        let message = match self.plan.stages[stage].output {
+            Output::Broadcast(_) => {
+                "org.apache.spark.SparkException: Not enough memory to build and broadcast the table to all worker nodes. As a workaround, you can either disable broadcast by setting spark.sql.autoBroadcastJoinThreshold to -1 or increase the spark driver memory by setting spark.driver.memory to a higher value."
+            }
+            _ => HEAP_SPACE,
+        };
+        let heap_bytes = heap.jvm.heap_bytes;
+        let cause =
+            format!("The driver's heap of {} was full when room was needed for {what}.", format_bytes(heap_bytes));
+        self.fail_driver(
+            stage,
+            *Fault::new(FailureKind::DriverOom, Reach::Task, message.into(), cause).ledger(heap_bytes, holders),
+        );
+    }
+
+    fn hold_more(&mut self, stage: usize, what: &'static str, bytes: f64) {
+        self.hold(stage, what, (self.memory.held(what) + bytes).max(0.0));
+    }
+
+    pub(super) fn take_task_result(&mut self, stage: usize, bytes: f64) {
+        if matches!(self.plan.stages[stage].output, Output::Shuffle(_)) {
+            return;
+        }
+        self.hold(stage, USER_OBJECTS, self.env.scenario.code.driver_heap_bytes as f64);
+        let run = &mut self.stages[stage];
+        run.result_bytes += bytes + EMPTY_RESULT_BYTES;
+        let (total_bytes, tasks) = (run.result_bytes as u64, run.samples.len());
+        if let Some(limit_bytes) = self.env.settings.max_result_bytes {
+            self.peaks.reach(Limit::ResultSize, total_bytes, limit_bytes, None);
+            if total_bytes > limit_bytes {
+                let (total, limit) = (format_bytes(total_bytes), format_bytes(limit_bytes));
+                let message = format!(
+                    "org.apache.spark.SparkException: Job aborted due to stage failure: Total size of serialized results of {tasks} tasks ({total}) is bigger than spark.driver.maxResultSize ({limit})"
+                );
+                let cause = format!(
+                    "The results of {} tasks passed the driver's limit of {limit}.",
+                    format_count(tasks as u64)
+                );
+                let holders = vec![holder("driver", RESULTS, total_bytes, false)];
+                return self.fail_driver(
+                    stage,
+                    *Fault::new(FailureKind::ResultTooLarge, Reach::Task, message, cause).ledger(limit_bytes, holders),
+                );
+            }
+        }
+        if bytes > 0.0 {
+            // The fetched block and the `DirectTaskResult` are held while the value is read.
+            let bytes = bytes * self.plan.stages[stage].memory_factor;
+            let kept_bytes = self.memory.heap.result_footprint(bytes, self.env.settings.version);
+            self.hold_more(stage, RESULTS, kept_bytes);
+            self.hold(stage, ARRIVING, bytes + kept_bytes);
+            self.hold(stage, ARRIVING, 0.0);
+            // Arrow batches go on to Python as they come, unless one before them is still missing.
+            if let Output::Collect { to: Collected::Pandas, .. } = self.plan.stages[stage].output {
+                let waiting = f64::from(self.env.settings.total_cores - 1);
+                self.hold(stage, RESULTS, self.memory.held(RESULTS).min(waiting * kept_bytes));
+            }
+        }
+    }
+
+    pub(super) fn take_stage_result(&mut self, stage: usize) {
+        let (profile, first) = (self.env.profile, self.stages[stage].attempts == 1);
+        match &self.plan.stages[stage].output {
+            Output::Shuffle(shuffle) if first => {
+                self.hold_more(
+                    stage,
+                    "map statuses",
+                    shuffle.status_bytes(self.env.settings.write.highly_compressed_above) as f64,
+                );
+            }
+            Output::Shuffle(_) | Output::Discard => {}
+            &Output::Unpersist(caches) => self.unpersist(|cache| cache < caches),
+            Output::Collect { to: Collected::Pandas, .. } => self.hold(stage, RESULTS, 0.0),
+            Output::Collect { rows, rdd, to } => {
+                let factor = self.plan.stages[stage].memory_factor;
+                // SQL decodes every row, and then converts each to a `Row`.
+                let internal_bytes =
+                    if *rdd { 0.0 } else { factor * rows.bytes(rows.unsafe_row().plus(ROW_OBJECT_BYTES)) };
+                self.hold(stage, "collected rows", internal_bytes);
+                self.hold(stage, RESULTS, 0.0);
+                // Python's rows are pickled and sent one batch at a time.
+                let converted = if *to == Collected::Rows { factor } else { 0.0 };
+                let bytes = internal_bytes + converted * rows.bytes(rows.objects().plus(if *rdd { 4.0 } else { 24.0 }));
+                self.hold(stage, "collected rows", bytes);
+                self.hold(stage, "collected rows", 0.0);
+                self.stages[stage].driver_s = (rows.count * 2.0 * profile.object_row_ns
+                    + bytes * (profile.read_byte_ns + profile.gc_survivor_ns))
+                    / 1e9;
+            }
+            Output::Broadcast(rows) => self.build_broadcast(stage, rows),
+        }
+    }
+
+    fn build_broadcast(&mut self, stage: usize, rows: &Rows) {
+        let (size, profile) = (RelationSize::of(rows, self.env), self.env.profile);
+        let factor = self.plan.stages[stage].memory_factor;
+        let (most_rows, most_bytes) = (
+            if size.long_key { MOST_LONG_KEY_ROWS } else { MOST_OTHER_KEY_ROWS },
+            self.env.settings.sql.max_broadcast_bytes,
+        );
+        let refuse = |message: String| {
+            let cause = format!(
+                "The table has {} rows and would take {} once built.",
+                format_count(rows.count as u64),
+                format_bytes(size.built_bytes as u64)
+            );
+            Fault::new(
+                FailureKind::BroadcastTooLarge,
+                Reach::Task,
+                format!("org.apache.spark.SparkException: {message}"),
+                cause,
+            )
+            .ledger(most_bytes, Vec::new())
+        };
+        if rows.count >= most_rows {
+            return self.fail_driver(
+                stage,
+                *refuse(format!("Cannot broadcast the table over {most_rows:.0} rows: {:.0} rows.", rows.count)),
+            );
+        }
+        self.hold(stage, "the relation being built", size.building_bytes * factor);
+        self.hold(stage, RESULTS, 0.0);
+        if size.built_bytes >= most_bytes as f64 {
+            let (most, built) = (format_bytes(most_bytes), format_bytes(size.built_bytes as u64));
+            return self.fail_driver(
+                stage,
+                *refuse(format!("Cannot broadcast the table that is larger than {most}: {built}.")),
+            );
+        }
+        self.hold(stage, "the relation being built", 0.0);
+        self.stages[stage].broadcast_bytes = (size.built_bytes + size.pieces_bytes) * factor;
+        self.hold_more(stage, BROADCASTS, self.stages[stage].broadcast_bytes);
+        let work_ns = rows.count * (profile.hash_row_ns + profile.cache_miss_ns)
+            + size.built_bytes * (profile.read_byte_ns + profile.write_byte_ns);
+        self.stages[stage].driver_s = work_ns / 1e9;
+    }
+
+    /// What `ContextCleaner` frees once nothing refers to a job's plan any more.
+    pub(super) fn clean_up_after(&mut self, job: usize) {
+        let job = &self.plan.jobs[job];
+        if self.jobs_left == 0 {
+            return;
+        }
+        let bytes: f64 = self.stages[job.stages.clone()].iter().map(|run| run.broadcast_bytes).sum();
+        self.hold_more(job.stage, BROADCASTS, -bytes);
+        self.executors.iter_mut().for_each(|executor| executor.forget_stages(&job.stages));
+        if !job.drops.is_empty() {
+            self.unpersist(|cache| job.drops.contains(&cache));
+        }
+    }
+
+    fn unpersist(&mut self, is_dropped: impl Fn(usize) -> bool) {
+        for (_, cache) in self.outputs.caches.iter_mut().enumerate().filter(|(id, _)| is_dropped(*id)) {
+            cache.dropped = true;
+            cache.blocks.fill(BlockPlace::Nowhere);
+        }
+        for executor in &mut self.executors {
+            for block in executor.pools.remove(|block| is_dropped(block.rdd)) {
+                executor.account_block(&block, false);
+            }
+            executor.heap.shrink();
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! A task from launch to end: turning the work that it owes into time on shared resources.
+
+use super::cluster::Resource;
+use super::summary::Sample;
+use super::{Driver, Event, Handle};
+use crate::draws::Draws;
+use crate::engine::{Time, from_seconds, to_seconds};
+use crate::sim::context::{Context, Meter};
+use crate::sim::task::{Chain, Next, Task};
+use crate::trace::{self, TaskEnd, TaskId, TaskSpan};
+use crate::units::MIB;
+
+/// Smaller reads and writes are gathered into one turn on the disk.
+const DISK_TURN_BYTES: f64 = 256.0 * MIB as f64;
+/// A pause this long stops the executor outright; shorter ones are spread over its tasks.
+const LONG_PAUSE_NS: f64 = 1e9;
+/// Steps that take no time go back through the queue now and then, where the limits see them.
+const MOST_STEPS_AT_ONCE: u32 = 64;
+
+impl<'p> Driver<'p> {
+    pub(super) fn launch(&mut self, stage: usize, index: u32, executor: usize, slot: usize) {
+        let (env, now, plan) = (self.env, self.now(), &self.plan.stages[stage]);
+        let run = &mut self.stages[stage];
+        let state = &mut run.tasks[index as usize];
+        let id = TaskId { stage: stage as u32, index, attempt: state.attempts };
+        (state.attempts, state.copies) = (state.attempts + 1, state.copies + 1);
+        let luck = Draws::new(env.seed, &[0, stage as u64, index.into(), id.attempt.into()]).normal();
+        let (part, part_index) = plan.part_of(index as usize);
+        let (loading, deserializing) = self.executors[executor].load_classes(stage, part, now, env);
+        let task = Task {
+            id,
+            number: self.launched,
+            stage_attempt: run.attempts,
+            executor,
+            slot,
+            started: now,
+            deserializing,
+
+            chain: Chain::new(part, part_index),
+            meter: Meter {
+                pace: (env.profile.task_jitter * luck).exp() * plan.time_factor,
+                memory_factor: plan.memory_factor,
+                ..Meter::default()
+            },
+            fetching: false,
+            awaits_network: false,
+            garbage_bytes: 0.0,
+            doomed: None,
+        };
+        self.launched += 1;
+        let place = self.free_places.pop().unwrap_or_else(|| {
+            self.tasks.push((0, None));
+            self.tasks.len() as u32 - 1
+        });
+        self.tasks[place as usize].1 = Some(task);
+        let (handle, executor) = (self.handle_of(place), &mut self.executors[executor]);
+        (executor.running[slot], executor.slots[slot].task) = (Some(place), Some(id));
+        executor.busy += 1;
+        self.cluster.nodes[executor.node].tasks += 1;
+        // Tasks that wait for the same classes still reach their first request one by one.
+        let fixed = from_seconds(plan.task_time_s)
+            .saturating_add(loading.saturating_add((loading as f64 * env.profile.task_jitter * luck.abs()) as Time));
+        self.queue.after(fixed, Event::Resume(handle));
+        self.watch_straggler(handle);
+    }
+
+    /// Pays what the task owes, then steps it, until it must wait or has ended.
+    pub(super) fn resume(&mut self, handle: Handle) {
+        let now = self.now();
+        let Some(id) = self.task(handle).filter(|task| task.doomed.is_none()).map(|task| task.executor) else {
+            return;
+        };
+        for _ in 0..MOST_STEPS_AT_ONCE {
+            if self.collect_garbage(handle, id) {
+                return;
+            }
+            if self.executors[id].paused_until > now {
+                return self.queue.after(self.executors[id].paused_until - now, Event::Resume(handle));
+            }
+            if self.pay(handle, id) {
+                return;
+            }
+            let task = self.tasks[handle.place as usize].1.as_mut().expect("the task is running");
+            let executor = &mut self.executors[id];
+            executor.settle_spills(task.slot);
+            executor.slots[task.slot].blocked = false;
+            let observer: Option<&mut dyn trace::Observer> =
+                if self.observer.watches(id as u32) { Some(&mut *self.observer) } else { None };
+            let (meter, outputs, peaks) = (&mut task.meter, &mut self.outputs, &mut self.peaks);
+            let mut context =
+                Context { env: self.env, executor, slot: task.slot, meter, outputs, peaks, observer, now, owner: 0 };
+            let next = task.chain.step(task.fetching, &mut context);
+            task.awaits_network = matches!(next, Next::Network);
+            match next {
+                Next::Done => return self.succeed(handle),
+                Next::Failed(fault) => return self.fail(handle, *fault),
+                Next::Work | Next::Memory | Next::Network => self.wake_blocked(id, Some(handle)),
+            }
+            if self.check_container(id) || !matches!(next, Next::Work) {
+                return;
+            }
+        }
+        self.queue.after(0, Event::Resume(handle));
+    }
+
+    /// Collects the garbage of the work just done. Gives whether the task is gone or must wait.
+    fn collect_garbage(&mut self, handle: Handle, id: usize) -> bool {
+        let (now, profile) = (self.now(), self.env.profile);
+        let task = self.tasks[handle.place as usize].1.as_mut().expect("the task is running");
+        let (garbage_bytes, executor) = (std::mem::take(&mut task.garbage_bytes), &mut self.executors[id]);
+        if garbage_bytes == 0.0 {
+            return false;
+        }
+        let pauses = executor.heap.collect(garbage_bytes, profile);
+        let [total_ns, full_ns] = [pauses.total_ns, pauses.full_ns].map(|ns| ns / profile.cpu_speed);
+        let stopped_ns = if full_ns >= LONG_PAUSE_NS { full_ns } else { 0.0 };
+        // A pause stops every task, so each stands still for the others' garbage as for its own.
+        let spread_ns = (total_ns - stopped_ns) * f64::from(executor.busy);
+        task.meter.owed_gc_ns += spread_ns;
+        task.meter.metrics.gc_ns += spread_ns;
+        let (task_id, overdue_ns) = (task.id, executor.paused_until.saturating_sub(now) as f64);
+        self.longest_pause_ns = self.longest_pause_ns.max(full_ns);
+        if full_ns > 0.0 {
+            self.tell(id, Some(task_id), trace::Event::FullGc { pause_s: full_ns / 1e9 });
+        }
+        if stopped_ns > overdue_ns {
+            self.pause(id, stopped_ns, stopped_ns - overdue_ns);
+        }
+        self.check_container(id)
+    }
+
+    /// Starts the next thing that takes time, and gives whether there was any.
+    fn pay(&mut self, handle: Handle, id: usize) -> bool {
+        let executor = &self.executors[id];
+        let task = self.tasks[handle.place as usize].1.as_mut().expect("the task is running");
+        let (node, meter) = (executor.node, &mut task.meter);
+        if meter.fetch_bytes > 0.0 && !task.fetching {
+            task.fetching = true;
+            let bytes = std::mem::take(&mut meter.fetch_bytes);
+            self.share(node, Resource::Network, handle, bytes);
+            return self.pay(handle, id);
+        }
+        let settles = meter.writes_out || !executor.slots[task.slot].freeing.is_empty();
+        if meter.owed.cpu_ns + meter.owed.user_ns > 0.0 || meter.owed.garbage_bytes > 0.0 {
+            // The JIT, the collector and a core's other thread all want what the tasks leave idle.
+            let (profile, load) = (
+                self.env.profile,
+                f64::from(self.cluster.nodes[node].tasks) / f64::from(self.env.scenario.cluster.node_cores),
+            );
+            let spark_ns = std::mem::take(&mut meter.owed.cpu_ns)
+                * (1.0 - profile.idle_core_share * (2.0 - 2.0 * load).clamp(0.0, 1.0))
+                / profile.cpu_speed;
+            let cpu_ns = (spark_ns + std::mem::take(&mut meter.owed.user_ns)) * meter.pace
+                + std::mem::take(&mut meter.owed_gc_ns);
+            task.garbage_bytes = std::mem::take(&mut meter.owed.garbage_bytes);
+            match self.cluster.shares_cpu {
+                true => self.share(node, Resource::Cpu, handle, cpu_ns),
+                false => self.queue.after(cpu_ns as Time, Event::Resume(handle)),
+            }
+        } else if meter.owed.disk_bytes > if settles { 0.0 } else { DISK_TURN_BYTES } {
+            let bytes = std::mem::take(&mut meter.owed.disk_bytes);
+            self.share(node, Resource::Disk, handle, bytes);
+        } else if meter.wait_ns > 0.0 || (meter.writes_out && meter.owed_gc_ns > 0.0) {
+            let wait_ns = std::mem::take(&mut meter.wait_ns) + std::mem::take(&mut meter.owed_gc_ns);
+            self.queue.after(wait_ns as Time, Event::Resume(handle));
+        } else {
+            meter.writes_out = false;
+            return false;
+        }
+        true
+    }
+
+    fn share(&mut self, node: usize, resource: Resource, handle: Handle, amount: f64) {
+        let now = self.now();
+        self.cluster.nodes[node].resources[resource as usize].join(now, handle, amount);
+        self.schedule_shared(node, resource);
+    }
+
+    fn schedule_shared(&mut self, node: usize, resource: Resource) {
+        let shared = &self.cluster.nodes[node].resources[resource as usize];
+        if let Some(delay) = shared.next_delay() {
+            self.queue.after(delay, Event::Shared { node: node as u32, resource, stamp: shared.stamp });
+        }
+    }
+
+    pub(super) fn finish_shared(&mut self, node: usize, resource: Resource, stamp: u32) {
+        let (now, shared) = (self.queue.now(), &mut self.cluster.nodes[node].resources[resource as usize]);
+        let Some(handle) = (shared.stamp == stamp).then(|| shared.finish_next(now)).flatten() else {
+            return;
+        };
+        self.schedule_shared(node, resource);
+        if let (Resource::Network, Some(task)) = (resource, self.task(handle)) {
+            task.fetching = false;
+            if !std::mem::take(&mut task.awaits_network) {
+                return;
+            }
+        }
+        self.resume(handle);
+    }
+
+    /// `notifyAll` on the pool's lock.
+    fn wake_blocked(&mut self, id: usize, except: Option<Handle>) {
+        if !std::mem::take(&mut self.executors[id].pools.notified) || !self.executors[id].has_sleepers {
+            return;
+        }
+        for slot in 0..self.executors[id].slots.len() {
+            let executor = &mut self.executors[id];
+            if let Some(place) = executor.running[slot]
+                .filter(|&place| executor.slots[slot].blocked && Some(place) != except.map(|handle| handle.place))
+            {
+                executor.slots[slot].blocked = false;
+                self.queue.after(0, Event::Resume(self.handle_of(place)));
+            }
+        }
+        self.executors[id].has_sleepers = self.executors[id].slots.iter().any(|memory| memory.blocked);
+    }
+
+    /// Takes a task off its executor, however it ended.
+    pub(super) fn retire(&mut self, handle: Handle, end: TaskEnd) -> (Task<'p>, Sample) {
+        let entry = &mut self.tasks[handle.place as usize];
+        let task = entry.1.take().expect("the task is running");
+        entry.0 = entry.0.wrapping_add(1);
+        self.free_places.push(handle.place);
+        let (now, id, node) = (self.now(), task.executor, self.executors[task.executor].node);
+        for resource in [Resource::Cpu, Resource::Disk, Resource::Network] {
+            if (end != TaskEnd::Success || task.fetching)
+                && self.cluster.nodes[node].resources[resource as usize].leave(now, handle)
+            {
+                self.schedule_shared(node, resource);
+            }
+        }
+        let executor = &mut self.executors[id];
+        executor.resident.measure(&executor.heap, self.env.profile);
+        let sample = Sample {
+            duration_s: to_seconds((now - task.started).saturating_sub(task.deserializing)),
+            held_bytes: executor.slots[task.slot].peak_held_bytes,
+            metrics: task.meter.metrics,
+        };
+        // A failure is shown with the memory that it met, and any other end with what is left.
+        if matches!(end, TaskEnd::Failed(_)) {
+            self.tell(id, Some(task.id), trace::Event::TaskEnded { end });
+        }
+        let executor = &mut self.executors[id];
+        executor.clear_slot(task.slot);
+        if !self.env.settings.python_worker_reuse || end != TaskEnd::Success {
+            executor.resident.set_python_worker(task.slot, 0);
+        }
+        executor.running[task.slot] = None;
+        executor.busy -= 1;
+        self.cluster.nodes[node].tasks -= 1;
+        if !matches!(end, TaskEnd::Failed(_)) {
+            self.tell(id, Some(task.id), trace::Event::TaskEnded { end });
+        }
+        self.outputs.disk_bytes[node] -= task.meter.temporary_bytes;
+        self.stages[task.id.stage as usize].tasks[task.id.index as usize].copies -= 1;
+        self.observer.task_ended(&TaskSpan {
+            task: task.id,
+            executor: id as u32,
+            slot: task.slot as u32,
+            start_s: to_seconds(task.started),
+            end_s: to_seconds(now),
+            end,
+            shuffle_read_bytes: sample.metrics.shuffle_read_bytes as u64,
+            memory_spill_bytes: sample.metrics.memory_spill_bytes as u64,
+            disk_spill_bytes: sample.metrics.disk_spill_bytes as u64,
+            peak_held_bytes: sample.held_bytes,
+        });
+        if self.executors[id].ended.is_none() {
+            self.wake_blocked(id, None);
+            self.after_work(
+                self.env.profile.task_launch_s,
+                Event::SlotFree { executor: id as u32, slot: task.slot as u32 },
+            );
+            self.watch_idle(id);
+        }
+        (task, sample)
+    }
+
+    pub(super) fn kill_tasks(&mut self, which: impl Fn(&Task) -> bool) {
+        for handle in self.handles(which) {
+            self.retire(handle, TaskEnd::Killed);
+        }
+    }
+
+    fn succeed(&mut self, handle: Handle) {
+        let (task, sample) = self.retire(handle, TaskEnd::Success);
+        let TaskId { stage, index, .. } = task.id;
+        let (stage, node) = (stage as usize, self.executors[task.executor].node);
+        self.stages[stage].samples.push(sample);
+        self.outputs.stages[stage].register(index, task.executor as u32, node as u32);
+        if self.stages[stage].tasks[index as usize].copies > 0 {
+            self.kill_tasks(|other| (other.id.stage, other.id.index) == (task.id.stage, index));
+        }
+        if self.outputs.stages[stage].is_complete() {
+            self.stages[stage].ended = self.now();
+        }
+        self.take_task_result(stage, sample.metrics.result_bytes);
+        if self.failure.is_none() {
+            self.advance_stage(stage);
+        }
+    }
+}

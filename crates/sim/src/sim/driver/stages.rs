@@ -1,0 +1,251 @@
+//! Jobs, stages and the handing out of tasks. Mirrors `DAGScheduler`, `TaskSchedulerImpl` and
+//! `TaskSetManager`. It departs in ignoring locality preferences.
+
+use super::summary::Sample;
+use super::{Driver, Event, Handle};
+use crate::engine::{Time, to_seconds};
+use crate::plan::Output;
+use std::collections::VecDeque;
+
+/// From Spark 3.4 a slow task that is working as fast as the others gets this much longer.
+const EFFICIENT_TASK_FACTOR: f64 = 2.0;
+const LEAST_SPECULATION_S: f64 = 0.1;
+
+#[derive(Clone, Default)]
+pub struct JobState {
+    waits_for: usize,
+    followers: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum StageState {
+    #[default]
+    Idle,
+    /// The driver is preparing it, or backing off after a failed attempt.
+    Starting,
+    Running,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct TaskState {
+    pub attempts: u32,
+    /// Within the stage's current attempt.
+    pub failures: u32,
+    pub copies: u32,
+}
+
+#[derive(Default)]
+pub struct StageRun {
+    pub state: StageState,
+    pub attempts: u32,
+    pub failed_attempts: u32,
+    /// Each task, with the node that a speculative copy must avoid.
+    pub pending: VecDeque<(u32, Option<u32>)>,
+    pub tasks: Vec<TaskState>,
+    pub samples: Vec<Sample>,
+    pub failed_tasks: u64,
+    pub started: Time,
+    pub ended: Time,
+    pub result_bytes: f64,
+    /// Driver work that the stage's result calls for, before anything can follow.
+    pub driver_s: f64,
+    /// What the driver holds of its broadcast.
+    pub broadcast_bytes: f64,
+    pub speculate_after_s: Option<f64>,
+}
+
+impl Driver<'_> {
+    pub(super) fn shuffle_stages(&self) -> impl Iterator<Item = usize> + use<'_> {
+        (0..self.stages.len()).filter(|&stage| matches!(self.plan.stages[stage].output, Output::Shuffle(_)))
+    }
+
+    pub(super) fn start_first_jobs(&mut self) {
+        for (index, job) in self.plan.jobs.iter().enumerate() {
+            job.after.iter().for_each(|&earlier| self.jobs[earlier].followers.push(index));
+            self.jobs[index].waits_for = job.after.len();
+            if job.after.is_empty() {
+                self.after_seconds(job.wait_s, Event::StartJob(index as u32));
+            }
+        }
+    }
+
+    pub(super) fn start_job(&mut self, job: usize) {
+        self.running_jobs.insert(job);
+        self.submit_all_missing();
+    }
+
+    pub(super) fn end_job(&mut self, job: usize) {
+        self.jobs_left -= 1;
+        self.clean_up_after(job);
+        for follower in std::mem::take(&mut self.jobs[job].followers) {
+            self.jobs[follower].waits_for -= 1;
+            if self.jobs[follower].waits_for == 0 {
+                self.after_seconds(self.plan.jobs[follower].wait_s, Event::StartJob(follower as u32));
+            }
+        }
+    }
+
+    fn submit_all_missing(&mut self) {
+        for job in self.running_jobs.clone() {
+            let stage = self.plan.jobs[job].stage;
+            if self.outputs.stages[stage].is_complete() {
+                self.running_jobs.remove(&job);
+                self.after_work(self.stages[stage].driver_s, Event::EndJob(job as u32));
+            } else {
+                self.submit_missing(stage);
+            }
+        }
+    }
+
+    /// Submits the earliest stages that this one still needs.
+    fn submit_missing(&mut self, last: usize) {
+        let (plan, mut open) = (self.plan, std::collections::BTreeSet::from([last]));
+        let mut ready = Vec::new();
+        while let Some(stage) = open.pop_last() {
+            if self.stages[stage].state == StageState::Idle {
+                let mut missing = plan.stages[stage]
+                    .parents
+                    .iter()
+                    .filter(|&&parent| !self.outputs.stages[parent].is_complete())
+                    .peekable();
+                if missing.peek().is_none() {
+                    ready.push(stage);
+                }
+                open.extend(missing);
+            }
+        }
+        for stage in ready.into_iter().rev() {
+            let (profile, parents) = (self.env.profile, &plan.stages[stage].parents);
+            let replans =
+                self.env.settings.adaptive.is_some() && plan.stages[stage].parts[0].is_sql && !parents.is_empty();
+            let results_s: f64 = parents.iter().map(|&parent| std::mem::take(&mut self.stages[parent].driver_s)).sum();
+            self.stages[stage].state = StageState::Starting;
+            self.after_work(
+                profile.stage_start_s + results_s + if replans { profile.replan_s } else { 0.0 },
+                Event::StartStage(stage as u32),
+            );
+        }
+    }
+
+    pub(super) fn start_stage(&mut self, stage: usize) {
+        let (now, run) = (self.now(), &mut self.stages[stage]);
+        // Tasks of a failed attempt may have finished the stage meanwhile.
+        if self.outputs.stages[stage].is_complete() {
+            run.state = StageState::Idle;
+            return;
+        }
+        if run.attempts == 0 {
+            run.started = now;
+            run.tasks = vec![TaskState::default(); self.plan.stages[stage].task_count()];
+        }
+        run.tasks.iter_mut().for_each(|task| task.failures = 0);
+        (run.state, run.attempts, run.speculate_after_s) = (StageState::Running, run.attempts + 1, None);
+        run.pending = self.outputs.stages[stage].missing().map(|task| (task, None)).collect();
+        self.make_runnable(stage);
+    }
+
+    pub(super) fn resubmit(&mut self, stage: usize) {
+        self.stages[stage].state = StageState::Idle;
+        self.submit_all_missing();
+    }
+
+    pub(super) fn make_runnable(&mut self, stage: usize) {
+        if let Err(place) = self.runnable.binary_search(&stage) {
+            self.runnable.insert(place, stage);
+        }
+        self.hand_out_tasks();
+    }
+
+    pub(super) fn free_slot(&mut self, executor: u32, slot: u32) {
+        self.cluster.free_slots.push_back((executor, slot));
+        self.hand_out_tasks();
+    }
+
+    pub(super) fn hand_out_tasks(&mut self) {
+        let mut place = 0;
+        while let Some(&stage) = self.runnable.get(place) {
+            let Some(&(task, avoided)) = self.stages[stage].pending.front() else {
+                self.runnable.remove(place);
+                continue;
+            };
+            if self.outputs.stages[stage].has(task) {
+                self.stages[stage].pending.pop_front();
+                continue;
+            }
+            let executors = &self.executors;
+            while self.cluster.free_slots.pop_front_if(|slot| executors[slot.0 as usize].ended.is_some()).is_some() {}
+            let suits = |&(id, _): &(u32, u32)| {
+                executors[id as usize].ended.is_none() && Some(executors[id as usize].node as u32) != avoided
+            };
+            match self.cluster.free_slots.iter().position(suits).and_then(|found| self.cluster.free_slots.remove(found))
+            {
+                Some((executor, slot)) => {
+                    self.stages[stage].pending.pop_front();
+                    self.launch(stage, task, executor as usize, slot as usize);
+                }
+                None if avoided.is_some() => place += 1,
+                None => return self.note_backlog(),
+            }
+        }
+    }
+
+    /// Called after each successful task.
+    pub(super) fn advance_stage(&mut self, stage: usize) {
+        if !self.outputs.stages[stage].is_complete() {
+            return self.watch_stragglers(stage);
+        }
+        let run = &mut self.stages[stage];
+        run.failed_attempts = 0;
+        if run.state == StageState::Running {
+            run.state = StageState::Idle;
+        }
+        run.pending.clear();
+        if run.tasks.iter().any(|task| task.copies > 0) {
+            self.kill_tasks(|task| task.id.stage as usize == stage);
+        }
+        self.take_stage_result(stage);
+        self.submit_all_missing();
+    }
+
+    fn watch_stragglers(&mut self, stage: usize) {
+        let (Some(speculation), run) = (self.env.settings.scheduler.speculation, &mut self.stages[stage]) else {
+            return;
+        };
+        let quorum = (speculation.quantile * run.tasks.len() as f64).floor().max(1.0);
+        if run.speculate_after_s.is_some() || (self.outputs.stages[stage].present as f64) < quorum {
+            return;
+        }
+        let mut times: Vec<f64> = run.samples.iter().map(|sample| sample.duration_s).collect();
+        let spared =
+            if self.env.settings.version >= crate::conf::SparkVersion(3, 4) { EFFICIENT_TASK_FACTOR } else { 1.0 };
+        run.speculate_after_s = Some(
+            (speculation.multiplier * super::summary::spread(&mut times).median).max(LEAST_SPECULATION_S) * spared,
+        );
+        for handle in self.handles(|task| task.id.stage as usize == stage) {
+            self.watch_straggler(handle);
+        }
+    }
+
+    pub(super) fn watch_straggler(&mut self, handle: Handle) {
+        let now = self.now();
+        let Some((stage, started)) = self.task(handle).map(|task| (task.id.stage as usize, task.started)) else {
+            return;
+        };
+        if let Some(after_s) = self.stages[stage].speculate_after_s {
+            self.after_seconds((after_s - to_seconds(now - started)).max(0.0), Event::Speculate(handle));
+        }
+    }
+
+    pub(super) fn speculate(&mut self, handle: Handle) {
+        let Some((id, executor)) = self.task(handle).map(|task| (task.id, task.executor)) else {
+            return;
+        };
+        let (stage, node) = (id.stage as usize, self.executors[executor].node as u32);
+        let run = &mut self.stages[stage];
+        if run.state == StageState::Running && run.tasks[id.index as usize].copies == 1 && self.cluster.nodes.len() > 1
+        {
+            run.pending.push_back((id.index, Some(node)));
+            self.make_runnable(stage);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Whether a run ends alike across the ranges of its unknown inputs, and if not, where it turns.
+
+use super::estimate;
+use super::headroom::limit_of;
+use crate::result::{Dependence, FailureKind, Limit, RunResult, Verdict};
+use crate::scenario::{Assumption, Dimension, Scenario};
+use crate::units::{MIB, format_size};
+
+const BISECTIONS: usize = 4;
+
+struct Probe<'a> {
+    scenario: &'a Scenario,
+    seed: u64,
+    failure: Option<FailureKind>,
+}
+
+impl Probe<'_> {
+    /// The failure on whichever side fails, if these changes make the run end otherwise.
+    fn turns(&self, changes: &[(&str, &str)]) -> Option<FailureKind> {
+        let other = estimate(&self.scenario.with(changes).ok()?, self.seed).ok()?.failure.map(|failure| failure.kind);
+        self.failure.xor(other)
+    }
+
+    /// The nearest value towards `end` that turns the run, with the other changes made.
+    fn turning_value(&self, others: &[(&str, &str)], (key, end): (&str, &str)) -> Option<String> {
+        let (dimension, mut near) = self.scenario.quantity(key)?;
+        let (mut far, mut found) = (self.scenario.with(&[(key, end)]).ok()?.quantity(key)?.1, end.to_owned());
+        for _ in 0..BISECTIONS {
+            let middle = if near * far > 0.0 { (near * far).sqrt() } else { (near + far) / 2.0 };
+            let text = match dimension {
+                Dimension::Bytes if middle > 16.0 * MIB as f64 => format_size(middle as u64 / MIB * MIB),
+                Dimension::Real => format!("{middle:.2e}").parse().unwrap_or(middle).to_string(),
+                _ => middle.round().to_string(),
+            };
+            match self.turns(&[others, &[(key, &text)]].concat()) {
+                Some(_) => (far, found) = (middle, text),
+                None => near = middle,
+            }
+        }
+        Some(found)
+    }
+
+    fn of_ranges(&self) -> Option<Dependence> {
+        let towards = usize::from(self.failure.is_none());
+        let assumed = self.scenario.study.assumed.iter();
+        let open: Vec<(&Assumption, &str)> =
+            assumed.filter_map(|input| Some((input, input.ends()[towards]?))).collect();
+        let corner: Vec<(&str, &str)> = open.iter().map(|(input, end)| (input.key.as_str(), *end)).collect();
+        let mut failure = if corner.is_empty() { None } else { self.turns(&corner) }?;
+        // The first unknown at whose end the run turns, with those before it at their ends too.
+        let (mut steady, mut turning) = (0, corner.len());
+        while turning - steady > 1 {
+            let middle = (steady + turning) / 2;
+            match self.turns(&corner[..middle]) {
+                Some(kind) => (turning, failure) = (middle, kind),
+                None => steady = middle,
+            }
+        }
+        let (input, change) = (open[steady].0, corner[steady]);
+        let others = if steady == 0 || self.turns(&[change]).is_some() { &[] } else { &corner[..steady] };
+        Some(Dependence {
+            key: input.key.clone(),
+            value: self.scenario.value(&input.key).unwrap_or_default(),
+            turns_at: self.turning_value(others, change).unwrap_or(change.1.into()),
+            failure,
+            why: input.why.clone(),
+            measure: input.measure.clone(),
+        })
+    }
+
+    /// Another reading of the evidence is a range with nothing between its ends.
+    fn of_readings(&self) -> Option<Dependence> {
+        let study = &self.scenario.study;
+        let mut readings =
+            study.variants.iter().filter(|variant| variant.reading && self.scenario.value("variant").is_none());
+        readings.find_map(|reading| {
+            let failure = self.turns(&[("variant", &reading.name)])?;
+            let about =
+                study.assumed.iter().find(|input| reading.changes.iter().any(|(key, _)| input.key.starts_with(key)));
+            Some(Dependence {
+                key: "variant".into(),
+                value: crate::scenario::BASE.into(),
+                turns_at: reading.name.clone(),
+                failure,
+                why: about.map_or("the evidence can be read in two ways".into(), |input| input.why.clone()),
+                measure: about.and_then(|input| input.measure.clone()),
+            })
+        })
+    }
+}
+
+pub fn across_ranges(scenario: &Scenario, mut result: RunResult) -> RunResult {
+    let probe = Probe { scenario, seed: result.seed, failure: result.failure.as_ref().map(|failure| failure.kind) };
+    if let Some(dependence) = probe.of_ranges().or_else(|| probe.of_readings()) {
+        let limit = limit_of(dependence.failure).unwrap_or(Limit::Heap);
+        if !result.marginal.contains(&limit) {
+            result.marginal.push(limit);
+        }
+        (result.verdict, result.depends_on) = (Verdict::Depends, Some(dependence));
+    }
+    result
+}

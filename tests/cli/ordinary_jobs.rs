@@ -1,0 +1,121 @@
+//! Ordinary SQL and PySpark jobs, imported from their logs and held against their other runs.
+
+use crate::desk::*;
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+const MIB: f64 = 1024.0 * 1024.0;
+
+fn in_tests(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
+}
+
+fn imported(run: &str) -> Desk {
+    let desk = Desk::new();
+    desk.import(&in_tests(&format!("{run}.eventlog.zstd"))).assert().success();
+    desk
+}
+
+fn real(run: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(in_tests(&format!("corpus/{run}.observed.json"))).unwrap()).unwrap()
+}
+
+/// The forecast of one run from the log of another, and that run as it went.
+fn forecast(job: &str, from: &str, to: &str) -> (Value, Value) {
+    let (before, after) = (real(&format!("{job}/{from}")), real(&format!("{job}/{to}")));
+    let changed = after["conf"].as_object().unwrap().iter().filter(|(name, value)| before["conf"][name] != **value);
+    let changes: Vec<String> = changed.map(|(name, value)| format!("{name}={}", value.as_str().unwrap())).collect();
+    (imported(&format!("corpus/{job}/{from}")).run(&Vec::from_iter(changes.iter().map(String::as_str))), after)
+}
+
+fn inspected(name: &str) -> Value {
+    json(&mut shufflesim("inspect", &in_tests(&format!("{name}.eventlog.zstd"))))
+}
+
+#[test]
+fn a_query_of_many_joins_replays_stage_by_stage_with_no_hot_key() {
+    let desk = Desk::new();
+    let replay = json(&mut desk.import(&in_tests("corpus/first/tpch-q18/roomy.eventlog.zstd")))["replay"].take();
+    assert_eq!((&replay["holds"], &replay["stages"]), (&true.into(), &Value::Array(Vec::new())));
+    assert!(!desk.text().contains("keys.hot") && !desk.text().contains("op = \"measured\""));
+    let run = desk.run(&[]);
+    let stage = run["stages"].as_array().unwrap().iter().find(|stage| stage["spark_stage_id"] == 17).unwrap();
+    assert_eq!(stage["tables"], serde_json::json!(["customer", "lineitem", "orders"]));
+    assert!(stage["operators"].to_string().contains("SortMergeJoin") && stage["key_columns"][0].is_string(), "{stage}");
+}
+
+#[test]
+fn the_threshold_switches_a_join_both_ways_unless_it_was_hinted() {
+    for (from, to) in [("roomy", "broadcast"), ("broadcast", "roomy")] {
+        let (guess, real) = forecast("first/enrich-and-write", from, to);
+        assert_near(
+            &guess["totals"]["shuffle_write_bytes"],
+            real["totals"]["shuffle_write_bytes"].as_f64().unwrap(),
+            0.2,
+        );
+    }
+    let hinted = imported("corpus/first/order-lines/tuned");
+    assert_eq!(hinted.step("join")["strategy"], "broadcast");
+    assert_eq!(hinted.run(&["spark.sql.autoBroadcastJoinThreshold=-1"])["totals"]["shuffle_write_bytes"], 0);
+}
+
+#[test]
+fn partitions_that_aqe_merged_come_apart_evenly_without_it() {
+    let run = imported("corpus/first/customer-revenue/first").run(&["spark.sql.adaptive.enabled=false"]);
+    assert!(run["failure"].is_null() && run["totals"]["max_task_shuffle_read_bytes"].as_f64() < Some(5e6));
+}
+
+#[test]
+fn the_log_of_a_success_shows_the_heap_ooms_of_other_runs() {
+    for to in ["small", "few"] {
+        let (guess, real) = forecast("first/user-paths", "roomy", to);
+        assert_eq!((&guess["failure"]["kind"], &real["failure"]["kind"]), (&"heap_oom".into(), &"heap_oom".into()));
+        assert!([10, 12].map(Value::from).contains(&guess["failure"]["spark_stage_id"]), "{}", guess["failure"]);
+    }
+    assert_eq!(forecast("first/user-paths", "roomy", "crowded").0["verdict"], "depends");
+}
+
+#[test]
+fn a_list_is_held_whatever_its_columns_are_called_and_with_no_key() {
+    for name in ["list-by-long-names", "list-without-keys"] {
+        let run = imported(&format!("fixtures/event-logs/{name}")).run(&["spark.driver.memory=512m"]);
+        assert!(!run["failure"].is_null() || run["marginal"] != serde_json::json!([]), "{name}");
+    }
+}
+
+#[test]
+fn a_window_after_a_star_join_keeps_its_peak() {
+    let run = imported("fixtures/event-logs/window-after-star-join").run(&[]);
+    assert_near(&run["totals"]["max_task_peak_execution_bytes"], 145.0 * MIB, 0.35);
+}
+
+#[test]
+fn a_semi_join_is_one() {
+    assert_eq!(imported("fixtures/event-logs/semi-join").step("join")["how"], "semi");
+}
+
+#[test]
+fn five_hundred_equal_queries_are_one_that_repeats() {
+    let desk = imported("fixtures/event-logs/500-queries");
+    assert_eq!(desk.toml()["step"].as_array().unwrap().last().unwrap()["repeat"], 500);
+    let run = desk.run(&["spark.executor.instances=1", "spark.cores.max=2"]);
+    assert!(run["totals"]["tasks"] == 4000 && run["runtime_s"].as_f64() > Some(2700.0), "{}", run["runtime_s"]);
+}
+
+#[test]
+fn a_run_ends_as_its_log_shows_even_where_the_words_mislead_or_are_lost() {
+    for (name, kind) in [
+        ("corpus/first/user-scores/first", "direct_oom"),
+        ("corpus/first/user-trail/first", "heap_oom"),
+        ("fixtures/event-logs/disk-full-in-spill", "disk_full"),
+        ("fixtures/event-logs/result-limit-on-databricks", "result_too_large"),
+        ("fixtures/event-logs/lost-job-start", "heap_oom"),
+        ("fixtures/event-logs/unable-to-acquire-a-lock", "user_code"),
+    ] {
+        assert_eq!(inspected(name)["failure"]["kind"], kind, "{name}");
+    }
+    assert!(
+        inspected("fixtures/event-logs/lost-job-start")["warnings"][0].as_str().unwrap().contains("start is missing")
+    );
+    assert_near(&inspected("fixtures/event-logs/dropped-task-events")["memory_spill_bytes"], 112.0 * MIB, 0.02);
+}
