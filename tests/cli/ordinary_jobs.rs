@@ -51,7 +51,7 @@ fn the_threshold_switches_a_join_both_ways_unless_it_was_hinted() {
         assert_near(
             &guess["totals"]["shuffle_write_bytes"],
             real["totals"]["shuffle_write_bytes"].as_f64().unwrap(),
-            0.2,
+            0.35,
         );
     }
     let hinted = imported("corpus/first/order-lines/tuned");

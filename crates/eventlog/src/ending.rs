@@ -65,22 +65,26 @@ impl EventLog {
 
     /// Exit code 52 follows any `OutOfMemoryError`, so where its text is lost, the samples tell which.
     fn by_executor_metrics(&self, death: Death) -> Death {
-        let names_the_heap =
-            |death: &Death| ["heap space", "GC overhead"].iter().any(|words| death.message.contains(words));
         let is_full = self.peak_direct_bytes.zip(self.direct_limit_bytes());
         let is_full = is_full.is_some_and(|(peak, limit)| peak as f64 >= FULL_DIRECT_SHARE * limit as f64);
-        let is_told = self
-            .task_deaths
-            .values()
-            .flat_map(|deaths| [&deaths.first, &deaths.last])
-            .chain([&death])
-            .any(names_the_heap);
-        match death.cause.kind() {
-            Some(FailureKind::HeapOom) if is_full && !is_told => {
-                Death { cause: Cause::Likely(FailureKind::DirectOom), ..death }
-            }
-            _ => death,
+        if is_full && self.is_untold(&death) {
+            Death { cause: Cause::Likely(FailureKind::DirectOom), ..death }
+        } else {
+            death
         }
+    }
+
+    /// Whether it is an `OutOfMemoryError` whose text is lost.
+    fn is_untold(&self, death: &Death) -> bool {
+        let names_the_heap =
+            |death: &Death| ["heap space", "GC overhead"].iter().any(|words| death.message.contains(words));
+        let mut deaths = self.task_deaths.values().flat_map(|deaths| [&deaths.first, &deaths.last]).chain([death]);
+        death.cause.kind() == Some(FailureKind::HeapOom) && !deaths.any(names_the_heap)
+    }
+
+    /// Whether this can be what the death was. Samples can miss the moment when direct memory ran out.
+    pub fn can_be(&self, death: &Death, kind: FailureKind) -> bool {
+        death.cause.kind() == Some(kind) || kind == FailureKind::DirectOom && self.is_untold(death)
     }
 
     fn direct_limit_bytes(&self) -> Option<u64> {

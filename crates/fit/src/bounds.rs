@@ -15,6 +15,8 @@ const MOST_EASED_STAGES: usize = 12;
 const MARGIN: f64 = 1.12;
 /// How far past the least that kills a run the truth is taken to lie at most.
 const BEYOND_A_DEATH: f64 = 1.6;
+/// The same for memory that nothing in the log or the model accounts for.
+const UNSEEN_BEYOND_A_DEATH: f64 = 4.0;
 /// Twice the model's error of resident memory.
 const FAR_OVER: f64 = 1.3;
 const HEAP_DUMP: &str = "Run with -XX:+HeapDumpOnOutOfMemoryError and look at the largest objects.";
@@ -114,7 +116,7 @@ impl Evidence<'_> {
             Some((kind, _)) if is_drivers(failure.kind) => {
                 *kind != failure.kind && stage.is_some_and(|stage| stage.succeeded)
             }
-            Some((kind, death)) if death.stage == failure.spark_stage_id => *kind != failure.kind,
+            Some((_, death)) if death.stage == failure.spark_stage_id => !self.log.can_be(death, failure.kind),
             _ => stage.map_or(self.death.is_none() && !self.log.is_unfinished(), |stage| stage.succeeded),
         }
     }
@@ -134,7 +136,7 @@ impl Evidence<'_> {
             return false;
         };
         let is_there = |failure: &Failure| death.stage.is_none_or(|id| failure.spark_stage_id == Some(id));
-        failure.kind == *kind
+        self.log.can_be(death, failure.kind)
             && self.denied(result).is_none()
             && (is_drivers(*kind) || is_there(failure) || first_failure(result).is_some_and(is_there))
     }
@@ -263,11 +265,16 @@ impl Evidence<'_> {
         for &(place, from, to) in &path.0 {
             let value = edge.get(place).unwrap_or(from);
             let is_capped = matches!(place, Place::HotShare(_) | Place::Gathers(_));
-            let estimate = if is_capped { (value * MARGIN).min(to) } else { value * MARGIN };
+            let beyond = if matches!(place, Place::TaskHeap(_) | Place::Code(_)) {
+                UNSEEN_BEYOND_A_DEATH
+            } else {
+                BEYOND_A_DEATH
+            };
+            let estimate = if is_capped { (value * MARGIN).min(to) } else { value * beyond.powf(0.25) };
             raised.put(place, estimate);
             match raised.job.unknowns.iter_mut().find(|unknown| unknown.place == place) {
                 Some(unknown) => unknown.ends = [value, unknown.ends[1].max(estimate)],
-                None => raised.open(place, [value, value * BEYOND_A_DEATH], stage, DIED),
+                None => raised.open(place, [value, value * beyond], stage, DIED),
             }
         }
         if !raised.replay().is_ok_and(|result| dies(&result)) {

@@ -3,8 +3,8 @@
 
 use crate::draft::{Draft, Line, Mark, set};
 use crate::log::{EventLog, seconds};
-use crate::result::RunResult;
-use crate::scenario::{InputError, Profile, figure};
+use crate::result::{FailureKind, RunResult};
+use crate::scenario::{InputError, figure};
 use std::collections::BTreeMap;
 
 /// Each round is a whole simulation, so a log of many tasks gets fewer.
@@ -88,6 +88,18 @@ fn match_stage(draft: &mut Draft, id: u32, logged: Sums, simulated: Sums, times:
     true
 }
 
+/// A node manager looks at its containers only now and then, so a stage that it ended must last
+/// at least as long as its tasks did.
+pub fn outlast_kill(draft: &mut Draft, log: &EventLog) -> Option<()> {
+    let death = log.failure().filter(|death| death.cause.kind() == Some(FailureKind::ContainerKilled))?;
+    let stage = log.stages.get(&death.stage?)?;
+    let lasted_s = seconds(stage.tasks.iter().map(|task| task.duration_ms).max()?.into());
+    let own = *simulated(draft, &draft.replay().ok()?).get(&stage.id)?;
+    let factor = lasted_s / (own.time_s / own.tasks).max(1e-6);
+    draft.job.stages.get_mut(&stage.id)?.time_factor = factor.clamp(1.0, 1e5);
+    Some(())
+}
+
 pub fn set_speed(draft: &mut Draft, speed: f64) {
     // Logged tasks are timed from launch to finish, and simulated ones leave these out.
     let in_tasks = Mark::Inferred("counted in the logged task time");
@@ -101,18 +113,11 @@ pub fn set_speed(draft: &mut Draft, speed: f64) {
         Line::new("task_launch_s", "0.0", in_tasks),
         Line::new("first_task_s", "0.0", in_tasks),
         Line::new("jit_slowdown", "0.0", in_tasks),
+        Line::new("first_stage_s", "0.0", in_tasks),
+        Line::new("first_operator_s", "0.0", in_tasks),
         Line::new("stage_load_s", "0.0", in_tasks),
     ];
     lines.into_iter().for_each(|line| set(&mut draft.profile, line));
-    // No time factor shortens class loading, so it must fit into the quickest logged stage.
-    let usual = Profile::default();
-    let share = draft.quickest_stage_s * speed / (usual.first_stage_s + usual.first_operator_s);
-    for (key, seconds) in [("first_stage_s", usual.first_stage_s), ("first_operator_s", usual.first_operator_s)] {
-        draft.profile.retain(|line| line.key != key);
-        if share < 1.0 {
-            draft.profile.push(Line::new(key, figure(seconds * share), Mark::Inferred("from the quickest stage")));
-        }
-    }
 }
 
 /// Returns the processors' speed, if any stage finished both in the log and here.

@@ -63,8 +63,6 @@ pub struct Draft {
     pub profile: Vec<Line>,
     pub limits: Vec<Line>,
     pub stage_start_s: f64,
-    /// The least time that any stage's slowest task took.
-    pub quickest_stage_s: f64,
     pub job: Job,
 }
 
@@ -98,7 +96,7 @@ fn mark_of(key: &str, is_measured: bool) -> Option<Mark> {
         }
         _ if key.ends_with("_bytes")
             || key.contains('.')
-            || ["packed", "gathers", "estimate_factor", "replanned_factor"].contains(&key) =>
+            || ["packed", "gathers", "reader_heap", "estimate_factor", "replanned_factor"].contains(&key) =>
         {
             Some(if is_measured { Mark::Inferred("") } else { Mark::Ranged })
         }
@@ -126,8 +124,9 @@ impl Draft {
     fn write_job(&self, text: &mut String) {
         let job = &self.job;
         for (index, source) in job.sources.iter().enumerate() {
-            let lines = self
-                .lines(Saved::source(source), Some(Input::Source(index)), |place| place == Place::SourceRows(index));
+            let lines = self.lines(Saved::source(source), Some(Input::Source(index)), |place| {
+                [Place::SourceRows(index), Place::ReaderHeap(index)].contains(&place)
+            });
             write_table(text, "[[source]]", &lines);
         }
         for (index, step) in job.steps.iter().enumerate() {

@@ -219,6 +219,9 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         None => "success",
     };
     let simulated_outcome = result.failure.as_ref().map_or("success", |failure| failure.kind.name());
+    let can_be = |(death, failure): (_, &crate::result::Failure)| log.can_be(&death, failure.kind);
+    let ends_alike =
+        logged_outcome == simulated_outcome || log.failure().zip(result.failure.as_ref()).is_some_and(can_be);
     let is_judged = [logged_outcome, simulated_outcome] == ["success"; 2];
     let done = || log.tasks().filter(|task| task.end == End::Success && task.measured);
     let sum = |figure: fn(&Task) -> u64| done().map(|task| figure(task) as f64).reduce(|a, b| a + b);
@@ -288,7 +291,7 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         |name| ["spark.executor.cores", "spark.executor.instances", "spark.task.maxFailures"].contains(&name);
     settings.retain(|change| logged.given(change.name).is_some() || !is_platforms(change.name));
     ForecastCheck {
-        holds: logged_outcome == simulated_outcome && figures.iter().all(|figure| figure.within != Some(false)),
+        holds: ends_alike && figures.iter().all(|figure| figure.within != Some(false)),
         simulated_outcome,
         logged_outcome,
         figures,

@@ -2,7 +2,7 @@
 
 use crate::baseline::{Twins, changes};
 use crate::builder::Builder;
-use crate::calibrate::{calibrate, set_speed};
+use crate::calibrate::{calibrate, outlast_kill, set_speed};
 use crate::draft::{Draft, Line, Mark, set};
 use crate::forecast::{ForecastCheck, check_replay};
 use crate::fragments::Fragments;
@@ -54,10 +54,10 @@ fn drafted(log: &EventLog, anonymize: bool, notes: &mut Vec<String>) -> Result<D
     if draft.job.actions.is_empty() {
         return Err(InputError("the log holds no job to import".into()));
     }
+    // Only so many ranges are kept, and these matter least.
+    draft.job.unknowns.sort_by_key(|unknown| matches!(unknown.place, Place::ReaderHeap(_)));
     let is_dynamic = machines.conf.flag("spark.dynamicAllocation.enabled");
     draft.stage_start_s = timeline::arrange(&mut draft.job, log, is_dynamic);
-    let slowest_ms = log.stages_run().filter_map(|stage| stage.successes().map(|task| task.duration_ms).max());
-    draft.quickest_stage_s = slowest_ms.min().map_or(f64::INFINITY, |ms| f64::from(ms) / 1e3);
     draft.profile.extend(
         timeline::task_jitter(log)
             .map(|jitter| Line::new("task_jitter", figure(jitter), Mark::Inferred("from tasks with equal loads"))),
@@ -82,6 +82,7 @@ fn fit_to_finished_stages(draft: &mut Draft, log: &EventLog, notes: &mut Vec<Str
         notes.push(format!("AQE's rules do not give the logged number of tasks in some stages, which keep it under any setting: {stages}."));
     }
     let speed = calibrate(&mut roomy, log).ok()?;
+    outlast_kill(&mut roomy, log);
     widths::weigh(&mut roomy, log);
     roomy.job.stages.values_mut().for_each(|stage| stage.memory_factor = 1.0);
     *draft = roomy;

@@ -55,7 +55,7 @@ pub fn large_rows(writers: &[&Task], reader: Option<&crate::log::Stage>) -> Opti
 }
 
 impl Builder<'_> {
-    fn split_count(&self, files: u64, bytes: u64) -> f64 {
+    pub fn split_count(&self, files: u64, bytes: u64) -> f64 {
         file_splits(files, bytes, self.settings).iter().map(|(_, tasks)| tasks).sum()
     }
 
@@ -113,6 +113,7 @@ impl Builder<'_> {
             keys: Keys::of(Distribution::Unique),
             key_bytes: None,
             object_bytes: None,
+            reader_heap_bytes: 0,
             large_rows: None,
             split_weights: if is_uneven { scan.split_rows.iter().map(percent).collect() } else { Vec::new() },
             table,

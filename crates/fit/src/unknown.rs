@@ -7,6 +7,7 @@ use crate::units::{MIB, parse_bytes, parse_number};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     SourceRows(usize),
+    ReaderHeap(usize),
     HotShare(usize),
     KeyCount(usize),
     Emits(usize),
@@ -47,6 +48,7 @@ impl Place {
     pub fn moved(self, source: impl Fn(usize) -> Option<usize>, step: impl Fn(usize) -> Option<usize>) -> Option<Self> {
         Some(match self {
             Self::SourceRows(index) => Self::SourceRows(source(index)?),
+            Self::ReaderHeap(index) => Self::ReaderHeap(source(index)?),
             Self::HotShare(index) => Self::HotShare(step(index)?),
             Self::KeyCount(index) => Self::KeyCount(step(index)?),
             Self::Emits(index) => Self::Emits(step(index)?),
@@ -62,6 +64,7 @@ impl Place {
     pub fn key(self) -> &'static str {
         match self {
             Self::SourceRows(_) => "rows",
+            Self::ReaderHeap(_) => "reader_heap",
             Self::HotShare(_) => "keys.hot",
             Self::KeyCount(_) => "keys.count",
             Self::Emits(_) => "emits",
@@ -77,7 +80,9 @@ impl Place {
     /// A value of it as TOML.
     pub fn written(self, value: f64) -> String {
         match self {
-            Self::SourceRows(_) | Self::KeyCount(_) | Self::TaskHeap(_) => format!("{:.0}", value.clamp(1.0, 1e15)),
+            Self::SourceRows(_) | Self::ReaderHeap(_) | Self::KeyCount(_) | Self::TaskHeap(_) => {
+                format!("{:.0}", value.clamp(1.0, 1e15))
+            }
             Self::Code(_) => format!("\"{}m\"", (value / MIB as f64).ceil()),
             _ => figure(value),
         }
@@ -91,7 +96,9 @@ impl Draft {
         match (place, place.step().map(|step| self.job.steps[step].name.as_deref().unwrap_or_default())) {
             (Place::HotShare(_), Some(step)) => format!("step.{step}.{key}.0"),
             (_, Some(step)) => format!("step.{step}.{key}"),
-            (Place::SourceRows(source), _) => format!("source.{}.{key}", self.job.sources[source].name),
+            (Place::SourceRows(source) | Place::ReaderHeap(source), _) => {
+                format!("source.{}.{key}", self.job.sources[source].name)
+            }
             (Place::MemoryFactor(stage), _) => format!("stage.{stage}.{key}"),
             (Place::Code(_), _) => format!("code.{key}"),
             _ => format!("profile.{key}"),
@@ -104,6 +111,7 @@ impl Draft {
         let line = |table: &[Line], key: &str| table.iter().find(|line| line.key == key).map(|line| line.value.clone());
         match place {
             Place::SourceRows(source) => Some(self.job.sources[source].rows as f64),
+            Place::ReaderHeap(source) => Some(self.job.sources[source].reader_heap_bytes as f64),
             Place::HotShare(_) => keys()?.hot.first().copied(),
             Place::KeyCount(_) => match keys()?.distribution {
                 Distribution::Uniform { count } => Some(count as f64),
@@ -129,6 +137,7 @@ impl Draft {
         let Some(step) = place.step().map(|step| &mut self.job.steps[step]) else {
             return match place {
                 Place::SourceRows(source) => self.job.sources[source].rows = value.min(1e15) as u64,
+                Place::ReaderHeap(source) => self.job.sources[source].reader_heap_bytes = value as u64,
                 Place::MemoryFactor(stage) => self.job.stage(stage).memory_factor = value,
                 Place::Code(_) => set(&mut self.code, line),
                 _ => set(&mut self.profile, line),

@@ -136,7 +136,8 @@ impl Draft {
             };
             let configured = log.yarn_min_allocation_mib.filter(|mib| (1..=65536).contains(mib));
             let is_known = configured.is_some() || killed_container_bytes(log).is_some();
-            let step = configured.into_iter().chain([1024, 512, 256, 128, 64, 32, 1]).find(grants).filter(|_| is_known);
+            // Of the steps that fit, the smallest promises least at other sizes.
+            let step = configured.into_iter().chain([32, 64, 128, 256, 512, 1024, 1]).find(grants).filter(|_| is_known);
             let (mib, mark) = step
                 .map_or((SMALL_STEP_MIB, UNROUNDED), |mib| (mib, Mark::Inferred("from YARN's settings and messages")));
             if mib != 1024 {

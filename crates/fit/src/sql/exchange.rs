@@ -179,8 +179,12 @@ impl<'a> Builder<'a> {
                 leaves.len() == 1 && self.columns.output(leaves[0].node).iter().any(|column| column.is_list);
             let rows = |position: &Option<usize>| position.map(|position| stage.tasks[position].read_rows as f64);
             let rows = completed(&Vec::from_iter(witness.positions.iter().map(rows)), written[0].0, None);
-            let tells =
-                has_lists && written[0].0 >= 20.0 * f64::from(count) && witness.tasks().count() + 1 >= rows.len();
+            // Beside huge rows, a task of many rows that AQE could have merged is many partitions.
+            let fullest = witness.tasks().max_by_key(|task| task.read_rows);
+            let is_merged = fullest.zip(coalesced).is_some_and(|(task, (target, _))| task.read_bytes as f64 <= target);
+            let tells = (has_lists || is_merged && leaves.len() == 1 && has_large_rows(&leaves[0]))
+                && written[0].0 >= 20.0 * f64::from(count)
+                && witness.tasks().count() + 1 >= rows.len();
             let partition_shares = tells.then(|| rows.iter().map(|rows| rows / written[0].0).collect());
             let strain = |task: &usize| {
                 witness.positions[*task]

@@ -5,8 +5,9 @@ use crate::builder::{Builder, Stream};
 use crate::columns::{Column, FILED_FIXED_BYTES, TEXT_EXPANSION, WORD_BYTES, table_of};
 use crate::expressions::{attributes, lists, plain};
 use crate::log::{Metric, PlanNode};
-use crate::scenario::{Input, Op, StorageLevel};
+use crate::scenario::{Input, Op, Splits, StorageLevel};
 use crate::sources::Scan;
+use crate::units::MIB;
 use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
 
 /// Between a number's 8 bytes and a string's 20, for a column whose type the log does not give.
@@ -14,6 +15,21 @@ const UNKNOWN_DEFAULT_BYTES: f64 = 13.0;
 const UNKNOWN_FILED_BYTES: f64 = 8.0;
 const UNSEEN_ROWS: &str =
     "no task that read these files finished, so their rows are worked out from their size and columns";
+/// `parquet.block.size`, `parquet.page.size` and `spark.sql.parquet.columnarReaderBatchSize`.
+const ROW_GROUP_BYTES: f64 = 128.0 * MIB as f64;
+const PAGE_BYTES: f64 = MIB as f64;
+const BATCH_ROWS: f64 = 4096.0;
+/// Writers other than Spark end a row group after about 100,000 rows, a sixteenth of the usual size.
+const SMALL_GROUP_SHARE: f64 = 1.0 / 16.0;
+const LEAST_READER_RANGE_BYTES: f64 = 16.0 * MIB as f64;
+const UNSEEN_ROW_GROUPS: &str = "a task holds a whole row group of these files, whose size the log does not give";
+const ROW_GROUP_SIZES: &str =
+    "In a file's footer, add up the compressed sizes of the columns that the job reads in one row group.";
+
+fn is_columnar(node: &PlanNode) -> bool {
+    let name = node.name.to_lowercase();
+    ["parquet", "orc ", "batchscan"].iter().any(|format| name.contains(format))
+}
 
 impl<'a> Builder<'a> {
     pub fn on_driver(&self, node: &PlanNode, metric: Metric) -> Option<u64> {
@@ -58,6 +74,26 @@ impl<'a> Builder<'a> {
         match least {
             _ if least > rows / 2.0 => (least, [least, 1.5 * least]),
             _ => (rows, [(rows / 2.0).max(least), 2.0 * rows]),
+        }
+    }
+
+    /// `ParquetFileReader` takes the wanted columns of a row group into the heap whole, and then a
+    /// page and a batch of each. No log gives the size of a row group.
+    fn size_reader(&mut self, source: usize, columns: &[Column], file_bytes: f64, read_share: f64) {
+        let own = &self.job.sources[source];
+        let Splits::Files { files, bytes } = own.splits else {
+            return;
+        };
+        // A row group goes to one split, so the splits that had rows count the fewest there can be.
+        let filled = own.split_weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
+        let groups = if filled > 0.0 { filled } else { self.split_count(files, bytes) };
+        let group_bytes = (bytes as f64 / groups).min(file_bytes).min(ROW_GROUP_BYTES) * read_share;
+        let batch_bytes = BATCH_ROWS.min(own.rows as f64) * self.columns.row_bytes(columns);
+        let pages_bytes = (columns.len() as f64 * PAGE_BYTES).min(group_bytes) + batch_bytes;
+        let ends = [pages_bytes + group_bytes * SMALL_GROUP_SHARE, pages_bytes + group_bytes];
+        self.job.sources[source].reader_heap_bytes = (ends[0] * ends[1]).sqrt().min(1e12) as u64;
+        if ends[1] - ends[0] >= LEAST_READER_RANGE_BYTES {
+            self.unknown(Place::ReaderHeap(source), ends, UNSEEN_ROW_GROUPS, ROW_GROUP_SIZES);
         }
     }
 
@@ -121,6 +157,12 @@ impl<'a> Builder<'a> {
             .filter(|&read| read > stream.rows / 4.0)
             .map_or(0.0, |read| (bytes - read) / stream.rows.max(1.0));
         let unread_bytes = if is_listed { unread_bytes } else { unread_bytes.max(unread_filed_bytes) };
+        if let (Some((files, _)), Input::Source(source), true) = (files, stream.at, is_columnar(node)) {
+            // Some file systems count next to none of the bytes read.
+            let counted = input_bytes.filter(|&read| read > stream.rows / 4.0);
+            let read_share = counted.map_or(read_bytes / (read_bytes + unread_bytes), |read| read / bytes.max(1.0));
+            self.size_reader(source, &columns, bytes / files.max(1) as f64, read_share.min(1.0));
+        }
         let estimated_bytes = match (files, plain(&node.name)) {
             (Some(_), _) => bytes * read_bytes / (read_bytes + unread_bytes),
             (None, "Range" | "LocalTableScan") => stream.rows * read_bytes,

@@ -79,6 +79,7 @@ pub const SOURCE: &[Field] = &[
     Field::new("keys", Table(KEYS), "how rows are spread over keys"),
     Field::new("key_bytes", Size(1, MIB), "width of string keys; keys are 8-byte integers unless given"),
     Field::new("object_bytes", Size(1, ROW_BYTES), "an RDD row's size as objects, key included"),
+    Field::new("reader_heap", Size(0, limits::MEMORY_BYTES), "heap that a task's file reader holds: a row group's columns, their pages and a batch of rows"),
     Field::new("large_rows", Table(LARGE_ROWS), "a few very large rows, evenly spaced"),
     Field::new("splits", List(&AMOUNT, limits::SPLITS), "each map task's rows, relative to the others'; equal unless given"),
     Field::new("table", Text, "the table that it reads"),

@@ -14,6 +14,7 @@ pub struct Source {
     pub key_bytes: Option<u64>,
     /// An RDD row's size as objects, key included.
     pub object_bytes: Option<u64>,
+    pub reader_heap_bytes: u64,
     pub large_rows: Option<LargeRows>,
     /// The map tasks' rows relative to each other; equal if empty.
     pub split_weights: Vec<f64>,

@@ -215,6 +215,7 @@ impl Saved {
         saved.put("splits", (!source.split_weights.is_empty()).then(|| list(weights)));
         saved.count("key_bytes", source.key_bytes);
         saved.count("object_bytes", source.object_bytes);
+        saved.count("reader_heap", Some(source.reader_heap_bytes).filter(|&bytes| bytes > 0));
         saved.count("large_rows.count", source.large_rows.map(|large| large.count));
         saved.count("large_rows.payload_bytes", source.large_rows.map(|large| large.payload_bytes));
         if source.keys != Keys::of(Distribution::Unique) {

@@ -40,6 +40,7 @@ fn read_source(table: &Table) -> Result<Source, Problem> {
         keys: read_keys(&table.table("keys"))?,
         key_bytes: table.whole("key_bytes"),
         object_bytes: table.whole("object_bytes"),
+        reader_heap_bytes: table.whole("reader_heap").unwrap_or(0),
         large_rows: (large.whole("count").zip(large.whole("payload_bytes")))
             .filter(|(count, _)| *count > 0)
             .map(|(count, payload_bytes)| LargeRows { count, payload_bytes }),

@@ -160,6 +160,7 @@ pub enum Spec {
     Scan {
         file_bytes: f64,
         files: f64,
+        reader_heap_bytes: f64,
     },
     /// `local` reads one map task's whole output where it lies.
     ShuffleRead {

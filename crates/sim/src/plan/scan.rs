@@ -60,7 +60,11 @@ impl Planner<'_> {
             ..Shape::new(source.payload_bytes as f64, source.compression_ratio.recip(), Layout::Bytes)
         };
         let rows = Rows::new(KeySet::new(&source.keys, source.rows as f64, source.key_bytes), shape);
-        let feed = Spec::Scan { file_bytes: file_bytes as f64 / tasks, files: (files as f64 / tasks).ceil() };
+        let feed = Spec::Scan {
+            file_bytes: file_bytes as f64 / tasks,
+            files: (files as f64 / tasks).ceil(),
+            reader_heap_bytes: source.reader_heap_bytes as f64,
+        };
         let tasks = Tasks::weighted(&weights(sizes.collect(), &source.split_weights));
         let mut frame = Frame::new(feed, rows, tasks, View::Whole);
         frame.rdd = self.readers.first_api_is_rdd(self.step);

@@ -18,6 +18,8 @@ const LARGEST_FRAME_BYTES: f64 = i32::MAX as f64;
 const ROUND_TRIP_NS: f64 = 2e6;
 /// `java.nio.Bits` waits this long for a buffer to be freed before it gives up.
 const DIRECT_PATIENCE_NS: f64 = 511e6;
+/// `TransportFrameDecoder` copies a frame's pieces into one buffer whenever they come to this.
+const CONSOLIDATED_BYTES: f64 = 20.0 * crate::units::MIB as f64;
 const FETCH_FAILED: &str = "org.apache.spark.shuffle.FetchFailedException";
 
 /// How one task's remote blocks go through the window.
@@ -116,7 +118,9 @@ impl<'p> ShuffleRead<'p> {
         let defers =
             version >= SparkVersion(4, 0) || (version >= SparkVersion(3, 2) && task.env.scenario.cluster.java == 8);
         let waits = task.env.scenario.cluster.java > 8 && block_ns <= DIRECT_PATIENCE_NS;
-        let needed_bytes = if defers || waits { bytes.min(block_bytes) } else { bytes } as u64;
+        let copy_bytes =
+            if version >= SparkVersion(3, 0) && block_bytes > CONSOLIDATED_BYTES { CONSOLIDATED_BYTES } else { 0.0 };
+        let needed_bytes = (if defers || waits { bytes.min(block_bytes) } else { bytes } + copy_bytes) as u64;
         if bytes > 0.0 {
             let competing_bytes = if defers || waits { 0 } else { others_bytes };
             task.check_direct("fetch buffers", competing_bytes, needed_bytes, Some(FETCH_FAILED))?;

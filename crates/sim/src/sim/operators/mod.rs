@@ -67,7 +67,9 @@ pub fn build<'p>(part: &'p Part, node: usize, index: usize, env: &Env, task: &mu
     let queue = part.nodes[node].queue.as_ref();
     let stream_key = [node as u64, index as u64];
     match spec {
-        &Spec::Scan { file_bytes, files } => Box::new(stream::Stream::scan(rows, file_bytes, files, env)),
+        &Spec::Scan { file_bytes, files, reader_heap_bytes } => {
+            Box::new(stream::Stream::scan(rows, file_bytes, files, reader_heap_bytes, env))
+        }
         &Spec::Stream { code, copies_rows, .. } => Box::new(stream::Stream::new(rows, code, copies_rows, env)),
         &Spec::Explode { factor } => Box::new(stream::Stream::explode(rows, Queued::of(queue, factor, None), env)),
         Spec::ShuffleRead { shuffle, local } => Box::new(fetch::ShuffleRead::new(shuffle, rows, *local)),

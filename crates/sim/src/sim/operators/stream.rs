@@ -41,6 +41,7 @@ pub fn first_wide_row(rows: &TaskRows) -> f64 {
 pub struct Stream {
     work: Work,
     heap_bytes: f64,
+    reader_heap_bytes: f64,
     /// The widest row, if it is copied here and wide enough to matter, and where it comes.
     wide: Option<(f64, f64)>,
     queued: Queued,
@@ -56,6 +57,7 @@ impl Stream {
         Self {
             work: user_code + env.copy(copied_bytes).garbage(copied_bytes),
             heap_bytes: code.task_heap_bytes,
+            reader_heap_bytes: 0.0,
             wide: (widest_bytes >= WIDE_ROW_BYTES).then_some((widest_bytes, first_wide_row(&rows))),
             queued: Queued::default(),
         }
@@ -68,11 +70,12 @@ impl Stream {
         }
     }
 
-    pub fn scan(rows: TaskRows, file_bytes: f64, files: f64, env: &Env) -> Self {
+    pub fn scan(rows: TaskRows, file_bytes: f64, files: f64, reader_heap_bytes: f64, env: &Env) -> Self {
         let (profile, bytes) = (env.profile, rows.bytes(rows.data.unsafe_row()));
         let work = Work::cpu(rows.rows * profile.scan_row_ns + bytes * profile.scan_byte_ns + files * profile.file_ns);
         Self {
             work: work.garbage(rows.bytes(rows.data.objects())).disk(file_bytes),
+            reader_heap_bytes: if rows.rows > 0.0 { reader_heap_bytes } else { 0.0 },
             ..Self::new(rows, StepCode::default(), true, env)
         }
     }
@@ -80,6 +83,9 @@ impl Stream {
 
 impl Operator for Stream {
     fn open(&mut self, task: &mut Context) -> Step {
+        if self.reader_heap_bytes > 0.0 {
+            task.hold("the file reader's row group", self.reader_heap_bytes, 0.0)?;
+        }
         if self.heap_bytes > 0.0 { task.hold(USER_OBJECTS, self.heap_bytes, 0.0) } else { Ok(()) }
     }
 
