@@ -1,0 +1,1 @@
+"""Scores of shufflesim on the corpus of ordinary jobs."""
