@@ -49,8 +49,8 @@ use shufflesim_model::{conf, layout, limits, scenario, units};
 use shufflesim_sim::{result, sim, trace};
 
 pub use result::{
-    Cost, Dependence, Failure, FailureKind, Headroom, Holder, Limit, Metrics, Outcome, RunResult, Spread, StageResult,
-    Totals, Verdict,
+    Cost, Dependence, Ending, Failure, FailureKind, Headroom, Holder, Limit, LoggedRun, Metrics, Outcome, RunResult,
+    Spread, StageResult, Totals, Verdict,
 };
 pub use scenario::{InputError, Scenario};
 pub use sim::{DEFAULT_SEED, SimError, simulate};

@@ -67,11 +67,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let report = (!args.report.no_report).then(write).transpose()?;
     if args.report.json {
-        let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), after, syntax);
+        let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), before, syntax);
         output::print_json(&Json { comparison, commands, report })?;
     } else {
         let mut doc = report::compare::describe(after, comparison);
-        report::change(&mut doc, after, comparison, syntax);
+        report::change(&mut doc, before, comparison, syntax);
         report.iter().for_each(|written| written.describe(&mut doc));
         print_doc(&doc)?;
     }

@@ -8,16 +8,17 @@ use crate::import::{ImportOptions, import};
 use crate::report::doc::Block;
 use crate::scenario::Scenario;
 use anyhow::{Context, ensure};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  shufflesim import last-night.zstd --out job.toml\n  shufflesim import last-night.zstd --baseline last-week.zstd --out job.toml"
+    after_help = "Examples:\n  shufflesim import last-night.zstd --out job.toml\n  shufflesim import last-night.zstd --baseline last-week.zstd --out job.toml\n  shufflesim import nightly/*.zstd --out job.toml"
 )]
 pub struct Args {
-    /// A Spark event log: a file in any codec, a rolling folder or a History Server zip
-    log: PathBuf,
+    /// Event logs of one job, each a file in any codec, a rolling folder or a History Server zip. The scenario is of the latest
+    #[arg(value_name = "LOG", required = true, num_args = 1..=crate::limits::LOGS)]
+    logs: Vec<PathBuf>,
     /// The scenario file to write
     #[arg(long, short, value_name = "FILE")]
     out: PathBuf,
@@ -37,6 +38,14 @@ pub struct Args {
     overlay: Overlay,
 }
 
+/// For a command that was given a log in place of a scenario.
+pub fn scenario_of(path: &Path) -> anyhow::Result<Scenario> {
+    let imported = import(&read_log(path)?, &ImportOptions::default());
+    let imported = imported.with_context(|| format!("cannot import {}", path.display()))?;
+    imported.notes.iter().for_each(|note| output::warn(&format!("note: {note}")));
+    Ok(Scenario::parse(&imported.toml, &format!("the job of {}", path.display()))?)
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let out = args.out.display().to_string();
     ensure!(args.force || !args.out.exists(), "{out} exists. Choose another name, or replace it with --force");
@@ -44,10 +53,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         !args.out.is_file() || !crate::import::is_event_log(&args.out),
         "{out} is an event log. Choose another name"
     );
-    let log = read_log(&args.log)?;
+    let mut logs = args.logs.iter().map(|path| Ok((read_log(path)?, path))).collect::<anyhow::Result<Vec<_>>>()?;
+    logs.sort_by_key(|(log, _)| log.last_ms);
+    // The same run, given twice or in two forms, is one night.
+    logs.dedup_by(|a, b| (a.0.last_ms, &a.0.app_id) == (b.0.last_ms, &b.0.app_id));
+    let (log, path) = logs.pop().expect("at least one is required");
+    let earlier: &Vec<_> = &logs.into_iter().map(|(log, _)| log).collect();
     let baseline = args.baseline.as_deref().map(read_log).transpose()?;
-    let options = ImportOptions { anonymize: args.anonymize, baseline: baseline.as_ref() };
-    let mut imported = import(&log, &options).with_context(|| format!("cannot import {}", args.log.display()))?;
+    let options = ImportOptions { anonymize: args.anonymize, baseline: baseline.as_ref(), earlier };
+    let mut imported = import(&log, &options).with_context(|| format!("cannot import {}", path.display()))?;
     if !args.overlay.is_empty() {
         imported.toml = args.overlay.apply(&Scenario::parse(&imported.toml, &out)?)?.to_toml();
         Scenario::parse(&imported.toml, &out)?;

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct ScenarioArgs {
-    /// The scenario file
+    /// The scenario file, or a Spark event log
     pub file: PathBuf,
     #[command(flatten)]
     pub overlay: Overlay,
@@ -106,15 +106,13 @@ impl ScenarioArgs {
     }
 }
 
-/// The file alone, without printing its warnings.
+/// The file alone, without printing its warnings. An event log is imported.
 pub fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
-    let text = read_text(path, limits::SCENARIO_BYTES);
-    ensure!(
-        text.is_ok() || !path.is_file() || !is_event_log(path),
-        "{} is not a scenario. For an event log, use `shufflesim import`",
-        origin(path)
-    );
-    Ok(Scenario::parse(&text?, &origin(path))?)
+    // A pipe cannot be looked into and then read again.
+    if (path.is_file() || path.is_dir()) && is_event_log(path) {
+        return super::import::scenario_of(path);
+    }
+    Ok(Scenario::parse(&read_text(path, limits::SCENARIO_BYTES)?, &origin(path))?)
 }
 
 /// What the names of a file's charts and tables start with. Copies of a scenario often share its `name`.

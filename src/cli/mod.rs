@@ -9,6 +9,7 @@ mod import;
 mod init;
 mod input;
 mod inspect;
+mod interrupt;
 mod layout;
 mod lessons;
 mod output;

@@ -3,12 +3,12 @@
 use super::decision::{LimitArgs, SEEDS};
 use super::input::ScenarioArgs;
 use super::output;
-use crate::compare::{Outlook, Seeds, run_all, worst_run};
+use crate::compare::{Outlook, Seeds, run_all, worst_place};
 use crate::report::{self, doc::Doc};
 use crate::result::RunResult;
 use crate::scenario::Scenario;
 use crate::sim::{DEFAULT_SEED, simulate};
-use crate::tune::{Check, CheckVerdict};
+use crate::tune::{Check, CheckVerdict, heaviest_day};
 use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
@@ -22,9 +22,9 @@ use std::process::ExitCode;
 Exit codes:
   0  the job was simulated; with --check, it passed
   2  bad input, or settings that Spark refuses
-  3  with --check: the job fails
+  3  with --check: the job fails, or its logged run did
   4  with --check: it breaks a limit on size, time, cost or spill
-  5  with --check: it needs retries, or comes too close to a memory limit")]
+  5  with --check: it needs retries, comes too close to a memory limit, or depends on an unknown")]
 pub struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
@@ -37,9 +37,9 @@ pub struct Args {
     /// Give the verdict as the exit code, for a pipeline's CI
     #[arg(long)]
     check: bool,
-    /// Check this many seeds, each with its own draw of [days], and show the worst run
-    #[arg(long, value_name = "COUNT", default_value_t = 1, requires = "check", value_parser = clap::value_parser!(u32).range(SEEDS))]
-    seeds: u32,
+    /// Check this many seeds, each with its own draw of [days], and show the worst run [default: 5, or 10 with [days]]
+    #[arg(long, value_name = "COUNT", requires = "check", value_parser = clap::value_parser!(u32).range(SEEDS))]
+    seeds: Option<u32>,
     #[command(flatten)]
     limits: LimitArgs,
 }
@@ -66,17 +66,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn check(args: &Args, scenario: &Scenario) -> anyhow::Result<ExitCode> {
-    let cases = Seeds { first: args.seed, count: args.seeds }.cases(scenario)?;
+    let seeds = Seeds::new(scenario, args.seed, args.seeds);
+    let mut cases = seeds.cases(scenario)?;
+    cases.extend(heaviest_day(scenario, args.seed)?.filter(|_| seeds.count > 1));
     let trials = run_all(&cases);
     let runs = trials.iter().map(|trial| trial.as_ref().map_err(Clone::clone));
     let runs = runs.collect::<Result<Vec<_>, _>>()?;
     let check = Check::of(&scenario.study.limits, Outlook::of(scenario, &runs), &runs);
-    let run = worst_run(trials).expect("there is at least one seed");
+    let worst = worst_place(&runs).expect("there is at least one seed");
+    let run = runs[worst];
     let printed = if args.json {
-        output::print(&(serde_json::to_string_pretty(&Checked { run: &run, check: &check })? + "\n"))
+        output::print(&(serde_json::to_string_pretty(&Checked { run, check: &check })? + "\n"))
     } else {
-        let day = &cases[run.seed.wrapping_sub(args.seed) as usize].scenario;
-        let mut doc = report::run::describe(day, &run);
+        let mut doc = report::run::describe(&cases[worst].scenario, run);
         report::check::describe(&mut doc, scenario, &check);
         print_doc(&doc)
     };

@@ -2,26 +2,23 @@
 
 use super::charts::{FontArgs, write_chart};
 use super::input::{ScenarioArgs, output_stem};
-use super::output;
 use super::run::print_doc;
+use super::{interrupt, output};
 use crate::chart::{Fonts, Panel, sweep_charts};
 use crate::report::doc::{Doc, plural};
 use crate::report::{self, sweep_files};
 use crate::scenario::Scenario;
 use crate::sim::DEFAULT_SEED;
-use crate::sweep::{DEFAULT_RESOLUTION, Grow, Progress, Sweep, SweepPlan, growth};
+use crate::sweep::{DEFAULT_RESOLUTION, Grow, Growth, Progress, Sweep, SweepPlan, growth};
+use crate::tune::{Timeline, timeline};
 use anyhow::{Context, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-const INTERRUPTED: u8 = 130;
 const SEEDS_FOR_ODDS: u32 = 100;
 /// With three axes or more, each setting of the later ones has a chart, up to this many.
 const MOST_PLANES: usize = 12;
-
-static STOP: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,7 +26,7 @@ static STOP: AtomicBool = AtomicBool::new(false);
   shufflesim sweep job.toml --vary spark.executor.memory=4g..32g:4g
   shufflesim sweep job.toml --vary step.1.salt=1..64:x2 --vary variant=base,after
   shufflesim sweep job.toml --odds --seeds 200
-  shufflesim sweep job.toml --growth")]
+  shufflesim sweep job.toml --growth --monthly 5% --fixed countries")]
 pub struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
@@ -48,6 +45,12 @@ pub struct Args {
     /// Say how much the data and the hot key can grow before the job breaks
     #[arg(long, conflicts_with_all = ["vary", "odds", "chart", "resolution", "out"])]
     growth: bool,
+    /// With --growth: the share by which the data grows in a month, such as 5%, to say when it breaks
+    #[arg(long, value_name = "SHARE", requires = "growth")]
+    monthly: Option<String>,
+    /// With --growth: a table or source that keeps its size; may be repeated
+    #[arg(long, value_name = "TABLE", requires = "growth")]
+    fixed: Vec<String>,
     /// Find each crossover to within this share of its value; 0 runs the grid alone
     #[arg(long, value_name = "SHARE", default_value_t = DEFAULT_RESOLUTION)]
     resolution: f64,
@@ -81,7 +84,7 @@ impl Progress for ProgressBar {
     }
 
     fn stopped(&self) -> bool {
-        STOP.load(Ordering::Relaxed)
+        interrupt::has_come()
     }
 }
 
@@ -142,16 +145,35 @@ impl Args {
     }
 }
 
+#[derive(serde::Serialize)]
+struct Dated {
+    #[serde(flatten)]
+    growth: Growth,
+    timeline: Option<Timeline>,
+}
+
 fn report_growth(args: &Args, scenario: &Scenario, plan: &SweepPlan) -> anyhow::Result<ExitCode> {
+    let mut scenario = scenario.with(&Vec::from_iter(args.monthly.iter().map(|share| ("growth.monthly", share))))?;
+    for name in &args.fixed {
+        scenario = scenario.with(&[(format!("growth.fixed.{}", scenario.growth.fixed.len()), name)])?;
+    }
+    let scenario = &scenario;
     // A job that cannot start gets Spark's reason, as in `run`.
     crate::sim::simulate(scenario, args.seed)?;
     let search = |of| growth(scenario, of, args.seed, args.seeds.unwrap_or(1));
     let (data, hot_key) = plan.pool()?.join(|| search(Grow::Data), || search(Grow::HotKey));
-    let found: Vec<_> = data.into_iter().chain(hot_key).collect();
+    let dated = |growth| anyhow::Ok(Dated { timeline: timeline(scenario, &growth, args.seed)?, growth });
+    let found = data.into_iter().chain(hot_key).map(dated).collect::<anyhow::Result<Vec<_>>>()?;
     if args.json {
         output::print_json(&found)?;
     } else {
-        output::print(&found.iter().map(|growth| format!("{growth}\n")).collect::<String>())?;
+        let logged = scenario.logged_trouble().map(report::words::logged_sentence);
+        let lines = found.iter().flat_map(|Dated { growth, timeline }| {
+            [growth.to_string()]
+                .into_iter()
+                .chain(timeline.as_ref().map(|months| report::tune::timeline(scenario, months)))
+        });
+        output::print(&lines.chain(logged).map(|line| line + "\n").collect::<String>())?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -163,12 +185,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return report_growth(&args, &scenario, &plan);
     }
     let fonts = args.font.load()?;
-    // The first Ctrl-C lets the runs in hand and any file finish; a second does not wait.
-    ctrlc::set_handler(|| {
-        if STOP.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    })?;
+    interrupt::listen()?;
     std::fs::create_dir_all(&args.out)
         .and_then(|()| tempfile::tempfile_in(&args.out))
         .with_context(|| format!("cannot write in {}", args.out.display()))?;
@@ -187,7 +204,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 args.write_tables(&sweep)?[0].display()
             ),
         });
-        return Ok(ExitCode::from(INTERRUPTED));
+        return Ok(ExitCode::from(interrupt::EXIT_CODE));
     }
     let mut written = args.write_tables(&sweep)?;
     let mut doc = args.write_charts(&sweep, &fonts, &mut written)?;

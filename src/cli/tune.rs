@@ -2,17 +2,18 @@
 
 use super::decision::{LimitArgs, ReportArgs, SeedArgs, Written, command_line};
 use super::input::ScenarioArgs;
-use super::{output, run::print_doc};
-use crate::compare::{Comparison, Sensitivity, compare, sensitivities};
+use super::{interrupt, output, run::print_doc};
+use crate::compare::{Comparison, Outlook, Sensitivity, compare, sensitivities};
 use crate::report::{self, Report, commands::Commands, doc::Doc};
 use crate::scenario::Scenario;
-use crate::tune::{Goal, Request, Tuning, tune};
+use crate::tune::{Finding, Goal, Request, Tuning, Watch, is_large, tune};
+use indicatif::{ProgressBar, ProgressStyle};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  shufflesim tune job.toml
+  shufflesim tune last-night.zstd
   shufflesim tune job.toml --goal cheapest --deadline 1h --max-container 16g
   shufflesim tune job.toml --keep spark.executor.memory --margin 0.2 --syntax sql
   shufflesim tune job.toml --choice 2 --save tuned.toml")]
@@ -51,10 +52,62 @@ struct Json<'a> {
     report: Option<Written>,
 }
 
+/// Progress on standard error.
+struct Searching<'a> {
+    bar: &'a ProgressBar,
+    is_large: bool,
+}
+
+impl Watch for Searching<'_> {
+    fn today(&self, outlook: &Outlook) {
+        let verdict = format!("Today the job {}.", report::words::outcome(outlook));
+        // Without a terminal there is no progress line, and a small job is done at once.
+        if self.is_large && self.bar.is_hidden() {
+            output::warn(&format!("{verdict} Searching for a change."));
+        }
+        self.bar.set_message(format!("{verdict} Ctrl-C gives the best choice so far."));
+    }
+
+    fn run_started(&self) {
+        self.bar.inc(1);
+    }
+
+    fn stopped(&self) -> bool {
+        interrupt::has_come()
+    }
+}
+
+/// Prints the best choice so far, and writes nothing.
+fn interrupted(args: &Args, today: &Scenario, tuning: &Tuning) -> anyhow::Result<ExitCode> {
+    let choice = tuning.choices.first();
+    let commands = choice.and_then(|choice| Commands::of(&choice.changes, today, args.report.syntax));
+    if args.report.json {
+        output::print_json(&Json { tuning, assumptions: &[], commands, report: None })?;
+    } else {
+        let mut doc = Doc::default();
+        report::tune::verdict(&mut doc, today, tuning, choice);
+        commands.iter().for_each(|commands| commands.describe(&mut doc));
+        print_doc(&doc)?;
+    }
+    Ok(ExitCode::from(interrupt::EXIT_CODE))
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let today = &keep(args.limits.apply(&args.scenario.load()?)?, &args.keep)?;
     let seeds = args.seeds.of(today);
-    let tuning = &tune(today, Request { goal: args.goal, seeds, code: args.code })?;
+    interrupt::listen()?;
+    let bar =
+        ProgressBar::no_length().with_style(ProgressStyle::with_template("{spinner} {pos} runs, {elapsed} {msg}")?);
+    let tuning = tune(
+        today,
+        Request { goal: args.goal, seeds, code: args.code },
+        &Searching { bar: &bar, is_large: is_large(today) },
+    );
+    bar.finish_and_clear();
+    let tuning = &tuning?;
+    if !tuning.complete {
+        return interrupted(&args, today, tuning);
+    }
     let (number, count) = (usize::from(args.choice), tuning.choices.len());
     anyhow::ensure!(number <= count.max(1), "there is no choice {number}: the search found {count}");
     let choice = tuning.choices.get(number - 1);
@@ -64,7 +117,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             None => output::warn("warning: nothing is saved, since no change helps"),
         }
     }
-    let after = choice.filter(|choice| !choice.changes.is_empty()).map(|choice| &choice.scenario);
+    // The choice was certified by whole runs. A sample is enough to explain it.
+    let today = &today.sampled(true);
+    let after = choice.filter(|choice| !choice.changes.is_empty()).map(|choice| choice.scenario.sampled(true));
+    let after = after.as_ref();
     let comparison = after.map(|after| compare(today, after, seeds)).transpose()?;
     let assumptions = &match &comparison {
         Some(comparison) => comparison.assumptions.clone(),
@@ -85,7 +141,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         report::change(&mut doc, today, comparison, args.report.syntax);
     }
     report::tune::choices(&mut doc, today, tuning, number);
-    report::assumptions::describe(&mut doc, assumptions);
+    report::tune::dependence(&mut doc, tuning);
+    if tuning.finding != Finding::NotMemory {
+        report::assumptions::describe(&mut doc, assumptions);
+    }
     report::tune::method(&mut doc, today, tuning);
     report.iter().for_each(|written| written.describe(&mut doc));
     print_doc(&doc)?;

@@ -1,6 +1,6 @@
 //! Which assumed inputs would change the verdict if they were wrong.
 
-use super::outlook::{Standing, until_first_failure};
+use super::outlook::until_first_failure;
 use crate::scenario::{Assumption, Dimension, Scenario};
 use crate::sweep::{significant, to_label, to_text};
 use crate::units::{KIB, MIB};
@@ -50,8 +50,8 @@ pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> 
         // A value that the change replaces is assumed only before it.
         let replaced = before.filter(|before| before.value(key) != after.value(key));
         let assumed_in = replaced.unwrap_or(after);
-        let flip = |scenario, fails| varied.then(|| nearest_flip(scenario, key, seed, fails)).flatten();
-        let furthest = |way: &[f64; 4]| way.iter().find_map(|&f| scaled(assumed_in, key, f));
+        let flip = |scenario, fails| varied.then(|| nearest_flip(scenario, assumption, seed, fails)).flatten();
+        let furthest = |way: &[f64; 4]| way.iter().find_map(|&f| scaled(assumed_in, assumption, f));
         Sensitivity {
             key: key.clone(),
             value: assumed_in.value(key),
@@ -72,26 +72,40 @@ pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> 
 }
 
 fn fails(scenario: &Scenario, seed: u64) -> bool {
-    !until_first_failure(scenario, seed).is_ok_and(|run| Standing::of(&run) > Standing::Retries)
+    !until_first_failure(scenario, seed).is_ok_and(|run| run.failure.is_none() && run.retried.is_empty())
 }
 
-fn nearest_flip(scenario: &Scenario, key: &str, seed: u64, fails_now: bool) -> Option<Flip> {
+fn nearest_flip(scenario: &Scenario, input: &Assumption, seed: u64, fails_now: bool) -> Option<Flip> {
     let along = |way: &[f64; 4]| {
-        let values = way.iter().filter_map(|&factor| Some((factor, scaled(scenario, key, factor)?)));
-        let (factor, (value, _)) = values.take_while(|(_, (_, s))| fails(s, seed) != fails_now).last()?;
+        let values = way.iter().filter_map(|&factor| Some((factor, scaled(scenario, input, factor)?)));
+        let (factor, (value, changed)) = values.take_while(|(_, (_, s))| fails(s, seed) != fails_now).last()?;
+        let factor = if input.is_bounded() { ratio(scenario, &changed, &input.key).unwrap_or(factor) } else { factor };
         Some(Flip { value, factor, fails: !fails_now })
     };
     FACTORS.iter().filter_map(along).min_by(|a, b| a.distance().total_cmp(&b.distance()))
 }
 
-/// The value times `factor`, if that is another value and the scenario takes it.
-fn scaled(scenario: &Scenario, key: &str, factor: f64) -> Option<(String, Scenario)> {
+/// The value times `factor`, if that is another value and the scenario takes it. In a range, 2 and
+/// a half stand for its ends.
+fn scaled(scenario: &Scenario, input: &Assumption, factor: f64) -> Option<(String, Scenario)> {
+    let key = input.key.as_str();
     let (dimension, now) = scenario.quantity(key)?;
+    let wanted = match if factor > 1.0 { &input.high } else { &input.low } {
+        Some(end) => now + (scenario.with(&[(key, end)]).ok()?.quantity(key)?.1 - now) * factor.log2().abs(),
+        None => now * factor,
+    };
     let units = [MIB, KIB].map(|unit| unit as f64).into_iter();
-    let mut units = units.filter(|unit| dimension == Dimension::Bytes && now >= 16.0 * unit);
+    let mut units = units.filter(|unit| dimension == Dimension::Bytes && wanted >= 16.0 * unit);
     let unit = units.next().unwrap_or(1.0);
-    let number = significant(now * factor / unit, 3) * unit;
+    let number = significant(wanted / unit, 3) * unit;
+    if input.is_bounded() && wanted == now {
+        return None;
+    }
     let changed = scenario.with(&[(key, to_text(dimension, number))]).ok()?;
     let (_, taken) = changed.quantity(key).filter(|(_, taken)| *taken != now)?;
     Some((to_label(dimension, taken), changed))
+}
+
+fn ratio(before: &Scenario, after: &Scenario, key: &str) -> Option<f64> {
+    Some(after.quantity(key)?.1 / before.quantity(key)?.1).filter(|ratio| ratio.is_normal())
 }

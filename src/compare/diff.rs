@@ -60,7 +60,7 @@ type Values = Vec<(String, String)>;
 pub fn diff(before: &Scenario, after: &Scenario) -> Vec<Change> {
     let files = [before, after].map(|s| s.to_toml().parse::<Table>().unwrap_or_default());
     let alike = |section: &str| shape(&files[0], section) == shape(&files[1], section);
-    let mut sections = vec!["cluster", "code", "profile", "prices"];
+    let mut sections = vec!["cluster", "code", "profile", "prices", "growth"];
     sections.extend(["source"].into_iter().filter(|_| alike("source")));
     sections.extend(["step"].into_iter().filter(|_| alike("step")));
     let [old, new] = [(before, &files[0]), (after, &files[1])].map(|(s, file)| values(s, file, &sections));
@@ -79,7 +79,7 @@ pub fn diff(before: &Scenario, after: &Scenario) -> Vec<Change> {
                 key: key.clone(),
                 kind: match key.split('.').next() {
                     Some("step" | "code") => ChangeKind::Code,
-                    Some("source" | "cluster" | "profile" | "prices") => ChangeKind::Input,
+                    Some("source" | "cluster" | "profile" | "prices" | "growth") => ChangeKind::Input,
                     _ => ChangeKind::Setting,
                 },
                 before: Side::of(before, key, was),
@@ -137,8 +137,12 @@ fn outline(file: &Table, with_sources: bool) -> String {
 }
 
 fn values(scenario: &Scenario, file: &Table, sections: &[&str]) -> Values {
-    let settings = scenario.conf.entries();
-    let mut values: Values = settings.map(|e| (e.current_name().into(), e.text.clone())).collect();
+    let (settings, release) = (scenario.conf.entries(), scenario.cluster.spark);
+    let name = |entry: &conf::Entry| match conf::find(&entry.name).filter(|_| !entry.is_too_new_for(release)) {
+        Some(setting) => setting.name_in(release).to_owned(),
+        None => entry.name.clone(),
+    };
+    let mut values: Values = settings.map(|entry| (name(entry), entry.text.clone())).collect();
     for &section in sections {
         if let Some(table @ Value::Table(_)) = file.get(section) {
             flatten(section.into(), table, &mut values);

@@ -8,7 +8,7 @@ mod outlook;
 pub use assumptions::{Flip, Sensitivity, sensitivities};
 pub use diff::{Change, ChangeKind, Side, diff, shown_value};
 pub use effect::{Role, Shift};
-pub use outlook::{Case, Outlook, Seeds, Standing, Trial, run_all, until_first_failure, worst_run};
+pub use outlook::{Case, Outlook, Seeds, Standing, run_all, until_first_failure, worst_place, worst_run};
 
 use crate::conf::{self, Known};
 use crate::result::RunResult;

@@ -1,7 +1,7 @@
 //! One set of settings, summed up over several runs.
 
 use crate::layout::Layout;
-use crate::result::{FailureKind, Headroom, RunResult};
+use crate::result::{Ending, FailureKind, Headroom, LoggedRun, RunResult};
 use crate::scenario::{InputError, Scenario};
 use crate::sim::{SimError, estimate, simulate};
 use rayon::prelude::*;
@@ -72,9 +72,10 @@ pub enum Standing {
 
 impl Standing {
     pub fn of(run: &RunResult) -> Self {
-        if run.failure.is_some() {
+        let logged = run.logged.as_ref().map(|logged| logged.ending);
+        if run.failure.is_some() || logged == Some(Ending::Failed) {
             Self::Fails
-        } else if !run.retried.is_empty() {
+        } else if !run.retried.is_empty() || logged == Some(Ending::Retried) {
             Self::Retries
         } else if !run.marginal.is_empty() {
             Self::Marginal
@@ -99,6 +100,14 @@ pub struct Outlook {
     /// The other kinds, in runs that stand as badly.
     #[serde(skip)]
     pub other_failures: Vec<FailureKind>,
+    /// A real run's trouble that still stands, and so bounds `standing`.
+    pub logged: Option<LoggedRun>,
+    /// A slightly larger heap at which the job fails.
+    #[serde(skip)]
+    pub fails_at_heap_bytes: Option<u64>,
+    /// The unknown input on which the worst run's ending turns.
+    #[serde(skip)]
+    pub depends_on: Option<String>,
     pub runs: u32,
     pub failed_runs: u32,
     pub runtime_s: f64,
@@ -140,6 +149,9 @@ impl Outlook {
             refusal: None,
             failure,
             other_failures: others.into_iter().collect(),
+            logged: runs.iter().find_map(|run| run.logged.clone()),
+            fails_at_heap_bytes: runs.iter().find_map(|run| run.fails_at_heap_bytes),
+            depends_on: worst.and_then(|run| Some(run.depends_on.as_ref()?.key.clone())),
             runs: runs.len() as u32,
             failed_runs: (runs.len() - finished.len()) as u32,
             runtime_s: median(|run| run.runtime_s),
@@ -197,4 +209,8 @@ pub fn hardest(before: &[Trial], after: &[Trial]) -> usize {
 
 pub fn worst_run(trials: Vec<Trial>) -> Option<RunResult> {
     trials.into_iter().flatten().min_by(worse_first)
+}
+
+pub fn worst_place(runs: &[&RunResult]) -> Option<usize> {
+    (0..runs.len()).min_by(|&a, &b| worse_first(runs[a], runs[b]))
 }

@@ -1,8 +1,10 @@
 //! A change of settings, and its rollback, as text to paste.
 
 use super::doc::{Doc, and_list, one_line};
-use crate::compare::{Change, ChangeKind, Side};
-use crate::scenario::{Manager, Scenario};
+use super::pasted;
+use crate::compare::{Change, Side};
+use crate::conf::SparkVersion;
+use crate::scenario::Scenario;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -28,14 +30,15 @@ pub struct Commands {
 
 impl Commands {
     /// `None` if no Spark setting changes.
-    pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>, job: &Scenario, syntax: Syntax) -> Option<Self> {
-        let settings = changes.into_iter().filter(|c| c.kind == ChangeKind::Setting);
-        let settings: Vec<Change> = settings.map(|change| as_spark_takes_it(change, job)).collect();
+    pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>, before: &Scenario, syntax: Syntax) -> Option<Self> {
+        let settings = pasted::settings(changes, before);
+        // Until 3.1, RESET takes no key and clears every setting.
+        let can_reset = before.cluster.spark >= SparkVersion(3, 1);
         (!settings.is_empty()).then(|| Self {
             syntax,
-            apply: script(&settings, syntax, |change| &change.after),
-            rollback: script(&settings, syntax, |change| &change.before),
-            restart: restart(&settings) + &overriding_flags(&settings),
+            apply: script(&settings, syntax, can_reset, |change| &change.after),
+            rollback: script(&settings, syntax, can_reset, |change| &change.before),
+            restart: restart(&settings) + &overriding_flags(&settings) + &overriding_code(&settings, before),
         })
     }
 
@@ -52,25 +55,6 @@ impl Commands {
     }
 }
 
-/// A scenario in local mode gives its threads as `spark.executor.cores`, which Spark ignores there.
-fn as_spark_takes_it(change: &Change, job: &Scenario) -> Change {
-    if job.cluster.manager != Manager::Local || change.key != "spark.executor.cores" {
-        return change.clone();
-    }
-    let attempts = job.conf.given("spark.task.maxFailures").filter(|&attempts| attempts != "1");
-    let attempts = attempts.map_or(String::new(), |attempts| format!(",{attempts}"));
-    let master = |side: &Side| {
-        let threads = side.value.as_deref().filter(|_| side.set).unwrap_or("*");
-        Side { value: Some(format!("local[{threads}{attempts}]")), set: true }
-    };
-    Change {
-        key: "spark.master".into(),
-        before: master(&change.before),
-        after: master(&change.after),
-        ..change.clone()
-    }
-}
-
 fn overriding_flags(settings: &[Change]) -> String {
     let flag = |change: &Change| match change.key.as_str() {
         "spark.executor.memory" => Some("--executor-memory"),
@@ -78,11 +62,23 @@ fn overriding_flags(settings: &[Change]) -> String {
         "spark.executor.instances" => Some("--num-executors"),
         "spark.driver.memory" => Some("--driver-memory"),
         "spark.master" => Some("--master"),
+        "spark.cores.max" => Some("--total-executor-cores"),
         _ => None,
     };
     match settings.iter().filter_map(flag).collect::<Vec<_>>().join(" or ") {
         none if none.is_empty() => none,
         flags => format!(" If your command has {flags}, change the value there, since such a flag wins."),
+    }
+}
+
+fn overriding_code(settings: &[Change], before: &Scenario) -> String {
+    let keys = settings.iter().map(|change| change.key.as_str());
+    match keys.filter(|key| pasted::is_set_in_code(before, key)).collect::<Vec<_>>() {
+        none if none.is_empty() => String::new(),
+        keys => format!(
+            " The logged run set {} while it ran, which wins too: change the spark.conf.set or SET in the job's code.",
+            and_list(&keys)
+        ),
     }
 }
 
@@ -101,12 +97,12 @@ fn restart(settings: &[Change]) -> String {
     }
 }
 
-fn script(settings: &[Change], syntax: Syntax, side: fn(&Change) -> &Side) -> String {
+fn script(settings: &[Change], syntax: Syntax, can_reset: bool, side: fn(&Change) -> &Side) -> String {
     let (mut lines, mut comments) = (Vec::new(), Vec::new());
     for change in settings {
         let (key, Side { value, set }) = (&change.key, side(change));
         match (syntax, value) {
-            (Syntax::Sql, _) if !change.needs_restart && !set => lines.push(format!("RESET {key};")),
+            (Syntax::Sql, _) if !change.needs_restart && !set && can_reset => lines.push(format!("RESET {key};")),
             (Syntax::Sql, Some(value)) if !change.needs_restart => {
                 lines.push(format!("SET {key}={};", sql_value(value)))
             }
@@ -151,6 +147,7 @@ fn sql_value(value: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::compare::ChangeKind;
 
     fn change(key: &str, before: Option<&str>, after: &str) -> Change {
         Change {

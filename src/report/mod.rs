@@ -13,6 +13,7 @@ pub mod layout;
 pub mod logs;
 pub mod markdown;
 mod page;
+mod pasted;
 pub mod run;
 pub mod story;
 pub mod sweep;
@@ -21,6 +22,6 @@ pub mod sweep_words;
 pub mod terminal;
 pub mod tune;
 mod warning_levels;
-mod words;
+pub mod words;
 
 pub use page::{Report, change, one_run, page};

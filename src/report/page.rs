@@ -32,7 +32,7 @@ impl Report<'_> {
             None => compare::verdict(&mut doc, comparison),
         }
         introduce(&mut doc, before);
-        change(&mut doc, after, comparison, self.syntax);
+        change(&mut doc, before, comparison, self.syntax);
         compare::side_by_side(&mut doc, after, comparison);
         compare::contributions(&mut doc, comparison);
         if self.tuning.is_some() && comparison.changes.len() > 1 {
@@ -47,6 +47,7 @@ impl Report<'_> {
         self.charts(&mut doc);
         if let Some((tuning, number)) = self.tuning {
             tune::choices(&mut doc, before, tuning, number);
+            tune::dependence(&mut doc, tuning);
         }
         assumptions::describe(&mut doc, &comparison.assumptions);
         if comparison.assumptions.is_empty() {
@@ -136,7 +137,7 @@ fn introduce(doc: &mut Doc, scenario: &Scenario) {
     }
 }
 
-pub fn change(doc: &mut Doc, after: &Scenario, comparison: &Comparison, syntax: Syntax) {
+pub fn change(doc: &mut Doc, before: &Scenario, comparison: &Comparison, syntax: Syntax) {
     let changes = || comparison.changes.iter().map(|contribution| &contribution.change);
     if comparison.changes.is_empty() {
         return;
@@ -144,7 +145,7 @@ pub fn change(doc: &mut Doc, after: &Scenario, comparison: &Comparison, syntax: 
     doc.heading("The change");
     let rows = changes().map(|c| vec![c.key.clone(), words::side(&c.before), words::side(&c.after)]);
     doc.table(Table::new(&["What", "Before", "After"], rows));
-    if let Some(commands) = Commands::of(changes(), after, syntax) {
+    if let Some(commands) = Commands::of(changes(), before, syntax) {
         commands.describe(doc);
     }
 }

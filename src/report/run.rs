@@ -2,8 +2,8 @@
 
 use super::doc::{Doc, Table, Tone, and_list, figure, percent, plural};
 use super::warning_levels;
-use super::words::money;
-use crate::result::{Failure, FailureKind, Headroom, RunResult, Spread, StageResult};
+use super::words::{self, money};
+use crate::result::{Dependence, Ending, Failure, FailureKind, Headroom, RunResult, Spread, StageResult};
 use crate::scenario::Scenario;
 use crate::units::{format_bytes, format_count, format_seconds};
 
@@ -14,10 +14,11 @@ pub fn describe(scenario: &Scenario, run: &RunResult) -> Doc {
     let mut doc = Doc::default();
     let (tone, verdict) = verdict(run);
     doc.verdict(tone, verdict);
+    run.logged.iter().for_each(|logged| doc.text(words::logged_sentence(logged)));
     if let Some(failure) = &run.failure {
         explain_failure(&mut doc, failure);
     }
-    dependence(&mut doc, run);
+    run.depends_on.iter().for_each(|input| dependence(&mut doc, input, run.failure.is_some()));
     retries(&mut doc, run);
     stages(&mut doc, run);
     if !run.headroom.is_empty() {
@@ -53,12 +54,22 @@ fn verdict(run: &RunResult) -> (Tone, String) {
     let retried: Vec<_> = run.retried.iter().map(|f| f.kind.label()).collect();
     let close = run.headroom.iter().filter(|h| run.marginal.contains(&h.limit));
     let close: Vec<_> = close.map(|h| format!("the {} ({} free)", h.limit.label(), percent(h.free_share))).collect();
-    if !retried.is_empty() {
+    if let Some(logged) = &run.logged {
+        let (tone, word) =
+            if logged.ending == Ending::Failed { (Tone::Bad, "FAILED") } else { (Tone::Warning, "MARGINAL") };
+        (tone, format!("{word}: the real run {}. In the simulation {finishes}.", words::logged(logged)))
+    } else if !retried.is_empty() {
         let kinds = and_list(&retried);
         let text = format!("MARGINAL: {finishes}, but only because Spark retries after: {kinds}.");
         (Tone::Warning, text)
     } else if let Some(input) = &run.depends_on {
         (Tone::Warning, format!("MARGINAL: {finishes}, but that depends on {}, which was not measured.", input.key))
+    } else if let Some(bytes) = run.fails_at_heap_bytes {
+        let larger = format_bytes(bytes);
+        (
+            Tone::Warning,
+            format!("MARGINAL: {finishes}, but only because it spills in time: a heap of {larger} runs out."),
+        )
     } else if !close.is_empty() {
         let limits = and_list(&close);
         let text = format!("MARGINAL: {finishes}, but comes within the model's error of {limits}.");
@@ -68,11 +79,8 @@ fn verdict(run: &RunResult) -> (Tone, String) {
     }
 }
 
-fn dependence(doc: &mut Doc, run: &RunResult) {
-    let Some(input) = &run.depends_on else {
-        return;
-    };
-    let ending = if run.failure.is_some() { "works".into() } else { format!("ends with: {}", input.failure.label()) };
+pub(super) fn dependence(doc: &mut Doc, input: &Dependence, fails: bool) {
+    let ending = if fails { "works".into() } else { format!("ends with: {}", input.failure.label()) };
     doc.heading("What it depends on");
     doc.text(format!(
         "{} is taken to be {}: {}. At {} the job {ending}.",

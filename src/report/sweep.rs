@@ -172,6 +172,7 @@ impl fmt::Display for Growth {
                 write!(f, "The job already {does}; the {subject} would have to shrink to {}.", size(runs))
             }
             (None, breaks) => write!(f, "The job {does} even with the {subject} at {}.", size(breaks.unwrap_or(1.0))),
-        }
+        }?;
+        self.spills_at.map_or(Ok(()), |factor| write!(f, " It starts to spill at {factor} times."))
     }
 }

@@ -143,11 +143,24 @@ fn along_one_axis(sweep: &Sweep) -> Option<String> {
     Some(format!("The job {}", and_list(&clauses.collect::<Vec<_>>())))
 }
 
+/// Where the job fails again, past a point at which it has stopped failing.
+fn relapse(sweep: &Sweep, axis: usize, cure: &Point) -> Option<String> {
+    let today = sweep.today_values().filter(|_| cure.status.is_safe())?;
+    let (here, there) = (today[axis].number?, cure.values[axis].number?);
+    let beyond = |point: &Point| (point.values[axis].number.unwrap_or(there) - there) * (there - here).signum();
+    let fails =
+        |point: &&Point| matches!(point.status, Status::Fails(_) | Status::SometimesFails(_)) && beyond(point) > 0.0;
+    let last =
+        sweep.line(axis, today).points.into_iter().filter(fails).max_by(|a, b| beyond(a).total_cmp(&beyond(b)))?;
+    sweep.today.as_ref().filter(|today| !today.status.is_safe())?;
+    Some(format!(" (but fails again at {})", sweep.axes[axis].label(&last.values[axis])))
+}
+
 fn from_today(sweep: &Sweep) -> Option<String> {
     let today = sweep.today.as_ref()?.status;
     let mut ways = nearest_turns(sweep).into_iter().map(|(axis, point)| {
         let does = turn(today, point.status);
-        (does, sweep.axes[axis].setting(&point.values[axis]))
+        (does, sweep.axes[axis].setting(&point.values[axis]) + &relapse(sweep, axis, point).unwrap_or_default())
     });
     let (does, setting) = ways.next()?;
     let mut last = does.clone();

@@ -1,11 +1,12 @@
 //! The sections that describe what a search found.
 
 use super::doc::{Doc, Table, Tone, and_list, percent, plural};
+use super::pasted;
 use super::words::{self, assignment, least_free, outcome};
 use crate::compare::{ChangeKind, Standing};
 use crate::layout::Layout;
-use crate::scenario::Scenario;
-use crate::tune::{Choice, Finding, Goal, Tuning};
+use crate::scenario::{Ending, Scenario};
+use crate::tune::{Choice, Finding, Goal, Timeline, Tuning};
 use crate::units::{format_bytes, format_seconds};
 
 /// What is wrong today, to follow "the job".
@@ -21,12 +22,14 @@ fn today(scenario: &Scenario, tuning: &Tuning) -> String {
     }
 }
 
-fn summary(choice: &Choice) -> String {
+fn summary(scenario: &Scenario, choice: &Choice) -> String {
     let shown = choice.changes.iter().filter(|c| c.key != "job" && !c.key.ends_with("hot_only"));
-    let (code, settings): (Vec<_>, Vec<_>) = shown.partition(|c| c.kind == ChangeKind::Code);
-    let counts = code.iter().filter(|c| c.key.ends_with(".salt") || c.key.ends_with(".partitions"));
+    let counts = shown
+        .filter(|c| c.kind == ChangeKind::Code)
+        .filter(|c| c.key.ends_with(".salt") || c.key.ends_with(".partitions"));
     let counts: String = counts.map(|c| format!(" ({})", assignment(c))).collect();
-    let settings: Vec<String> = settings.into_iter().map(assignment).collect();
+    let settings: Vec<String> = pasted::settings(&choice.changes, scenario).iter().map(assignment).collect();
+    let counts = counts + if choice.keeps_result { "" } else { ", which changes the job's result" };
     match (&choice.code, settings.is_empty()) {
         (Some(code), true) => format!("{code}{counts}"),
         (Some(code), false) => format!("{code}{counts}, and set {}", and_list(&settings)),
@@ -35,9 +38,55 @@ fn summary(choice: &Choice) -> String {
     }
 }
 
+/// Nothing if it costs no less.
+fn saving(scenario: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
+    let (before, after) = (tuning.today.cost(), choice.outlook.cost());
+    if after >= 0.99 * before {
+        return String::new();
+    }
+    format!(" That saves {} a run, or {}.", words::cost(scenario, before - after), percent(1.0 - after / before))
+}
+
+pub fn dependence(doc: &mut Doc, tuning: &Tuning) {
+    if let Some(input) = &tuning.depends_on {
+        super::run::dependence(doc, input, tuning.today.standing == Standing::Fails);
+        tuning.choices.iter().take(1).for_each(|_| doc.text("Every choice here is safe either way."));
+    }
+}
+
+/// When the data's growth reaches the job's limits.
+pub fn timeline(scenario: &Scenario, timeline: &Timeline) -> String {
+    let when = |(does, when): (&str, &Option<crate::tune::When>)| {
+        let when = when.as_ref()?;
+        Some(match (&when.month, when.months.round() as u64) {
+            (_, 0) => format!("{does} within a month"),
+            (Some(month), months) => format!("{does} in {month}, after {}", plural(months, "month")),
+            (None, months) => format!("{does} after {}", plural(months, "month")),
+        })
+    };
+    let events: Vec<String> =
+        [("first spills", &timeline.spills), ("fails", &timeline.breaks)].into_iter().filter_map(when).collect();
+    let events =
+        if events.is_empty() { "does not fail at any size that was tried".into() } else { events.join(", and ") };
+    let cure = match (&timeline.another_year, &timeline.breaks) {
+        (Some(choice), _) => format!(" For another year: {}.", summary(scenario, choice)),
+        (None, Some(_)) => " Nothing that was tried buys another year.".into(),
+        (None, None) => String::new(),
+    };
+    format!("At {:.1}% a month the job {events}.{cure}", 100.0 * timeline.monthly)
+}
+
 pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Option<&Choice>) {
     let today = format!("Today the job {}.", today(scenario, tuning));
+    let logged = tuning.today.logged.as_ref().map(words::logged_sentence);
     let Some(choice) = choice else {
+        if let Some(logged) = logged.filter(|_| tuning.finding == Finding::NotMemory) {
+            doc.verdict(Tone::Bad, logged);
+            return doc.text("Nothing was searched. `shufflesim inspect LOG` shows the error. Once it is fixed, tune the next run's log.");
+        }
+        if !tuning.complete {
+            return doc.verdict(Tone::Bad, format!("Interrupted before a safe change was found. {today}"));
+        }
         doc.verdict(Tone::Bad, format!("Nothing that was tried makes it safe. {today}"));
         doc.text(match &tuning.today.refusal {
             Some(reason) => format!("Spark's reason: {reason}"),
@@ -45,13 +94,13 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
         });
         return;
     };
-    let (change, outlook) = (summary(choice), &choice.outlook);
+    let (change, outlook) = (summary(scenario, choice), &choice.outlook);
     let result = format!(
         "finishes in {} for {}, with at least {} free{}",
         format_seconds(outlook.runtime_s),
         words::cost(scenario, outlook.cost()),
         least_free(outlook),
-        if tuning.hard_cases.is_empty() { "" } else { " in the hardest case tried" }
+        if scenario.study.days.is_empty() { "" } else { " on the heaviest day" }
     );
     let breaches: Vec<_> = choice.breaches.iter().map(|b| words::breach(scenario, b)).collect();
     let limits = &scenario.study.limits;
@@ -63,9 +112,13 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
             format!("No safe change was found within the limits. The closest: {change}. Its {}.", and_list(&breaches)),
         ),
         _ if choice.changes.is_empty() => (Tone::Good, format!("The job is already safe. It {result}.")),
-        Finding::AlreadySafe => {
-            (Tone::Good, format!("The job is already safe, and can do better. {change}. It then {result}."))
-        }
+        Finding::AlreadySafe => (
+            Tone::Good,
+            format!(
+                "The job is already safe, and can do better. {change}. It then {result}.{}",
+                saving(scenario, tuning, choice)
+            ),
+        ),
         Finding::OnlyCodeHelps => (
             Tone::Warning,
             format!(
@@ -75,8 +128,20 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
         _ => (Tone::Good, format!("{today} {change}. It then {result}.")),
     };
     doc.verdict(tone, text);
-    if let Some(caveat) = choice.caveat {
-        doc.text(caveat);
+    if !tuning.complete {
+        doc.text("The search was interrupted, so this is only the best choice so far.");
+    }
+    logged.into_iter().chain(choice.caveat.map(Into::into)).for_each(|text| doc.text(text));
+    choice.example.iter().for_each(|example| doc.code(example));
+    let cheapest = (1..).zip(&tuning.choices).min_by(|a, b| a.1.outlook.cost().total_cmp(&b.1.outlook.cost()));
+    if let Some((number, cheapest)) =
+        cheapest.filter(|(_, other)| choice.changes.is_empty() && !saving(scenario, tuning, other).is_empty())
+    {
+        doc.text(format!(
+            "It has more than it needs. Choice {number}: {}.{}",
+            summary(scenario, cheapest),
+            saving(scenario, tuning, cheapest)
+        ));
     }
     let layout = Layout::unchecked(&choice.scenario);
     let is_dynamic = scenario.conf.flag("spark.dynamicAllocation.enabled");
@@ -91,7 +156,7 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
     if let Some((number, other)) = numbered.find(|(_, other)| far_cheaper(other)) {
         doc.text(format!(
             "If the code can change, choice {number} is far cheaper. {}: {} for {}.",
-            summary(other),
+            summary(scenario, other),
             format_seconds(other.outlook.runtime_s),
             words::cost(scenario, other.outlook.cost()),
         ));
@@ -112,7 +177,7 @@ pub fn choices(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, chosen: usiz
         let outlook = &choice.outlook;
         vec![
             format!("{number}{} {goal}", if number == chosen { "*" } else { "" }),
-            summary(choice),
+            summary(scenario, choice),
             format_seconds(outlook.runtime_s),
             words::cost(scenario, outlook.cost()),
             format!("{} of {}", outlook.executors, format_bytes(outlook.container_bytes)),
@@ -124,12 +189,20 @@ pub fn choices(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, chosen: usiz
         let titles = ["Choice", "Change", ">Runtime", ">Cost", ">Executors", ">Least free"];
         doc.table(Table::new(&titles, (1..).zip(&tuning.choices).map(row)));
         let others = (1..).zip(&tuning.choices).filter(|(number, _)| *number != chosen);
-        doc.list(others.filter_map(|(n, choice)| Some(format!("Choice {n}: {}", choice.caveat?))).collect());
+        for (number, choice) in others {
+            if let Some(example) = &choice.example {
+                doc.text(format!("Choice {number}, in outline. {}", choice.caveat.unwrap_or_default()).trim_end());
+                doc.code(example);
+            }
+        }
     }
     doc.titled_list("Simulated, and not enough", tuning.code_tried_in_vain.clone());
 }
 
 pub fn method(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning) {
+    if tuning.finding == Finding::NotMemory {
+        return;
+    }
     let mut cases = vec![words::seeds(scenario, tuning.seeds)];
     cases.extend(tuning.hard_cases.iter().cloned());
     doc.text(format!(
@@ -138,7 +211,9 @@ pub fn method(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning) {
         and_list(&cases),
         plural(tuning.simulations, "simulation"),
     ));
-    if tuning.held_by_assumptions {
-        doc.text("Some inputs are assumed, so no choice saves money by leaving a task less memory or more data. Measure them and remove their [[assumed]] entries to allow that.");
+    if scenario.study.logged.last().is_some_and(|run| run.ending < Ending::Succeeded) {
+        doc.text("The latest run was in trouble, so no choice saves money by leaving a task less memory or more data. A good run's log allows that.");
+    } else if tuning.held_by_assumptions {
+        doc.text("Some inputs are assumed without a range, so no choice saves money by leaving a task less memory or more data. Measure them and remove their [[assumed]] entries to allow that.");
     }
 }

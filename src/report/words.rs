@@ -2,6 +2,7 @@
 
 use super::doc::{figure, percent, plural};
 use crate::compare::{Change, Outlook, Seeds, Shift, Side, Standing};
+use crate::result::{Ending, FailureKind, LoggedRun};
 use crate::scenario::Scenario;
 use crate::tune::{Breach, Budget};
 use crate::units::{format_bytes, format_seconds};
@@ -29,8 +30,47 @@ fn standing(standing: Standing) -> &'static str {
     }
 }
 
+/// What a real run did, to follow "it": `lost 5 tasks (heap OOM) in stage 7`.
+pub fn logged(run: &LoggedRun) -> String {
+    let cause = run.cause.as_deref().unwrap_or("unknown");
+    let cause = match (FailureKind::named(cause), cause) {
+        (Some(kind), _) => kind.label(),
+        (_, "user_code") => "an error in the job's own code",
+        (_, "preempted") => "pre-emption",
+        (_, "node_lost") => "a lost node",
+        _ => "the log names no cause",
+    };
+    let stage = run.spark_stage_id.map_or(String::new(), |id| format!(" in stage {id}"));
+    match run.ending {
+        Ending::Failed => format!("failed ({cause}){stage}"),
+        Ending::Retried if run.lost_tasks == 0 => format!("lost an executor ({cause})"),
+        Ending::Retried => format!("lost {} ({cause}){stage}", plural(run.lost_tasks, "task")),
+        _ => format!("came close to a {cause}"),
+    }
+}
+
+/// The log's own word, and whether the simulation agrees.
+pub fn logged_sentence(run: &LoggedRun) -> String {
+    let day = run.date.as_ref().map_or("The logged run".into(), |date| format!("The logged run of {date}"));
+    let more = match run.memory_failure() {
+        None => " The log does not blame memory for that, so memory settings are not known to cure it.",
+        Some(_) if !run.replays => {
+            " The simulation does not reproduce that, so only clearly more room for each task counts as a cure."
+        }
+        Some(_) => "",
+    };
+    format!("{day} {}.{more}", logged(run))
+}
+
 /// What the job does, to follow "it": `fails (heap OOM) in 3 of 5 runs`.
 pub fn outcome(outlook: &Outlook) -> String {
+    match (&outlook.logged, outlook.fails_at_heap_bytes, &outlook.depends_on) {
+        _ if outlook.failure.is_some() => {}
+        (Some(run), ..) => return format!("is not safe, since its logged run {}", logged(run)),
+        (_, _, Some(key)) => return format!("succeeds or fails depending on {key}"),
+        (_, Some(bytes), _) => return format!("is marginal, since it fails with a heap of {}", format_bytes(bytes)),
+        _ => {}
+    }
     let cause = match (outlook.failure, outlook.tightest()) {
         (Some(kind), _) => {
             let kinds = [kind].into_iter().chain(outlook.other_failures.iter().copied());

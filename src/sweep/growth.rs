@@ -5,20 +5,21 @@ use super::number::{significant, to_text};
 use super::odds::{sample, studied};
 use super::plan::DEFAULT_RESOLUTION;
 use super::point::{Point, Status};
-use crate::scenario::{Dimension, Distribution, InputError, Scenario, Source, Splits};
+use crate::scenario::{Dimension, InputError, Scenario};
 use serde::Serialize;
 
 /// Tried in turn, and as their inverses for a job that already fails. Small steps come first
 /// because a job may fail at one size and pass at a larger one, where AQE plans differently.
 const FACTORS: [f64; 8] = [1.25, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, 16.0];
 
+const FACTOR: &str = "growth.factor";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grow {
-    /// Every source's rows, and its input splits with them, over the same keys. A source with a
-    /// row a key, such as a dimension table, grows only if all are like that.
+    /// The factor of `[growth]`.
     Data,
-    /// The share of each source's first hot key, among as many rows as before.
+    /// The share of each source's and step's first hot key, among as many rows as before.
     HotKey,
 }
 
@@ -32,42 +33,43 @@ pub struct Growth {
     pub breaks_at: Option<f64>,
     /// How it ends at `breaks_at`.
     pub ending: Option<Status>,
+    /// The smallest factor found to spill, for data that does not today.
+    pub spills_at: Option<f64>,
     /// The hottest key's share today, for `HotKey`.
     pub hot_share: Option<f64>,
     pub seeds: u32,
 }
 
-/// The most that the first hot key's share can be, leaving a little to the other keys.
-fn largest_share(source: &Source) -> f64 {
-    0.99 - source.keys.nulls - source.keys.hot.iter().skip(1).sum::<f64>()
+/// The path of each first hot key's share, with that share and the most that it can be.
+fn hot_keys(scenario: &Scenario) -> impl Iterator<Item = (String, f64, f64)> {
+    let of_sources = scenario.sources.iter().map(|source| (format!("source.{}", source.name), &source.keys));
+    let of_steps = (1..)
+        .zip(&scenario.steps)
+        .filter_map(|(number, step)| Some((format!("step.{number}"), step.key.as_ref()?.keys.as_ref()?)));
+    of_sources.chain(of_steps).filter_map(|(path, keys)| {
+        // A little is left to the other keys.
+        let most = 0.99 - keys.nulls - keys.hot.iter().skip(1).sum::<f64>();
+        Some((format!("{path}.keys.hot.0"), *keys.hot.first()?, most))
+    })
 }
 
 /// The scenario with its data or its hot key grown by this factor.
 pub fn grown(scenario: &Scenario, of: Grow, factor: f64) -> Result<Scenario, InputError> {
-    let is_table = |source: &Source| source.keys.distribution == Distribution::Unique;
-    let all_tables = scenario.sources.iter().all(is_table);
-    let whole = |count: u64| to_text(Dimension::Whole, (count as f64 * factor).max(1.0));
-    let mut changes = Vec::new();
-    for source in &scenario.sources {
-        let mut set = |path: &str, text| changes.push((format!("source.{}.{path}", source.name), text));
-        match (of, source.keys.hot.first()) {
-            (Grow::Data, _) if all_tables || !is_table(source) => {
-                set("rows", whole(source.rows));
-                match source.splits {
-                    Splits::Partitions(count) => set("partitions", whole(count.into())),
-                    Splits::Files { files, bytes } => {
-                        set("files", whole(files));
-                        set("bytes", whole(bytes));
-                    }
-                }
+    let text = |number| to_text(Dimension::Real, number);
+    let changes: Vec<(String, String)> = match of {
+        Grow::Data => {
+            let days = scenario.study.days.iter().filter(|day| day.key == FACTOR);
+            let ends = days.map(|day| [day.low * factor, day.high * factor]).next();
+            let mut grown = scenario.with(&[(FACTOR, text(scenario.growth.factor * factor))])?;
+            for day in grown.study.days.iter_mut().filter(|day| day.key == FACTOR) {
+                [day.low, day.high] = ends.unwrap_or([day.low, day.high]);
             }
-            (Grow::HotKey, Some(&share)) => {
-                let grown = (share * factor).min(largest_share(source).max(share));
-                set("keys.hot.0", to_text(Dimension::Real, grown));
-            }
-            _ => {}
+            return Ok(grown);
         }
-    }
+        Grow::HotKey => {
+            hot_keys(scenario).map(|(path, share, most)| (path, text((share * factor).min(most.max(share))))).collect()
+        }
+    };
     scenario.with(&changes)
 }
 
@@ -80,12 +82,11 @@ pub fn growth(scenario: &Scenario, of: Grow, first_seed: u64, seeds: u32) -> Opt
         });
         Point::summarise(Vec::new(), &samples.unwrap_or_default()).status
     };
-    let shares = scenario.sources.iter().filter_map(|s| Some((*s.keys.hot.first()?, s)));
     let (hot_share, largest) = match of {
         Grow::Data => (None, f64::INFINITY),
         Grow::HotKey => {
-            let (share, source) = shares.max_by(|a, b| a.0.total_cmp(&b.0))?;
-            (Some(share), significant(largest_share(source) / share, 3).max(1.0))
+            let (_, share, most) = hot_keys(scenario).max_by(|a, b| a.1.total_cmp(&b.1))?;
+            (Some(share), significant(most / share, 3).max(1.0))
         }
     };
     let today = status_at(1.0);
@@ -97,12 +98,16 @@ pub fn growth(scenario: &Scenario, of: Grow, first_seed: u64, seeds: u32) -> Opt
         false => significant(1.0 / factor, 3),
     }));
     factors.dedup();
-    let (runs_at, broken) = nearest_change((1.0, today), &factors, status_at);
+    let (runs_at, broken) = nearest_change((1.0, today), &factors, Status::is_safe, status_at);
+    let is_clean = |status| status == Status::Clean;
+    let spilling =
+        (of == Grow::Data && is_clean(today)).then(|| nearest_change((1.0, today), &factors, is_clean, status_at).1);
     Some(Growth {
         of,
         runs_at,
         breaks_at: broken.map(|(factor, _)| factor),
         ending: broken.map(|(_, status)| status),
+        spills_at: spilling.flatten().filter(|(_, status)| status.is_safe()).map(|(factor, _)| factor),
         hot_share,
         seeds,
     })
@@ -113,26 +118,27 @@ pub fn growth(scenario: &Scenario, of: Grow, first_seed: u64, seeds: u32) -> Opt
 fn nearest_change(
     start: (f64, Status),
     factors: &[f64],
+    is_good: impl Fn(Status) -> bool,
     status_at: impl Fn(f64) -> Status,
 ) -> (Option<f64>, Option<(f64, Status)>) {
     let mut last = start;
     for &factor in factors {
         let next = (factor, status_at(factor));
-        if next.1.is_safe() == start.1.is_safe() {
+        if is_good(next.1) == is_good(start.1) {
             last = next;
             continue;
         }
-        let (mut safe, mut broken) = if next.1.is_safe() { (next, last) } else { (last, next) };
+        let (mut safe, mut broken) = if is_good(next.1) { (next, last) } else { (last, next) };
         let ends = ((safe.0, true), (broken.0, false));
         bisect(Dimension::Real, DEFAULT_RESOLUTION, ends, |factor| {
             let status = status_at(factor);
-            let end = if status.is_safe() { &mut safe } else { &mut broken };
+            let end = if is_good(status) { &mut safe } else { &mut broken };
             *end = (factor, status);
-            Some(status.is_safe())
+            Some(is_good(status))
         });
         return (Some(safe.0), Some(broken));
     }
-    match last.1.is_safe() {
+    match is_good(last.1) {
         true => (Some(last.0), None),
         false => (None, Some(last)),
     }

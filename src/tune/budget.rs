@@ -75,7 +75,7 @@ impl Check {
         let breaches = breaches(limits, outlook.container_bytes, runs);
         let free_share = outlook.tightest().map(|room| room.free_share);
         let under_margin = free_share.zip(limits.margin).is_some_and(|(free, m)| free < m);
-        let all_depend = runs.iter().all(|run| run.failure.is_none() || run.depends_on.is_some());
+        let all_depend = runs.iter().all(|run| Standing::of(run).finishes() || run.depends_on.is_some());
         let verdict = match outlook.standing {
             Standing::Fails if all_depend => CheckVerdict::Marginal,
             Standing::Refused | Standing::Fails => CheckVerdict::Fails,

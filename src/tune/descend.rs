@@ -18,7 +18,7 @@ pub fn descend(lab: &mut Lab, start: &Point, shortcut: Option<Point>, score: Sco
     let mut trail = vec![start.clone()];
     let worth = |point: &Point| value(&lab.probe(point), score);
     trail.extend(shortcut.filter(|point| gains(worth(point), worth(start))));
-    while trail.len() <= ROUNDS && lab.work_tasks() < until_tasks {
+    while trail.len() <= ROUNDS && lab.work_tasks() < until_tasks && !lab.is_stopped() {
         match step(lab, &trail[trail.len() - 1], score) {
             Some(next) => trail.push(next),
             None => break,

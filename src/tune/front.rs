@@ -24,14 +24,45 @@ pub enum Goal {
     Balanced,
 }
 
+impl Goal {
+    fn figure(self, probe: &Probe) -> f64 {
+        match self {
+            Self::Smallest | Self::Cheapest => probe.cost,
+            Self::Fastest => probe.runtime_s,
+            Self::Balanced => probe.cost * probe.runtime_s,
+        }
+    }
+}
+
 fn within_limits(probe: &Probe) -> bool {
     probe.is_safe() && probe.excess == 0.0
+}
+
+/// As `smallest`, searching on until whole runs agree with the sample.
+pub fn smallest_certified(lab: &mut Lab) -> Result<Point, Problem> {
+    for _ in 0..lab.searched {
+        let point = smallest(lab)?;
+        if lab.certify(&point) || lab.is_stopped() {
+            return Ok(point);
+        }
+    }
+    Err(Problem::Heap)
+}
+
+/// Of the points that a search confirmed before it was stopped.
+pub fn best_so_far(lab: &Lab, goal: Goal) -> Option<Point> {
+    let rank = |point: &&Point| {
+        let probe = lab.glance(point);
+        let settings = if goal == Goal::Smallest { lab.settings_moved(point) } else { 0 };
+        (probe.excess, settings, goal.figure(&probe))
+    };
+    lab.confirmed.iter().min_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no figure is NaN")).cloned()
 }
 
 /// The smallest safe change that keeps the budgets, or the safe one that comes closest to them.
 pub fn smallest(lab: &mut Lab) -> Result<Point, Problem> {
     let mut point = repair(lab)?;
-    for _ in 0..lab.cases.len() {
+    for _ in 0..lab.searched {
         if lab.confirm(&point, within_limits) {
             return Ok(shrink(lab, &point, within_limits));
         }
@@ -52,9 +83,7 @@ pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point 
     let most_s = lab.limits().deadline_s.unwrap_or(lab.probe(start).runtime_s * MOST_SLOWDOWN);
     let score = |probe: &Probe| match goal {
         _ if probe.excess > 0.0 || probe.runtime_s > most_s => f64::INFINITY,
-        Goal::Smallest | Goal::Cheapest => probe.cost,
-        Goal::Fastest => probe.runtime_s,
-        Goal::Balanced => probe.cost * probe.runtime_s,
+        _ => goal.figure(probe),
     };
     if goal == Goal::Smallest {
         return start.clone();

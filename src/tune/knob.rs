@@ -142,6 +142,19 @@ impl Today<'_> {
         Knob::new(key, sizes(home, least, most)).tightens(Direction::Down)
     }
 
+    /// The executors' JVM options with a higher cap on direct memory, if they have one.
+    pub fn direct_limit(&self, home_bytes: u64) -> Option<Knob> {
+        const KEY: &str = "spark.executor.extraJavaOptions";
+        const FLAG: &str = "-XX:MaxDirectMemorySize=";
+        let options = self.0.conf.given(KEY)?;
+        let start = options.rfind(FLAG)? + FLAG.len();
+        let end =
+            options[start..].find(|c: char| !c.is_ascii_alphanumeric()).map_or(options.len(), |length| start + length);
+        let (sizes, _) = sizes(home_bytes, home_bytes, self.0.cluster.node_memory_bytes);
+        let higher = sizes[1..].iter().map(|size| format!("{}{size}{}", &options[..start], &options[end..]));
+        Some(Knob::new(KEY, ([options.to_owned()].into_iter().chain(higher).collect(), 0)))
+    }
+
     pub fn count(&self, key: &str, values: &[u64]) -> Knob {
         let home = self.0.conf.int(key).unwrap_or(0).max(0) as u64;
         Knob::new(key, counts(home, values.iter().copied()))

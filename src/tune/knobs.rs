@@ -24,6 +24,14 @@ pub fn knobs(scenario: &Scenario) -> Vec<Knob> {
     if scenario.cluster.language == Language::Python {
         knobs.extend(python_knobs(&today));
     }
+    let release = scenario.cluster.spark;
+    for knob in &mut knobs {
+        match crate::conf::find(&knob.key) {
+            Some(setting) if setting.since > release => knob.rungs.clear(),
+            Some(setting) => knob.key = setting.name_in(release).into(),
+            None => {}
+        }
+    }
     knobs.retain(|knob| knob.rungs.len() > 1);
     knobs
 }
@@ -31,7 +39,9 @@ pub fn knobs(scenario: &Scenario) -> Vec<Knob> {
 fn executor_knobs(today: &Today) -> Vec<Knob> {
     let (cluster, layout) = (&today.0.cluster, Layout::unchecked(today.0));
     let heap = |key| today.limit(key, layout.jvm.heap_bytes, 512 * MIB).down(&[Start]).economic();
-    let cores = round_counts(1, cluster.node_cores.min(8).into());
+    // An executor with more cores than its node never starts.
+    let is_guess = today.0.study.assumed.iter().any(|input| input.key == "cluster.node_cores");
+    let cores = round_counts(1, if is_guess { layout.cores } else { cluster.node_cores.min(8) }.into());
     let cores = Knob::new("spark.executor.cores", counts(layout.cores.into(), cores))
         .down(&[Start, Heap, Execution, Direct, Container, Python, Pause])
         .tightens(Direction::Up)
@@ -42,16 +52,28 @@ fn executor_knobs(today: &Today) -> Vec<Knob> {
         knobs.insert(0, heap("spark.driver.memory").up(&[Heap, Execution, Direct, Driver]));
         return knobs;
     }
-    knobs.insert(0, heap("spark.executor.memory").up(&[Heap, Execution, Direct, Pause]));
+    let direct_limit = today.direct_limit(layout.jvm.direct_limit_bytes);
+    // Unless it is capped, direct memory may be as large as the heap.
+    let relieved: &[_] =
+        if direct_limit.is_some() { &[Heap, Execution, Pause] } else { &[Heap, Execution, Direct, Pause] };
+    knobs.insert(0, heap("spark.executor.memory").up(relieved));
     knobs.push(today.limit("spark.driver.memory", layout.driver.heap_bytes, 512 * MIB).up(&[Driver]));
-    let executors_key = match today.0.conf.flag("spark.dynamicAllocation.enabled") {
-        true => "spark.dynamicAllocation.maxExecutors",
-        false => "spark.executor.instances",
+    let conf = &today.0.conf;
+    let (key, unit) = match cluster.manager {
+        _ if conf.flag("spark.dynamicAllocation.enabled") => ("spark.dynamicAllocation.maxExecutors", 1),
+        Manager::Standalone if conf.given("spark.executor.instances").is_none() => {
+            ("spark.cores.max", layout.cores.into())
+        }
+        _ => ("spark.executor.instances", 1),
     };
-    let executors = round_counts(1, u64::from(cluster.nodes) * u64::from(cluster.node_cores));
-    let executors = executors.chain(today.0.study.limits.executors.map(u64::from));
-    let executors = Knob::new(executors_key, counts(layout.executors_wanted.into(), executors));
+    // Workers that may not be there give no executors, and a cure must not rest on tasks spreading over them.
+    let is_doubtful = cluster.manager == Manager::Standalone || today.0.logged_trouble().is_some();
+    let most = if is_guess && is_doubtful { layout.executors_wanted.into() } else { u64::MAX };
+    let executors = round_counts(1, most.min(u64::from(cluster.nodes) * u64::from(cluster.node_cores) / unit));
+    let executors = executors.chain(today.0.study.limits.executors.map(u64::from)).map(|count| count * unit);
+    let executors = Knob::new(key, counts(u64::from(layout.executors_wanted) * unit, executors));
     knobs.push(executors.down(&[Start]).up(&[Disk]).economic());
+    knobs.extend(direct_limit.map(|limit| limit.up(&[Direct, Start])));
     if cluster.manager != Manager::Standalone {
         let overhead = today.limit("spark.executor.memoryOverhead", layout.overhead_bytes, 384 * MIB);
         knobs.insert(1, Knob { only_saves_downwards: true, ..overhead.up(&[Container]).down(&[Start]).economic() });
@@ -134,6 +156,10 @@ fn sql_knobs(today: &Today) -> Vec<Knob> {
             today.switch("spark.sql.autoBroadcastJoinThreshold", "-1").up(&[Heap, Driver, ResultSize, Broadcast]),
             today.switch("spark.sql.join.preferSortMergeJoin", "true").up(&[Execution]),
         ]);
+    }
+    const REPLANNED: &str = "spark.sql.adaptive.autoBroadcastJoinThreshold";
+    if today.0.conf.given(REPLANNED).is_some() {
+        knobs.push(today.switch(REPLANNED, "-1").up(&[Heap, Driver, ResultSize, Broadcast]));
     }
     if today
         .has(|op| matches!(op, Op::CollectList { .. } | Op::Aggregate(Aggregate { using: AggregateUsing::Object, .. })))

@@ -1,23 +1,41 @@
 //! Runs candidate settings on a set of cases, and remembers every run.
 //!
 //! A search tries its candidates on the few *suspect* cases. Only its answer meets them all, and a
-//! case that breaks the answer becomes a suspect.
+//! case that breaks the answer becomes a suspect. A large cluster is searched by a sample of its
+//! executors, and an answer is *certified* by whole runs.
 
+use super::Watch;
 use super::budget::{breaches, excess};
+use super::cases::{Cases, Demand};
 use super::doubt::memory_is_in_doubt;
 use super::knob::Knob;
 use super::knobs::knobs;
 use super::problem::{Problem, problems};
-use crate::compare::{Case, Trial, until_first_failure};
+use crate::compare::{Case, until_first_failure};
 use crate::layout::Layout;
-use crate::result::RunResult;
+use crate::result::{FailureKind, Limit, LoggedRun, RunResult};
 use crate::scenario::{Limits, Scenario};
+use crate::sim::with_larger_heaps;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 /// Planning a run costs about as much as simulating this many tasks.
 const TASKS_PER_RUN: u64 = 300;
+/// From here on a sample of the executors saves half the work.
+const LARGE_CLUSTER_EXECUTORS: u32 = 16;
+/// Spark stops counting results at the limit, so their whole size was never seen, and raising it costs nothing.
+const FREE_AFTER_A_CUT_OFF: f64 = 0.5;
+const MOST_EXECUTORS: &str = "spark.dynamicAllocation.maxExecutors";
+/// Spark does not start if any of these is above the maximum.
+const UNDER_MOST_EXECUTORS: [&str; 3] =
+    ["spark.dynamicAllocation.minExecutors", "spark.dynamicAllocation.initialExecutors", "spark.executor.instances"];
+
+pub fn is_large(scenario: &Scenario) -> bool {
+    let layout = Layout::unchecked(scenario);
+    layout.executors_wanted.min(layout.executors_fit) >= LARGE_CLUSTER_EXECUTORS
+}
 
 /// A rung of each knob.
 pub type Point = Vec<usize>;
@@ -49,22 +67,52 @@ impl Probe {
 
 type Runs = BTreeMap<(Point, usize), Arc<OnceLock<Option<RunResult>>>>;
 
-pub struct Lab {
+pub struct Lab<'a> {
     pub base: Scenario,
     pub knobs: Vec<Knob>,
-    pub cases: Vec<Case>,
+    /// The first `searched` are what a search runs, and those from `whole` on what certifies it.
+    cases: Vec<(Case, Demand)>,
+    pub searched: usize,
+    whole: usize,
     margin: f64,
+    is_held: bool,
     suspects: Vec<usize>,
+    /// The points that were safe on every searched case.
+    pub confirmed: Vec<Point>,
+    watch: &'a dyn Watch,
     runs: Mutex<Runs>,
     containers: Mutex<BTreeMap<Point, Option<u64>>>,
 }
 
-impl Lab {
+impl<'a> Lab<'a> {
     /// `cases` are forms of `base`, the likeliest to break first.
-    pub fn new(base: Scenario, cases: Vec<Case>, margin: f64, in_code: Option<Knob>) -> Self {
+    pub fn new(base: Scenario, cases: &Cases, margin: f64, in_code: Option<Knob>, watch: &'a dyn Watch) -> Self {
         let mut knobs: Vec<Knob> = in_code.into_iter().chain(knobs(&base)).collect();
-        knobs.retain(|knob| !base.study.limits.keep.contains(&knob.key));
-        Self { base, knobs, cases, margin, suspects: vec![0], runs: Mutex::default(), containers: Mutex::default() }
+        let is_kept = |knob: &Knob| {
+            let name = crate::conf::find(&knob.key).map_or(knob.key.as_str(), |setting| setting.name);
+            base.study.limits.keep.iter().any(|kept| kept == name)
+        };
+        knobs.retain(|knob| !is_kept(knob));
+        let sampled = is_large(&base).then(|| cases.changed(|scenario| Some(scenario.sampled(true)))).flatten();
+        let sampled = sampled.map_or(Vec::new(), |cases| cases.all);
+        Self {
+            is_held: memory_is_in_doubt(&base),
+            base,
+            knobs,
+            searched: cases.all.len(),
+            whole: sampled.len(),
+            cases: [sampled, cases.all.clone()].concat(),
+            margin,
+            suspects: vec![0],
+            confirmed: Vec::new(),
+            watch,
+            runs: Mutex::default(),
+            containers: Mutex::default(),
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.watch.stopped()
     }
 
     pub fn limits(&self) -> &Limits {
@@ -80,19 +128,27 @@ impl Lab {
         (0..point.len()).filter(|&k| point[k] != self.knobs[k].home).collect()
     }
 
+    /// A container of three times the size counts as one more, and so does each doubling of that.
     pub fn settings_moved(&self, point: &Point) -> usize {
+        let times = self.admit(point).unwrap_or(0) as f64 / Layout::unchecked(&self.base).container_bytes as f64;
         let moved = self.moved(point).into_iter();
-        moved.filter(|&knob| self.knobs[knob].is_setting()).count()
+        moved.filter(|&knob| self.knobs[knob].is_setting()).count() + (times / 1.5).log2().max(0.0) as usize
     }
 
     pub fn changes(&self, point: &Point) -> Vec<(&str, &str)> {
         let change = |k: usize| (self.knobs[k].key.as_str(), self.knobs[k].rungs[point[k]].as_str());
-        self.moved(point).into_iter().map(change).collect()
+        let mut changes: Vec<_> = self.moved(point).into_iter().map(change).collect();
+        if let Some(&(_, most)) = changes.iter().find(|change| change.0 == MOST_EXECUTORS) {
+            let conf = &self.base.conf;
+            let is_above = |name: &&str| conf.given(name).is_some() && conf.int(name) > most.parse().ok();
+            changes.extend(UNDER_MOST_EXECUTORS.into_iter().filter(is_above).map(|name| (name, most)));
+        }
+        changes
     }
 
     /// While a task's need of memory rests on an assumption, nothing is saved by leaving a task less room.
     pub fn is_barred(&self, knob: usize, rung: usize) -> bool {
-        self.knobs[knob].is_tighter(rung) && memory_is_in_doubt(&self.base)
+        self.knobs[knob].is_tighter(rung) && self.is_held
     }
 
     /// The size of the point's container, if Spark starts it and it is within the user's limits.
@@ -125,11 +181,42 @@ impl Lab {
     fn run(&self, point: &Point, case: usize) -> Arc<OnceLock<Option<RunResult>>> {
         let slot = lock(&self.runs).entry((point.clone(), case)).or_default().clone();
         slot.get_or_init(|| {
-            let Case { scenario, seed, .. } = &self.cases[case];
-            let trial: Trial = until_first_failure(&scenario.with(&self.changes(point)).ok()?, *seed);
-            trial.ok()
+            let (Case { scenario, seed }, demand) = &self.cases[case];
+            let run = |scenario: &Scenario| {
+                self.watch.run_started();
+                until_first_failure(scenario, *seed).ok()
+            };
+            let scenario = scenario.with(&self.changes(point)).ok().filter(|_| !self.is_stopped())?;
+            if *demand != Demand::LargerHeap {
+                return run(&scenario);
+            }
+            let first = self.run(point, if case < self.whole { 0 } else { self.whole }).get()?.clone()?;
+            let larger = with_larger_heaps(&scenario, &first).into_iter().filter_map(|(_, larger)| run(&larger));
+            larger
+                .into_iter()
+                .find(|run| run.failure.as_ref().is_some_and(|failure| Problem::from(failure.kind) == Problem::Heap))
+                .or(Some(first))
         });
         slot
+    }
+
+    fn margin_of(&self, limit: Limit) -> f64 {
+        let has_cut_off = |run: &LoggedRun| run.memory_failure() == Some(FailureKind::ResultTooLarge);
+        match limit {
+            Limit::ResultSize if self.base.study.logged.iter().any(has_cut_off) => {
+                self.margin.max(FREE_AFTER_A_CUT_OFF)
+            }
+            _ => self.margin,
+        }
+    }
+
+    fn problems(&self, run: &RunResult, case: usize) -> Vec<Problem> {
+        match self.cases[case].1 {
+            Demand::Room => {
+                problems(run, |room| room.free_share < self.margin_of(room.limit) || run.marginal.contains(&room.limit))
+            }
+            Demand::Edge | Demand::LargerHeap => problems(run, |_| false),
+        }
     }
 
     /// Stops at the first case that fails.
@@ -148,8 +235,10 @@ impl Lab {
                 probe.cost = run.cost.money.unwrap_or(run.cost.gb_hours);
             }
             let breaches = breaches(self.limits(), container_bytes, &[run]);
-            probe.excess = probe.excess.max(excess(&breaches));
-            let found = problems(run, self.margin);
+            if self.cases[case].1 == Demand::Room {
+                probe.excess = probe.excess.max(excess(&breaches));
+            }
+            let found = self.problems(run, case);
             if let Some(failure) = run.retried.first().or(run.failure.as_ref()) {
                 probe.problems.splice(0..0, found);
                 probe.fails_in = Some(failure.stage.unwrap_or(0));
@@ -171,20 +260,32 @@ impl Lab {
 
     /// Whether the point is `good` on every case. If not, a case where it is not becomes a suspect.
     pub fn confirm(&mut self, point: &Point, good: impl Fn(&Probe) -> bool + Sync) -> bool {
-        if !good(&self.probe(point)) {
-            return false;
-        }
-        let cases = (0..self.cases.len()).into_par_iter();
-        let held: Vec<bool> = cases.map(|case| good(&self.probe_cases(point, &[case]))).collect();
-        let broken = held.iter().position(|held| !held);
-        self.suspects.extend(broken);
-        broken.is_none()
+        let holds = good(&self.probe(point)) && self.holds_on(point, 0..self.searched, good);
+        self.confirmed.extend(holds.then(|| point.clone()));
+        holds
     }
 
-    /// The runs of a confirmed point, one for each case.
+    /// Whether a confirmed point is safe in whole runs too.
+    pub fn certify(&mut self, point: &Point) -> bool {
+        self.holds_on(point, self.whole..self.cases.len(), Probe::is_safe)
+    }
+
+    fn holds_on(&mut self, point: &Point, cases: Range<usize>, good: impl Fn(&Probe) -> bool + Sync) -> bool {
+        let held: Vec<bool> =
+            cases.clone().into_par_iter().map(|case| good(&self.probe_cases(point, &[case]))).collect();
+        let broken = held.iter().position(|held| !held).filter(|_| !self.is_stopped());
+        self.suspects.extend(broken.map(|place| cases.start + place));
+        !held.contains(&false)
+    }
+
+    /// The runs of a confirmed point at the best estimates, whole if it has been certified.
     pub fn runs_of(&self, point: &Point) -> Vec<RunResult> {
-        let run = |case| self.run(point, case).get().cloned().flatten();
-        (0..self.cases.len()).filter_map(run).collect()
+        let runs = lock(&self.runs);
+        let from = |first: usize| -> Option<Vec<RunResult>> {
+            let cases = (first..first + self.searched).filter(|&case| self.cases[case].1 == Demand::Room);
+            cases.map(|case| runs.get(&(point.clone(), case))?.get()?.clone()).collect()
+        };
+        from(self.whole).or_else(|| from(0)).unwrap_or_default()
     }
 
     pub fn visited(&self) -> Vec<Point> {

@@ -4,24 +4,29 @@
 //! limit keeps its margin. Each choice that is offered was simulated on every case.
 
 mod budget;
+mod cases;
 mod code;
 mod descend;
 mod doubt;
+mod examples;
 mod front;
 mod knob;
 mod knobs;
 mod lab;
+mod outlast;
 mod problem;
 mod repair;
 mod search;
 
 pub use budget::{Breach, Budget, Check, CheckVerdict};
+pub use cases::heaviest_day;
 pub use front::Goal;
+pub use lab::is_large;
+pub use outlast::{Timeline, When, timeline};
 
 use crate::compare::{Change, Outlook, Seeds, run_all, worst_run};
-use crate::result::RunResult;
+use crate::result::{Dependence, Ending, RunResult};
 use crate::scenario::Scenario;
-use lab::Lab;
 use problem::Problem;
 use search::{CodeSearch, Search};
 use serde::Serialize;
@@ -37,6 +42,20 @@ pub struct Request {
     pub code: bool,
 }
 
+/// Hears of a search as it goes, and can stop it.
+pub trait Watch: Sync {
+    /// How the job stands, which is known before the search begins.
+    fn today(&self, _outlook: &Outlook) {}
+
+    fn run_started(&self) {}
+
+    fn stopped(&self) -> bool {
+        false
+    }
+}
+
+impl Watch for () {}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Tuning {
     pub name: String,
@@ -48,6 +67,10 @@ pub struct Tuning {
     pub hard_cases: Vec<String>,
     pub today: Outlook,
     pub today_breaches: Vec<Breach>,
+    /// The unknown input on which today's outcome turns, if it does. The choices are safe either way.
+    pub depends_on: Option<Dependence>,
+    /// False if the search was stopped, so that the one choice is the best so far.
+    pub complete: bool,
     /// The first is the advice.
     pub choices: Vec<Choice>,
     /// Code changes that were simulated and did not make the job safe.
@@ -68,6 +91,8 @@ pub enum Finding {
     /// The choices are safe, but none keeps the budgets.
     OverBudget,
     NothingHelps,
+    /// The logged run failed of something else, so nothing was searched.
+    NotMemory,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -76,6 +101,9 @@ pub struct Choice {
     /// What to change in the job's code, and what must be true for that to be allowed.
     pub code: Option<String>,
     pub caveat: Option<&'static str>,
+    pub keeps_result: bool,
+    /// That change as a few lines of PySpark or SQL.
+    pub example: Option<String>,
     pub changes: Vec<Change>,
     /// Medians are over the seeds; headroom is the least on any case.
     pub outlook: Outlook,
@@ -93,61 +121,80 @@ impl Choice {
     }
 }
 
-pub fn tune(scenario: &Scenario, request: Request) -> anyhow::Result<Tuning> {
-    let limits = &scenario.study.limits;
-    let trials = run_all(&request.seeds.cases(scenario)?);
-    let today = Outlook::of_trials(scenario, &trials)?;
-    let finished: Vec<&RunResult> = trials.iter().flatten().filter(|run| run.failure.is_none()).collect();
-    let today_breaches = budget::breaches(limits, today.container_bytes, &finished);
-    let worst_run = worst_run(trials);
-
-    let search = Search::new(scenario, request)?;
-    let mut lab = Lab::new(scenario.clone(), search.cases.clone(), search.margin, None);
-    let smallest = front::smallest(&mut lab);
-    let mut choices = Vec::new();
-    let mut finding = Finding::NothingHelps;
-    let mut wants_code = request.code || smallest.as_ref().is_err_and(|p| *p != Problem::Start);
-    if let Ok(point) = &smallest {
-        let least = search.choice(&lab, point, Goal::Smallest, None)?;
+/// The choices among settings, and whether changes to the code are worth trying too.
+fn among_settings(search: &Search, goal: Goal, tuning: &mut Tuning) -> anyhow::Result<bool> {
+    let mut lab = search.lab();
+    let smallest = front::smallest_certified(&mut lab);
+    let mut wants_code = smallest.as_ref().is_err_and(|problem| *problem != Problem::Start);
+    if let Some(point) = smallest.ok().filter(|_| !lab.is_stopped()) {
+        let least = search.choice(&lab, &point, Goal::Smallest, None)?;
         // A container twice the size is a cure, but seldom the best one.
-        wants_code |= least.outlook.container_bytes > 2 * today.container_bytes || !least.breaches.is_empty();
+        wants_code = least.outlook.container_bytes > 2 * tuning.today.container_bytes || !least.breaches.is_empty();
         if least.breaches.is_empty() {
-            finding = if *point == lab.home() { Finding::AlreadySafe } else { Finding::SettingsHelp };
-            for (goal, point) in front::front(&mut lab, point, request.goal) {
-                let choice = search.choice(&lab, &point, goal, None)?;
-                if choices.iter().all(|earlier| choice.adds_to(earlier)) {
-                    choices.push(choice);
+            for (goal, found) in front::front(&mut lab, &point, goal) {
+                let adds = |choice: &Choice| tuning.choices.iter().all(|earlier| choice.adds_to(earlier));
+                // Only what would be offered is worth whole runs.
+                if adds(&search.choice(&lab, &found, goal, None)?) {
+                    let found = if lab.certify(&found) { &found } else { &point };
+                    tuning.choices.extend(Some(search.choice(&lab, found, goal, None)?).filter(adds));
                 }
             }
         } else {
-            finding = Finding::OverBudget;
-            choices.push(least);
+            tuning.choices.push(least);
         }
     }
-    let mut code = CodeSearch::default();
-    if wants_code {
-        code = search.code(worst_run.as_ref());
+    if lab.is_stopped() {
+        let best = front::best_so_far(&lab, goal).map(|point| search.choice(&lab, &point, goal, None));
+        tuning.choices = Vec::from_iter(best.transpose()?);
     }
-    choices.append(&mut code.choices);
-    choices.sort_by_key(|choice| !choice.breaches.is_empty());
-    match choices.first() {
-        Some(first) if !first.breaches.is_empty() => finding = Finding::OverBudget,
-        Some(first) if first.code.is_some() => finding = Finding::OnlyCodeHelps,
-        _ => {}
+    if !tuning.choices.is_empty() {
+        let is_safe = lab.confirmed.contains(&lab.home()) && tuning.today_breaches.is_empty();
+        tuning.finding = if is_safe && (lab.is_stopped() || lab.certify(&lab.home())) {
+            Finding::AlreadySafe
+        } else {
+            Finding::SettingsHelp
+        };
     }
-    Ok(Tuning {
+    tuning.simulations += lab.run_count();
+    Ok(wants_code)
+}
+
+pub fn tune(scenario: &Scenario, request: Request, watch: &dyn Watch) -> anyhow::Result<Tuning> {
+    let trials = run_all(&request.seeds.cases(scenario)?);
+    let today = Outlook::of_trials(scenario, &trials)?;
+    watch.today(&today);
+    let finished: Vec<&RunResult> = trials.iter().flatten().filter(|run| run.failure.is_none()).collect();
+    let search = Search::new(scenario, request, watch)?;
+    let mut tuning = Tuning {
         name: scenario.name.clone(),
-        finding,
+        finding: Finding::NothingHelps,
         goal: request.goal,
         margin: search.margin,
         seeds: request.seeds,
-        hard_cases: search.hard_cases,
+        hard_cases: search.cases.names.clone(),
+        today_breaches: budget::breaches(&scenario.study.limits, today.container_bytes, &finished),
         today,
-        today_breaches,
-        choices,
-        code_tried_in_vain: code.in_vain,
+        depends_on: trials.iter().flatten().find_map(|run| run.depends_on.clone()),
+        complete: true,
+        choices: Vec::new(),
+        code_tried_in_vain: Vec::new(),
         held_by_assumptions: doubt::memory_is_in_doubt(scenario),
-        simulations: lab.run_count() + code.simulations,
-        worst_run,
-    })
+        simulations: 0,
+        worst_run: worst_run(trials),
+    };
+    if scenario.logged_trouble().is_some_and(|run| run.ending == Ending::Failed && run.memory_failure().is_none()) {
+        return Ok(Tuning { finding: Finding::NotMemory, ..tuning });
+    }
+    if (among_settings(&search, request.goal, &mut tuning)? || request.code) && !watch.stopped() {
+        let CodeSearch { mut choices, in_vain, simulations } = search.code(tuning.worst_run.as_ref());
+        tuning.choices.append(&mut choices);
+        (tuning.code_tried_in_vain, tuning.simulations) = (in_vain, tuning.simulations + simulations);
+    }
+    tuning.choices.sort_by_key(|choice| !choice.breaches.is_empty());
+    match tuning.choices.first() {
+        Some(first) if !first.breaches.is_empty() => tuning.finding = Finding::OverBudget,
+        Some(first) if first.code.is_some() => tuning.finding = Finding::OnlyCodeHelps,
+        _ => {}
+    }
+    Ok(Tuning { complete: !watch.stopped(), ..tuning })
 }

@@ -1,6 +1,6 @@
 //! What keeps a run from being safe.
 
-use crate::result::{FailureKind, Limit, RunResult};
+use crate::result::{FailureKind, Headroom, Limit, RunResult};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Problem {
@@ -54,12 +54,12 @@ impl From<Limit> for Problem {
     }
 }
 
-/// Failures first, retried or not, then the limits with less than `margin` free, tightest first.
-pub fn problems(run: &RunResult, margin: f64) -> Vec<Problem> {
-    let mut tight: Vec<_> = run.headroom.iter().collect();
-    tight.retain(|room| room.free_share < margin || run.marginal.contains(&room.limit));
+/// Failures first, retried or not, then the limits that are `tight`, tightest first, then a logged
+/// run's trouble.
+pub fn problems(run: &RunResult, is_tight: impl Fn(&Headroom) -> bool) -> Vec<Problem> {
+    let mut tight: Vec<_> = run.headroom.iter().filter(|room| is_tight(room)).collect();
     tight.sort_by(|a, b| a.free_share.total_cmp(&b.free_share));
-    let failures = run.retried.iter().chain(&run.failure);
-    let failures = failures.map(|failure| failure.kind.into());
-    failures.chain(tight.iter().map(|room| room.limit.into())).collect()
+    let failures = run.retried.iter().chain(&run.failure).map(|failure| failure.kind.into());
+    let logged = run.logged.iter().filter_map(|logged| logged.memory_failure()).map(Into::into);
+    failures.chain(tight.iter().map(|room| room.limit.into())).chain(logged).collect()
 }

@@ -32,7 +32,7 @@ pub fn repair(lab: &mut Lab) -> Result<Point, Problem> {
             }
         }
         frontier.retain(|point| best.as_ref().is_none_or(|best| may_beat(lab, point, best)));
-        let Some(first) = frontier.first() else { break };
+        let Some(first) = frontier.first().filter(|_| !lab.is_stopped()) else { break };
         stubborn = lab.probe(first).problems[0];
         candidates = frontier.iter().flat_map(|point| moves(lab, point)).collect();
     }
@@ -136,7 +136,7 @@ fn retreat(lab: &Lab, start: &Point, good: impl Fn(&Probe) -> bool) -> Point {
 /// The least part of a confirmed point that is still `good` on every case.
 pub fn shrink(lab: &mut Lab, confirmed: &Point, good: impl Fn(&Probe) -> bool + Sync) -> Point {
     // Each miss adds a suspect, so the cases bound the loop.
-    for _ in 0..lab.cases.len() {
+    for _ in 0..lab.searched {
         let point = retreat(lab, confirmed, &good);
         if lab.confirm(&point, &good) {
             return point;

@@ -1,24 +1,25 @@
-//! The cases that advice must survive, and the search through changes to the code.
+//! From points of a search to choices, and the search through changes to the code.
 
+use super::cases::Cases;
 use super::code::{self, CodeChange};
-use super::lab::{Lab, Point};
-use super::{Choice, Goal, Request, budget, front};
-use crate::compare::{Case, Outlook, diff};
+use super::lab::{Lab, Point, is_large};
+use super::{Choice, Goal, Request, Watch, budget, front};
+use crate::compare::{Outlook, diff};
 use crate::result::RunResult;
-use crate::scenario::{DayRange, InputError, Scenario};
-use crate::sweep::to_text;
+use crate::scenario::{InputError, Scenario};
 use rayon::prelude::*;
 
 const DEFAULT_MARGIN: f64 = 0.1;
 const MOST_CODE_CHANGES: usize = 8;
+/// Each is certified by whole runs.
+const MOST_CODE_CHOICES_OF_A_LARGE_JOB: usize = 2;
 
 pub struct Search<'a> {
     scenario: &'a Scenario,
     request: Request,
+    watch: &'a dyn Watch,
     pub margin: f64,
-    /// The heaviest day, if days vary; then the seeds; then the other readings.
-    pub cases: Vec<Case>,
-    pub hard_cases: Vec<String>,
+    pub cases: Cases,
 }
 
 #[derive(Default)]
@@ -29,22 +30,13 @@ pub struct CodeSearch {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(scenario: &'a Scenario, request: Request) -> Result<Self, InputError> {
-        let (study, seeds) = (&scenario.study, request.seeds);
-        let (mut cases, mut hard_cases) = (Vec::new(), Vec::new());
-        if !study.days.is_empty() {
-            let high = |day: &'a DayRange| Some((&day.key, to_text(scenario.quantity(&day.key)?.0, day.high)));
-            let highs: Vec<_> = study.days.iter().filter_map(high).collect();
-            cases.push(Case { scenario: scenario.with(&highs)?, seed: seeds.first });
-            hard_cases.push("the day with every varying input at its highest".into());
-        }
-        cases.extend(seeds.cases(scenario)?);
-        for variant in study.variants.iter().filter(|variant| variant.reading) {
-            cases.extend(seeds.for_readings().cases(&scenario.variant(&variant.name)?)?);
-            hard_cases.push(format!("the reading \"{}\"", variant.name));
-        }
-        let margin = study.limits.margin.unwrap_or(DEFAULT_MARGIN);
-        Ok(Self { scenario, request, margin, cases, hard_cases })
+    pub fn new(scenario: &'a Scenario, request: Request, watch: &'a dyn Watch) -> Result<Self, InputError> {
+        let margin = scenario.study.limits.margin.unwrap_or(DEFAULT_MARGIN);
+        Ok(Self { scenario, request, watch, margin, cases: Cases::of(scenario, request.seeds)? })
+    }
+
+    pub fn lab(&self) -> Lab<'a> {
+        Lab::new(self.scenario.clone(), &self.cases, self.margin, None, self.watch)
     }
 
     pub fn choice(
@@ -57,14 +49,15 @@ impl<'a> Search<'a> {
         let scenario = lab.base.with(&lab.changes(point))?;
         let runs = lab.runs_of(point);
         let runs: Vec<&RunResult> = runs.iter().collect();
-        let first_seed = usize::from(!self.scenario.study.days.is_empty());
-        let seeds = &runs[first_seed..][..self.request.seeds.count as usize];
+        let seeds = &runs[self.cases.seeds.clone()];
         let headroom = Outlook::of(&scenario, &runs).headroom;
         let outlook = Outlook { headroom, ..Outlook::of(&scenario, seeds) };
         Ok(Choice {
             goal,
             code: code.map(|change| change.summary.clone()),
             caveat: code.and_then(|change| change.caveat),
+            keeps_result: code.is_none_or(|change| change.keeps_result),
+            example: code.map(|change| change.example.clone()),
             changes: diff(self.scenario, &scenario),
             breaches: budget::breaches(lab.limits(), outlook.container_bytes, &runs),
             outlook,
@@ -80,32 +73,37 @@ impl<'a> Search<'a> {
         });
         let mut changes = code::code_changes(self.scenario, failing_steps.unwrap_or_default());
         changes.truncate(MOST_CODE_CHANGES);
-        let tried: Vec<_> = changes.par_iter().filter_map(|change| Some((change, self.try_code(change)?))).collect();
-        let (mut search, mut found) = (CodeSearch::default(), Vec::new());
-        for (change, (choice, simulations)) in tried {
-            search.simulations += simulations;
-            match choice {
-                Some(choice) => found.push((!change.keeps_result, choice)),
-                None => search.in_vain.push(change.summary.clone()),
-            }
-        }
-        let figure = |choice: &Choice| match self.request.goal {
-            Goal::Fastest => choice.outlook.runtime_s,
-            _ => choice.outlook.cost(),
+        let mut tried: Vec<_> =
+            changes.par_iter().filter_map(|change| Some((change, self.try_code(change)?))).collect();
+        let rank = |(change, (lab, point)): &(&CodeChange, (Lab, Option<Point>))| {
+            let figure = |point| match (self.request.goal, lab.glance(point)) {
+                (Goal::Fastest, probe) => probe.runtime_s,
+                (_, probe) => probe.cost,
+            };
+            (!change.keeps_result, point.as_ref().map_or(f64::INFINITY, figure))
         };
-        found.sort_by(|(a_alters, a), (b_alters, b)| a_alters.cmp(b_alters).then(figure(a).total_cmp(&figure(b))));
-        search.choices = found.into_iter().map(|(_, choice)| choice).collect();
+        tried.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no figure is NaN"));
+        let most = if is_large(self.scenario) { MOST_CODE_CHOICES_OF_A_LARGE_JOB } else { MOST_CODE_CHANGES };
+        let mut search = CodeSearch::default();
+        for (change, (mut lab, point)) in tried {
+            match point {
+                Some(_) if search.choices.len() == most => {}
+                Some(point) if lab.certify(&point) => {
+                    search.choices.extend(self.choice(&lab, &point, self.request.goal, Some(change)))
+                }
+                _ if lab.is_stopped() => {}
+                _ => search.in_vain.push(change.summary.clone()),
+            }
+            search.simulations += lab.run_count();
+        }
         search
     }
 
     /// `None` if the change does not apply to every case.
-    fn try_code(&self, change: &CodeChange) -> Option<(Option<Choice>, u64)> {
-        let edited = |case: &Case| Some(Case { scenario: change.apply(&case.scenario)?, seed: case.seed });
-        let cases = self.cases.iter().map(edited).collect::<Option<_>>()?;
-        let mut lab = Lab::new(change.apply(self.scenario)?, cases, self.margin, change.knob.clone());
-        let goal = self.request.goal;
-        let point = front::smallest(&mut lab).ok().map(|point| front::best_for(&mut lab, &point, goal, 1));
-        let choice = point.and_then(|point| self.choice(&lab, &point, goal, Some(change)).ok());
-        Some((choice, lab.run_count()))
+    fn try_code(&self, change: &CodeChange) -> Option<(Lab<'a>, Option<Point>)> {
+        let cases = self.cases.changed(|scenario| change.apply(scenario))?;
+        let mut lab = Lab::new(change.apply(self.scenario)?, &cases, self.margin, change.knob.clone(), self.watch);
+        let point = front::smallest(&mut lab).ok().map(|point| front::best_for(&mut lab, &point, self.request.goal, 1));
+        Some((lab, point))
     }
 }

@@ -132,7 +132,7 @@ impl Cause {
     }
 
     pub fn is_memory(self) -> bool {
-        !matches!(self.kind(), None | Some(FetchFailed | HeartbeatTimeout | DiskFull))
+        self.kind().is_some_and(FailureKind::is_memory)
     }
 
     /// The name used in JSON.

@@ -128,13 +128,6 @@ fn a_plan_deeper_than_the_json_parsers_limit_is_read() {
     assert_eq!(std::iter::successors(top, |node| node.children.first()).count(), 200);
 }
 
-/// Changes one digit, which leaves the JSON whole and its figures at odds with each other.
-fn with_digit(mut bytes: Vec<u8>, (place, digit): (prop::sample::Index, u8)) -> Vec<u8> {
-    let digits: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at].is_ascii_digit()).collect();
-    bytes[*place.get(&digits)] = b'0' + digit;
-    bytes
-}
-
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() }
 }

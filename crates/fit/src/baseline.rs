@@ -67,14 +67,14 @@ impl Twins {
         is_shared.then_some(twins)
     }
 
-    fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
+    pub fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
         self.0.iter().filter_map(|pair| match pair {
             (&Input::Step(own), &Input::Step(theirs)) => Some((own, theirs)),
             _ => None,
         })
     }
 
-    fn sources(&self) -> impl Iterator<Item = (usize, usize)> {
+    pub fn sources(&self) -> impl Iterator<Item = (usize, usize)> {
         self.0.iter().filter_map(|pair| match pair {
             (&Input::Source(own), &Input::Source(theirs)) => Some((own, theirs)),
             _ => None,

@@ -5,11 +5,12 @@
 use crate::draft::Draft;
 use crate::layout::Layout;
 use crate::log::{Death, End, EventLog};
+use crate::logged::Trouble;
+use crate::range::{Path, SHORT_OF_THE_EDGE, first_failure};
 use crate::result::{Failure, FailureKind, Limit, RunResult};
 use crate::scenario::{InputError, Profile};
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place, Unknown};
+use crate::unknown::Place;
 
-const BISECTIONS: usize = 5;
 const MOST_EASED_STAGES: usize = 12;
 /// A value on the very edge would make any small change look like a cure, or like a death.
 const MARGIN: f64 = 1.12;
@@ -17,46 +18,42 @@ const MARGIN: f64 = 1.12;
 const BEYOND_A_DEATH: f64 = 1.6;
 /// The same for memory that nothing in the log or the model accounts for.
 const UNSEEN_BEYOND_A_DEATH: f64 = 4.0;
+/// The same where the model meets the death by itself.
+const BEYOND_A_MODELLED_DEATH: f64 = 1.25;
+const ONLY_A_BOUND: &str = "a death shows only the least that the stage held";
+const LOST_TASKS: &str = "the run lost tasks to memory in this stage, so it held about as much as fits, or more";
 /// Twice the model's error of resident memory.
 const FAR_OVER: f64 = 1.3;
-const HEAP_DUMP: &str = "Run with -XX:+HeapDumpOnOutOfMemoryError and look at the largest objects.";
-const PROCESS_METRICS: &str =
-    "Run with spark.executor.processTreeMetrics.enabled=true and spark.eventLog.logStageExecutorMetrics=true.";
 const SURVIVED: &str = "the run survived what the model's estimate would not have, so it held less than that";
 const DIED: &str = "the logged rows alone do not fail as the run did; the low end is about the least that does";
 
-/// Unknowns that move together, each from one value to another.
-struct Path(Vec<(Place, f64, f64)>);
+fn is_capped(place: Place) -> bool {
+    matches!(place, Place::HotShare(_) | Place::Gathers(_))
+}
 
-impl Path {
-    fn put(&self, draft: &mut Draft, share: f64) {
-        for &(place, from, to) in &self.0 {
-            draft.put(place, if from * to > 0.0 { from * (to / from).powf(share) } else { from + (to - from) * share });
+impl Draft {
+    /// A death that the model meets by itself still shows only the least that the stage held.
+    fn leave_room(&mut self, kind: FailureKind, stage: Option<u32>) {
+        let room = match kind {
+            // Direct buffers are pooled, and grow by doubling.
+            FailureKind::DirectOom => 2.0,
+            // Most of it is what the job's own Python code makes of its rows.
+            FailureKind::ContainerKilled | FailureKind::PythonOom => 3.0,
+            _ => BEYOND_A_MODELLED_DEATH,
+        };
+        let Some((place, now)) = stage.map(Place::MemoryFactor).and_then(|place| Some((place, self.get(place)?)))
+        else {
+            return;
+        };
+        match self.job.unknowns.iter_mut().find(|unknown| unknown.place == place) {
+            Some(unknown) => unknown.ends[1] = unknown.ends[1].max(room * unknown.ends[0]),
+            None => self.open(place, [now, now * room], stage, ONLY_A_BOUND),
         }
-    }
-
-    fn at(&self, draft: &Draft, share: f64) -> Draft {
-        let mut trial = draft.clone();
-        self.put(&mut trial, share);
-        trial
-    }
-
-    /// The shares just before and just after the run turns into one that `is_wanted`, if it does.
-    /// Too much may end it in yet another way, so the search climbs before it bisects.
-    fn turn(&self, draft: &Draft, is_wanted: impl Fn(&RunResult) -> bool) -> Option<[f64; 2]> {
-        let holds = |share: f64| self.at(draft, share).replay().is_ok_and(|result| is_wanted(&result));
-        let rung = (1..=4).find(|&rung| !self.0.is_empty() && holds(f64::from(rung) / 4.0))?;
-        let [mut before, mut after] = [rung - 1, rung].map(|rung| f64::from(rung) / 4.0);
-        for _ in 1..BISECTIONS {
-            let middle = (before + after) / 2.0;
-            if holds(middle) { after = middle } else { before = middle }
-        }
-        Some([before, after])
     }
 }
 
-fn first_failure(result: &RunResult) -> Option<&Failure> {
-    result.retried.iter().chain(&result.failure).min_by(|a, b| a.time_s.total_cmp(&b.time_s))
+fn is_outside_the_heap(kind: FailureKind) -> bool {
+    matches!(kind, FailureKind::DirectOom | FailureKind::ContainerKilled | FailureKind::PythonOom)
 }
 
 fn is_drivers(kind: FailureKind) -> bool {
@@ -68,44 +65,6 @@ struct Evidence<'a> {
     death: Option<(FailureKind, Death)>,
     layout: Layout,
     python: bool,
-}
-
-impl Draft {
-    fn first_round(&self, stage: Option<u32>) -> Option<u32> {
-        stage.map(|id| self.job.first_rounds.get(&id).copied().unwrap_or(id))
-    }
-
-    /// The unknowns of a stage from their estimates to one end; with `None`, all of them.
-    fn towards(&self, end: usize, stage: Option<u32>) -> Path {
-        let own = self.job.unknowns.iter().filter(|unknown| stage.is_none_or(|id| unknown.stages.contains(&id)));
-        Path(
-            own.filter_map(|unknown| Some((unknown.place, self.get(unknown.place)?, unknown.ends[end])))
-                .filter(|(_, from, to)| from != to)
-                .collect(),
-        )
-    }
-
-    /// Sets one end of each range on the path to its value at this share.
-    fn bound(&mut self, path: &Path, share: f64, end: usize) {
-        let at = path.at(self, share);
-        for unknown in
-            self.job.unknowns.iter_mut().filter(|unknown| path.0.iter().any(|moved| moved.0 == unknown.place))
-        {
-            unknown.ends[end] = at.get(unknown.place).unwrap_or(unknown.ends[end]);
-        }
-    }
-
-    fn open(&mut self, place: Place, ends: [f64; 2], stage: Option<u32>, why: &'static str) {
-        let measure = match place {
-            Place::RowNs(_) => NEEDS_A_GOOD_RUN,
-            Place::Code("driver_heap") | Place::MemoryFactor(_) | Place::TaskHeap(_) => HEAP_DUMP,
-            _ => PROCESS_METRICS,
-        };
-        self.job.unknowns.retain(|unknown| unknown.place != place);
-        self.job
-            .unknowns
-            .insert(0, Unknown { place, ends, stages: Vec::from_iter(stage), why, measure: measure.into() });
-    }
 }
 
 impl Evidence<'_> {
@@ -244,9 +203,14 @@ impl Evidence<'_> {
         suspects.into_iter().flatten().collect()
     }
 
-    /// Raises unknowns until the run dies as it did, and says what that took.
-    fn reproduce(&self, draft: &mut Draft, kind: FailureKind, stage: Option<u32>) -> Option<String> {
-        let dies = |result: &RunResult| self.is_the_death(result);
+    /// The likeliest unknowns that make the run die, and where along their path it does.
+    fn deadly_path(
+        &self,
+        draft: &Draft,
+        kind: FailureKind,
+        stage: Option<u32>,
+        dies: impl Fn(&RunResult) -> bool,
+    ) -> Option<(Path, [f64; 2])> {
         let mut paths = vec![draft.towards(1, stage), draft.towards(1, None)];
         let beyond = paths[1].0.iter().map(|&(place, from, to)| {
             (place, from, if matches!(place, Place::HotShare(_)) { to } else { to * to / from })
@@ -260,17 +224,54 @@ impl Evidence<'_> {
         );
         paths.extend(is_data.then(|| Path(beyond.collect())));
         paths.extend(self.suspects(draft, kind, stage).into_iter().map(|suspect| Path(vec![suspect])));
-        let (path, [_, least]) = paths.into_iter().find_map(|path| path.turn(draft, dies).map(|turn| (path, turn)))?;
+        paths.into_iter().find_map(|path| path.turn(draft, &dies).map(|turn| (path, turn)))
+    }
+
+    /// A run that lost tasks to memory and finished was at the edge, so its unknowns reach past that.
+    fn reach_past_losses(&self, draft: &mut Draft, kind: FailureKind, stage: Option<u32>) -> bool {
+        let loses = |result: &RunResult| {
+            first_failure(result)
+                .is_some_and(|failure| failure.kind == kind && draft.first_round(failure.spark_stage_id) == stage)
+        };
+        if draft.replay().is_ok_and(|result| loses(&result)) {
+            draft.leave_room(kind, stage);
+            return true;
+        }
+        let Some((path, [before, after])) = self.deadly_path(draft, kind, stage, loses) else {
+            return false;
+        };
+        let (near, edge) = (path.at(draft, before), path.at(draft, after));
+        if near.replay().is_ok_and(|result| result.failure.is_none()) {
+            path.put(draft, before);
+        }
+        for &(place, from, to) in &path.0 {
+            let (now, edge) = (draft.get(place).unwrap_or(from), edge.get(place).unwrap_or(to));
+            let high = if is_capped(place) {
+                to
+            } else {
+                edge * if to < from { BEYOND_A_DEATH.recip() } else { BEYOND_A_DEATH }
+            };
+            match draft.job.unknowns.iter_mut().find(|unknown| unknown.place == place) {
+                Some(unknown) => unknown.ends = [now, high],
+                None => draft.open(place, [now, high], stage, LOST_TASKS),
+            }
+        }
+        true
+    }
+
+    /// Raises unknowns until the run dies as it did, and says what that took.
+    fn reproduce(&self, draft: &mut Draft, kind: FailureKind, stage: Option<u32>) -> Option<String> {
+        let dies = |result: &RunResult| self.is_the_death(result);
+        let (path, [_, least]) = self.deadly_path(draft, kind, stage, dies)?;
         let (edge, mut raised) = (path.at(draft, least), path.at(draft, least));
         for &(place, from, to) in &path.0 {
             let value = edge.get(place).unwrap_or(from);
-            let is_capped = matches!(place, Place::HotShare(_) | Place::Gathers(_));
             let beyond = if matches!(place, Place::TaskHeap(_) | Place::Code(_)) {
                 UNSEEN_BEYOND_A_DEATH
             } else {
                 BEYOND_A_DEATH
             };
-            let estimate = if is_capped { (value * MARGIN).min(to) } else { value * beyond.powf(0.25) };
+            let estimate = if is_capped(place) { (value * MARGIN).min(to) } else { value * beyond.powf(0.25) };
             raised.put(place, estimate);
             match raised.job.unknowns.iter_mut().find(|unknown| unknown.place == place) {
                 Some(unknown) => unknown.ends = [value, unknown.ends[1].max(estimate)],
@@ -292,7 +293,7 @@ impl Evidence<'_> {
             let own = draft.towards(1, draft.first_round(failure.spark_stage_id));
             for path in [own, upwards] {
                 if let Some([before, _]) = path.turn(draft, |result| self.denied(result).is_some()) {
-                    draft.bound(&path, before, 1);
+                    draft.bound(&path, before * SHORT_OF_THE_EDGE, 1);
                     break;
                 }
             }
@@ -333,10 +334,8 @@ pub fn by_survival(draft: &mut Draft, log: &EventLog) -> Result<(), InputError> 
 /// Makes a run that died of memory die so again, and narrows every range. Gives a note on what was assumed.
 pub fn by_ending(draft: &mut Draft, log: &EventLog) -> Result<Option<String>, InputError> {
     let evidence = evidence(draft, log)?;
-    let mut note = None;
-    if let Some((kind, death)) = &evidence.death
-        && !evidence.is_the_death(&draft.replay()?)
-    {
+    let (mut note, mut modelled_in) = (None, None);
+    if let Some((kind, death)) = &evidence.death {
         let last_result = || {
             log.stages_run()
                 .filter(|stage| !stage.wrote_a_shuffle())
@@ -344,10 +343,82 @@ pub fn by_ending(draft: &mut Draft, log: &EventLog) -> Result<Option<String>, In
         };
         let stage = death.stage.or_else(|| last_result().map(|stage| stage.id));
         let stage = draft.first_round(stage).filter(|id| draft.job.stages.contains_key(id));
-        note = evidence.reproduce(draft, *kind, stage).map(|keys| {
+        let is_modelled = evidence.is_the_death(&draft.replay()?);
+        modelled_in = (is_modelled || is_outside_the_heap(*kind)).then_some((*kind, stage));
+        note = (!is_modelled).then(|| evidence.reproduce(draft, *kind, stage)).flatten().map(|keys| {
             format!("What the log measured does not explain the failure, so the scenario assumes more for {keys}. The low end of the range is about the least that fails so.")
         });
     }
     evidence.narrow(draft);
+    modelled_in.into_iter().for_each(|(kind, stage)| draft.leave_room(kind, stage));
     Ok(note)
+}
+
+/// Gives whether the ranges now reach the losses of a run that finished on retries.
+pub fn by_losses(draft: &mut Draft, log: &EventLog, trouble: &Trouble) -> Result<bool, InputError> {
+    let (evidence, stage) = (evidence(draft, log)?, draft.first_round(trouble.stage));
+    let stage = stage.filter(|id| draft.job.stages.contains_key(id));
+    Ok(trouble.cause.kind().is_some_and(|kind| evidence.reach_past_losses(draft, kind, stage)))
+}
+
+/// Whether the replay dies as the run did.
+pub fn is_reproduced(draft: &Draft, log: &EventLog) -> bool {
+    evidence(draft, log).is_ok_and(|evidence| draft.replay().is_ok_and(|result| evidence.is_the_death(&result)))
+}
+
+/// Narrows the ranges of `draft` by another run of its job, which is `other` with the same values.
+/// Gives whether `other` then ends as that run did. No estimate moves where `log` forbids it.
+pub fn by_other_run(
+    draft: &mut Draft,
+    log: &EventLog,
+    other: impl Fn(&Draft) -> Draft,
+    death: Option<FailureKind>,
+) -> Result<bool, InputError> {
+    let evidence = evidence(draft, log)?;
+    let ending = |result: &RunResult| first_failure(result).map(|failure| failure.kind);
+    let ends_alike = |result: &RunResult| ending(result) == death;
+    let (own_ending, theirs) = (draft.replay()?.failure.map(|failure| failure.kind), other(draft).replay()?);
+    if !ends_alike(&theirs) {
+        let fullest = theirs.stages.iter().max_by_key(|stage| stage.metrics.max_task_held_bytes);
+        let stage = first_failure(&theirs).map_or(fullest.and_then(|stage| stage.spark_stage_id), |f| f.spark_stage_id);
+        let (stage, trial) = (draft.first_round(stage), other(draft));
+        let found = match death {
+            Some(kind) => evidence.deadly_path(&trial, kind, stage, ends_alike),
+            None => {
+                let factor = stage.map(Place::MemoryFactor).and_then(|place| Some((place, draft.get(place)?, 0.1)));
+                let mut paths = [trial.towards(0, stage), Path(Vec::from_iter(factor))].into_iter();
+                paths.find_map(|path| path.turn(&trial, ends_alike).map(|turn| (path, turn)))
+            }
+        };
+        let keeps_own_ending =
+            |moved: &Draft| moved.replay().is_ok_and(|result| result.failure.map(|f| f.kind) == own_ending);
+        let Some((path, [_, after])) = found.filter(|(path, [_, after])| keeps_own_ending(&path.at(draft, *after)))
+        else {
+            return Ok(false);
+        };
+        path.put(draft, after);
+        for &(place, from, to) in &path.0 {
+            let now = draft.get(place).unwrap_or(from);
+            match (draft.job.unknowns.iter_mut().find(|unknown| unknown.place == place), death) {
+                (Some(unknown), Some(_)) => {
+                    unknown.ends = [now, if (unknown.ends[1] - now) * (to - from) > 0.0 { unknown.ends[1] } else { to }]
+                }
+                (Some(unknown), None) => {
+                    unknown.ends =
+                        [if (unknown.ends[0] - now) * (to - from) > 0.0 { unknown.ends[0] } else { now }, now]
+                }
+                (None, Some(_)) => draft.open(place, [now, now * BEYOND_A_DEATH], stage, DIED),
+                (None, None) => draft.open(place, [now / 2.0, now], stage, SURVIVED),
+            }
+        }
+        evidence.narrow(draft);
+    }
+    let end = usize::from(death.is_none());
+    for group in [None, Some(crate::unseen::HEAP), Some(crate::unseen::CONTAINER)] {
+        let path = draft.along(end, |unknown| unknown.group == group);
+        if let Some([before, _]) = path.turn(&other(draft), |result| !ends_alike(result)) {
+            draft.bound(&path, before * if death.is_none() { SHORT_OF_THE_EDGE } else { 1.0 }, end);
+        }
+    }
+    Ok(true)
 }

@@ -409,6 +409,7 @@ impl<'a> Builder<'a> {
             place,
             ends,
             stages: Vec::from_iter(self.stage),
+            group: None,
             why,
             measure: measure.into(),
         });

@@ -2,7 +2,7 @@
 
 use crate::job::Job;
 use crate::result::RunResult;
-use crate::scenario::{FORMAT, Input, InputError, Saved, quoted};
+use crate::scenario::{FORMAT, Growth, Input, InputError, Saved, Scenario, quoted};
 use crate::sim::{DEFAULT_SEED, estimate};
 use crate::unknown::Place;
 use std::fmt::Write;
@@ -62,6 +62,13 @@ pub struct Draft {
     pub code: Vec<Line>,
     pub profile: Vec<Line>,
     pub limits: Vec<Line>,
+    pub submitted: Vec<Line>,
+    pub growth: Vec<Line>,
+    pub days: Vec<Line>,
+    pub logged: Vec<Vec<Line>>,
+    /// The sources that do not grow, and the size of the others in a replay, if not the job's own.
+    pub fixed: Vec<String>,
+    pub size: Option<f64>,
     pub stage_start_s: f64,
     pub job: Job,
 }
@@ -71,7 +78,10 @@ fn write_table(text: &mut String, header: &str, lines: &[Line]) {
         *text += &format!("\n{header}\n");
     }
     for Line { key, value, mark } in lines {
-        let line = format!("{} = {value}", if header == "[conf]" { quoted(key) } else { key.clone() });
+        let line = format!(
+            "{} = {value}",
+            if ["[conf]", "[submitted]", "[days]"].contains(&header) { quoted(key) } else { key.clone() }
+        );
         let comment = match mark {
             None => String::new(),
             Some(Mark::Measured) => "# measured".into(),
@@ -158,6 +168,7 @@ impl Draft {
                         .map(|(key, end)| Line::new(key, unknown.place.written(end), None)),
                 );
             }
+            lines.extend(unknown.group.map(|group| Line::text("group", group, None)));
             lines.extend([Line::text("why", unknown.why, None), Line::text("measure", &unknown.measure, None)]);
             write_table(text, "[[assumed]]", &lines);
         }
@@ -196,14 +207,25 @@ impl Draft {
         let mut text = self.machines_toml();
         self.write_job(&mut text);
         self.write_assumed(&mut text);
+        for (header, lines) in [("[growth]", &self.growth), ("[days]", &self.days), ("[submitted]", &self.submitted)] {
+            write_table(&mut text, header, lines);
+        }
+        self.logged.iter().for_each(|lines| write_table(&mut text, "[[logged]]", lines));
         text
     }
 
-    /// Runs the typed job at its best estimates, without the way through its file.
-    pub fn replay(&self) -> Result<RunResult, InputError> {
+    /// The typed job, without the way through its file.
+    pub fn scenario(&self) -> Result<Scenario, InputError> {
         let mut scenario = self.machines()?;
         (scenario.sources, scenario.steps) = (self.job.sources.clone(), self.job.steps.clone());
         scenario.stages = self.job.stages.values().cloned().collect();
-        estimate(&scenario, DEFAULT_SEED).map_err(|error| InputError(error.to_string()))
+        let growth = Growth { factor: self.size.unwrap_or(1.0), fixed: self.fixed.clone(), monthly: None, month: None };
+        growth.apply(&mut scenario.sources, &mut scenario.steps);
+        Ok(scenario)
+    }
+
+    /// A run at the best estimates.
+    pub fn replay(&self) -> Result<RunResult, InputError> {
+        estimate(&self.scenario()?, DEFAULT_SEED).map_err(|error| InputError(error.to_string()))
     }
 }

@@ -7,12 +7,13 @@ use crate::draft::{Draft, Line, Mark, set};
 use crate::forecast::{ForecastCheck, check_replay};
 use crate::fragments::Fragments;
 use crate::log::{Cause, EventLog};
+use crate::logged::Trouble;
 use crate::plan::Settings;
-use crate::scenario::{InputError, Language, Profile, Scenario, figure};
+use crate::scenario::{Ending, InputError, Language, Profile, Scenario, figure};
 use crate::sim::{DEFAULT_SEED, estimate};
 use crate::units::format_count;
 use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
-use crate::{bounds, limits, regrouping, repeats, timeline, widths};
+use crate::{bounds, history, limits, logged, regrouping, repeats, timeline, unseen, widths};
 use std::collections::BTreeSet;
 
 /// Translation recurses along a job's lineage, which in an iterative job is thousands of stages.
@@ -28,6 +29,8 @@ pub struct ImportOptions<'a> {
     pub anonymize: bool,
     /// A good run of the same job, to fill what a failed run never measured.
     pub baseline: Option<&'a EventLog>,
+    /// Earlier runs of the same job, oldest first. The last good one is the baseline unless one is given.
+    pub earlier: &'a [EventLog],
 }
 
 pub struct Imported {
@@ -51,6 +54,7 @@ fn drafted(log: &EventLog, anonymize: bool, notes: &mut Vec<String>) -> Result<D
     let settings = Settings::of(&machines)
         .or_else(|_| Settings::of(&Draft::default().machines()?).map_err(|refusal| InputError(refusal.0)))?;
     draft.job = Builder::build(log, &fragments, &settings, machines.cluster.language == Language::Python, anonymize);
+    draft.job.with_jvm_code = unseen::stages_with_jvm_code(log, &fragments);
     if draft.job.actions.is_empty() {
         return Err(InputError("the log holds no job to import".into()));
     }
@@ -151,7 +155,71 @@ fn opaque_share(draft: &Draft, log: &EventLog, notes: &mut Vec<String>) -> f64 {
     share
 }
 
-fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError> {
+/// Narrows the ranges by how this run went, and gives its entry for `[[logged]]`.
+fn add_ending(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String>) -> Result<Vec<Line>, InputError> {
+    // A job that cannot be simulated keeps its ranges as they are.
+    notes.extend(bounds::by_survival(draft, log).and_then(|()| bounds::by_ending(draft, log)).ok().flatten());
+    let trouble = Trouble::of(log, &draft.machines()?);
+    let replays = match trouble {
+        Some(trouble) if trouble.ending == Ending::Retried => bounds::by_losses(draft, log, &trouble).unwrap_or(false),
+        Some(trouble) if trouble.ending == Ending::Failed => bounds::is_reproduced(draft, log),
+        _ => {
+            unseen::bound(draft, log).ok();
+            false
+        }
+    };
+    logged::entry(draft, log, trouble, replays)
+}
+
+/// Sets each earlier run beside the job, which narrows its ranges and gives its trend.
+fn add_earlier(
+    draft: &mut Draft,
+    log: &EventLog,
+    options: ImportOptions,
+    notes: &mut Vec<String>,
+) -> Result<(), InputError> {
+    let (mut nights, mut settings) = (Vec::new(), Vec::new());
+    for earlier in options.earlier {
+        let mut then = drafted(earlier, options.anonymize, &mut Vec::new())?;
+        repeats::fold(&mut then.job);
+        let twins = Twins::of(&draft.job, &then.job).ok_or_else(|| {
+            InputError(format!(
+                "the run of {} is of another job: it has no step in common with the latest",
+                logged::date(earlier)
+            ))
+        })?;
+        nights.push(history::Night::of(&draft.job, &then.job, &twins, log.last_ms.saturating_sub(earlier.last_ms)));
+        settings.push((Trouble::of(earlier, &then.machines()?), then.conf));
+    }
+    history::describe(draft, &nights, notes);
+    for ((earlier, night), (trouble, conf)) in options.earlier.iter().zip(&nights).zip(settings) {
+        let as_then = |draft: &Draft| {
+            let mut then = Draft { conf: conf.clone(), size: Some(night.size(draft)), ..draft.clone() };
+            night.heat(&mut then);
+            then
+        };
+        let death = trouble.filter(|trouble| trouble.ending < Ending::Close).map(|trouble| trouble.cause);
+        // What ended otherwise says nothing of memory.
+        if death.map_or(earlier.failure().is_some() || earlier.is_unfinished(), |cause| !cause.is_memory()) {
+            continue;
+        }
+        let agrees = bounds::by_other_run(draft, log, as_then, death.and_then(Cause::kind)).unwrap_or(false);
+        if !agrees {
+            notes.push(format!(
+                "No values were found with which the run of {} and the latest both end as they did.",
+                logged::date(earlier)
+            ));
+        }
+        draft.logged.push(logged::entry(&as_then(draft), earlier, trouble, agrees && death.is_some())?);
+    }
+    Ok(())
+}
+
+fn finish(log: &EventLog, mut options: ImportOptions) -> Result<Imported, InputError> {
+    if log.failure().is_some() || log.is_unfinished() {
+        let good = options.earlier.iter().rfind(|earlier| earlier.failure().is_none() && !earlier.is_unfinished());
+        options.baseline = options.baseline.or(good);
+    }
     let mut notes = Vec::new();
     let mut draft = drafted(log, options.anonymize, &mut notes)?;
     let baseline = options.baseline.map(|good| add_baseline(&mut draft, log, good, options.anonymize, &mut notes));
@@ -166,8 +234,14 @@ fn finish(log: &EventLog, options: ImportOptions) -> Result<Imported, InputError
     if let (None, Some(speed)) = (fit_to_finished_stages(&mut draft, log, &mut notes), good_speed) {
         set_speed(&mut draft, speed);
     }
-    let assumed = bounds::by_survival(&mut draft, log).and_then(|()| bounds::by_ending(&mut draft, log));
-    notes.extend(assumed.ok().flatten());
+    let latest = add_ending(&mut draft, log, &mut notes)?;
+    draft.growth.push(Line::text("date", &logged::date(log), Mark::Measured));
+    if !options.earlier.is_empty() {
+        add_earlier(&mut draft, log, options, &mut notes)?;
+    }
+    draft.logged.push(latest);
+    let submitted = crate::cluster::submitted(log, &draft.machines()?.conf);
+    draft.submitted = submitted.iter().map(|(name, had)| Line::text(name, had, None)).collect();
     add_doubts(&mut draft, log, options, &mut notes);
     let named = |text: &Option<String>| text.clone().filter(|text| !options.anonymize && !text.is_empty());
     draft.name = named(&log.app_name).unwrap_or("Imported job".into());

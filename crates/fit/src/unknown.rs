@@ -29,6 +29,8 @@ pub struct Unknown {
     pub ends: [f64; 2],
     /// The logged stages whose memory it decides.
     pub stages: Vec<u32>,
+    /// Set if its end was found with all the unknowns of other groups at their estimates.
+    pub group: Option<&'static str>,
     pub why: &'static str,
     pub measure: String,
 }

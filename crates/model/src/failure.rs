@@ -21,6 +21,20 @@ pub enum FailureKind {
 }
 
 impl FailureKind {
+    /// The kind that JSON and CSV give this name.
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<Self> {
+        use FailureKind::*;
+        let of_executors = [HeapOom, ExecutionOom, DirectOom, ContainerKilled, PythonOom, RowTooLarge];
+        let others = [DriverOom, ResultTooLarge, BroadcastTooLarge, FetchFailed, HeartbeatTimeout, DiskFull];
+        of_executors.into_iter().chain(others).find(|kind| kind.name() == name)
+    }
+
+    #[doc(hidden)]
+    pub fn is_memory(self) -> bool {
+        !matches!(self, Self::FetchFailed | Self::HeartbeatTimeout | Self::DiskFull)
+    }
+
     /// The name used in JSON and CSV.
     pub fn name(self) -> &'static str {
         self.words().0

@@ -30,3 +30,5 @@ pub const SECONDS: f64 = 365.0 * 86_400.0;
 /// A table of keys and their counts, and its rows.
 pub const KEY_FILE_BYTES: u64 = 64 * MIB;
 pub const COUNTED_KEYS: usize = 1_000_000;
+/// Of one job, in one import.
+pub const LOGS: usize = 100;

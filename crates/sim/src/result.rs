@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 pub use shufflesim_model::FailureKind;
+pub use shufflesim_model::scenario::{Ending, LoggedRun};
 
 /// The result of one run. A simulated failure is a result, not an error.
 #[derive(Clone, Debug, Serialize)]
@@ -14,6 +15,10 @@ pub struct RunResult {
     /// Across the ranges of the inputs that are not known.
     pub verdict: Verdict,
     pub depends_on: Option<Dependence>,
+    /// A real run's trouble that still stands under these settings, whatever the simulation gives.
+    pub logged: Option<LoggedRun>,
+    /// A slightly larger heap at which the job fails.
+    pub fails_at_heap_bytes: Option<u64>,
     /// What ended the job.
     pub failure: Option<Failure>,
     /// For a job that succeeded, the limits that it came within the model's error of. For one

@@ -1,6 +1,7 @@
 """Write the input of the corpus's jobs into the lab's cache, and print where it is."""
 
 import argparse
+import re
 import subprocess
 import sys
 import zipfile
@@ -17,23 +18,26 @@ def generators() -> Path:
     return install.pip_install(f"generators-{sys.implementation.cache_tag}", *GENERATORS)
 
 
-def write_benchmark(name: str, folder: Path) -> None:
-    """The tables at scale 1, and Spark's own copies of the queries."""
-    install.run(generators() / "bin/tpcgen-cli", name, "parquet", "--quiet", "--output-dir", folder)
+def write_benchmark(name: str, folder: Path, scale: float) -> None:
+    """The tables at this scale, and Spark's own copies of the queries."""
+    install.run(generators() / "bin/tpcgen-cli", name, "parquet", "--quiet", "--scale-factor", str(scale), "--output-dir", folder)
     with zipfile.ZipFile(install.maven_jar(QUERY_JAR)) as jar:
         for query in zipfile.Path(jar, f"{name}/").iterdir():
             (folder / query.name).write_bytes(query.read_bytes())
 
 
-def write_shop(folder: Path) -> None:
+def write_shop(folder: Path, scale: float) -> None:
+    """Every table of 10,000 rows or more grows with the scale, and so do the ids that refer to it."""
     (folder / "access_logs").mkdir()
-    script = (install.LAB / "jobs/shop.sql").read_text()
+    sizes = r"(?<=range\()\d{5,}|(?<=range\(1, )\d{5,}|(?<=zipf\()\d{6,}|(?<=\* )100000(?=\))|(?<=event_id < )\d{7}"
+    script = re.sub(sizes, lambda size: str(round(int(size[0]) * scale)), (install.LAB / "jobs/shop.sql").read_text())
     command = [sys.executable, "-c", "import sys, duckdb; duckdb.execute(sys.argv[1])", script]
     subprocess.run(command, check=True, cwd=folder, env={"PYTHONPATH": str(generators())})
 
 
-def data_set(name: str) -> Path:
-    return install.cached(f"data-{name}", write_shop if name == "shop" else lambda to: write_benchmark(name, to))
+def data_set(name: str, scale: float = 1.0) -> Path:
+    folder = f"data-{name}" if scale == 1 else f"data-{name}-{scale}"
+    return install.cached(folder, lambda to: (write_shop(to, scale) if name == "shop" else write_benchmark(name, to, scale)))
 
 
 def main() -> int:

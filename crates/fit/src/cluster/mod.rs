@@ -4,8 +4,8 @@
 mod settings;
 mod sizes;
 
-pub use settings::logged_conf;
 use settings::sql_partitions;
+pub use settings::{logged_conf, submitted};
 
 use crate::conf::{Conf, SparkVersion};
 use crate::draft::{Draft, Line, Mark, set};
@@ -34,11 +34,17 @@ fn manager(log: &EventLog) -> (&'static str, Mark) {
     }
 }
 
-fn runs_python(log: &EventLog, fragments: &Fragments) -> bool {
-    let is_pythons = |name: &str| ["Python", "InPandas", "InArrow"].iter().any(|word| name.contains(word));
+fn is_pythons(name: &str) -> bool {
+    ["Python", "InPandas", "InArrow"].iter().any(|word| name.contains(word))
+}
+
+pub fn has_python_tasks(log: &EventLog) -> bool {
     let mut rdds = log.stages.values().flat_map(|stage| &stage.rdds);
     rdds.any(|rdd| &*rdd.name == "PythonRDD" || is_pythons(&rdd.scope))
-        || fragments.all.iter().flat_map(|fragment| &fragment.names).any(|name| is_pythons(name))
+}
+
+fn runs_python(log: &EventLog, fragments: &Fragments) -> bool {
+    has_python_tasks(log) || fragments.all.iter().flat_map(|fragment| &fragment.names).any(|name| is_pythons(name))
 }
 
 /// The most frequent value, and the larger of equally frequent ones.
@@ -102,6 +108,7 @@ impl Draft {
         draft.match_sql(log, fragments, &conf);
         draft.match_pools(log, notes)?;
         draft.size_nodes(log)?;
+        draft.take_workers(log, &conf);
         draft.match_resident_memory(log)?;
         Ok(draft)
     }
@@ -176,6 +183,21 @@ impl Draft {
                     }
                 }
             }
+        }
+    }
+
+    /// A standalone master gives out its workers' cores up to `spark.cores.max`, and reads no count of
+    /// executors. `local-cluster` has one small worker for each, so there the count stays.
+    fn take_workers(&mut self, log: &EventLog, conf: &Conf) {
+        let is_masters = log.property("spark.master").is_some_and(|master| master.starts_with("spark://"));
+        let cores = commonest(log.workers().map(|executor| executor.cores));
+        let Some(cores) = cores.filter(|_| is_masters && !conf.flag("spark.dynamicAllocation.enabled")) else {
+            return;
+        };
+        self.conf.retain(|line| line.key != "spark.executor.instances");
+        let all_cores = EventLog::most_at_once(log.workers()).max(1).saturating_mul(cores);
+        if conf.int("spark.cores.max").is_none_or(|most| most / i64::from(cores) != i64::from(all_cores / cores)) {
+            self.setting("spark.cores.max", all_cores, Mark::Inferred("all that the workers gave"));
         }
     }
 

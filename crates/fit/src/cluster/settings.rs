@@ -2,6 +2,7 @@
 
 use crate::conf::{self, Conf, Entry, Known, SparkVersion};
 use crate::log::EventLog;
+use crate::scenario::{DEFAULT, IN_CODE};
 use crate::units::quote;
 use std::collections::BTreeMap;
 
@@ -79,4 +80,20 @@ pub fn sql_partitions(conf: &Conf, adaptive: bool) -> u32 {
     let coalesces = adaptive && conf.flag("spark.sql.adaptive.coalescePartitions.enabled");
     let initial = conf.int("spark.sql.adaptive.coalescePartitions.initialPartitionNum").filter(|_| coalesces);
     initial.or(conf.int("spark.sql.shuffle.partitions")).unwrap_or(200) as u32
+}
+
+/// For each setting of `conf` that the job was not submitted with, what it had, as `[submitted]` gives that.
+pub fn submitted(log: &EventLog, conf: &Conf) -> Vec<(String, String)> {
+    let differs = |entry: &Entry| {
+        let setting = conf::find(entry.current_name()).filter(|setting| !setting.name.ends_with("JavaOptions"))?;
+        let mut names = [entry.name.as_str(), setting.name].into_iter().chain(setting.old_names.iter().copied());
+        let had = names.find_map(|name| log.property(name));
+        let had = match had.filter(|text| setting.parse(text).is_ok()) {
+            Some(text) if setting.parse(text) == setting.parse(&entry.text) => return None,
+            _ if !setting.needs_restart() => IN_CODE,
+            had => had.unwrap_or(DEFAULT),
+        };
+        Some((setting.name.into(), had.into()))
+    };
+    conf.entries().filter_map(differs).collect()
 }

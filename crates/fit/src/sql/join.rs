@@ -10,7 +10,7 @@ use crate::fragments::{Ending, Witness, inputs};
 use crate::keys::Counts;
 use crate::log::{Metric, PlanNode, Stage};
 use crate::scenario::{
-    Exchange, Input, Join, JoinSide, JoinStrategy, JoinType, Op, Partitioner, Salt, ShuffledFirst, When,
+    Exchange, Input, Join, JoinSide, JoinStrategy, JoinType, Op, Partitioner, Salt, ShuffledFirst, Step, When,
 };
 use crate::units::MIB;
 
@@ -205,6 +205,28 @@ impl<'a> Builder<'a> {
         (!is_explained).then_some(ran)
     }
 
+    /// The rows of the table that a stream comes from, unless a step has regrouped them.
+    fn table_rows(&self, stream: &Stream) -> f64 {
+        let mut at = stream.at;
+        loop {
+            match at {
+                Input::Source(index) => return self.job.sources[index].rows as f64,
+                Input::Step(index) => match &self.job.steps[index] {
+                    step @ Step { op: Op::Filter(_) | Op::Project { .. } | Op::Exchange(_), .. } => at = step.input,
+                    _ => return stream.rows,
+                },
+            }
+        }
+    }
+
+    /// Most joins follow a foreign key from the larger table, whose rows find a match as often as
+    /// the smaller one's passed its filters.
+    fn matched_rows(&self, left: &Stream, right: &Stream) -> f64 {
+        let [larger, smaller] =
+            if self.table_rows(left) >= self.table_rows(right) { [left, right] } else { [right, left] };
+        (larger.rows * (smaller.rows / self.table_rows(smaller).max(1.0)).min(1.0)).max(1.0)
+    }
+
     pub fn join(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
         let (name, how, build) =
             (plain(&node.name), join_type(&node.text), usize::from(!node.text.contains("BuildLeft")));
@@ -260,7 +282,15 @@ impl<'a> Builder<'a> {
         let (guess, ends) = match how {
             _ if !has_keys => (left.rows.min(right.rows).max(1.0) / 2.0, [0.0; 2]),
             _ if how.only_tests() => (0.5 * left.rows / stream.rows.max(1.0), [0.0; 2]),
-            _ => (1.0, [0.2, 1.5]),
+            JoinType::Inner => {
+                let share = self.matched_rows(&left, &right) / stream.rows.max(1.0);
+                (share, [0.2 * share, 1.5])
+            }
+            // An outer join keeps every row of its outer side.
+            _ => {
+                let outer = [(JoinType::Left, &left), (JoinType::Right, &right)].into_iter().find(|side| side.0 == how);
+                (1.0, [outer.map_or(1.0, |side| side.1.rows / stream.rows.max(1.0)), 1.5])
+            }
         };
         stream = self.logged_or(stream, logged, guess, ends);
         let placed_by = match ran {

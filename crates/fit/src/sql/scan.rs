@@ -13,6 +13,8 @@ use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
 /// Between a number's 8 bytes and a string's 20, for a column whose type the log does not give.
 const UNKNOWN_DEFAULT_BYTES: f64 = 13.0;
 const UNKNOWN_FILED_BYTES: f64 = 8.0;
+/// A table that was never listed is taken to be at most this many times the largest that was.
+const UNLISTED_MOST: f64 = 4.0;
 const UNSEEN_ROWS: &str =
     "no task that read these files finished, so their rows are worked out from their size and columns";
 /// `parquet.block.size`, `parquet.page.size` and `spark.sql.parquet.columnarReaderBatchSize`.
@@ -21,6 +23,9 @@ const PAGE_BYTES: f64 = MIB as f64;
 const BATCH_ROWS: f64 = 4096.0;
 /// Writers other than Spark end a row group after about 100,000 rows, a sixteenth of the usual size.
 const SMALL_GROUP_SHARE: f64 = 1.0 / 16.0;
+const LEAST_LONG_ROW_BYTES: f64 = 512.0;
+/// Compression, and the doubling of the vector that takes a batch.
+const MOST_TEXT_EXPANSION: f64 = 64.0;
 const LEAST_READER_RANGE_BYTES: f64 = 16.0 * MIB as f64;
 const UNSEEN_ROW_GROUPS: &str = "a task holds a whole row group of these files, whose size the log does not give";
 const ROW_GROUP_SIZES: &str =
@@ -90,11 +95,32 @@ impl<'a> Builder<'a> {
         let group_bytes = (bytes as f64 / groups).min(file_bytes).min(ROW_GROUP_BYTES) * read_share;
         let batch_bytes = BATCH_ROWS.min(own.rows as f64) * self.columns.row_bytes(columns);
         let pages_bytes = (columns.len() as f64 * PAGE_BYTES).min(group_bytes) + batch_bytes;
-        let ends = [pages_bytes + group_bytes * SMALL_GROUP_SHARE, pages_bytes + group_bytes];
-        self.job.sources[source].reader_heap_bytes = (ends[0] * ends[1]).sqrt().min(1e12) as u64;
+        let mut ends = [pages_bytes + group_bytes * SMALL_GROUP_SHARE, pages_bytes + group_bytes];
+        let estimate_bytes = (ends[0] * ends[1]).sqrt().min(1e12) as u64;
+        // Long texts that no exchange weighed may have been compressed very well.
+        let filed_row_bytes = bytes as f64 * read_share / own.rows.max(1) as f64;
+        if !self.columns.are_measured(columns) && filed_row_bytes >= LEAST_LONG_ROW_BYTES {
+            ends[1] += BATCH_ROWS.min(own.rows as f64) * filed_row_bytes * MOST_TEXT_EXPANSION;
+        }
+        self.job.sources[source].reader_heap_bytes = estimate_bytes;
         if ends[1] - ends[0] >= LEAST_READER_RANGE_BYTES {
             self.unknown(Place::ReaderHeap(source), ends, UNSEEN_ROW_GROUPS, ROW_GROUP_SIZES);
         }
+    }
+
+    /// The count and the bytes of the files of the largest table in this query, or else before it.
+    fn largest_listed(&self, walk: &Walk) -> Option<(u64, u64)> {
+        let query = self.log.queries.get(&self.fragments.all[walk.fragment].query);
+        let (mut open, mut found) = (Vec::from_iter(query.and_then(|query| query.plan.as_ref())), Vec::new());
+        while let Some(node) = open.pop() {
+            found.extend(self.on_driver(node, Metric::Files).zip(self.on_driver(node, Metric::FileBytes)));
+            open.extend(&node.children);
+        }
+        let earlier = self.job.sources.iter().filter_map(|source| match source.splits {
+            Splits::Files { files, bytes } => Some((files, bytes)),
+            _ => None,
+        });
+        found.into_iter().max_by_key(|files| files.1).or_else(|| earlier.max_by_key(|files| files.1))
     }
 
     pub fn scan(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
@@ -115,20 +141,11 @@ impl<'a> Builder<'a> {
             .map(|witness| witness.sum(|task| task.input_rows) / witness.coverage);
         let logged = walk.total(node, Metric::Rows).filter(|&rows| rows > 0.0).or(counted);
         // A table that was never even listed may be as large as any that was.
-        let largest = || {
-            self.job
-                .sources
-                .iter()
-                .filter_map(|source| match source.splits {
-                    crate::scenario::Splits::Files { files, bytes } => Some((files, bytes)),
-                    _ => None,
-                })
-                .max_by_key(|files| files.1)
-        };
-        let files =
-            files.or_else(|| largest().filter(|_| logged.is_none() && node.accumulator(Metric::Files).is_some()));
+        let is_unlisted = files.is_none() && logged.is_none() && node.accumulator(Metric::Files).is_some();
+        let files = if is_unlisted { self.largest_listed(walk) } else { files };
         let bytes = files.map_or(0.0, |(_, bytes)| bytes as f64);
         let (guess, ends) = self.unseen_rows(walk, &columns, unread.len(), bytes, tasks.map_or(1.0, f64::from));
+        let ends = if is_unlisted { [ends[0], UNLISTED_MOST * guess] } else { ends };
         let range_rows =
             || crate::expressions::arguments(&node.text).get(1)?.parse().ok().filter(|_| plain(&node.name) == "Range");
         let logged = logged.or_else(range_rows);

@@ -10,11 +10,11 @@ mod tests;
 mod warnings;
 
 pub use names::{Known, classify, find, nearest, settings};
-pub use setting::{Kind, Setting};
+pub use setting::{Fallback, Kind, Setting};
 pub use warnings::{LEAST_MEANT_BYTES, lacks_its_unit};
 
 use crate::units::quote;
-use setting::{Fallback, Value};
+use setting::Value;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
@@ -69,6 +69,11 @@ impl Entry {
         Ok(Self { name: name.into(), text: text.into(), known, value })
     }
 
+    /// Whether it goes by a name that only a later release gave it.
+    pub fn is_too_new_for(&self, version: SparkVersion) -> bool {
+        matches!(self.known, Known::Setting(setting) if self.name == setting.name && version < setting.named_since)
+    }
+
     /// Its current name, if it was given under an old one.
     pub fn current_name(&self) -> &str {
         match self.known {
@@ -119,7 +124,12 @@ impl Conf {
     pub fn overlay(&mut self, layer: Vec<Entry>) {
         let (current, old): (Vec<_>, Vec<_>) = layer.into_iter().partition(|e| e.name == e.current_name());
         for entry in old.into_iter().chain(current) {
-            match self.entries.iter_mut().find(|e| e.current_name() == entry.current_name()) {
+            let version = self.version;
+            let is_same = |other: &Entry| {
+                other.current_name() == entry.current_name()
+                    && other.is_too_new_for(version) == entry.is_too_new_for(version)
+            };
+            match self.entries.iter_mut().find(|other| is_same(other)) {
                 Some(place) => *place = Arc::new(entry),
                 None => self.entries.push(Arc::new(entry)),
             }
@@ -137,7 +147,7 @@ impl Conf {
     }
 
     fn entry(&self, name: &str) -> Option<&Entry> {
-        self.entries().find(|entry| entry.current_name() == name)
+        self.entries().find(|entry| entry.current_name() == name && !entry.is_too_new_for(self.version))
     }
 
     fn in_force(&self, setting: &Setting) -> Option<(&str, &Value)> {

@@ -57,6 +57,10 @@ pub struct Setting {
     /// The first release that reads it.
     pub since: SparkVersion,
     pub old_names: &'static [&'static str],
+    /// Releases before this know it only by the first of its old names.
+    pub named_since: SparkVersion,
+    /// Releases before this take its size only as a plain count of bytes.
+    pub units_since: SparkVersion,
     /// Whether a simulation reads it.
     pub modelled: bool,
     pub about: &'static str,
@@ -71,6 +75,8 @@ impl Setting {
             earlier: None,
             since: SparkVersion::OLDEST,
             old_names: &[],
+            named_since: SparkVersion::OLDEST,
+            units_since: SparkVersion::OLDEST,
             modelled: true,
             about,
         }
@@ -90,6 +96,27 @@ impl Setting {
 
     pub(super) const fn once(self, old_names: &'static [&'static str]) -> Self {
         Self { old_names, ..self }
+    }
+
+    pub(super) const fn renamed_in(self, major: u8, minor: u8) -> Self {
+        Self { named_since: SparkVersion(major, minor), ..self }
+    }
+
+    pub(super) const fn units_since(self, major: u8, minor: u8) -> Self {
+        Self { units_since: SparkVersion(major, minor), ..self }
+    }
+
+    /// The name that this release reads.
+    pub fn name_in(&self, version: SparkVersion) -> &'static str {
+        if version < self.named_since { self.old_names[0] } else { self.name }
+    }
+
+    /// The value as this release takes it.
+    pub fn text_in(&self, version: SparkVersion, text: &str) -> String {
+        match self.parse(text) {
+            Ok(Value::Bytes(bytes)) if version < self.units_since => bytes.to_string(),
+            _ => text.into(),
+        }
     }
 
     pub(super) const fn ignored(self) -> Self {

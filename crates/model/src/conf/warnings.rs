@@ -48,7 +48,14 @@ impl Conf {
             Known::Setting(setting) if self.version < setting.since => {
                 format!("{name} came with Spark {}, and does nothing in {}", setting.since, self.version)
             }
-            Known::Setting(setting) if setting.name != name && self.version.0 >= 3 => {
+            Known::Setting(setting) if entry.is_too_new_for(self.version) => {
+                format!(
+                    "{name} does nothing in Spark {}, which calls it {}",
+                    self.version,
+                    setting.name_in(self.version)
+                )
+            }
+            Known::Setting(setting) if setting.name_in(self.version) != name && self.version.0 >= 3 => {
                 format!("{name} is an old name of {}, and still works", setting.name)
             }
             _ if name == "spark.driver.memory" => format!(

@@ -255,16 +255,16 @@ impl Layout {
         let executors_per_node = fit(cluster.node_memory_bytes);
         let executors_on_first_node = fit(cluster.node_memory_bytes.saturating_sub(master_bytes));
         let other_nodes = if local { 0 } else { cluster.nodes.saturating_sub(1) };
+        let allowed = count(conf, "spark.cores.max")
+            .filter(|_| manager == Manager::Standalone)
+            .map_or(u32::MAX, |most| most / cores);
         let executors_wanted = if local {
             1
         } else if conf.flag("spark.dynamicAllocation.enabled") {
-            count(conf, "spark.dynamicAllocation.maxExecutors").unwrap_or(u32::MAX)
+            count(conf, "spark.dynamicAllocation.maxExecutors").unwrap_or(u32::MAX).min(allowed)
         } else {
             count(conf, "spark.executor.instances").unwrap_or(match manager {
-                Manager::Standalone => cluster
-                    .nodes
-                    .saturating_mul((cluster.node_cores / cores).max(1))
-                    .min(count(conf, "spark.cores.max").map_or(u32::MAX, |most| most / cores)),
+                Manager::Standalone => cluster.nodes.saturating_mul((cluster.node_cores / cores).max(1)).min(allowed),
                 _ => 2,
             })
         };

@@ -9,7 +9,9 @@ use crate::units::{KIB, MIB, format_bytes};
 
 impl Layout {
     pub(super) fn refusal(&self, scenario: &Scenario) -> Option<String> {
-        self.settings_refusal(scenario).or_else(|| self.cluster_refusal(scenario))
+        self.settings_refusal(scenario)
+            .or_else(|| allocation_refusal(scenario))
+            .or_else(|| self.cluster_refusal(scenario))
     }
 
     fn settings_refusal(&self, scenario: &Scenario) -> Option<String> {
@@ -98,6 +100,25 @@ impl Layout {
                 cluster.node_cores,
                 if self.executors_per_node > 0 { " beside the application master" } else { "" }
             )
+        })
+    }
+}
+
+/// `ExecutorAllocationManager.validateSettings`, and `SchedulerBackendUtils` on YARN and Kubernetes.
+fn allocation_refusal(scenario: &Scenario) -> Option<String> {
+    let (conf, manager) = (&scenario.conf, scenario.cluster.manager);
+    let count = |name| conf.int(name).unwrap_or(0);
+    let (least, most) = (count("spark.dynamicAllocation.minExecutors"), count("spark.dynamicAllocation.maxExecutors"));
+    let initial = count("spark.dynamicAllocation.initialExecutors").max(count("spark.executor.instances")).max(least);
+    if !conf.flag("spark.dynamicAllocation.enabled") || manager == Manager::Local {
+        None
+    } else if least > most {
+        Some(format!(
+            "spark.dynamicAllocation.minExecutors ({least}) must be less than or equal to spark.dynamicAllocation.maxExecutors ({most})!"
+        ))
+    } else {
+        (initial > most && manager != Manager::Standalone).then(|| {
+            format!("initial executor number {initial} must between min executor number {least} and max executor number {most}")
         })
     }
 }

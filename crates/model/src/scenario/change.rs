@@ -14,6 +14,7 @@ use crate::units::{MIB, format_size, quote};
 pub const DEFAULT: &str = "default";
 /// The variant that is the scenario itself, unless a `[[variant]]` has this name.
 pub const BASE: &str = "base";
+const INSTANCES: &str = "spark.executor.instances";
 const HEAP_SHARE: Holds = Holds::Number(0.01, 1.0);
 
 fn is_within(key: &str, path: &str) -> bool {
@@ -150,8 +151,25 @@ impl Scenario {
                 layer.push(Entry::new(name, text)?);
             }
         }
+        // A standalone master reads only this, so the count of executors no longer stands in for it.
+        let sets = |name: &str| layer.iter().any(|entry| entry.name == name);
+        if self.cluster.manager == super::Manager::Standalone && sets("spark.cores.max") && !sets(INSTANCES) {
+            self.conf.unset(INSTANCES);
+        }
+        self.forget_submitted(&layer);
         self.conf.overlay(layer);
         Ok(())
+    }
+
+    /// A value that is given is no longer one that import worked out.
+    fn forget_submitted(&mut self, given: &[Entry]) {
+        let is_given = |(name, had): &mut (String, String)| {
+            had != super::IN_CODE && given.iter().any(|entry| entry.current_name() == name)
+        };
+        let stale: Vec<_> = self.study.submitted.extract_if(.., is_given).collect();
+        if !stale.is_empty() {
+            self.root.slot("submitted").retain(|key| stale.iter().all(|(name, _)| name != key));
+        }
     }
 
     fn split_container(&mut self, share: &str) -> Result<(), Problem> {

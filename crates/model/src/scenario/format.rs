@@ -32,6 +32,9 @@ pub const SCENARIO: &[Field] = &[
     Field::new("sweep", Open, "keys to vary, each with its values"),
     Field::new("variant", List(&Table(VARIANT), limits::VARIANTS), "other versions of the job"),
     Field::new("days", Open, "keys that vary from day to day, each with [low, high]"),
+    Field::new("growth", Table(GROWTH), "how the data grows"),
+    Field::new("logged", List(&Table(LOGGED), limits::LOGS), "how real runs ended, oldest first, each under [[logged]]"),
+    Field::new("submitted", Open, "for settings of [conf] that the job was not submitted with: the value that it had, `default`, or `code` if the job sets it itself"),
     Field::new("prices", Table(PRICES), "what resources cost"),
     Field::new("limits", Table(LIMITS), "what advice and checks must stay within"),
     Field::new("assumed", List(&Table(ASSUMED), limits::STEPS), "inputs that nobody measured, with their ranges"),
@@ -148,6 +151,29 @@ pub const ASSUMED: &[Field] = &[
     Field::new("key", Text, "the setting or path that was assumed").required(),
     Field::new("low", Text, "the least that it can be"),
     Field::new("high", Text, "the most that it can be"),
+    Field::new("group", Text, "the ends of a group's ranges are tried together, with all other inputs at their estimates"),
     Field::new("why", Text, "why it has that value"),
     Field::new("measure", Text, "how to measure it"),
+];
+
+#[rustfmt::skip]
+pub const GROWTH: &[Field] = &[
+    Field::new("factor", Number(0.001, 1000.0), "multiplies the sources' rows and files, and all that follows from them").or("1"),
+    Field::new("fixed", List(&Text, limits::SOURCES), "sources or tables that keep their size"),
+    Field::new("monthly", Number(0.0, 10.0), "the share by which the data grows in a month"),
+    Field::new("date", Text, "when the data had the sources' size, as 2026-11-30"),
+];
+
+#[rustfmt::skip]
+pub const LOGGED: &[Field] = &[
+    Field::new("date", Text, "the day on which it ran"),
+    Field::new("ending", Word(super::Ending::WORDS), "`retried` if it lost tasks to memory and finished, `close` if it was at a limit").required(),
+    Field::new("cause", Text, "the kind of failure, or another cause that `inspect` names"),
+    Field::new("stage", STAGE_ID, "the stage in which that happened"),
+    Field::new("lost_tasks", ROWS, "task attempts that it lost so").or("0"),
+    Field::new("replays", Flag, "whether the simulation meets the same trouble").or("false"),
+    Field::new("rows", Count(0, u64::MAX), "the rows of all its sources").or("0"),
+    Field::new("room", Size(0, u64::MAX), "what a task had of the memory that ran out").or("0"),
+    Field::new("code", Text, "a digest of its steps, which tells a change to the code"),
+    Field::new("conf", Open, "its settings"),
 ];

@@ -4,7 +4,9 @@ mod change;
 mod cluster;
 mod field;
 mod format;
+mod growth;
 mod job;
+mod logged;
 mod machines;
 mod op;
 mod operation;
@@ -29,9 +31,11 @@ mod tests;
 mod tree;
 mod write;
 
-pub use change::BASE;
+pub use change::{BASE, DEFAULT};
 pub use cluster::*;
+pub use growth::Growth;
 pub use job::*;
+pub use logged::{Ending, LoggedRun, code_digest, room_bytes, total_rows};
 pub use op::*;
 pub use profile::Profile;
 pub use quantity::Dimension;
@@ -75,6 +79,12 @@ pub struct Scenario {
     pub stages: Vec<LoggedStage>,
     #[doc(hidden)]
     pub study: Study,
+    /// Already applied to the sources and steps.
+    #[doc(hidden)]
+    pub growth: Growth,
+    /// Whether a large cluster may be simulated by a few of its executors, as a search wants it.
+    #[doc(hidden)]
+    pub is_sampled: bool,
     file: Arc<File>,
     /// The file's values with the changes to all but `[conf]`, which `conf` holds.
     root: Node,
@@ -140,7 +150,10 @@ impl Scenario {
             return Err(table.problem(empty, format!("a scenario needs at least one [[{empty}]]")));
         }
         let cluster = machines::read_cluster(&table.table("cluster"))?;
-        let sources = sources::read(table.items("source"))?;
+        let mut sources = sources::read(table.items("source"))?;
+        let mut steps = steps::read(table.items("step"), &sources, cluster.language)?;
+        let growth = Growth::read(&table.table("growth"), &sources)?;
+        growth.apply(&mut sources, &mut steps);
         let stem = || std::path::Path::new(&file.origin).file_stem().unwrap_or_default().to_string_lossy().into();
         Ok(Self {
             name: table.string("name").unwrap_or_else(stem),
@@ -148,7 +161,9 @@ impl Scenario {
             conf: Conf::new(cluster.spark),
             code: machines::read_code(&table.table("code")),
             profile: machines::read_profile(table.node("profile"))?,
-            steps: steps::read(table.items("step"), &sources, cluster.language)?,
+            steps,
+            growth,
+            is_sampled: false,
             stages: steps::read_stages(table.items("stage"))?,
             study: questions::read(root)?,
             cluster,
@@ -164,6 +179,7 @@ impl Scenario {
         let mut fresh = Self::read(&self.file, &self.root)?;
         std::mem::swap(&mut fresh.conf, &mut self.conf);
         fresh.conf.version = fresh.cluster.spark;
+        fresh.is_sampled = self.is_sampled;
         fresh.applied_variant = self.applied_variant.take();
         *self = fresh;
         Ok(())
@@ -172,6 +188,11 @@ impl Scenario {
     #[doc(hidden)]
     pub fn logged_stage(&self, id: u32) -> Option<&LoggedStage> {
         self.stages.binary_search_by_key(&id, |stage| stage.id).ok().map(|index| &self.stages[index])
+    }
+
+    #[doc(hidden)]
+    pub fn sampled(&self, is_sampled: bool) -> Self {
+        Self { is_sampled, ..self.clone() }
     }
 
     /// Its `name`, or else its file's.

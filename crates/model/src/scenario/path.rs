@@ -20,7 +20,8 @@ pub struct Path {
     pub default: Option<&'static str>,
 }
 
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 12] = [
+    "growth",
     "cluster",
     "code",
     "source",

@@ -39,6 +39,7 @@ pub fn read(root: &Node) -> Result<Study, Problem> {
             key: table.string("key").unwrap_or_default(),
             low: table.string("low"),
             high: table.string("high"),
+            group: table.string("group"),
             why: table.string("why").unwrap_or_default(),
             measure: table.string("measure"),
         }
@@ -66,6 +67,8 @@ pub fn read(root: &Node) -> Result<Study, Problem> {
         },
         assumed: file.items("assumed").iter().map(assumption).collect(),
         measured_from: file.string("measured_from"),
+        logged: file.items("logged").iter().map(super::LoggedRun::read).collect(),
+        submitted: keyed(file, "submitted")?.iter().map(|e| (current_name(&e.key), e.node.to_text())).collect(),
     })
 }
 

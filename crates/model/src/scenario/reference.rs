@@ -90,6 +90,8 @@ fn the_scenario_page_is_current() {
         table("`[prices]`", PRICES),
         table("`[limits]`", LIMITS),
         table("`[[assumed]]`", ASSUMED),
+        table("`[growth]`", GROWTH),
+        table("`[[logged]]`", LOGGED),
         stated_limits(),
     ];
     shufflesim_testing::assert_page_is_current("docs/scenario.md", &page.concat());

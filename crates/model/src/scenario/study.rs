@@ -17,6 +17,24 @@ pub struct Study {
     pub assumed: Vec<Assumption>,
     /// Top-level `measured_from`: the run that the scenario was imported from.
     pub measured_from: Option<String>,
+    /// `[[logged]]`, oldest first.
+    pub logged: Vec<super::LoggedRun>,
+    /// `[submitted]`: settings that import worked out, each with what the job really had.
+    pub submitted: Vec<(String, String)>,
+}
+
+/// In `[submitted]`: the job sets it in its own code.
+pub const IN_CODE: &str = "code";
+
+impl Study {
+    /// For each group of ranges, its inputs at one of the `Assumption::ends`.
+    pub fn corners(&self, end: usize) -> Vec<Vec<(&Assumption, &str)>> {
+        let mut groups: std::collections::BTreeMap<_, Vec<_>> = Default::default();
+        for (input, value) in self.assumed.iter().filter_map(|input| Some((input, input.ends()[end]?))) {
+            groups.entry(&input.group).or_default().push((input, value));
+        }
+        groups.into_values().collect()
+    }
 }
 
 /// The same job with some values, or all its steps, replaced. See `Scenario::variant`.
@@ -67,6 +85,7 @@ pub struct Assumption {
     /// The ends of its range, where evidence gives them, as text that `Scenario::with` takes.
     pub low: Option<String>,
     pub high: Option<String>,
+    pub group: Option<String>,
     pub why: String,
     /// How to measure it.
     pub measure: Option<String>,

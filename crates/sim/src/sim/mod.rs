@@ -22,6 +22,8 @@ mod invariants;
 mod properties;
 
 pub use bounds::limit_events;
+pub use headroom::limit_of;
+pub use verdict::with_larger_heaps;
 
 use crate::layout::Refusal;
 use crate::plan::{self, Settings};
@@ -52,7 +54,8 @@ impl From<Refusal> for SimError {
 
 /// Runs the scenario. The same scenario, seed and release give the same result.
 pub fn simulate(scenario: &Scenario, seed: u64) -> Result<RunResult, SimError> {
-    estimate(scenario, seed).map(|result| verdict::across_ranges(scenario, result))
+    estimate(scenario, seed)
+        .map(|result| verdict::beside_larger_heaps(scenario, verdict::across_ranges(scenario, result)))
 }
 
 /// Runs the scenario at the best estimate of each input alone.
@@ -76,7 +79,7 @@ pub fn run_within(
     let plan = plan::plan(scenario, &settings, seed).map_err(SimError::TooLarge)?;
     bounds::check(&plan, &settings, most_events).map_err(SimError::TooLarge)?;
     let env = Env { scenario, settings: &settings, profile: &scenario.profile, seed, most_events };
-    driver::Driver::new(&env, &plan, observer).run()
+    driver::Driver::new(&env, &plan, observer).run().map(|result| verdict::under_the_log(scenario, result))
 }
 
 /// What stays the same throughout a run.

@@ -1,12 +1,17 @@
-//! Whether a run ends alike across the ranges of its unknown inputs, and if not, where it turns.
+//! What one run at the best estimates cannot say: whether it ends alike across the ranges of its
+//! unknown inputs, whether a slightly larger heap fails, and what real runs did.
 
 use super::estimate;
 use super::headroom::limit_of;
-use crate::result::{Dependence, FailureKind, Limit, RunResult, Verdict};
-use crate::scenario::{Assumption, Dimension, Scenario};
+use crate::result::{Dependence, Ending, FailureKind, Limit, RunResult, Verdict};
+use crate::scenario::{Assumption, Dimension, Manager, Scenario};
 use crate::units::{MIB, format_size};
 
 const BISECTIONS: usize = 4;
+/// Up to the next round size, as from 7g to 8g.
+const LARGER_HEAPS: [f64; 2] = [1.07, 8.0 / 7.0];
+/// An emptier heap cannot be filled by a pool that holds a spill's worth more.
+const LEAST_FRAGILE_HEAP_SHARE: f64 = 0.45;
 
 struct Probe<'a> {
     scenario: &'a Scenario,
@@ -41,12 +46,12 @@ impl Probe<'_> {
     }
 
     fn of_ranges(&self) -> Option<Dependence> {
-        let towards = usize::from(self.failure.is_none());
-        let assumed = self.scenario.study.assumed.iter();
-        let open: Vec<(&Assumption, &str)> =
-            assumed.filter_map(|input| Some((input, input.ends()[towards]?))).collect();
+        self.scenario.study.corners(usize::from(self.failure.is_none())).iter().find_map(|open| self.of_corner(open))
+    }
+
+    fn of_corner(&self, open: &[(&Assumption, &str)]) -> Option<Dependence> {
         let corner: Vec<(&str, &str)> = open.iter().map(|(input, end)| (input.key.as_str(), *end)).collect();
-        let mut failure = if corner.is_empty() { None } else { self.turns(&corner) }?;
+        let mut failure = self.turns(&corner)?;
         // The first unknown at whose end the run turns, with those before it at their ends too.
         let (mut steady, mut turning) = (0, corner.len());
         while turning - steady > 1 {
@@ -90,6 +95,9 @@ impl Probe<'_> {
 }
 
 pub fn across_ranges(scenario: &Scenario, mut result: RunResult) -> RunResult {
+    if result.logged.as_ref().is_some_and(|run| run.ending == Ending::Failed) {
+        return result;
+    }
     let probe = Probe { scenario, seed: result.seed, failure: result.failure.as_ref().map(|failure| failure.kind) };
     if let Some(dependence) = probe.of_ranges().or_else(|| probe.of_readings()) {
         let limit = limit_of(dependence.failure).unwrap_or(Limit::Heap);
@@ -97,6 +105,48 @@ pub fn across_ranges(scenario: &Scenario, mut result: RunResult) -> RunResult {
             result.marginal.push(limit);
         }
         (result.verdict, result.depends_on) = (Verdict::Depends, Some(dependence));
+    }
+    result
+}
+
+/// The scenario with slightly larger heaps, if they could fail where this run did not: a sorter that
+/// no longer spills keeps its pages beside what is untracked.
+pub fn with_larger_heaps(scenario: &Scenario, result: &RunResult) -> Vec<(u64, Scenario)> {
+    let is_full =
+        |room: &crate::result::Headroom| room.limit == Limit::Heap && room.free_share < 1.0 - LEAST_FRAGILE_HEAP_SHARE;
+    if result.failure.is_some() || result.totals.metrics.memory_spill_bytes == 0 || !result.headroom.iter().any(is_full)
+    {
+        return Vec::new();
+    }
+    let key = if scenario.cluster.manager == Manager::Local { "spark.driver.memory" } else { "spark.executor.memory" };
+    let heap_mib = (crate::layout::Layout::unchecked(scenario).jvm.heap_bytes / MIB) as f64;
+    let larger = |factor: f64| {
+        let bytes = (heap_mib * factor).round() as u64 * MIB;
+        Some((bytes, scenario.with(&[(key, format_size(bytes))]).ok()?))
+    };
+    LARGER_HEAPS.into_iter().filter_map(larger).collect()
+}
+
+pub fn beside_larger_heaps(scenario: &Scenario, mut result: RunResult) -> RunResult {
+    if result.marginal.is_empty() {
+        let runs_out =
+            |other: RunResult| other.failure.iter().chain(&other.retried).any(|f| f.kind == FailureKind::HeapOom);
+        let mut larger = with_larger_heaps(scenario, &result).into_iter();
+        result.fails_at_heap_bytes =
+            larger.find(|(_, larger)| estimate(larger, result.seed).is_ok_and(runs_out)).map(|found| found.0);
+        result.marginal.extend(result.fails_at_heap_bytes.map(|_| Limit::Heap));
+    }
+    result
+}
+
+pub fn under_the_log(scenario: &Scenario, mut result: RunResult) -> RunResult {
+    result.logged = scenario.logged_trouble().cloned();
+    if let Some(run) = result.logged.as_ref().filter(|_| result.failure.is_none()) {
+        let limit = run.memory_failure().and_then(limit_of).filter(|limit| !result.marginal.contains(limit));
+        result.marginal.extend(limit);
+        if run.ending == Ending::Failed {
+            result.verdict = Verdict::Fails;
+        }
     }
     result
 }

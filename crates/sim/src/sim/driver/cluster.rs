@@ -46,15 +46,17 @@ pub struct Cluster {
 impl Driver<'_> {
     fn most_executors(&self) -> u32 {
         let layout = &self.env.settings.layout;
-        layout.executors_wanted.min(layout.executors_fit).min((MOST_TASK_SLOTS / u64::from(layout.slots)) as u32).max(1)
+        let most = self.sampling.kept(layout.executors_wanted.min(layout.executors_fit));
+        most.min((MOST_TASK_SLOTS / u64::from(layout.slots)) as u32).max(1)
     }
 
     pub(super) fn start_cluster(&mut self) {
         let (settings, most) = (self.env.settings, self.most_executors());
         let layout = &settings.layout;
         self.cluster.shares_cpu = self.env.tasks_on_a_node() > f64::from(self.env.scenario.cluster.node_cores);
-        self.cluster.target = settings.scheduler.dynamic.map_or(most, |dynamic| dynamic.initial.min(most));
-        if settings.scheduler.dynamic.is_none() && most < layout.executors_wanted {
+        self.cluster.target =
+            settings.scheduler.dynamic.map_or(most, |dynamic| self.sampling.kept(dynamic.initial).min(most));
+        if settings.scheduler.dynamic.is_none() && most < self.sampling.kept(layout.executors_wanted) {
             let (wanted, size) = (layout.executors_wanted, format_bytes(layout.container_bytes));
             self.notes.push(format!(
                 "Only {most} of the {wanted} executors start: no more containers of {size} fit the nodes."
@@ -77,7 +79,7 @@ impl Driver<'_> {
         loop {
             let node = self.cluster.next_node as usize;
             self.cluster.next_node =
-                (self.cluster.next_node + 1) % if env.is_local() { 1 } else { env.scenario.cluster.nodes };
+                (self.cluster.next_node + 1) % if env.is_local() { 1 } else { self.sampling.nodes };
             if node == self.cluster.nodes.len() {
                 let rates = [
                     (env.scenario.cluster.node_cores.into(), 1.0),
@@ -195,7 +197,12 @@ impl Driver<'_> {
                 && self.shuffle_stages().any(|stage| self.outputs.stages[stage].on_executor(id as u32) > 0)
         };
         let holds_blocks = executor.cached_bytes + executor.resident.off_heap_bytes > 0;
-        if idle && self.runnable.is_empty() && self.cluster.alive > dynamic.min && !holds_blocks && !holds_output() {
+        if idle
+            && self.runnable.is_empty()
+            && self.cluster.alive > self.sampling.kept(dynamic.min)
+            && !holds_blocks
+            && !holds_output()
+        {
             self.remove_executor(id);
             self.cluster.target = self.cluster.alive + self.cluster.starting;
         }

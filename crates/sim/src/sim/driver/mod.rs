@@ -5,6 +5,7 @@ mod failures;
 mod prefetch;
 mod results;
 mod running;
+mod sampling;
 mod stages;
 mod summary;
 
@@ -21,6 +22,7 @@ use crate::result::{Failure, RunResult};
 use crate::trace::Observer;
 use cluster::{Cluster, Resource};
 use results::DriverMemory;
+use sampling::Sampling;
 use stages::{JobState, StageRun};
 use std::collections::BTreeSet;
 
@@ -69,6 +71,7 @@ pub struct Driver<'p> {
     observer: &'p mut dyn Observer,
     queue: EventQueue<Event>,
     cluster: Cluster,
+    sampling: Sampling,
     executors: Vec<Executor>,
     tasks: Vec<(u32, Option<Task<'p>>)>,
     free_places: Vec<u32>,
@@ -95,7 +98,12 @@ impl<'p> Driver<'p> {
             uses_disk: false,
             dropped: false,
         };
+        let sampling = Sampling::of(env, plan);
+        let output = |stage: &crate::plan::Stage| {
+            StageOutput::new(stage.task_count(), &sampling.left_out(stage), sampling.weight)
+        };
         Self {
+            sampling,
             env,
             plan,
             observer,
@@ -111,7 +119,7 @@ impl<'p> Driver<'p> {
             running_jobs: BTreeSet::new(),
             jobs_left: plan.jobs.len(),
             outputs: Outputs {
-                stages: plan.stages.iter().map(|stage| StageOutput::new(stage.task_count())).collect(),
+                stages: plan.stages.iter().map(output).collect(),
                 caches: plan.cache_partitions.iter().map(cached).collect(),
                 ..Outputs::default()
             },

@@ -293,6 +293,7 @@ impl<'p> Driver<'p> {
         }
         if self.outputs.stages[stage].is_complete() {
             self.stages[stage].ended = self.now();
+            self.fill_in_left_out(stage);
         }
         self.take_task_result(stage, sample.metrics.result_bytes);
         if self.failure.is_none() {

@@ -211,8 +211,9 @@ impl Driver<'_> {
         let (Some(speculation), run) = (self.env.settings.scheduler.speculation, &mut self.stages[stage]) else {
             return;
         };
-        let quorum = (speculation.quantile * run.tasks.len() as f64).floor().max(1.0);
-        if run.speculate_after_s.is_some() || (self.outputs.stages[stage].present as f64) < quorum {
+        let output = &self.outputs.stages[stage];
+        let quorum = (speculation.quantile * (run.tasks.len() - output.left_out) as f64).floor().max(1.0);
+        if run.speculate_after_s.is_some() || ((output.present - output.left_out) as f64) < quorum {
             return;
         }
         let mut times: Vec<f64> = run.samples.iter().map(|sample| sample.duration_s).collect();

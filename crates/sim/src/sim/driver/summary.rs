@@ -100,6 +100,7 @@ impl Driver<'_> {
             node_hours += hours(ended.saturating_sub(executor.started.max(*until)));
             *until = ended.max(*until);
         }
+        let (executor_hours, node_hours) = (executor_hours * self.sampling.weight, node_hours * self.sampling.weight);
         let driver_hours = if self.env.is_local() { 0.0 } else { hours(end) };
         let gb_hours = (executor_hours * layout.container_bytes as f64
             + driver_hours * layout.driver_container_bytes as f64)
@@ -160,12 +161,15 @@ impl Driver<'_> {
             retried_at(headroom.limit)
                 || is_marginal(headroom, &fullest, layout.jvm.heap_bytes, gap_bytes(headroom.executor))
         });
+        let executors = (f64::from(self.cluster.most_alive) * self.sampling.weight).round() as u32;
         RunResult {
             name: self.env.scenario.name.clone(),
             seed: self.env.seed,
             outcome: if self.failure.is_some() { Outcome::Failed } else { Outcome::Success },
             verdict: if self.failure.is_some() { Verdict::Fails } else { Verdict::Works },
             depends_on: None,
+            logged: None,
+            fails_at_heap_bytes: None,
             marginal: close.filter(|_| self.failure.is_none()).map(|headroom| headroom.limit).collect(),
             runtime_s: to_seconds(self.now() - origin),
             totals: Totals {
@@ -180,8 +184,8 @@ impl Driver<'_> {
                     .map(|executor| executor.heap.peak_live_bytes)
                     .max()
                     .unwrap_or(0),
-                executors: self.cluster.most_alive,
-                task_slots: self.cluster.most_alive * layout.slots,
+                executors,
+                task_slots: executors.saturating_mul(layout.slots),
                 executors_lost: self.cluster.lost,
                 longest_gc_pause_s: self.longest_pause_ns / 1e9,
             },

@@ -84,7 +84,7 @@ impl<'p> ShuffleRead<'p> {
         let mean_bytes = shuffle.rows.bytes(shuffle.on_disk) / f64::from(shuffle.maps) / f64::from(shuffle.partitions);
         let reported_bytes =
             if averaged { mean_bytes * self.rows.partitions } else { crate::plan::rounded_block(block_bytes) }.max(1.0);
-        let peers = (f64::from(output.executors) * remote_share).round().max(1.0);
+        let peers = (f64::from(output.executors) * output.weight * remote_share).round().max(1.0);
         let peer_blocks = (self.blocks * remote_share / peers).max(1.0);
         let request_blocks =
             (fetch.window_bytes / 5.0 / reported_bytes).ceil().min(peer_blocks).min(fetch.max_blocks_per_address);
@@ -120,7 +120,8 @@ impl<'p> ShuffleRead<'p> {
         let waits = task.env.scenario.cluster.java > 8 && block_ns <= DIRECT_PATIENCE_NS;
         let copy_bytes =
             if version >= SparkVersion(3, 0) && block_bytes > CONSOLIDATED_BYTES { CONSOLIDATED_BYTES } else { 0.0 };
-        let needed_bytes = (if defers || waits { bytes.min(block_bytes) } else { bytes } + copy_bytes) as u64;
+        let at_once_bytes = if defers || waits { bytes.min(block_bytes) } else { bytes };
+        let needed_bytes = ((at_once_bytes + copy_bytes) * task.meter.memory_factor) as u64;
         if bytes > 0.0 {
             let competing_bytes = if defers || waits { 0 } else { others_bytes };
             task.check_direct("fetch buffers", competing_bytes, needed_bytes, Some(FETCH_FAILED))?;

@@ -1,0 +1,153 @@
+//! What several runs of one job say together: how its data grows, and how much a day differs.
+
+use crate::baseline::Twins;
+use crate::draft::{Draft, Line, Mark};
+use crate::job::Job;
+use crate::scenario::{Input, Splits, figure, quoted};
+use crate::unknown::Place;
+
+const MONTH_MS: f64 = 30.44 * 86_400_000.0;
+/// Over fewer days, or from two runs closer than a month, a slope is the noise between days.
+const LEAST_TREND_MONTHS: f64 = 0.2;
+/// A smaller difference is not worth a line.
+const LEAST_CHANGE: f64 = 0.02;
+const MOST_VARYING_KEYS: usize = 8;
+
+/// An earlier run, against the latest.
+pub struct Night {
+    /// Negative.
+    months: f64,
+    /// For each source that both runs measured, its size then over its size now.
+    sources: Vec<(usize, f64)>,
+    /// For each step, the share of its hottest key then.
+    hot: Vec<(usize, f64)>,
+}
+
+fn hot_share(job: &Job, step: usize) -> Option<f64> {
+    let is_guess =
+        |unknown: &crate::unknown::Unknown| unknown.place.step() == Some(step) && unknown.why == crate::sql::UNSEEN_KEY;
+    let keys = job.steps[step].key.as_ref()?.keys.as_ref().filter(|_| !job.unknowns.iter().any(is_guess))?;
+    Some(keys.hot.first().copied().unwrap_or(0.0))
+}
+
+impl Night {
+    pub fn of(latest: &Job, then: &Job, twins: &Twins, earlier_ms: i64) -> Self {
+        let ratio = |(own, theirs): (usize, usize)| {
+            let (now, before) = (&latest.sources[own], &then.sources[theirs]);
+            let is_counted =
+                !latest.unmeasured.contains(&Input::Source(own)) && !then.unmeasured.contains(&Input::Source(theirs));
+            let ratio = match (now.splits, before.splits) {
+                _ if is_counted => before.rows as f64 / now.rows as f64,
+                (Splits::Files { bytes, .. }, Splits::Files { bytes: earlier, .. }) if before.stage.is_some() => {
+                    earlier as f64 / bytes as f64
+                }
+                _ => return None,
+            };
+            (now.rows > 1 && ratio.is_normal()).then_some((own, ratio))
+        };
+        Self {
+            months: -(earlier_ms as f64) / MONTH_MS,
+            sources: twins.sources().filter_map(ratio).collect(),
+            hot: twins.steps().filter_map(|(own, theirs)| Some((own, hot_share(then, theirs)?))).collect(),
+        }
+    }
+
+    /// The factor of `[growth]` that gives its data.
+    pub fn size(&self, draft: &Draft) -> f64 {
+        let growing = self.sources.iter().filter(|(source, _)| !draft.fixed.contains(&draft.job.sources[*source].name));
+        let weighted = growing.map(|&(source, ratio)| (draft.job.sources[source].rows as f64, ratio));
+        let (then, now) = weighted.fold((0.0, 0.0), |sums, (rows, ratio)| (sums.0 + rows * ratio, sums.1 + rows));
+        if now > 0.0 { (then / now).clamp(0.001, 1000.0) } else { 1.0 }
+    }
+
+    /// Gives the job the hot keys of that night, where they were hotter.
+    pub fn heat(&self, draft: &mut Draft) {
+        for &(step, share) in &self.hot {
+            if draft.get(Place::HotShare(step)).is_some_and(|now| share > now) {
+                draft.put(Place::HotShare(step), share.min(most_share(draft, step)));
+            }
+        }
+    }
+}
+
+/// What the other hot keys leave to the first.
+fn most_share(draft: &Draft, step: usize) -> f64 {
+    let keys = draft.job.steps[step].key.iter().flat_map(|key| &key.keys);
+    0.99 - keys.map(|keys| keys.nulls + keys.hot.iter().skip(1).sum::<f64>()).sum::<f64>()
+}
+
+/// The slope of the least-squares line, if the runs lie far enough apart.
+fn slope(points: &[(f64, f64)]) -> Option<f64> {
+    let (count, span) = (points.len() as f64, points.iter().map(|point| -point.0).fold(0.0, f64::max));
+    let (x, y) = points.iter().fold((0.0, 0.0), |means, point| (means.0 + point.0 / count, means.1 + point.1 / count));
+    let sum = |of: &dyn Fn(&(f64, f64)) -> f64| points.iter().map(of).sum::<f64>();
+    let least_months = if points.len() > 2 { LEAST_TREND_MONTHS } else { 1.0 };
+    (span >= least_months).then(|| sum(&|p| (p.0 - x) * (p.1 - y)) / sum(&|p| (p.0 - x).powi(2)))
+}
+
+/// Writes `[growth]` and `[days]`, and says what they hold.
+pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
+    let ratios = |source: usize| nights.iter().flat_map(|night| &night.sources).filter(move |ratio| ratio.0 == source);
+    let varies = |source: usize| ratios(source).any(|ratio| (ratio.1 - 1.0).abs() > 1e-3);
+    let sources = || draft.job.sources.iter().enumerate();
+    if sources().any(|(index, _)| varies(index)) {
+        let fixed = sources().filter(|&(index, _)| ratios(index).count() > 0 && !varies(index));
+        draft.fixed = fixed.map(|(_, source)| source.name.clone()).collect();
+    }
+    if !draft.fixed.is_empty() {
+        let names = Vec::from_iter(draft.fixed.iter().map(|name| quoted(name))).join(", ");
+        draft.growth.push(Line::new("fixed", format!("[{names}]"), Mark::Inferred("of one size in every run")));
+    }
+    let points: Vec<(f64, f64)> =
+        nights.iter().map(|night| (night.months, night.size(draft).ln())).chain([(0.0, 0.0)]).collect();
+    let slope = slope(&points).unwrap_or(0.0);
+    if slope.exp_m1() > LEAST_CHANGE / 10.0 {
+        let monthly = slope.exp_m1().min(10.0);
+        draft.growth.push(Line::new("monthly", figure(monthly), Mark::Inferred("from the runs' sizes and dates")));
+        notes.push(format!(
+            "The data grows by {:.1}% a month. `shufflesim sweep --growth` says when that breaks the job.",
+            100.0 * monthly
+        ));
+    }
+    let sizes = || points.iter().map(|point| (point.1 - slope * point.0).exp().clamp(0.001, 1000.0));
+    let (least, most) = (sizes().fold(1.0, f64::min), sizes().fold(1.0, f64::max));
+    if most / least > 1.0 + LEAST_CHANGE {
+        draft.days.push(Line::new("growth.factor", format!("[{}, {}]", figure(least), figure(most)), Mark::Measured));
+        notes.push(format!("From day to day the data is {least:.2} to {most:.2} times the latest run's."));
+    }
+    let mut keys = Vec::new();
+    for step in 0..draft.job.steps.len() {
+        let shares = || nights.iter().flat_map(|night| &night.hot).filter(|hot| hot.0 == step).map(|hot| hot.1);
+        let (least, most) = (shares().fold(1.0, f64::min), shares().fold(0.0, f64::max).min(most_share(draft, step)));
+        let now = draft.get(Place::HotShare(step));
+        if let Some(own) = draft.job.steps[step].key.as_mut().and_then(|key| key.keys.as_mut())
+            && most > now.unwrap_or(0.0) * 1.2 + LEAST_CHANGE
+        {
+            // A key that was hot on another day only.
+            if own.hot.is_empty() {
+                own.hot.push(1e-4);
+                if own.distribution == crate::scenario::Distribution::Unique {
+                    own.distribution = crate::scenario::Distribution::Uniform { count: crate::limits::ROWS };
+                }
+            }
+            keys.push((step, least.min(own.hot[0]).max(1e-4), most));
+        }
+    }
+    for (step, least, most) in keys.into_iter().take(MOST_VARYING_KEYS) {
+        let path = draft.path(Place::HotShare(step));
+        notes.push(format!("From day to day {path} is {least:.3} to {most:.3}."));
+        draft.days.push(Line::new(&path, format!("[{}, {}]", figure(least), figure(most)), Mark::Measured));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trend_needs_runs_that_lie_apart() {
+        assert_eq!(slope(&[(-2.0, -0.2), (-1.0, -0.1), (0.0, 0.0)]).map(|slope| (slope * 1e6).round()), Some(1e5));
+        assert_eq!(slope(&[(-0.5, -0.2), (0.0, 0.0)]), None);
+        assert_eq!(slope(&[(-0.1, -0.2), (-0.05, 0.1), (0.0, 0.0)]), None);
+    }
+}

@@ -1,0 +1,124 @@
+//! A step as its owner knows it, and a few lines of PySpark for each change to it.
+
+use crate::scenario::{Input, Scenario, Step};
+
+/// The names to write an example with.
+pub struct Names {
+    /// Such as `the join of orders and users on user_id (stage 5, started by etl.py:40)`.
+    pub place: String,
+    pub left: String,
+    pub right: String,
+    /// The key's columns, as arguments.
+    pub key: String,
+    first_column: String,
+}
+
+/// The table whose rows flow in here, along first inputs.
+fn table(scenario: &Scenario, mut input: Input) -> &str {
+    loop {
+        match input {
+            Input::Step(index) => input = scenario.steps[index].input,
+            Input::Source(index) => {
+                return scenario.sources[index].table.as_ref().unwrap_or(&scenario.sources[index].name);
+            }
+        }
+    }
+}
+
+/// The nearest key at or before the step.
+fn columns<'a>(scenario: &'a Scenario, mut step: &'a Step) -> &'a [String] {
+    loop {
+        match (step.key.as_ref().filter(|key| !key.columns.is_empty()), step.input) {
+            (Some(key), _) => return &key.columns,
+            (None, Input::Step(index)) if scenario.steps[index].op.second_input().is_none() => {
+                step = &scenario.steps[index]
+            }
+            _ => return &[],
+        }
+    }
+}
+
+fn variable(name: &str) -> String {
+    let word: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    if word.starts_with(|c: char| c.is_ascii_alphabetic()) { word } else { format!("df_{word}") }
+}
+
+/// JSON's strings are Python's too.
+fn literal(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+impl Names {
+    pub fn of(scenario: &Scenario, number: usize, what: &str) -> Self {
+        let step = &scenario.steps[number - 1];
+        let (left, right) = (table(scenario, step.input), step.op.second_input().map(|input| table(scenario, input)));
+        let columns = columns(scenario, step);
+        let place = match step.stage {
+            None if columns.is_empty() => format!("the {what} in step {number}"),
+            _ => {
+                let other = right.map_or(String::new(), |right| format!(" and {right}"));
+                let is_keyed = !columns.is_empty() && !step.op.is_action();
+                let by = if is_keyed { format!(" by {}", columns.join(", ")) } else { String::new() };
+                let stage = step.stage.map_or(format!("step {number}"), |id| format!("stage {id}"));
+                let line = step.stage.and_then(|id| scenario.logged_stage(id)?.line.as_ref());
+                let line = line.map_or(String::new(), |line| format!(", started by {line}"));
+                format!("the {what} of {left}{other}{by} ({stage}{line})")
+            }
+        };
+        let quoted: Vec<String> =
+            if columns.is_empty() { vec![literal("key")] } else { columns.iter().map(|name| literal(name)).collect() };
+        Self {
+            place,
+            left: variable(left),
+            right: variable(right.unwrap_or("other")),
+            key: quoted.join(", "),
+            first_column: quoted[0].clone(),
+        }
+    }
+
+    pub fn of_source(name: &str) -> Self {
+        let key = literal("key");
+        Self { place: name.into(), left: variable(name), right: String::new(), first_column: key.clone(), key }
+    }
+
+    /// Fills a template's `LEFT`, `RIGHT`, `KEY` and `COLUMN`, which stand between `<` and `>`.
+    pub fn fill(&self, template: &str) -> String {
+        let names =
+            [("LEFT>", &self.left), ("RIGHT>", &self.right), ("KEY>", &self.key), ("COLUMN>", &self.first_column)];
+        let mut pieces = template.split('<');
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |text, piece| {
+            match names.iter().find_map(|(word, name)| Some((name, piece.strip_prefix(word)?))) {
+                Some((name, rest)) => text + name + rest,
+                None => text + "<" + piece,
+            }
+        })
+    }
+}
+
+pub const SWAP: &str = "<RIGHT>.join(<LEFT>, [<KEY>])  # then select the columns in their old order";
+pub const SORT_MERGE: &str =
+    "<LEFT>.join(<RIGHT>.hint(\"merge\"), [<KEY>], how)  # and take out any F.broadcast or other hint";
+pub const BROADCAST: &str = "<LEFT>.join(F.broadcast(<RIGHT>), [<KEY>], how)";
+pub const SALTED_JOIN: &str = "salted = <LEFT>.withColumn(\"salt\", F.pmod(F.xxhash64(*<LEFT>.columns), F.lit(SALT)))
+copies = <RIGHT>.withColumn(\"salt\", F.explode(F.sequence(F.lit(0), F.lit(SALT - 1))))
+salted.join(copies, [<KEY>, \"salt\"], how).drop(\"salt\")";
+pub const SALTED_JOIN_OF_HOT_KEYS: &str = "ways = F.when(F.col(<COLUMN>).isin(HOT_KEYS), SALT).otherwise(1)
+salted = <LEFT>.withColumn(\"salt\", F.pmod(F.xxhash64(*<LEFT>.columns), ways))
+copies = <RIGHT>.withColumn(\"salt\", F.explode(F.sequence(F.lit(0), ways - 1)))
+salted.join(copies, [<KEY>, \"salt\"], how).drop(\"salt\")";
+pub const SALTED_LIST: &str = "salt = F.pmod(F.xxhash64(*<LEFT>.columns), F.lit(SALT)).alias(\"salt\")
+parts = <LEFT>.groupBy(<KEY>, salt).agg(F.collect_list(\"value\"))  # shrink each part, then merge them by key";
+pub const SALTED_GROUPS: &str =
+    "parts = <LEFT>.map(lambda pair: ((pair[0], hash(pair[1]) % SALT), pair[1])).groupByKey().mapValues(summarize)
+parts.map(lambda pair: (pair[0][0], pair[1])).reduceByKey(merge)";
+pub const REDUCE: &str = "<LEFT>.reduceByKey(merge)";
+pub const AGGREGATE: &str = "<LEFT>.groupBy(<KEY>).agg(F.count(\"*\"), F.sum(\"value\"))";
+pub const WRITE: &str = "result.write.parquet(path)  # in place of collect() or toPandas()";
+pub const ONE_FILE: &str = "result.sortWithinPartitions(*columns).write.partitionBy(*columns).parquet(path)";
+pub const PARTITIONS: &str = "<LEFT>.repartition(PARTITIONS, <KEY>)  # or the count that this call takes";
+pub const WITHOUT_HOT_KEYS: &str = "<LEFT>.where(~F.col(<COLUMN>).isin(HOT_KEYS) | F.col(<COLUMN>).isNull())";
+pub const WITHOUT_HOTTEST_KEY: &str = "hottest = <LEFT>.groupBy(<KEY>).count().orderBy(F.desc(\"count\")).limit(1)
+<LEFT>.join(F.broadcast(hottest), [<KEY>], \"anti\")";
+pub const WITHOUT_NULLS: &str = "<LEFT>.where(F.col(<COLUMN>).isNotNull())";
+pub const WITHOUT_LARGE_ROWS: &str = "<LEFT>.where(F.octet_length(\"payload\") < MOST_BYTES)";
