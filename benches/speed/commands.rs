@@ -6,6 +6,7 @@ use shufflesim::SweepPlan;
 use std::path::PathBuf;
 use std::process::Command;
 
+const TWO_TERABYTES: &str = "tests/fixtures/advice/two-terabytes.toml";
 /// Changes that take case 1 past a limit.
 const TOO_LARGE: [(&str, &[&str]); 3] = [
     ("billions of spills", &["spark.shuffle.spill.numElementsForceSpillThreshold=1"]),
@@ -63,6 +64,23 @@ pub fn tune() -> Result<()> {
         let tune_s = seconds(|| shufflesim(&["tune", &name, "--out", &folder.path().to_string_lossy()], 0))?;
         report(&format!("tune {name}"), tune_s, "s", Target::AtMost(10.0));
     }
+    let out = folder.path().to_string_lossy();
+    let tuned_s = |path: &str| seconds(|| shufflesim(&["tune", path, "--out", &out], 0));
+    let (run_s, tune_s) = (median_seconds(5, || shufflesim(&["run", TWO_TERABYTES], 0))?, tuned_s(TWO_TERABYTES)?);
+    report("tune a job of 2 TB", tune_s, "s", Target::None);
+    report("  over one run of it", tune_s / run_s, "times", Target::AtMost(40.0));
+    let mut slowest_s = 0.0_f64;
+    let mut folders = vec![PathBuf::from("tests/corpus")];
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()? {
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|ending| ending == "zstd") {
+                slowest_s = slowest_s.max(tuned_s(&path.to_string_lossy())?);
+            }
+        }
+    }
+    report("tune the slowest log of the corpus", slowest_s, "s", Target::AtMost(3.0));
     Ok(())
 }
 

@@ -87,7 +87,7 @@ impl Recording {
 
 /// As Spark's log names it: `task 69.0 in stage 2`.
 pub fn task_name(task: TaskId) -> String {
-    format!("task {}.{} in stage {}", task.index, task.attempt, task.stage)
+    format!("task {}.{} in stage {}", task.index, task.attempt, task.shown_stage)
 }
 
 /// The pool that SQL operators draw on: the off-heap one alone, once it is enabled.

@@ -88,3 +88,13 @@ pub fn assert_near(value: &Value, truth: f64, share: f64) {
     let value = value.as_f64().unwrap();
     assert!((value - truth).abs() <= share * truth, "{value} is not within {share} of {truth}");
 }
+
+pub fn in_tests(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
+}
+
+pub fn imported(run: &str) -> Desk {
+    let desk = Desk::new();
+    desk.import(&in_tests(&format!("{run}.eventlog.zstd"))).assert().success();
+    desk
+}

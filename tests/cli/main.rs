@@ -1,10 +1,12 @@
 //! Tests that run the binary as a user would.
 
+mod advice;
 mod browser;
 mod decisions;
 mod desk;
 mod input;
 mod logs;
+mod nights;
 mod ordinary_jobs;
 mod readme;
 mod serve;

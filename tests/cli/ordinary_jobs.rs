@@ -2,19 +2,8 @@
 
 use crate::desk::*;
 use serde_json::Value;
-use std::path::{Path, PathBuf};
 
 const MIB: f64 = 1024.0 * 1024.0;
-
-fn in_tests(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
-}
-
-fn imported(run: &str) -> Desk {
-    let desk = Desk::new();
-    desk.import(&in_tests(&format!("{run}.eventlog.zstd"))).assert().success();
-    desk
-}
 
 fn real(run: &str) -> Value {
     serde_json::from_slice(&std::fs::read(in_tests(&format!("corpus/{run}.observed.json"))).unwrap()).unwrap()

@@ -9,6 +9,7 @@ mod limits;
 mod planning;
 mod platforms;
 mod recovery;
+mod sampling;
 mod sql_steps;
 mod stored;
 mod support;

@@ -9,7 +9,7 @@ use crate::logged::Trouble;
 use crate::range::{Path, SHORT_OF_THE_EDGE, first_failure};
 use crate::result::{Failure, FailureKind, Limit, RunResult};
 use crate::scenario::{InputError, Profile};
-use crate::unknown::Place;
+use crate::unknown::{Place, Unknown};
 
 const MOST_EASED_STAGES: usize = 12;
 /// A value on the very edge would make any small change look like a cure, or like a death.
@@ -20,7 +20,9 @@ const BEYOND_A_DEATH: f64 = 1.6;
 const UNSEEN_BEYOND_A_DEATH: f64 = 4.0;
 /// The same where the model meets the death by itself.
 const BEYOND_A_MODELLED_DEATH: f64 = 1.25;
-const ONLY_A_BOUND: &str = "a death shows only the least that the stage held";
+/// With these a pandas worker holds about three times what it does for a function that copies nothing.
+const MOST_PANDAS_COPIES: f64 = 5.0;
+const ONLY_A_BOUND: &str = "the stage never finished cleanly, so the log does not show the most that it needs";
 const LOST_TASKS: &str = "the run lost tasks to memory in this stage, so it held about as much as fits, or more";
 /// Twice the model's error of resident memory.
 const FAR_OVER: f64 = 1.3;
@@ -32,6 +34,17 @@ fn is_capped(place: Place) -> bool {
 }
 
 impl Draft {
+    /// No stage that never finished shows that its Python code holds no more than the model's.
+    fn doubt_unfinished_python(&mut self, log: &EventLog, died_in: Option<u32>) {
+        for index in 0..self.job.steps.len() {
+            let (stage, place) = (self.job.steps[index].stage, Place::Copies(index));
+            let is_open = stage.and_then(|id| log.stages.get(&id)).is_none_or(|stage| !stage.succeeded);
+            if let Some(copies) = self.get(place).filter(|_| is_open && (stage.is_none() || stage != died_in)) {
+                self.open(place, [copies, copies.max(MOST_PANDAS_COPIES)], stage, ONLY_A_BOUND);
+            }
+        }
+    }
+
     /// A death that the model meets by itself still shows only the least that the stage held.
     fn leave_room(&mut self, kind: FailureKind, stage: Option<u32>) {
         let room = match kind {
@@ -211,8 +224,12 @@ impl Evidence<'_> {
         stage: Option<u32>,
         dies: impl Fn(&RunResult) -> bool,
     ) -> Option<(Path, [f64; 2])> {
-        let mut paths = vec![draft.towards(1, stage), draft.towards(1, None)];
-        let beyond = paths[1].0.iter().map(|&(place, from, to)| {
+        // The sizes of the files bound rows and widths, and nothing bounds skew, so that is tried first.
+        let is_skew = |unknown: &Unknown| {
+            matches!(unknown.place, Place::HotShare(_)) && stage.is_none_or(|id| unknown.stages.contains(&id))
+        };
+        let mut paths = vec![draft.along(1, is_skew), draft.towards(1, stage), draft.towards(1, None)];
+        let beyond = paths[2].0.iter().map(|&(place, from, to)| {
             (place, from, if matches!(place, Place::HotShare(_)) { to } else { to * to / from })
         });
         let is_data = matches!(
@@ -344,13 +361,19 @@ pub fn by_ending(draft: &mut Draft, log: &EventLog) -> Result<Option<String>, In
         let stage = death.stage.or_else(|| last_result().map(|stage| stage.id));
         let stage = draft.first_round(stage).filter(|id| draft.job.stages.contains_key(id));
         let is_modelled = evidence.is_the_death(&draft.replay()?);
-        modelled_in = (is_modelled || is_outside_the_heap(*kind)).then_some((*kind, stage));
+        modelled_in = Some((is_modelled, stage));
         note = (!is_modelled).then(|| evidence.reproduce(draft, *kind, stage)).flatten().map(|keys| {
             format!("What the log measured does not explain the failure, so the scenario assumes more for {keys}. The low end of the range is about the least that fails so.")
         });
     }
     evidence.narrow(draft);
-    modelled_in.into_iter().for_each(|(kind, stage)| draft.leave_room(kind, stage));
+    // The replay's kind, since the log's may be a guess.
+    if let Some(((is_modelled, stage), failure)) = modelled_in.zip(draft.replay()?.failure) {
+        if is_modelled || is_outside_the_heap(failure.kind) {
+            draft.leave_room(failure.kind, stage);
+        }
+        draft.doubt_unfinished_python(log, stage);
+    }
     Ok(note)
 }
 
@@ -414,7 +437,7 @@ pub fn by_other_run(
         evidence.narrow(draft);
     }
     let end = usize::from(death.is_none());
-    for group in [None, Some(crate::unseen::HEAP), Some(crate::unseen::CONTAINER)] {
+    for group in [None, Some(crate::unseen::HEAP), Some(crate::unseen::CONTAINER), Some(crate::unseen::LISTS)] {
         let path = draft.along(end, |unknown| unknown.group == group);
         if let Some([before, _]) = path.turn(&other(draft), |result| !ends_alike(result)) {
             draft.bound(&path, before * if death.is_none() { SHORT_OF_THE_EDGE } else { 1.0 }, end);

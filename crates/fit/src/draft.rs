@@ -168,7 +168,9 @@ impl Draft {
                         .map(|(key, end)| Line::new(key, unknown.place.written(end), None)),
                 );
             }
-            lines.extend(unknown.group.map(|group| Line::text("group", group, None)));
+            // The files' size is known, so the most rows do not come with the widest rows and the hottest key.
+            let group = unknown.group.or(matches!(unknown.place, Place::SourceRows(_)).then_some("rows"));
+            lines.extend(group.map(|group| Line::text("group", group, None)));
             lines.extend([Line::text("why", unknown.why, None), Line::text("measure", &unknown.measure, None)]);
             write_table(text, "[[assumed]]", &lines);
         }

@@ -13,6 +13,7 @@ pub enum Place {
     Emits(usize),
     RowBytes(usize),
     Gathers(usize),
+    Copies(usize),
     TaskHeap(usize),
     RowNs(usize),
     MemoryFactor(u32),
@@ -41,7 +42,7 @@ impl Place {
     pub fn step(self) -> Option<usize> {
         match self {
             Self::HotShare(step) | Self::KeyCount(step) | Self::Emits(step) | Self::RowBytes(step) => Some(step),
-            Self::Gathers(step) | Self::TaskHeap(step) | Self::RowNs(step) => Some(step),
+            Self::Gathers(step) | Self::Copies(step) | Self::TaskHeap(step) | Self::RowNs(step) => Some(step),
             _ => None,
         }
     }
@@ -56,6 +57,7 @@ impl Place {
             Self::Emits(index) => Self::Emits(step(index)?),
             Self::RowBytes(index) => Self::RowBytes(step(index)?),
             Self::Gathers(index) => Self::Gathers(step(index)?),
+            Self::Copies(index) => Self::Copies(step(index)?),
             Self::TaskHeap(index) => Self::TaskHeap(step(index)?),
             Self::RowNs(index) => Self::RowNs(step(index)?),
             other => other,
@@ -72,6 +74,7 @@ impl Place {
             Self::Emits(_) => "emits",
             Self::RowBytes(_) => "row_bytes",
             Self::Gathers(_) => "gathers",
+            Self::Copies(_) => "copies",
             Self::TaskHeap(_) => "task_heap",
             Self::RowNs(_) => "cpu_ns_per_row",
             Self::MemoryFactor(_) => "memory_factor",
@@ -126,6 +129,10 @@ impl Draft {
                 Op::Window(window) => Some(window.gathering.share),
                 _ => None,
             },
+            Place::Copies(_) => match step?.op {
+                Op::ApplyInPandas { copies } | Op::MapInPandas { copies } => Some(copies),
+                _ => None,
+            },
             Place::TaskHeap(_) => Some(step?.code.task_heap_bytes),
             Place::RowNs(_) => Some(step?.code.cpu_ns_per_row),
             Place::MemoryFactor(stage) => Some(self.job.stages.get(&stage)?.memory_factor),
@@ -152,6 +159,7 @@ impl Draft {
             }
             (Place::Gathers(_), _, Op::Aggregate(aggregate)) => aggregate.gathering.share = value,
             (Place::Gathers(_), _, Op::Window(window)) => window.gathering.share = value,
+            (Place::Copies(_), _, Op::ApplyInPandas { copies } | Op::MapInPandas { copies }) => *copies = value,
             (Place::Emits(_), ..) => step.load.emits = Some(value),
             (Place::RowBytes(_), ..) => step.load.row_bytes = Some(value),
             (Place::TaskHeap(_), ..) => step.code.task_heap_bytes = value,

@@ -7,14 +7,18 @@ use crate::layout::Layout;
 use crate::log::{EventLog, PlanNode, Stage};
 use crate::range::{SHORT_OF_THE_EDGE, first_failure};
 use crate::result::{Limit, RunResult};
-use crate::scenario::{InputError, Language};
+use crate::scenario::{AggregateMode, Function, InputError, Language, Op, Step};
 use crate::units::MIB;
 use crate::unknown::Place;
 use std::collections::BTreeSet;
 
-/// The groups of these ranges. Either may have filled the room alone, so they are tried apart.
+/// The groups of these ranges. Each may have filled the room alone, so they are tried apart.
 pub const HEAP: &str = "heap";
 pub const CONTAINER: &str = "container";
+pub const LISTS: &str = "lists";
+/// A list as UTF-16 text in a buffer that doubles, against the list and its copies as rows.
+const MOST_LIST_COPIES: f64 = 3.0;
+const OF_LISTS: &str = "the plan does not show what the job makes of the lists that it collects";
 const MOST_STAGES: usize = 8;
 const LEAST_BYTES: f64 = 16.0 * MIB as f64;
 const OBJECT_OPERATORS: [&str; 6] =
@@ -52,12 +56,25 @@ pub fn stages_with_jvm_code(log: &EventLog, fragments: &Fragments) -> BTreeSet<u
 }
 
 impl Draft {
+    /// A plan does not show what an aggregate makes of its lists, such as a sorted copy or JSON.
+    fn open_lists(&mut self, result: &RunResult) {
+        let makes_lists = |step: &&Step| matches!(&step.op, Op::Aggregate(own) if own.mode != AggregateMode::Partial && own.gathering.function != Function::Fixed);
+        let stages = BTreeSet::from_iter(self.job.steps.iter().filter(makes_lists).filter_map(|step| step.stage));
+        let ran = |id: &u32| result.stages.iter().any(|stage| stage.spark_stage_id == Some(*id));
+        let range = |id| {
+            Some((Place::MemoryFactor(id), Some(id), (MOST_LIST_COPIES - 1.0) * self.get(Place::MemoryFactor(id))?))
+        };
+        let ranges = stages.into_iter().filter(ran).filter_map(range).take(MOST_STAGES).collect();
+        self.open_group(LISTS, ranges, OF_LISTS);
+    }
+
     fn open_group(&mut self, group: &'static str, ranges: Vec<(Place, Option<u32>, f64)>, why: &'static str) {
-        for (place, stage, room_bytes) in ranges {
-            if room_bytes >= LEAST_BYTES && self.job.unknowns.iter().all(|unknown| unknown.place != place) {
+        for (place, stage, more) in ranges {
+            let matters = group == LISTS || more >= LEAST_BYTES;
+            if matters && self.job.unknowns.iter().all(|unknown| unknown.place != place) {
                 let now = self.get(place).unwrap_or(0.0);
                 self.put(place, now);
-                self.open(place, [now, now + room_bytes], stage, why);
+                self.open(place, [now, now + more], stage, why);
                 self.job.unknowns[0].group = Some(group);
             }
         }
@@ -92,6 +109,7 @@ pub fn bound(draft: &mut Draft, log: &EventLog) -> Result<(), InputError> {
     };
     let (has_jvm_code, in_heap) = (!stages.is_empty(), stages.iter().filter_map(in_heap).take(MOST_STAGES).collect());
     draft.open_group(HEAP, in_heap, IN_THE_HEAP);
+    draft.open_lists(&result);
 
     let runs_python = machines.cluster.language == Language::Python && crate::cluster::has_python_tasks(log);
     if let Some(room) = room(Limit::Container).filter(|_| runs_python || has_jvm_code) {

@@ -20,6 +20,9 @@ impl Observer for () {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct TaskId {
     pub stage: u32,
+    /// Spark's id of that stage, in an imported job.
+    #[serde(skip)]
+    pub shown_stage: u32,
     pub index: u32,
     /// Counts on across the stage's attempts.
     pub attempt: u32,

@@ -1,5 +1,6 @@
 """PySpark jobs as data engineers write them, on the tables of shop.sql. Each takes the shop and a folder to write."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -324,3 +325,69 @@ def costly_views(shop: Shop, out: str) -> None:
     """Users with their events of over 1000, where a hint builds the hash table on the events."""
     events = shop["events"].where("amount > 1000").select("user_id", "session", "url", "props")
     shop["users"].select("user_id", "tier").join(events.hint("shuffle_hash"), "user_id").write.parquet(out)
+
+
+def device_trails(shop: Shop, out: str) -> None:
+    """Every address and session that each kind of device visited, in one row."""
+    shop["events"].groupBy("device").agg(F.collect_list(F.struct("url", "session")).alias("trail")).write.parquet(out)
+
+
+def country_quantiles(shop: Shop, out: str) -> None:
+    """Exact quantiles of two scores in each country."""
+    scores = [F.col("amount") * F.sqrt("event_id"), F.col("amount") / (1 + F.col("event_id"))]
+    quantiles = [F.percentile(score, [0.1, 0.9]).alias(f"score{number}") for number, score in enumerate(scores)]
+    shop["events"].groupBy("country").agg(*quantiles).write.parquet(out)
+
+
+def receipts(shop: Shop, out: str) -> None:
+    """Each order with its buyer's profile, which a hint broadcasts."""
+    shop["purchases"].where("quantity > 3").join(F.broadcast(shop["users"]), "user_id").write.parquet(out)
+
+
+def television_events(shop: Shop, out: str) -> None:
+    """The events from televisions and tablets, collected for a notebook."""
+    print(len(shop["events"].where("device in ('tv', 'tablet')").toPandas()))
+
+
+def item_views(shop: Shop, out: str) -> None:
+    """The items of one category with their views, under a hint for a hash join."""
+    views = shop["events"].select("item_id", "session", "props").hint("shuffle_hash")
+    shop["items"].where("category = 'category 9'").select("item_id", "brand").join(views, "item_id").write.parquet(out)
+
+
+def market_views(shop: Shop, out: str) -> None:
+    """The first campaign of each market beside that market's events, under a hint for a hash join."""
+    first = shop["campaigns"].groupBy(F.col("market").alias("country")).agg(F.min("name").alias("campaign"))
+    first.join(shop["events"].select("country", "session", "url").hint("shuffle_hash"), "country").write.parquet(out)
+
+
+def reconcile_users(shop: Shop, out: str) -> None:
+    """Users without events, events without a user, and the rest."""
+    both = shop["users"].select("user_id", "tier").join(shop["events"], "user_id", "full")
+    both.write.parquet(out)
+
+
+def user_activity(shop: Shop, out: str) -> None:
+    """Every user with each of their events, if they have any."""
+    shop["users"].select("user_id", "email").join(shop["events"], "user_id", "left").write.parquet(out)
+
+
+def tier_samples(shop: Shop, out: str) -> None:
+    """The longest profiles of each tier, chosen in pandas."""
+
+    def longest(users: "pd.DataFrame") -> "pd.DataFrame":
+        users["text"] = users.email + users.profile
+        return users.loc[users.text.str.count("a").nlargest(50).index, ["tier", "email"]]
+
+    users = shop["users"].select("tier", "email", "profile")
+    users.groupBy("tier").applyInPandas(longest, "tier string, email string").write.parquet(out)
+
+
+def review_lengths(shop: Shop, out: str) -> None:
+    """Reviews with their count of distinct words, from a pandas function on batches."""
+
+    def count(batches: Iterable["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
+        for batch in batches:
+            yield batch.assign(words=batch.body.str.split().map(set).map(len))[["review_id", "words"]]
+
+    shop["reviews"].select("review_id", "body").mapInPandas(count, "review_id long, words long").write.parquet(out)

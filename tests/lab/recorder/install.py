@@ -58,11 +58,11 @@ def maven_jar(artifact: str) -> Path:
     return next(cached(artifact.replace(":", "-"), fetch).glob("*.jar"))
 
 
-def compiled(name: str, sources: list[Path], classpath: str) -> Path:
+def compiled(name: str, sources: list[Path], classpath: str, *options: str) -> Path:
     """A jar of these sources, kept under their digest so that an edit is never missed."""
 
     def build(folder: Path) -> None:
-        run("javac", "-proc:none", "-cp", classpath, "-d", folder / "classes", *sources)
+        run("javac", "-proc:none", *options, "-cp", classpath, "-d", folder / "classes", *sources)
         run("jar", "cf", folder / f"{name}.jar", "-C", folder / "classes", ".")
 
     digest = hashlib.sha256(classpath.encode() + b"".join(map(Path.read_bytes, sorted(sources))))

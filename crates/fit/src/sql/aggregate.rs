@@ -29,6 +29,8 @@ const UNSEEN_GROUPS: &str = "no task of this aggregate finished, so the number o
 const UNSEEN_DUPLICATES: &str = "the log does not say how many of a set's elements are duplicates";
 const LUMP_OR_KEY: &str = "a large partition may hold one key or several that collide, and the log cannot tell which";
 const HIDDEN_KEY: &str = "the logged tasks do not show the largest key, which can be as large as the largest of them";
+/// About the share of the hottest key in our recordings of ordinary jobs.
+const MOST_UNSEEN_SHARE: f64 = 0.45;
 pub const UNSEEN_KEY: &str = "no task measured these partitions, so their skew is open";
 
 fn identifier(name: &str) -> String {
@@ -116,7 +118,7 @@ impl<'a> Builder<'a> {
         let (share, ends, why) = match (keys.hot.first(), spread.most_share) {
             (Some(&lump), most) => (lump, [lump / 2.0, most.unwrap_or(lump).clamp(lump, 1.25 * lump)], LUMP_OR_KEY),
             (None, Some(most)) => (mean.min(most), [mean.min(most), (most / 4.0).max(mean.min(most))], HIDDEN_KEY),
-            (None, None) => (mean.max(0.02), [mean.min(0.02), mean.max(0.3)], UNSEEN_KEY),
+            (None, None) => (mean.max(0.02), [mean.min(0.02), mean.max(MOST_UNSEEN_SHARE)], UNSEEN_KEY),
         };
         if keys.hot.is_empty() {
             keys.hot.push(share.min(room));

@@ -205,6 +205,18 @@ impl<'a> Builder<'a> {
         (!is_explained).then_some(ran)
     }
 
+    fn doubt_unseen_join_key(&mut self, side: &Stream) {
+        if let Input::Step(step) = side.at {
+            let table = self
+                .job
+                .sources
+                .iter()
+                .find(|source| source.stage == self.job.steps[step].stage)
+                .and_then(|source| source.table.clone());
+            self.doubt_largest_key(step, &side.spread, table, Vec::new());
+        }
+    }
+
     /// The rows of the table that a stream comes from, unless a step has regrouped them.
     fn table_rows(&self, stream: &Stream) -> f64 {
         let mut at = stream.at;
@@ -275,6 +287,11 @@ impl<'a> Builder<'a> {
             self.job.unweighed.extend(self.stage.map(|stage| (stage, built.step())));
         }
         let build_side = SIDES[if strategy.is_some() && ran != JoinStrategy::SortMerge { build } else { 1 }];
+        if is_shuffled && has_keys && walk.stage().is_none_or(|stage| !stage.succeeded) {
+            // The side that is held decides a hash join, and the larger one has the hot key of a merge.
+            let side = if ran == JoinStrategy::ShuffledHash { build } else { usize::from(right.rows > left.rows) };
+            self.doubt_unseen_join_key([&left, &right][side]);
+        }
         let join = Join { with: right.at, strategy, build: build_side, how, salt: Salt::NONE, shuffled_first };
         let mut stream =
             self.push(Stream { rows: left.rows.max(right.rows), ..left.clone() }, Op::Join(join), Some(name));

@@ -66,7 +66,7 @@ impl Driver<'_> {
             self.stages[stage].pending.push_front((index, None));
             return self.make_runnable(stage);
         }
-        let (mut fault, stage) = (fault.clone(), self.plan.stages[stage].origin.spark_stage_id.unwrap_or(stage as u32));
+        let (mut fault, stage) = (fault.clone(), task.id.shown_stage);
         fault.failure.message[0] = format!(
             "{ABORTED}: Task {index} in stage {stage}.{attempt} failed {failures} times, most recent failure: Lost task {index}.{} in stage {stage}.{attempt} (TID {}) (executor {}): {}",
             failures - 1,
@@ -89,8 +89,8 @@ impl Driver<'_> {
         if run.failed_attempts >= most {
             let mut fault = fault.clone();
             fault.failure.message[0] = format!(
-                "{ABORTED}: Stage {stage} has failed the maximum allowable number of times: {most}. Most recent failure reason: {}",
-                fault.failure.message[0]
+                "{ABORTED}: Stage {} has failed the maximum allowable number of times: {most}. Most recent failure reason: {}",
+                task.id.shown_stage, fault.failure.message[0]
             );
             return self.abort(fault);
         }
