@@ -1,9 +1,11 @@
 //! Writing charts, for every command that draws any.
 
+use super::files::{ResultFile, Results, note_input, or_warn};
 use super::output;
 use crate::chart::{Chart, Fonts};
+use crate::report::doc::Doc;
 use anyhow::Context;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args, Default)]
 pub struct FontArgs {
@@ -16,6 +18,7 @@ impl FontArgs {
     pub fn load(&self) -> anyhow::Result<Fonts> {
         let mut fonts = Fonts::default();
         if let Some(path) = &self.font {
+            note_input(path);
             let mut add = || fonts.add(std::fs::read(path)?);
             add().with_context(|| format!("cannot use the font {}", path.display()))?;
         }
@@ -35,10 +38,13 @@ pub fn png(chart: &Chart, fonts: &Fonts) -> anyhow::Result<Vec<u8>> {
     Ok(png.bytes)
 }
 
-/// Writes `STEM.svg` and `STEM.png` in the folder, and returns their paths.
-pub fn write_chart(folder: &Path, stem: &str, chart: &Chart, fonts: &Fonts) -> anyhow::Result<[PathBuf; 2]> {
-    let paths = ["svg", "png"].map(|extension| folder.join(format!("{stem}.{extension}")));
-    output::write_file(&paths[0], chart.svg().as_bytes())?;
-    output::write_file(&paths[1], &png(chart, fonts)?)?;
-    Ok(paths)
+/// `STEM.svg` and `STEM.png`.
+pub fn files(stem: &str, chart: &Chart, fonts: &Fonts) -> anyhow::Result<[ResultFile; 2]> {
+    Ok([(format!("{stem}.svg"), chart.svg().into_bytes()), (format!("{stem}.png"), png(chart, fonts)?)])
+}
+
+/// Saves a run's files, or warns, and lists them at the end of its answer.
+pub fn save(results: &Results, files: &[ResultFile], doc: &mut Doc) {
+    let paths = or_warn(results.save(files)).unwrap_or_default();
+    doc.titled_list("Wrote", paths.iter().map(|path| path.display().to_string()).collect());
 }

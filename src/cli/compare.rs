@@ -45,7 +45,7 @@ struct Json<'a> {
     report: Option<Written>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let before = &read_scenario(&args.before)?;
     let changed = |scenario: &Scenario| match &args.variant {
         Some(name) => args.overlay.apply(&scenario.variant(name)?),
@@ -59,13 +59,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         None => changed(before)?,
     };
+    args.report.check(&args.before, "compare");
     let comparison = &compare(before, after, args.seeds.of(after))?;
     let syntax = args.report.syntax;
     let write = || {
         let report = Report { before, after, comparison, tuning: None, syntax, command: Some(command_line()) };
         args.report.write(&report.doc(), &args.before, "compare")
     };
-    let report = (!args.report.no_report).then(write).transpose()?;
+    let report = (!args.report.no_report).then(write).flatten();
     if args.report.json {
         let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), before, syntax);
         output::print_json(&Json { comparison, commands, report })?;

@@ -1,9 +1,9 @@
 //! The flags and files that `run --check`, `compare` and `tune` share.
 
 use super::charts::{self, FontArgs};
+use super::files::{Results, or_warn};
 use super::input::output_stem;
-use super::output;
-use crate::compare::{Seeds, shown_value};
+use crate::compare::Seeds;
 use crate::report::commands::{Syntax, shell_word};
 use crate::report::doc::Doc;
 use crate::report::{html, markdown};
@@ -11,6 +11,7 @@ use crate::scenario::Scenario;
 use crate::sim::DEFAULT_SEED;
 use rayon::prelude::*;
 use serde::Serialize;
+use shufflesim_model::secrets::Secrets;
 use std::path::{Path, PathBuf};
 
 pub const SEEDS: std::ops::RangeInclusive<i64> = 1..=1000;
@@ -95,6 +96,9 @@ pub struct ReportArgs {
     /// Write no report
     #[arg(long, conflicts_with = "out")]
     pub no_report: bool,
+    /// Replace files that shufflesim did not write, and scenarios
+    #[arg(long)]
+    pub force: bool,
     #[command(flatten)]
     font: FontArgs,
 }
@@ -112,36 +116,49 @@ impl Written {
 }
 
 impl ReportArgs {
-    /// Everything is rendered before anything is written.
-    pub fn write(&self, doc: &Doc, file: &Path, command: &str) -> anyhow::Result<Written> {
-        let stem = output_stem(file);
-        let usual = || Path::new("output").join(format!("{stem}-{command}"));
-        let folder = self.out.clone().unwrap_or_else(usual);
+    fn results(&self, file: &Path, command: &str) -> Results {
+        let usual = || Path::new("output").join(format!("{}-{command}", output_stem(file)));
+        Results { folder: self.out.clone().unwrap_or_else(usual), run: "report".into(), force: self.force }
+    }
+
+    /// Before the long work: warns of a report that could not be saved, and does without it.
+    pub fn check(&mut self, file: &Path, command: &str) {
+        self.no_report =
+            self.no_report || or_warn(self.results(file, command).check(&["report.html", "report.md"])).is_none();
+    }
+
+    /// Everything is rendered before anything is written. `None`, after a warning, if it was not.
+    pub fn write(&self, doc: &Doc, file: &Path, command: &str) -> Option<Written> {
+        or_warn(self.save(doc, &self.results(file, command)))
+    }
+
+    fn save(&self, doc: &Doc, results: &Results) -> anyhow::Result<Written> {
+        let folder = &results.folder;
         let fonts = self.font.load()?;
         let figures: Vec<_> = doc.figures().collect();
         let pngs = figures.par_iter().map(|f| Ok((format!("{}.png", f.name), charts::png(&f.chart, &fonts)?)));
         let mut files = pngs.collect::<anyhow::Result<Vec<_>>>()?;
         files.push(("report.html".into(), html::render(doc)?.into_bytes()));
         files.push(("report.md".into(), markdown::render(doc).into_bytes()));
-        for (name, bytes) in files {
-            output::write_file(&folder.join(name), &bytes)?;
-        }
+        results.save(&files)?;
         Ok(Written { html: folder.join("report.html"), markdown: folder.join("report.md") })
     }
 }
 
-/// The command that is running, as a shell would take it again.
+/// The command that is running, as a shell would take it again, less its secrets.
 pub fn command_line() -> String {
-    let word = |argument: std::ffi::OsString| {
-        let argument = argument.to_string_lossy();
-        match argument.strip_prefix("--conf=").unwrap_or(&argument).split_once('=') {
-            Some((key, value)) => {
-                let before_value = &argument[..argument.len() - value.len()];
-                shell_word(&format!("{before_value}{}", shown_value(key, value)))
-            }
-            None => shell_word(&argument),
-        }
+    let arguments: Vec<String> = std::env::args_os().skip(1).map(|it| it.to_string_lossy().into()).collect();
+    let pair = |argument: &'_ str| {
+        let bare = ["--conf=", "--vary=", "-c"].iter().find_map(|flag| argument.strip_prefix(flag)).unwrap_or(argument);
+        bare.split_once('=').map(|(key, value)| (key.to_owned(), argument.len() - value.len()))
     };
-    let words: Vec<String> = std::env::args_os().skip(1).map(word).collect();
-    format!("shufflesim {}", words.join(" "))
+    let mut secrets = Secrets::default();
+    for argument in &arguments {
+        pair(argument).inspect(|(key, at)| secrets.learn_setting(key, &argument[*at..]));
+    }
+    let word = |argument: &String| match pair(argument) {
+        Some((key, at)) => shell_word(&format!("{}{}", &argument[..at], secrets.value(&key, &argument[at..]))),
+        None => shell_word(argument),
+    };
+    format!("shufflesim {}", arguments.iter().map(word).collect::<Vec<_>>().join(" "))
 }

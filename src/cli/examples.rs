@@ -1,7 +1,7 @@
 //! `shufflesim examples`
 
-use super::output;
 use super::run::print_doc;
+use super::{files, output};
 use crate::lesson;
 use crate::report::doc::{Doc, Table, plural};
 use crate::units::quote;
@@ -99,7 +99,8 @@ fn write(examples: &[Example], folder: &Path, force: bool) -> anyhow::Result<Str
     let (mut wanted, mut edited) = (Vec::new(), Vec::new());
     for example in examples {
         let path = folder.join(&example.path);
-        match std::fs::read(&path) {
+        // Reading a pipe would wait for its writer.
+        match if path.is_file() { std::fs::read(&path) } else { Err(std::io::ErrorKind::NotFound.into()) } {
             Ok(bytes) if bytes == example.bytes => continue,
             Ok(_) => edited.push(path.display().to_string()),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
@@ -113,9 +114,7 @@ fn write(examples: &[Example], folder: &Path, force: bool) -> anyhow::Result<Str
             edited.join("\n  ")
         );
     }
-    for (path, bytes) in &wanted {
-        output::write_file(path, bytes)?;
-    }
+    files::save_documents(&wanted, force)?;
     Ok(format!(
         "Wrote {} under {} ({} replaced, {} already there).\n",
         plural(wanted.len() as u64, "file"),

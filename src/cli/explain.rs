@@ -1,6 +1,7 @@
 //! `shufflesim explain`
 
-use super::charts::{FontArgs, write_chart};
+use super::charts::{self, FontArgs};
+use super::files::Results;
 use super::input::{ScenarioArgs, output_stem};
 use super::run::print_doc;
 use crate::chart::{memory_over_time, task_timeline};
@@ -39,6 +40,9 @@ pub struct Args {
     /// The folder for the charts
     #[arg(long, short, value_name = "FOLDER", default_value = "output")]
     out: PathBuf,
+    /// Replace files there that shufflesim did not write
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     font: FontArgs,
 }
@@ -63,15 +67,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if trace.task.is_none() && focus != Focus::default() {
         bail!("no such task ran. The run has {}", what_ran(&trace));
     }
-    let mut written = Vec::new();
-    let charts = [("memory", memory_over_time(&trace)), ("tasks", task_timeline(&trace))];
-    for (name, chart) in &charts {
-        let stem = format!("{}-{name}", output_stem(&args.scenario.file));
-        let paths = write_chart(&args.out, &stem, chart, &fonts)?;
-        written.extend(paths.map(|path| path.display().to_string()));
-    }
+    let stem = output_stem(&args.scenario.file);
+    let memory = charts::files(&format!("{stem}-memory"), &memory_over_time(&trace), &fonts)?;
+    let tasks = charts::files(&format!("{stem}-tasks"), &task_timeline(&trace), &fonts)?;
+    let results = Results { folder: args.out, run: format!("{stem}-explain"), force: args.force };
     let mut doc = report::story::describe(&trace);
-    doc.titled_list("Wrote", written);
+    charts::save(&results, &[memory, tasks].concat(), &mut doc);
     print_doc(&doc)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -2,12 +2,12 @@
 
 use super::input::Overlay;
 use super::inspect::read_log;
-use super::output;
 use super::run::print_doc;
+use super::{files, output};
 use crate::import::{ImportOptions, import};
 use crate::report::doc::Block;
 use crate::scenario::Scenario;
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -48,11 +48,7 @@ pub fn scenario_of(path: &Path) -> anyhow::Result<Scenario> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let out = args.out.display().to_string();
-    ensure!(args.force || !args.out.exists(), "{out} exists. Choose another name, or replace it with --force");
-    ensure!(
-        !args.out.is_file() || !crate::import::is_event_log(&args.out),
-        "{out} is an event log. Choose another name"
-    );
+    files::check_document(&args.out, args.force)?;
     let mut logs = args.logs.iter().map(|path| Ok((read_log(path)?, path))).collect::<anyhow::Result<Vec<_>>>()?;
     logs.sort_by_key(|(log, _)| log.last_ms);
     // The same run, given twice or in two forms, is one night.
@@ -67,7 +63,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Scenario::parse(&imported.toml, &out)?;
         imported.notes.push("The file has your changes. The replay is of the run as logged, without them.".into());
     }
-    output::write_file(&args.out, imported.toml.as_bytes())?;
+    files::save_documents(&[(&args.out, imported.toml.as_bytes())], args.force)?;
 
     if args.json {
         let (notes, changes, sql, replay) = (&imported.notes, &imported.changes, &imported.questions, &imported.replay);

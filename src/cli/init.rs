@@ -1,7 +1,7 @@
 //! `init` and `schema`, which help to write a scenario.
 
 use super::input::Overlay;
-use super::output;
+use super::{files, output};
 use crate::layout::Layout;
 use crate::scenario::{Starter, json_schema};
 use std::path::PathBuf;
@@ -35,12 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     match &args.out {
         Some(path) => {
-            anyhow::ensure!(
-                args.force || !path.exists(),
-                "{} exists. Choose another name, or add --force",
-                path.display()
-            );
-            output::write_file(path, scenario.to_toml().as_bytes())?;
+            files::save_documents(&[(path, scenario.to_toml().as_bytes())], args.force)?;
             let shown = path.to_string_lossy();
             output::print(&format!("Wrote {shown}. Next: shufflesim run {}\n", shell_words::quote(&shown)))?;
         }

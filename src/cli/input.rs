@@ -1,7 +1,7 @@
 //! The arguments that name a scenario and change it.
 
-use super::output;
-use crate::import::{is_event_log, key_counts, settings};
+use super::{files, output, pasted};
+use crate::import::{is_event_log, key_counts};
 use crate::limits;
 use crate::report::sweep_files::file_stem;
 use crate::scenario::Scenario;
@@ -24,7 +24,7 @@ pub struct Overlay {
     /// Set a Spark setting, or a value of the scenario such as step.1.salt
     #[arg(long, short, value_name = "KEY=VALUE")]
     pub conf: Vec<String>,
-    /// Take settings from a spark-submit script, spark-defaults.conf or SET statements; - reads standard input
+    /// Take settings from a script, spark-defaults.conf, SQL, a manifest, code or a notebook; - reads standard input
     #[arg(long, value_name = "FILE")]
     settings: Vec<PathBuf>,
     /// Take keys from a CSV of key and count, for the column, step or source that is named here or in its header
@@ -36,6 +36,9 @@ pub struct Overlay {
     /// The CSV counts every key, not only the top ones, although the source has more rows
     #[arg(long, requires = "keys")]
     keys_complete: bool,
+    /// The CSV counts the top keys of the source's rows, and is no sample
+    #[arg(long, requires = "keys", conflicts_with = "keys_complete")]
+    keys_top: bool,
 }
 
 impl Overlay {
@@ -66,13 +69,7 @@ impl Overlay {
         let (variant, rest): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|(key, _)| key == "variant");
         let of_keys = |key: &str| self.has_keys() && key.contains(".keys");
         let (last, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(key, _)| of_keys(key));
-        let mut scenario = scenario.with(&variant)?;
-        for path in &self.settings {
-            let read = settings::read(&read_text(path, limits::FILE_BYTES)?, &origin(path), &overridden)?;
-            tell("warning", read.warnings);
-            scenario = scenario.with(&read.changes)?;
-        }
-        scenario = scenario.with(&rest)?;
+        let mut scenario = pasted::apply(scenario.with(&variant)?, &self.settings, &overridden)?.with(&rest)?;
         for argument in &self.keys {
             scenario = self.apply_keys(&scenario, argument)?;
         }
@@ -85,7 +82,9 @@ impl Overlay {
         // Spark's own output folders have names such as `day=2026-11-11`.
         let named = argument.to_str().filter(|_| !argument.exists()).and_then(|text| text.split_once('='));
         let (source, path) = named.map_or((None, argument), |(source, path)| (Some(source), Path::new(path)));
-        let options = key_counts::Options { source, key_type: self.key_type, complete: self.keys_complete };
+        let complete = self.keys_complete.then_some(key_counts::Coverage::Complete);
+        let coverage = complete.or(self.keys_top.then_some(key_counts::Coverage::Top));
+        let options = key_counts::Options { source, key_type: self.key_type, coverage };
         let text = read_text(path, limits::KEY_FILE_BYTES)?;
         let (scenario, notes) = key_counts::apply(scenario, &text, &origin(path), options)?;
         tell("note", notes);
@@ -139,6 +138,7 @@ pub fn read_text(path: &Path, limit_bytes: u64) -> anyhow::Result<String> {
         reader.take(limit_bytes + 1).read_to_end(&mut bytes)?;
         Ok(bytes)
     };
+    files::note_input(path);
     let name = origin(path);
     let bytes = read().with_context(|| format!("cannot read {name}"))?;
     ensure!(

@@ -17,6 +17,7 @@ pub struct Args {
 
 /// The log, with its warnings sent to standard error.
 pub fn read_log(path: &Path) -> anyhow::Result<EventLog> {
+    super::files::note_input(path);
     let log = EventLog::read(path)?;
     for warning in &log.warnings {
         output::warn(&format!("warning: {warning}"));

@@ -1,6 +1,7 @@
 //! `shufflesim layout`
 
-use super::charts::{FontArgs, write_chart};
+use super::charts::{self, FontArgs};
+use super::files::Results;
 use super::input::{Overlay, output_stem, read_scenario};
 use super::output;
 use super::run::print_doc;
@@ -37,6 +38,9 @@ pub struct Args {
     /// The folder for the picture
     #[arg(long, short, value_name = "FOLDER", default_value = "output")]
     out: PathBuf,
+    /// Replace files there that shufflesim did not write
+    #[arg(long)]
+    force: bool,
     /// Print the numbers as JSON, and draw nothing
     #[arg(long, conflicts_with = "out")]
     json: bool,
@@ -67,9 +71,9 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     let stem = args.file.as_deref().map_or(scenario.name, output_stem) + "-layout";
     let chart = container_to_scale(&container);
-    let paths = write_chart(&args.out, &stem, &chart, &args.font.load()?)?;
+    let files = charts::files(&stem, &chart, &args.font.load()?)?;
     let mut doc = report::layout::describe(&container);
-    doc.titled_list("Wrote", paths.map(|path| path.display().to_string()).into());
+    charts::save(&Results { folder: args.out, run: stem, force: args.force }, &files, &mut doc);
     print_doc(&doc)?;
     Ok(ExitCode::SUCCESS)
 }

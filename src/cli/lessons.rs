@@ -1,5 +1,6 @@
 //! `shufflesim lessons`
 
+use super::files::Results;
 use super::input::{origin, read_text};
 use super::output;
 use super::run::print_doc;
@@ -41,6 +42,9 @@ enum Action {
         /// The file to write
         #[arg(long, short, value_name = "FILE", default_value = "output/handout.html")]
         out: PathBuf,
+        /// Replace that file even if shufflesim did not write it
+        #[arg(long)]
+        force: bool,
     },
 }
 
@@ -104,13 +108,16 @@ fn check(lessons: &[Lesson]) -> anyhow::Result<ExitCode> {
     Ok(code)
 }
 
-fn export(lessons: &[Lesson], path: &Path) -> anyhow::Result<ExitCode> {
+fn export(lessons: &[Lesson], path: &Path, force: bool) -> anyhow::Result<ExitCode> {
     for lesson in lessons {
         for fault in lesson.faults()? {
             output::warn(&format!("warning: {}: {fault}", lesson.id));
         }
     }
-    output::write_file(path, handout::render(lessons)?.as_bytes())?;
+    let name = path.file_name().and_then(|name| name.to_str());
+    let name = name.with_context(|| format!("cannot write {}: it is no file's name", path.display()))?;
+    let results = Results { folder: path.parent().unwrap_or(path).into(), run: name.into(), force };
+    results.save(&[(name.into(), handout::render(lessons)?.into_bytes())])?;
     output::print(&format!("Wrote {}\n", path.display()))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -119,6 +126,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.action.unwrap_or(Action::List(Course::default())) {
         Action::List(course) => list(&load(&course.paths)?),
         Action::Check(course) => check(&load(&course.paths)?),
-        Action::Export { course, out } => export(&load(&course.paths)?, &out),
+        Action::Export { course, out, force } => export(&load(&course.paths)?, &out, force),
     }
 }

@@ -5,6 +5,7 @@ mod compare;
 mod decision;
 mod examples;
 mod explain;
+mod files;
 mod import;
 mod init;
 mod input;
@@ -13,12 +14,15 @@ mod interrupt;
 mod layout;
 mod lessons;
 mod output;
+mod pasted;
+mod record;
 mod run;
 mod serve;
 mod sweep;
 mod tune;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use shufflesim_model::secrets::redact;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -96,12 +100,22 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 
 /// The binary's entry point.
 pub fn main() -> ExitCode {
-    dispatch(Cli::parse().command).unwrap_or_else(|error| {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        // The message repeats the argument that it is about.
+        let (message, clean) = (error.to_string(), redact(&error.to_string()));
+        if error.use_stderr() && clean != message {
+            output::warn(clean.trim_end());
+            std::process::exit(BAD_INPUT.into());
+        }
+        error.exit()
+    });
+    let code = dispatch(cli.command).unwrap_or_else(|error| {
         let closed_pipe = error.downcast_ref::<std::io::Error>().is_some_and(|e| e.kind() == ErrorKind::BrokenPipe);
         if closed_pipe {
             return ExitCode::SUCCESS;
         }
         output::warn(&format!("error: {error:#}"));
         ExitCode::from(BAD_INPUT)
-    })
+    });
+    if code == ExitCode::SUCCESS && files::any_unsaved() { ExitCode::from(BAD_INPUT) } else { code }
 }

@@ -1,8 +1,6 @@
-//! Writing to the terminal and to files.
+//! Writing to the terminal.
 
-use anyhow::Context;
 use std::io::Write;
-use std::path::Path;
 
 /// Writes to standard output. Unlike `print!`, a closed pipe is an error and not a panic.
 pub fn print(text: &str) -> std::io::Result<()> {
@@ -17,19 +15,6 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 
 /// Writes a line to standard error, if anybody still reads it.
 pub fn warn(line: &str) {
+    let line = line.replace(|c: char| c.is_control() && c != '\n', " ");
     let _ = writeln!(std::io::stderr(), "{line}");
-}
-
-/// Writes the whole file or nothing, creating its folder.
-pub fn write_file(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    let write = || -> std::io::Result<()> {
-        let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        // `make_in` gives the usual permissions, where a plain temporary file is private.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

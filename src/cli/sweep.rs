@@ -1,7 +1,9 @@
 //! `shufflesim sweep`
 
-use super::charts::{FontArgs, write_chart};
+use super::charts::{self, FontArgs};
+use super::files::{ResultFile, Results, or_warn};
 use super::input::{ScenarioArgs, output_stem};
+use super::record::PARTIAL;
 use super::run::print_doc;
 use super::{interrupt, output};
 use crate::chart::{Fonts, Panel, sweep_charts};
@@ -11,8 +13,9 @@ use crate::scenario::Scenario;
 use crate::sim::DEFAULT_SEED;
 use crate::sweep::{DEFAULT_RESOLUTION, Grow, Growth, Progress, Sweep, SweepPlan, growth};
 use crate::tune::{Timeline, timeline};
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use shufflesim_model::secrets::{redact, redact_value};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -60,6 +63,9 @@ pub struct Args {
     /// The folder for the CSV, the JSON and the charts
     #[arg(long, short, value_name = "FOLDER", default_value = "output")]
     out: PathBuf,
+    /// Replace files there that shufflesim did not write
+    #[arg(long)]
+    force: bool,
     /// Print the JSON in place of the sentences
     #[arg(long)]
     json: bool,
@@ -96,9 +102,12 @@ impl Args {
         };
         for axis in &self.vary {
             let Some((key, values)) = axis.split_once('=') else {
-                bail!("--vary {axis} has no values; write KEY=VALUES, such as spark.executor.memory=4g,8g");
+                bail!("--vary {} has no values; write KEY=VALUES, such as spark.executor.memory=4g,8g", redact(axis));
             };
-            plan = plan.vary(key.trim(), values)?;
+            plan = plan.vary(
+                key.trim(),
+                &values.split(',').map(|value| redact_value(key, value)).collect::<Vec<_>>().join(","),
+            )?;
         }
         ensure!(
             plan.has_axes() || self.odds || self.growth || self.seeds.is_some(),
@@ -109,30 +118,24 @@ impl Args {
         Ok(plan.threads(self.threads.unwrap_or(0)))
     }
 
-    /// Such as `case-1-sweep`, from the scenario file's name.
-    fn stem(&self, sweep: &Sweep) -> String {
-        let kind = if sweep.axes.is_empty() { "odds" } else { "sweep" };
-        // An interrupted sweep must not replace a whole one, nor seem to go with its charts.
-        let partial = if sweep.complete { "" } else { "-partial" };
-        format!("{}-{kind}{partial}", output_stem(&self.scenario.file))
-    }
-
-    fn write_tables(&self, sweep: &Sweep) -> anyhow::Result<Vec<PathBuf>> {
-        let paths = ["csv", "json"].map(|kind| self.out.join(format!("{}.{kind}", self.stem(sweep))));
-        output::write_file(&paths[0], &sweep_files::csv(sweep)?)?;
-        output::write_file(&paths[1], &serde_json::to_vec_pretty(sweep)?)?;
-        Ok(paths.into())
+    /// The run's name is such as `case-1-sweep`, from the scenario file's.
+    fn results(&self, plan: &SweepPlan) -> Results {
+        let kind = if plan.has_axes() { "sweep" } else { "odds" };
+        Results {
+            folder: self.out.clone(),
+            run: format!("{}-{kind}", output_stem(&self.scenario.file)),
+            force: self.force,
+        }
     }
 
     /// Draws each plane, and describes it.
-    fn write_charts(&self, sweep: &Sweep, fonts: &Fonts, written: &mut Vec<PathBuf>) -> anyhow::Result<Doc> {
+    fn draw(&self, sweep: &Sweep, stem: &str, fonts: &Fonts, files: &mut Vec<ResultFile>) -> anyhow::Result<Doc> {
         let mut doc = Doc::default();
         let planes = sweep.planes().len();
         for (nth, plane) in sweep.planes().take(MOST_PLANES).enumerate() {
             let number = if planes > 1 { format!("-{}", nth + 1) } else { String::new() };
             for (ending, chart) in sweep_charts(&plane, &self.chart) {
-                let stem = format!("{}{number}{ending}", self.stem(sweep));
-                written.extend(write_chart(&self.out, &stem, &chart, fonts)?);
+                files.extend(charts::files(&format!("{stem}{number}{ending}"), &chart, fonts)?);
             }
             doc.blocks.extend(report::sweep::document(&plane).blocks);
         }
@@ -143,6 +146,14 @@ impl Args {
         }
         Ok(doc)
     }
+}
+
+fn table_names(stem: &str) -> [String; 2] {
+    ["csv", "json"].map(|kind| format!("{stem}.{kind}"))
+}
+
+fn tables(sweep: &Sweep, stem: &str) -> anyhow::Result<Vec<ResultFile>> {
+    Ok(table_names(stem).into_iter().zip([sweep_files::csv(sweep)?, serde_json::to_vec_pretty(sweep)?]).collect())
 }
 
 #[derive(serde::Serialize)]
@@ -186,9 +197,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let fonts = args.font.load()?;
     interrupt::listen()?;
-    std::fs::create_dir_all(&args.out)
-        .and_then(|()| tempfile::tempfile_in(&args.out))
-        .with_context(|| format!("cannot write in {}", args.out.display()))?;
+    let mut results = args.results(&plan);
+    let can_save = or_warn(results.check(&table_names(&results.run))).is_some();
 
     let style = ProgressStyle::with_template("{bar:40} {pos}/{len} runs, {elapsed} {msg}")?;
     let bar = ProgressBar::no_length().with_style(style);
@@ -196,19 +206,23 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     bar.finish_and_clear();
     let sweep = sweep?;
     if !sweep.complete {
+        // An interrupted sweep must not replace a whole one, nor seem to go with its charts.
+        results.run += PARTIAL;
         output::warn(&match (sweep.points.len() + sweep.refined.len()) as u64 {
             0 => "Interrupted before any point was finished.".to_owned(),
             kept => format!(
                 "Interrupted. Kept {} in {}",
                 plural(kept, "finished point"),
-                args.write_tables(&sweep)?[0].display()
+                results.save(&tables(&sweep, &results.run)?)?[0].display()
             ),
         });
         return Ok(ExitCode::from(interrupt::EXIT_CODE));
     }
-    let mut written = args.write_tables(&sweep)?;
-    let mut doc = args.write_charts(&sweep, &fonts, &mut written)?;
-    doc.titled_list("Wrote", written.iter().map(|path| path.display().to_string()).collect());
+    let mut files = tables(&sweep, &results.run)?;
+    let mut doc = args.draw(&sweep, &results.run, &fonts, &mut files)?;
+    if can_save {
+        charts::save(&results, &files, &mut doc);
+    }
     match args.json {
         true => output::print_json(&sweep)?,
         false => print_doc(&doc)?,

@@ -2,7 +2,7 @@
 
 use super::decision::{LimitArgs, ReportArgs, SeedArgs, Written, command_line};
 use super::input::ScenarioArgs;
-use super::{interrupt, output, run::print_doc};
+use super::{files, interrupt, output, run::print_doc};
 use crate::compare::{Comparison, Outlook, Sensitivity, compare, sensitivities};
 use crate::report::{self, Report, commands::Commands, doc::Doc};
 use crate::scenario::Scenario;
@@ -32,7 +32,7 @@ pub struct Args {
     /// The choice to describe, report and save
     #[arg(long, value_name = "NUMBER", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     choice: u16,
-    /// Write the scenario with that choice made
+    /// Write the scenario with that choice made; an existing file needs --force
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     #[command(flatten)]
@@ -92,8 +92,10 @@ fn interrupted(args: &Args, today: &Scenario, tuning: &Tuning) -> anyhow::Result
     Ok(ExitCode::from(interrupt::EXIT_CODE))
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let today = &keep(args.limits.apply(&args.scenario.load()?)?, &args.keep)?;
+    args.save.iter().try_for_each(|path| files::check_document(path, args.report.force))?;
+    args.report.check(&args.scenario.file, "tune");
     let seeds = args.seeds.of(today);
     interrupt::listen()?;
     let bar =
@@ -113,7 +115,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let choice = tuning.choices.get(number - 1);
     if let Some(path) = &args.save {
         match choice {
-            Some(choice) => output::write_file(path, choice.scenario.to_toml().as_bytes())?,
+            Some(choice) => {
+                files::or_warn(files::save_documents(
+                    &[(path, choice.scenario.to_toml().as_bytes())],
+                    args.report.force,
+                ));
+            }
             None => output::warn("warning: nothing is saved, since no change helps"),
         }
     }
@@ -183,5 +190,5 @@ fn write_report(
         None if tuning.today.refusal.is_some() => return Ok(None),
         None => report::one_run(before, args.seeds.seed, Some(tuning), Some(&command))?,
     };
-    args.report.write(&doc, &args.scenario.file, "tune").map(Some)
+    Ok(args.report.write(&doc, &args.scenario.file, "tune"))
 }

@@ -7,7 +7,6 @@ use toml::{Table, Value};
 
 /// The key of a change in the job's shape, which no single value describes.
 pub const JOB: &str = "job";
-const REDACTED: &str = "(redacted)";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Change {
@@ -40,19 +39,12 @@ pub struct Side {
 impl Side {
     fn of(scenario: &Scenario, key: &str, given: Option<&String>) -> Self {
         let value = given.cloned().or_else(|| scenario.value(key));
-        Self { value: value.map(|text| shown_value(key, &text).into()), set: given.is_some() }
+        Self { value, set: given.is_some() }
     }
 
     fn as_argument(&self) -> &str {
         self.value.as_deref().filter(|_| self.set).unwrap_or("default")
     }
-}
-
-/// Reports get passed around, so they hide what Spark's `spark.redaction.regex` hides.
-pub fn shown_value<'a>(key: &str, value: &'a str) -> &'a str {
-    let key = key.to_lowercase();
-    let words = ["secret", "password", "token", "access.key", "accesskey", "account.key"];
-    if words.iter().any(|word| key.contains(word)) { REDACTED } else { value }
 }
 
 type Values = Vec<(String, String)>;

@@ -6,7 +6,7 @@ mod effect;
 mod outlook;
 
 pub use assumptions::{Flip, Sensitivity, sensitivities};
-pub use diff::{Change, ChangeKind, Side, diff, shown_value};
+pub use diff::{Change, ChangeKind, Side, diff};
 pub use effect::{Role, Shift};
 pub use outlook::{Case, Outlook, Seeds, Standing, run_all, until_first_failure, worst_place, worst_run};
 

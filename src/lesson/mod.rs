@@ -60,6 +60,7 @@ pub fn built_in() -> Result<Vec<Lesson>, InputError> {
 impl Lesson {
     /// `origin` is the file's path, which names the lesson.
     pub fn parse(text: &str, origin: &str) -> Result<Self, InputError> {
+        let text = &crate::scenario::without_secrets(text);
         let error = |cause: &dyn std::fmt::Display| InputError(format!("{origin}: {cause}"));
         let mut document: toml_edit::DocumentMut = text.parse().map_err(|e| error(&e))?;
         if document.remove("lesson").is_none() {

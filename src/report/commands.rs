@@ -32,12 +32,10 @@ impl Commands {
     /// `None` if no Spark setting changes.
     pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>, before: &Scenario, syntax: Syntax) -> Option<Self> {
         let settings = pasted::settings(changes, before);
-        // Until 3.1, RESET takes no key and clears every setting.
-        let can_reset = before.cluster.spark >= SparkVersion(3, 1);
         (!settings.is_empty()).then(|| Self {
             syntax,
-            apply: script(&settings, syntax, can_reset, |change| &change.after),
-            rollback: script(&settings, syntax, can_reset, |change| &change.before),
+            apply: script(&settings, before, syntax, |change| [&change.before, &change.after]),
+            rollback: script(&settings, before, syntax, |change| [&change.after, &change.before]),
             restart: restart(&settings) + &overriding_flags(&settings) + &overriding_code(&settings, before),
         })
     }
@@ -97,10 +95,16 @@ fn restart(settings: &[Change]) -> String {
     }
 }
 
-fn script(settings: &[Change], syntax: Syntax, can_reset: bool, side: fn(&Change) -> &Side) -> String {
+fn script(settings: &[Change], job: &Scenario, syntax: Syntax, sides: fn(&Change) -> [&Side; 2]) -> String {
+    // Until 3.1, RESET takes no key and clears every setting.
+    let can_reset = job.cluster.spark >= SparkVersion(3, 1);
     let (mut lines, mut comments) = (Vec::new(), Vec::new());
     for change in settings {
-        let (key, Side { value, set }) = (&change.key, side(change));
+        let (key, [from, to @ Side { value, set }]) = (&change.key, sides(change));
+        if let Some(edit) = super::by_hand::edit(key, from, to, job.study.measured_from.is_some()) {
+            comments.push(format!("{} {edit}", if syntax == Syntax::Sql { "--" } else { "#" }));
+            continue;
+        }
         match (syntax, value) {
             (Syntax::Sql, _) if !change.needs_restart && !set && can_reset => lines.push(format!("RESET {key};")),
             (Syntax::Sql, Some(value)) if !change.needs_restart => {

@@ -73,7 +73,7 @@ impl Doc {
     }
 
     pub fn code(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Code(text.into()));
+        self.blocks.push(Block::Code(text.into().replace(|c: char| c.is_control() && c != '\n', " ")));
     }
 
     pub fn table(&mut self, table: Table) {

@@ -11,7 +11,7 @@ struct Page<'a> {
 }
 
 pub fn render(doc: &Doc) -> askama::Result<String> {
-    Page { doc }.render()
+    Ok(Page { doc }.render()?.replace(|c: char| c.is_control() && c != '\n', " "))
 }
 
 fn class(tone: &Tone) -> &'static str {

@@ -2,6 +2,7 @@
 
 mod accuracy;
 pub mod assumptions;
+mod by_hand;
 pub mod check;
 pub mod commands;
 pub mod compare;

@@ -3,7 +3,7 @@
 use super::commands::{Commands, Syntax};
 use super::doc::{Doc, Table, and_list, plural};
 use super::{accuracy, assumptions, compare, figures, html, run, tune, words};
-use crate::compare::{Case, Comparison, Seeds, shown_value};
+use crate::compare::{Case, Comparison, Seeds};
 use crate::layout::Layout;
 use crate::scenario::Scenario;
 use crate::sim::simulate;
@@ -162,9 +162,7 @@ fn reproduce(doc: &mut Doc, command: Option<&str>, scenario: &Scenario) {
             doc.text(format!(
                 "Made with shufflesim {version}. Save this as job.toml and run \"shufflesim run job.toml\":"
             ));
-            let settings = scenario.conf.entries();
-            let shown: Vec<_> = settings.map(|e| (&e.name, shown_value(&e.name, &e.text))).collect();
-            doc.code(scenario.with(&shown).map(|s| s.to_toml()).unwrap_or_default().trim());
+            doc.code(scenario.to_toml().trim());
         }
     }
 }

@@ -5,6 +5,7 @@ mod failure;
 pub mod layout;
 pub mod limits;
 pub mod scenario;
+pub mod secrets;
 pub mod units;
 
 pub use failure::FailureKind;

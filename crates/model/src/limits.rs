@@ -5,7 +5,9 @@ use crate::units::{MIB, PIB, TIB};
 pub const SCENARIO_BYTES: u64 = 64 * MIB;
 /// A file of settings, or a lesson.
 pub const FILE_BYTES: u64 = 8 * MIB;
-/// A line of pasted settings or of key counts.
+/// A script, a program or a notebook's cell that settings are read from.
+pub const CODE_BYTES: usize = 1 << 20;
+/// A line of key counts.
 pub const LINE_BYTES: usize = 256 << 10;
 pub const SOURCES: usize = 100_000;
 pub const STEPS: usize = 200_000;

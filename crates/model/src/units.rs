@@ -45,6 +45,7 @@ pub fn format_size(bytes: u64) -> String {
 
 /// A user's text for a message: quoted, on one line, and cut if it is long.
 pub fn quote(text: &str) -> String {
+    let text = crate::secrets::redact(&text[..text.floor_char_boundary(4096)]);
     let shown: String = text.chars().take(100).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
     let cut = text.chars().nth(100).map_or("", |_| "...");
     format!("`{shown}{cut}`")

@@ -1,12 +1,18 @@
 //! A source's keys from counts of the real ones: the heaviest by value, the rest as a distribution.
 
+mod columns;
+mod coverage;
 mod table;
 mod target;
 #[cfg(test)]
 mod tests;
+mod totals;
+
+pub use coverage::Coverage;
 
 use crate::scenario::{Distribution, InputError, Scenario, Source};
 use crate::units::{format_count, quote};
+use shufflesim_model::secrets::redact;
 use table::KeyCounts;
 use toml_edit::{Array, InlineTable};
 
@@ -25,8 +31,8 @@ pub struct Options<'a> {
     /// A source, a step or a key's column. Unless given, the column that the header names, or else the first source.
     pub source: Option<&'a str>,
     pub key_type: Option<KeyType>,
-    /// The counts are of every key, although they add up to fewer rows than the source has.
-    pub complete: bool,
+    /// Unless given, the numbers decide.
+    pub coverage: Option<Coverage>,
 }
 
 /// The scenario with the keys that `text` counts, and notes on how it was read.
@@ -36,13 +42,27 @@ pub fn apply(
     origin: &str,
     options: Options,
 ) -> Result<(Scenario, Vec<String>), InputError> {
-    let mut counts = table::read(text).map_err(|(line, message)| InputError(format!("{origin}:{line}: {message}")))?;
-    let target::Target { source, paths } = target::find(scenario, options.source, counts.title.as_deref())?;
+    let counts = table::read(text, &expected(scenario, options.source));
+    let mut counts = counts.map_err(|(line, message)| InputError(format!("{origin}:{line}: {message}")))?;
+    // A name that picks the table's columns need not be the scenario's too.
+    let title = counts.title.as_deref();
+    let picks_columns = options.source.zip(title).is_some_and(|(name, title)| name.eq_ignore_ascii_case(title));
+    let target::Target { source, paths } = match target::find(scenario, options.source, title) {
+        Err(_) if picks_columns && scenario.steps.iter().all(|step| step.key.is_none()) => {
+            target::find(scenario, None, title)
+        }
+        found => found,
+    }?;
     if counts.keys.is_empty() && counts.nulls == 0 {
         return Err(InputError(format!("{origin} counts no rows")));
     }
     let mut notes = std::mem::take(&mut counts.warnings);
-    let keys = describe(&counts, &source, options, &mut notes).to_string();
+    let is_assumed =
+        |path: &String| scenario.study.assumed.iter().any(|it| [path, &format!("{path}.count")].contains(&&it.key));
+    let total = coverage::whole(&counts, &source, options.coverage, !paths.iter().any(is_assumed), &mut notes)
+        .map_err(|message| InputError(format!("{origin}: {message}")))?;
+    notes.insert(0, summary(&counts, total));
+    let keys = describe(&counts, &source, total, options.key_type, &mut notes).to_string();
     let changed = scenario.with(&Vec::from_iter(paths.iter().map(|path| (path, &keys)))).map_err(|_| {
         InputError(format!("{origin}: not all of the heaviest keys fit that type. Choose another --key-type"))
     })?;
@@ -52,28 +72,38 @@ pub fn apply(
     ))
 }
 
-/// A `keys` table.
-fn describe(counts: &KeyCounts, source: &Source, options: Options, notes: &mut Vec<String>) -> InlineTable {
+fn expected(scenario: &Scenario, name: Option<&str>) -> table::Expected {
+    let mut keys: Vec<Vec<String>> =
+        scenario.steps.iter().filter_map(|step| Some(step.key.as_ref()?.columns.clone())).collect();
+    keys.retain(|columns| !columns.is_empty());
+    // A table that has the columns of a wide key also has those of a narrower one.
+    keys.sort_by_key(|columns| std::cmp::Reverse(columns.len()));
+    keys.splice(..0, name.map(|name| name.split(',').map(|title| title.trim().into()).collect()));
+    table::Expected { keys, rows: scenario.sources.iter().map(|source| source.rows).collect() }
+}
+
+fn summary(counts: &KeyCounts, total: f64) -> String {
+    let heaviest = counts.keys.first().filter(|(_, rows)| *rows >= counts.nulls);
+    let (key, rows) = heaviest.map_or(("null".into(), counts.nulls), |(key, rows)| (quote(key), *rows));
+    let share = coverage::percent(rows as f64 / total);
+    format!(
+        "{}. The heaviest key is {key}, with {} rows counted and {share} of all",
+        counts.columns,
+        format_count(rows)
+    )
+}
+
+/// A `keys` table in which each count is a share of `total`.
+fn describe(
+    counts: &KeyCounts,
+    source: &Source,
+    total: f64,
+    key_type: Option<KeyType>,
+    notes: &mut Vec<String>,
+) -> InlineTable {
     let rows: Vec<f64> = counts.keys.iter().map(|(_, count)| *count as f64).collect();
     let listed = rows.iter().sum::<f64>() + counts.nulls as f64;
-    let total = match counts.total {
-        _ if options.complete => listed,
-        total => listed.max(total.unwrap_or(source.rows) as f64),
-    };
     let complete = listed >= total * 0.9999;
-    let (name, shown) = (quote(&source.name), format_count(listed as u64));
-    if !complete {
-        notes.push(format!(
-            "its {shown} rows are taken as the top keys of {} rows in {name}. If it counts every key, of a sample or of another day, add --keys-complete",
-            format_count(total as u64)
-        ));
-    } else if total > source.rows as f64 * 1.01 {
-        notes.push(format!(
-            "it counts {shown} rows, but {name} has {}. Only the shares are used",
-            format_count(source.rows)
-        ));
-    }
-
     let mut keys = InlineTable::new();
     if complete && rows.first() == Some(&1.0) {
         keys.insert("distribution", "unique".into());
@@ -99,7 +129,7 @@ fn describe(counts: &KeyCounts, source: &Source, options: Options, notes: &mut V
         }
         if hot > 0 {
             keys.insert("hot", rows[..hot].iter().map(|n| share(n / total)).collect::<Array>().into());
-            insert_values(&mut keys, counts, hot, options.key_type, notes);
+            insert_values(&mut keys, counts, hot, key_type, notes);
         }
     }
     if counts.nulls > 0 {
@@ -136,8 +166,9 @@ fn insert_values(
     {
         notes.push(format!("{} looks like a number that a spreadsheet rewrote. It is placed as text, which may not be where the real key lands", quote(key)));
     }
-    let value =
-        |key: &str| number(key).filter(|_| key_type != KeyType::String).map_or(key.into(), toml_edit::Value::from);
+    let value = |key: &str| {
+        number(key).filter(|_| key_type != KeyType::String).map_or(redact(key).into(), toml_edit::Value::from)
+    };
     keys.insert("values", heaviest.map(value).collect::<Array>().into());
     keys.insert("type", format!("{key_type:?}").to_lowercase().into());
 }

@@ -1,5 +1,6 @@
 //! Reads a table of keys and their counts as Spark, Hive, a shell or a spreadsheet writes it.
 
+use super::{columns, totals};
 use crate::limits;
 use crate::units::{format_count, quote};
 use std::collections::HashMap;
@@ -7,9 +8,8 @@ use std::collections::HashMap;
 /// Columns further right are not looked at.
 const COLUMNS: usize = 20;
 const SEPARATORS: [u8; 6] = [b'\t', b';', b'|', 1, b',', b' '];
-const NULLS: [&str; 9] = ["", "null", "\\n", "none", "nan", "(null)", "<null>", "(blank)", "<na>"];
-const COUNT_WORDS: [&str; 9] = ["count", "cnt", "rows", "records", "freq", "frequency", "n", "c", "total"];
-const TOTALS: [&str; 4] = ["total", "grand total", "totals", "sum"];
+/// Spellings of a null, from the surest.
+const NULLS: [&str; 9] = ["\\n", "(null)", "<null>", "(blank)", "<na>", "null", "", "nan", "none"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct KeyCounts {
@@ -18,16 +18,39 @@ pub struct KeyCounts {
     pub nulls: u64,
     /// From a row of totals that is above the sum of the others.
     pub total: Option<u64>,
-    /// The header of the keys' column.
+    /// The header of the keys' column, or of several between commas.
     pub title: Option<String>,
+    /// Which columns were taken, in words.
+    pub columns: String,
     pub warnings: Vec<String>,
 }
 
 /// A message and its line.
-type Problem = (u64, String);
+pub type Problem = (u64, String);
+/// A line's number and its cells.
+pub type Row = (u64, Vec<String>);
+
+pub struct Counted {
+    pub line: u64,
+    pub key: String,
+    pub count: u64,
+}
+
+/// What the scenario and the command line say of the table.
+#[derive(Default)]
+pub struct Expected {
+    /// Sets of titles, any of which is a key.
+    pub keys: Vec<Vec<String>>,
+    /// The rows of each source.
+    pub rows: Vec<u64>,
+}
+
+pub fn is_null(key: &str) -> bool {
+    NULLS.iter().any(|null| null.eq_ignore_ascii_case(key))
+}
 
 /// The rows that hold anything, each with its line.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let reader =
         csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     let (mut line, mut counted) = (1, 0);
@@ -68,7 +91,7 @@ fn whole(text: &str, decimal: char) -> Option<u64> {
     (grouped && number >= 0.0 && number.fract() == 0.0).then_some(number as u64)
 }
 
-fn count_in(text: &str) -> Option<u64> {
+pub fn count_in(text: &str) -> Option<u64> {
     whole(text, '.').or_else(|| whole(text, ','))
 }
 
@@ -76,7 +99,7 @@ fn is_count(text: &str) -> bool {
     count_in(text).is_some()
 }
 
-fn is_data(cells: &[String]) -> bool {
+pub fn is_data(cells: &[String]) -> bool {
     cells.len() > 1 && cells.iter().any(|cell| is_count(cell))
 }
 
@@ -87,64 +110,8 @@ fn separator(text: &str) -> u8 {
     if score(&b' ') > 2 * score(&marks) { b' ' } else { marks }
 }
 
-fn names_counts(title: &str) -> bool {
-    let title = title.to_lowercase();
-    title == "_c1"
-        || title.split(|c: char| !c.is_alphanumeric()).any(|word| COUNT_WORDS.contains(&word))
-        || title.ends_with("count") && !title.ends_with("account")
-}
-
-/// Exports are sorted by falling count or by rising key, if at all.
-fn counts_may_come_first(data: &[(u64, Vec<String>)], left: usize, right: usize) -> bool {
-    let [(left_falls, left_rises), (right_falls, right_rises)] = [left, right].map(|column| {
-        let numbers = || data.iter().filter_map(|(_, cells)| count_in(cells.get(column)?));
-        (numbers().is_sorted_by(|a, b| a >= b), numbers().is_sorted())
-    });
-    !right_falls && !left_rises && (left_falls || right_rises)
-}
-
-/// The places of the key and of the count.
-fn columns(
-    header: Option<&[String]>,
-    data: &[(u64, Vec<String>)],
-    warnings: &mut Vec<String>,
-) -> Result<(usize, usize), Problem> {
-    let (line, first) = &data[0];
-    let sample = || data.iter().take(200).filter(|(_, cells)| is_data(cells));
-    let filled = |i: &usize| sample().any(|(_, cells)| cells.get(*i).is_some_and(|cell| !cell.is_empty()));
-    let numeric = |i: &usize| {
-        2 * sample().filter(|(_, cells)| cells.get(*i).is_some_and(|cell| is_count(cell))).count() > sample().count()
-    };
-    let title = |i: usize| header.and_then(|titles| titles.get(i)).map_or("", String::as_str);
-    let numbering = |i: usize| ["", "#", "rank", "index"].contains(&&*title(i).to_lowercase());
-    let mut used: Vec<usize> = (0..first.len()).filter(|i| filled(i) || !title(*i).is_empty()).collect();
-    if header.is_some() && used.len() > 2 {
-        used.retain(|i| !numbering(*i));
-    }
-    let named = used.iter().copied().filter(|i| names_counts(title(*i)) && (numeric(i) || !filled(i)));
-    let named = named.max_by_key(|i| title(*i).to_lowercase().contains("count"));
-    let only =
-        |i: &usize| used.len() == 2 || header.is_some() && used.iter().all(|other| other == i || !numeric(other));
-    let count = named.or_else(|| used.iter().copied().rfind(numeric).filter(only));
-    let key = used.iter().copied().filter(|i| Some(*i) != count).min_by_key(|i| title(*i).to_lowercase() != "key");
-    let Some((key, count)) = key.zip(count) else {
-        return Err((*line, "cannot tell which columns hold the key and the count. Name them `key` and `count` in a header, and quote numbers that hold the separator".into()));
-    };
-    if named.is_none() && used.len() == 2 && numeric(&key) && counts_may_come_first(data, key, count) {
-        return Err((*line, "both columns hold numbers, and their order suggests that the counts come first, as from `uniq -c`. Name the columns `key` and `count` in a header".into()));
-    }
-    if used.len() > 2 {
-        warnings.push(format!(
-            "the key is taken from the column {} and its count from {}",
-            quote(title(key)),
-            quote(title(count))
-        ));
-    }
-    Ok((key, count))
-}
-
 /// The rows of a table that is within the limits, without comments.
-fn all_rows(text: &str) -> Result<Vec<(u64, Vec<String>)>, Problem> {
+fn all_rows(text: &str) -> Result<Vec<Row>, Problem> {
     let too_long = |line: &str| line.split('\r').any(|part| part.len() > limits::LINE_BYTES);
     if let Some(index) = text.lines().position(too_long) {
         return Err((
@@ -167,7 +134,7 @@ fn all_rows(text: &str) -> Result<Vec<(u64, Vec<String>)>, Problem> {
     Ok(all)
 }
 
-pub fn read(text: &str) -> Result<KeyCounts, Problem> {
+pub fn read(text: &str, expected: &Expected) -> Result<KeyCounts, Problem> {
     let all = all_rows(text)?;
     let is_header = |cells: &[String]| !is_data(cells) && cells.iter().filter(|cell| !cell.is_empty()).count() > 1;
     let mut start = all
@@ -176,7 +143,8 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
         .ok_or((1, "no row holds a key and a count, such as `guest,1200000`".to_owned()))?;
     // A title can pass for data, as in "November 11, 2026", but a header comes after it.
     let top = &all[..all.len().min(start + 5)];
-    let titled = top.iter().position(|(_, cells)| is_header(cells) && cells.iter().any(|cell| names_counts(cell)));
+    let titled =
+        top.iter().position(|(_, cells)| is_header(cells) && cells.iter().any(|cell| columns::names_counts(cell) > 0));
     let header = titled.or_else(|| top[..start].iter().rposition(|(_, cells)| is_header(cells)));
     start = header.map_or(start, |row| row + 1);
     let width = all[header.unwrap_or(start)].1.len();
@@ -189,8 +157,17 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
         all.get(start..end).filter(|data| !data.is_empty()).ok_or((1, "no row follows the header".to_owned()))?;
 
     let mut counts = KeyCounts::default();
-    let (key, count) = columns(header, data, &mut counts.warnings)?;
-    counts.title = header.and_then(|titles| titles.get(key)).cloned();
+    let columns::Columns { keys, count } = columns::choose(header, data, &expected.keys)?;
+    let cell = |row: &[String], column: usize| row.get(column).cloned().unwrap_or_default();
+    let key_of = |row: &[String]| match keys.iter().all(|key| is_null(&cell(row, *key))) {
+        true => cell(row, keys[0]),
+        false => keys.iter().map(|key| cell(row, *key)).collect::<Vec<_>>().join(",").trim_end_matches(',').into(),
+    };
+    counts.title = header.map(key_of);
+    counts.columns = match header {
+        Some(titles) => format!("the key is {} and its count {}", quote(&key_of(titles)), quote(&cell(titles, count))),
+        None => format!("the key is column {} and its count column {}", keys[0] + 1, count + 1),
+    };
     if let Some((line, cells)) = all.get(end) {
         counts.warnings.push(format!(
             "line {line} and any after it hold no count and are left out: {}",
@@ -205,20 +182,32 @@ pub fn read(text: &str) -> Result<KeyCounts, Problem> {
                 "this row has more cells than the first. Quote a key or a number that holds the separator".into(),
             ));
         }
-        cells.push((*line, row.get(key).map_or("", String::as_str), row.get(count).map_or("", String::as_str)));
+        cells.push((*line, key_of(row), row.get(count).map_or("", String::as_str)));
     }
     if cells.len() > 1 && cells.iter().all(|(_, key, _)| key.is_empty()) {
         return Err((data[0].0, "every key is empty. Put the keys in the column beside the counts".into()));
     }
     let numbers = numbers(&cells)?;
-    counts.gather(cells.iter().map(|(_, key, _)| *key).zip(numbers).collect());
+    let counted = cells.into_iter().zip(numbers).map(|((line, key, _), count)| Counted { line, key, count });
+    let mut rows: Vec<Counted> = counted.filter(|row| row.count > 0).collect();
+    if let Some(total) = totals::take(&mut rows, &expected.rows)? {
+        counts.warnings.push(format!(
+            "{} on line {} is taken as a total, and not as a key",
+            quote(&total.key),
+            total.line
+        ));
+        // A spreadsheet's sum of the listed keys says nothing of those that are not listed.
+        counts.total =
+            Some(total.count).filter(|total| u128::from(*total) > rows.iter().map(|row| u128::from(row.count)).sum());
+    }
+    counts.gather(rows);
     Ok(counts)
 }
 
 /// Counts are whole, so the mark in `1.200` groups thousands unless another count rules that out.
-fn numbers(cells: &[(u64, &str, &str)]) -> Result<Vec<u64>, Problem> {
+fn numbers(cells: &[(u64, String, &str)]) -> Result<Vec<u64>, Problem> {
     let all = |decimal| -> Result<Vec<u64>, Problem> {
-        let number = |(line, _, text): &(u64, &str, &str)| {
+        let number = |(line, _, text): &(u64, String, &str)| {
             let number = whole(text, decimal).filter(|n| *n <= limits::ROWS);
             number.ok_or_else(|| {
                 (*line, format!("{} is not a count of rows. Write whole numbers, all in one style", quote(text)))
@@ -233,26 +222,33 @@ fn numbers(cells: &[(u64, &str, &str)]) -> Result<Vec<u64>, Problem> {
     }
 }
 
+/// Whether `show()`, pandas or a spreadsheet has cut the key short, so that different keys may look alike.
+fn is_cut(key: &str) -> bool {
+    key.len() > 3 && (key.ends_with("...") || key.ends_with('…') || key.contains("...,"))
+        || key.contains("E+") && key.replace(',', ".").parse::<f64>().is_ok()
+}
+
 impl KeyCounts {
-    fn gather(&mut self, mut rows: Vec<(&str, u64)>) {
-        let sum: u128 = rows.iter().map(|(_, count)| u128::from(*count)).sum();
-        let is_total = |(key, count): &(&str, u64)| {
-            TOTALS.iter().any(|t| t.eq_ignore_ascii_case(key.trim_end_matches(':'))) && 2 * u128::from(*count) >= sum
-        };
-        let total = rows.iter().position(is_total).map(|row| rows.remove(row).1);
-        // A spreadsheet's sum of the listed keys says nothing of those that are not listed.
-        self.total = total.filter(|total| 2 * u128::from(*total) > sum);
-        let mut by_key: HashMap<&str, u64> = HashMap::with_capacity(rows.len());
-        for (key, count) in rows.into_iter().filter(|(_, count)| *count > 0) {
-            let null = NULLS.iter().any(|null| null.eq_ignore_ascii_case(key));
-            let sum = if null { &mut self.nulls } else { by_key.entry(key).or_default() };
+    fn gather(&mut self, rows: Vec<Counted>) {
+        // One export spells its nulls one way, so beside `null`, `None` is a key like any other.
+        let null = NULLS.iter().find(|null| rows.iter().any(|row| row.key.eq_ignore_ascii_case(null)));
+        let mut by_key: HashMap<String, u64> = HashMap::with_capacity(rows.len());
+        let mut first_cut = None;
+        for Counted { line, mut key, count } in rows {
+            if is_cut(&key) {
+                first_cut.get_or_insert_with(|| quote(&key));
+                if by_key.contains_key(&key) {
+                    key = format!("{key} (line {line})");
+                }
+            }
+            let is_null = null.is_some_and(|null| null.eq_ignore_ascii_case(&key));
+            let sum = if is_null { &mut self.nulls } else { by_key.entry(key).or_default() };
             *sum = sum.saturating_add(count);
         }
-        if by_key.len() > 2 && 2 * u128::from(self.nulls) == sum {
-            self.warnings
-                .push("the null key has as many rows as all others together. If that row is a total, delete it".into());
-        }
-        self.keys = by_key.into_iter().map(|(key, count)| (key.to_owned(), count)).collect();
+        self.warnings.extend(first_cut.map(|key| format!(
+            "keys such as {key} are cut short. Each row is taken as a key of its own, but may not land where the real one does. Export them whole, as with show(truncate=False)"
+        )));
+        self.keys = by_key.into_iter().collect();
         self.keys.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     }
 }

@@ -21,7 +21,7 @@ fn keys(rows: u64, text: &str, options: Options) -> Keys {
 
 #[test]
 fn two_columns_of_numbers_in_the_order_of_uniq_c_need_a_header() {
-    let read = |text: &str| table::read(text).map(|counts| counts.keys[0].clone());
+    let read = |text: &str| table::read(text, &table::Expected::default()).map(|counts| counts.keys[0].clone());
     for text in ["90000 1001\n400 17\n30 55\n", "400 17\n30 55\n90000 1001\n"] {
         assert!(read(text).unwrap_err().1.contains("counts come first"), "{text}");
         assert_eq!(read(&format!("count key\n{text}")), Ok(("1001".into(), 90000)));
@@ -47,7 +47,8 @@ fn every_export_of_the_same_counts_reads_the_same() {
         "key,count\nguest,700000\nbob,500\nkey,count\nguest,500000\n,3000\n",
         "1200000 guest\n   3000 null\n    500 bob\n",
     ] {
-        let counts = table::read(text).unwrap_or_else(|problem| panic!("{text}: {problem:?}"));
+        let counts =
+            table::read(text, &table::Expected::default()).unwrap_or_else(|problem| panic!("{text}: {problem:?}"));
         assert_eq!(counts.keys, [("guest".into(), 1_200_000), ("bob".into(), 500)], "{text}");
         assert_eq!(counts.nulls, 3000, "{text}");
     }
@@ -77,7 +78,7 @@ fn top_keys_are_shares_of_the_sources_rows_unless_the_counts_are_complete() {
     assert_eq!((top.hot[0], top.nulls, top.hot.len()), (0.4, 0.05, 5));
     assert_eq!(top.values[0], KeyValue::Text("guest".into()));
     assert_eq!(top.distribution, Distribution::Uniform { count: 99_995 });
-    let whole = keys(3_000_000, COUNTS, Options { complete: true, ..Options::default() });
+    let whole = keys(3_000_000, COUNTS, Options { coverage: Some(Coverage::Complete), ..Options::default() });
     assert_eq!((whole.hot[0], whole.nulls), (0.8, 0.1));
 }
 

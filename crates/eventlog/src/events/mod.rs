@@ -17,7 +17,7 @@ const MAX_FIGURE: i64 = 1 << 44;
 #[derive(Default)]
 pub struct Folder {
     log: EventLog,
-    secrets: Vec<String>,
+    secrets: shufflesim_model::secrets::Secrets,
     /// The latest plan of each running query. Adaptive execution replaces it many times.
     open_plans: BTreeMap<u64, (Box<RawValue>, String)>,
     pub events: u64,

@@ -1,35 +1,14 @@
 //! Keeps secrets and control characters out of every text that is taken from a log.
 
 use super::{Folder, wire};
+use shufflesim_model::secrets::names_secret;
 use std::collections::BTreeMap;
 
-/// Spark's own `spark.redaction.regex`, and the words that it misses.
-const SECRET_WORDS: [&str; 10] = [
-    "secret",
-    "password",
-    "passwd",
-    "token",
-    "credential",
-    "accesskey",
-    "access.key",
-    "access_key",
-    "account.key",
-    "apikey",
-];
-/// Shorter values, such as `true`, would blank out ordinary words.
-const MIN_SECRET_CHARS: usize = 6;
 const MAX_MESSAGE_CHARS: usize = 450;
-
-pub(super) fn names_secret(text: &str) -> bool {
-    let text = text.to_ascii_lowercase();
-    SECRET_WORDS.iter().any(|word| text.contains(word))
-}
 
 impl Folder {
     pub(super) fn clean(&self, text: &str) -> String {
-        let hidden = |text: String, secret: &String| text.replace(secret, "(redacted)");
-        let text = self.secrets.iter().fold(text.to_owned(), hidden);
-        text.replace(char::is_control, " ")
+        self.secrets.text(text).replace(char::is_control, " ")
     }
 
     /// One short line, without the stack trace.
@@ -52,27 +31,18 @@ impl Folder {
 
     /// The properties that hold no secret. The secrets are kept to be cut from other texts.
     pub(super) fn without_secrets(&mut self, properties: wire::Properties) -> BTreeMap<String, String> {
-        let mut kept = BTreeMap::new();
-        let mut secrets = Vec::new();
-        for (key, value) in properties {
-            let Some(value) = value else { continue };
-            if names_secret(&key) {
-                secrets.push(value);
-            } else if names_secret(&value) {
-                // JVM options and URLs hold secrets among other things.
-                let pairs = value.split([' ', '&', ';', '?']).filter_map(|word| word.split_once('='));
-                secrets.extend(pairs.filter(|pair| names_secret(pair.0)).map(|pair| pair.1.to_owned()));
-                let rest: Vec<&str> = value.split(' ').filter(|word| !names_secret(word)).collect();
-                kept.insert(key, rest.join(" "));
-            } else {
-                kept.insert(key, value);
+        let mut kept: Vec<(String, String)> =
+            properties.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        kept.iter().for_each(|(key, value)| self.secrets.learn_setting(key, value));
+        kept.retain(|(key, _)| !names_secret(key));
+        // A password that happens to be a word such as `executor` must not unmake the settings that are simulated.
+        let clean = |(key, value): (String, String)| match shufflesim_model::conf::find(&key) {
+            Some(setting) if !key.ends_with("Options") && setting.parse(&value).is_ok() && key != "spark.master" => {
+                (key, value)
             }
-        }
-        for secret in secrets {
-            if secret.len() >= MIN_SECRET_CHARS && !self.secrets.contains(&secret) {
-                self.secrets.push(secret);
-            }
-        }
-        kept.iter().map(|(key, value)| (self.clean(key), self.clean(value))).collect()
+            Some(_) => (key, self.clean(&value)),
+            None => (self.clean(&key), self.clean(&value)),
+        };
+        kept.into_iter().map(clean).collect()
     }
 }

@@ -13,6 +13,7 @@ pub use names::{Known, classify, find, nearest, settings};
 pub use setting::{Fallback, Kind, Setting};
 pub use warnings::{LEAST_MEANT_BYTES, lacks_its_unit};
 
+use crate::secrets::redact_value;
 use crate::units::quote;
 use setting::Value;
 use std::collections::HashMap;
@@ -38,7 +39,7 @@ impl std::fmt::Display for SparkVersion {
     }
 }
 
-/// One setting as the user gave it.
+/// One setting as the user gave it, less any secret.
 #[derive(Debug)]
 pub struct Entry {
     pub name: String,
@@ -51,6 +52,10 @@ impl Entry {
     /// Fails for a near miss of a setting's name, and for a value that Spark would not take.
     pub fn new(name: &str, text: &str) -> Result<Self, String> {
         let known = classify(name);
+        let text = &*match known {
+            Known::Setting(setting) if !matches!(setting.kind, Kind::Text) => text.into(),
+            _ => redact_value(name, text),
+        };
         let value = match known {
             // Spark turns this one's fractional megabytes into thousands of KiB.
             Known::Setting(setting) if name == "spark.kryoserializer.buffer.mb" => {

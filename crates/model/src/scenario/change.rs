@@ -8,6 +8,7 @@ use super::tree::Node;
 use super::{InputError, Scenario};
 use crate::conf::{self, Entry, Known};
 use crate::layout::Layout;
+use crate::secrets::{redact, redact_value};
 use crate::units::{MIB, format_size, quote};
 
 /// The value that takes a key out, so that its default applies.
@@ -46,7 +47,8 @@ impl Scenario {
         let changes: Vec<_> = changes.iter().map(|(k, v)| (k.as_ref().trim(), v.as_ref())).collect();
         let mut changed = self.clone();
         changed.apply(&changes).map_err(|mut problem| {
-            let shown: Vec<_> = changes.iter().map(|(key, value)| quote(&format!("{key}={value}"))).collect();
+            let shown = |(key, value): &(&str, &str)| quote(&format!("{key}={}", redact_value(key, value)));
+            let shown: Vec<_> = changes.iter().map(shown).collect();
             match (&problem.span, shown.as_slice()) {
                 (None, [one]) => return InputError(format!("{one}: {}", problem.message)),
                 (None, _) => return InputError(problem.message),
@@ -118,9 +120,9 @@ impl Scenario {
         for &(key, text) in first.into_iter().chain(then) {
             let path = Path::resolve(&self.root, key).map_err(problem)?;
             let value = match path.holds {
-                Holds::Text if key.ends_with("name") || key == "description" => Some(Node::scalar(text)),
+                Holds::Text if key.ends_with("name") || key == "description" => Some(Node::scalar(&redact(text))),
                 _ if text.trim() == DEFAULT => None,
-                Holds::Text => Some(Node::scalar(text)),
+                Holds::Text => Some(Node::scalar(&redact(text))),
                 _ => Some(Node::typed(text)),
             };
             if let Some(value) = &value {

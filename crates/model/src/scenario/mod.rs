@@ -16,6 +16,7 @@ mod problem;
 mod profile;
 mod quantity;
 mod questions;
+mod redact;
 #[cfg(test)]
 mod reference;
 mod save;
@@ -39,6 +40,7 @@ pub use logged::{Ending, LoggedRun, code_digest, room_bytes, total_rows};
 pub use op::*;
 pub use profile::Profile;
 pub use quantity::Dimension;
+pub use redact::without_secrets;
 pub use save::{Saved, figure, quoted};
 pub use schema::json_schema;
 pub use starter::Starter;
@@ -111,7 +113,7 @@ impl Scenario {
                 format_bytes(limits::SCENARIO_BYTES)
             )));
         }
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = redact::without_secrets(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
         let file = Arc::new(File { text, origin: origin.into() });
         Self::read_file(&file).map_err(|problem| problem.report(&file.text, origin))
     }

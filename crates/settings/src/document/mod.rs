@@ -1,0 +1,188 @@
+//! Finds settings in data, whether a file or a program holds it. Each platform's shape is known by
+//! its fields, wherever it is nested.
+
+mod databricks;
+mod emr;
+mod kubernetes;
+mod livy;
+mod node_types;
+
+pub use emr::imply_platform as imply_emr;
+
+use crate::data::{Data, Value, plain};
+use crate::findings::{Findings, Made, Outcome, bears, is_name};
+use crate::shell::{self, Word};
+use crate::{format, mentions};
+
+/// Fields whose text is for people, or for the application itself.
+const UNREAD: [&str; 12] = [
+    "description",
+    "doc",
+    "docmd",
+    "help",
+    "comment",
+    "message",
+    "annotations",
+    "status",
+    "applicationargs",
+    "arguments",
+    "entrypointarguments",
+    "default",
+];
+/// Fields that hold nothing but settings.
+const CONFS: [&str; 3] = ["sparkconf", "sparkconfig", "sparkproperties"];
+
+pub fn read(data: &Data, findings: &mut Findings) -> Outcome {
+    walk("", data, findings)
+}
+
+/// `label` is the field that holds the data, or the function that it is given to.
+pub fn walk(label: &str, data: &Data, findings: &mut Findings) -> Outcome {
+    match &data.value {
+        Value::Text(text) if !is_name(text) && (mentions::any(text) || shell::has_command(text)) => {
+            findings.within(data.place, |findings| format::read_pasted(text, findings))
+        }
+        Value::List(items) => list(items, findings),
+        Value::Map(_) => map(label, data, findings),
+        _ => Ok(()),
+    }
+}
+
+fn list(items: &[Data], findings: &mut Findings) -> Outcome {
+    if let [name, value] = items
+        && let Some(name) = name.scalar().filter(|name| is_name(name))
+        && !value.scalar().is_some_and(|value| is_name(&value))
+    {
+        return set(&name, value, Made::Properties, findings);
+    }
+    match words(items).filter(|words| shell::is_spark_command(words)) {
+        Some(words) => shell::read_words(&words, findings),
+        None => items.iter().try_for_each(|item| read(item, findings)),
+    }
+}
+
+fn words(items: &[Data]) -> Option<Vec<Word>> {
+    items.iter().map(|item| Some(Word { text: item.scalar()?, place: item.place })).collect()
+}
+
+fn map(label: &str, data: &Data, findings: &mut Findings) -> Outcome {
+    if let Some(properties) = data.get("sparkproperties").filter(|_| data.get("systemproperties").is_some()) {
+        // The History Server's environment. Its other tables hold the command line, which may have been overridden.
+        return conf("sparkProperties", properties, Made::Properties, findings);
+    }
+    if kubernetes::matches(data) {
+        return kubernetes::read(data, findings);
+    }
+    if databricks::matches(data) {
+        return databricks::read(label, data, findings);
+    }
+    if livy::matches(label, data) {
+        return livy::read(label, data, findings);
+    }
+    if emr::read(data, findings)? {
+        return Ok(());
+    }
+    if let (Some(name), Some(value)) = (data.get_text("name").or(data.get_text("key")), data.get("value"))
+        && is_name(&name)
+    {
+        return set(&name, value, Made::Properties, findings);
+    }
+    // A container's command line comes in two fields.
+    if let (Some(command), Some(arguments)) = (data.get("command"), data.get("args"))
+        && let Some(words) = words(&[command.items(), arguments.items()].concat())
+        && !command.items().is_empty()
+        && shell::is_spark_command(&words)
+    {
+        return shell::read_words(&words, findings);
+    }
+    let group = findings.new_id();
+    let outer = std::mem::replace(&mut findings.scope.group, group);
+    data.entries().iter().try_for_each(|(key, value)| entry(key, value, findings))?;
+    findings.scope.group = outer;
+    Ok(())
+}
+
+fn entry(key: &str, data: &Data, findings: &mut Findings) -> Outcome {
+    // Dataproc prefixes a cluster's properties with their file.
+    let key = key.strip_prefix("spark:").unwrap_or(key);
+    let field = plain(key);
+    match (data.scalar(), shell::environment_setting(key)) {
+        (Some(value), Some(name)) => findings.set_via(key, name, &value, Made::Environment, data.place),
+        (Some(value), None) if key == "--conf" => {
+            findings.within(data.place, |findings| shell::read(&format!("--conf {value}"), findings))
+        }
+        (Some(value), None) if shell::flag_setting(key).is_some() => {
+            shell::read_words(&[key, &value].map(|text| Word { text: text.into(), place: data.place }), findings)
+        }
+        (Some(file), None) if field == "mainpythonfileuri" => findings.imply_language(&file, data.place),
+        _ if (key == "spark" || is_name(key)) && !data.entries().is_empty() => {
+            // A name that is spelt as nested maps.
+            data.entries().iter().try_for_each(|(inner, value)| match format!("{key}.{inner}") {
+                name if shufflesim_model::conf::settings().any(|it| is_within(it.name, &name)) => {
+                    entry(&name, value, findings)
+                }
+                _ if key == "spark" && livy::matches("", data) => Ok(()),
+                _ => entry(inner, value, findings),
+            })?;
+            if key == "spark" && livy::matches("", data) { livy::read(key, data, findings) } else { Ok(()) }
+        }
+        _ if is_name(key) => set(key, data, Made::Properties, findings),
+        _ if CONFS.contains(&field.as_str()) && !data.entries().is_empty() => conf(key, data, Made::Conf, findings),
+        _ if UNREAD.contains(&field.as_str()) && (field != "default" || data.scalar().is_some()) => {
+            data.pass(findings);
+            Ok(())
+        }
+        _ => walk(key, data, findings),
+    }
+}
+
+fn is_within(name: &str, start: &str) -> bool {
+    name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// One setting, whose value must be a scalar.
+pub fn set(name: &str, value: &Data, made: Made, findings: &mut Findings) -> Outcome {
+    match value.scalar() {
+        Some(text) => findings.set(name, &text, made, value.place),
+        None if bears(name) && value.value != Value::Null => Err(value.place.problem(format!(
+            "cannot read {name}: its value is a list or a map. Write one value here, or add --conf {name}=VALUE"
+        ))),
+        None => findings.set(name, "", made, value.place),
+    }
+}
+
+/// A field that holds nothing but settings: a map, a list of pairs, or `a=b,c=d`.
+pub fn conf(field: &str, data: &Data, made: Made, findings: &mut Findings) -> Outcome {
+    match &data.value {
+        Value::Map(entries) => entries.iter().try_for_each(|(name, value)| set(name, value, made, findings)),
+        Value::List(items) => items.iter().try_for_each(|item| match item.items() {
+            [name, value] => set(&name.scalar().unwrap_or_default(), value, made, findings),
+            _ => conf(field, item, made, findings),
+        }),
+        Value::Text(text) if text.contains('=') => shell::read_pairs(text, ",", made, data.place, findings),
+        Value::Text(text) => {
+            let text = findings.unknowns.in_value(text);
+            findings.require_known(&format!("`{field}`"), &text, data.place)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The fields of `data` that are settings under another name. Each pair is a field as its platform spells it,
+/// and the setting.
+fn fields(data: &Data, prefix: &str, table: &[(&str, &str)], findings: &mut Findings) -> Outcome {
+    for (key, value) in data.entries().iter().filter(|(_, value)| value.value != Value::Null) {
+        if let Some((_, name)) = table.iter().find(|(field, _)| plain(field) == plain(key)) {
+            let text = value.scalar().unwrap_or_else(|| findings.unknowns.add(key, "is a list or a map"));
+            findings.set_via(&format!("{prefix}{key}"), name, &text, Made::Flag, value.place)?;
+        }
+    }
+    Ok(())
+}
+
+/// Fails if part of a map that may hold settings is unknown, as with `**options` or a template's field.
+fn require_fields(what: &str, data: &Data, findings: &mut Findings) -> Outcome {
+    let text = data.scalar().map(|text| findings.unknowns.in_value(&text));
+    let unknown_key = data.entries().iter().map(|(key, _)| key).find(|key| crate::unknown::has_unknown(key));
+    text.as_ref().or(unknown_key).map_or(Ok(()), |text| findings.require_known(what, text, data.place))
+}
