@@ -69,4 +69,14 @@ mod tests {
         assert_eq!(escape("1.5 GiB"), "1.5 GiB");
         assert_eq!(fenced("```"), "````text\n```\n````\n");
     }
+
+    #[test]
+    fn a_terminal_escape_reaches_no_report() {
+        let mut doc = Doc::default();
+        doc.text("\u{1b}[31mred");
+        doc.code("\u{1b}[31mSELECT 1\nFROM t");
+        for report in [render(&doc), crate::report::html::render(&doc).unwrap()] {
+            assert!(report.contains("SELECT 1\nFROM t") && !report.contains('\u{1b}'));
+        }
+    }
 }

@@ -116,3 +116,13 @@ fn every_kind_of_starter_runs_without_a_warning() {
         assert_eq!((code, errors.as_str(), result["outcome"].as_str()), (0, "", Some("success")), "{job}");
     }
 }
+
+#[test]
+fn the_settings_that_were_read_are_printed_with_their_places() {
+    let desk = super::desk::Desk::with_job();
+    desk.put("submit.sh", "spark-submit \\\n  --executor-memory 2g job.py");
+    desk.put("job.py", "b.config('spark.driver.memory', '9g').config('spark.task.cpus', 1)");
+    let (code, _, errors) = desk.type_in("run job.toml --settings job.py --settings submit.sh");
+    assert!(code == 0 && errors.contains("spark.executor.memory=2g  (line 2, --executor-memory)"), "{errors}");
+    assert!(errors.contains("job.py:1: spark.driver.memory has no effect"), "{errors}");
+}

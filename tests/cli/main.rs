@@ -3,10 +3,12 @@
 mod browser;
 mod decisions;
 mod desk;
+mod files;
 mod input;
 mod logs;
 mod ordinary_jobs;
 mod readme;
+mod secrets;
 mod serve;
 mod sweep;
 mod teaching;

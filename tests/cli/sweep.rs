@@ -53,6 +53,7 @@ impl Folder {
     fn files(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.output("")).into_iter().flatten();
         let mut names: Vec<_> = entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+        names.retain(|name| name != ".shufflesim");
         names.sort();
         names
     }
@@ -177,7 +178,7 @@ fn bad_input_names_its_cause_and_writes_nothing() {
         (&["--vary", HEAPS, "--seeds", "0"], "seeds must be"),
         (&["--vary", HEAPS, "--resolution", "5"], "resolution"),
         (&["--vary", HEAPS, "--font", "job.toml"], "not a TrueType"),
-        (&["--vary", HEAPS, "--out", "job.toml"], "cannot write in job.toml"),
+        (&["--vary", HEAPS, "--out", "job.toml"], "not saved: cannot write job.toml/job-sweep.csv"),
     ];
     for (args, cause) in cases {
         let done = Command::from_std(folder.command(args)).assert().code(2);

@@ -101,15 +101,24 @@ fn named(text: &str) -> Vec<Range<usize>> {
         let spaced = unquoted.trim_start_matches([' ', '\t']);
         // In prose a bare word before a colon or a space introduces no value.
         let is_option = name.starts_with("--") || name.starts_with("spark.") && before.ends_with('\n');
-        let is_label = is_quoted || name.contains(['.', '_', '-']) || name.to_ascii_lowercase().contains("passw");
+        let lower = name.to_ascii_lowercase();
+        let is_api_key =
+            lower == "key" && ["API ", "api ", "Api ", "access ", "secret "].iter().any(|word| before.ends_with(word));
+        let word = spaced.trim_start_matches([':', ' ']).split(char::is_whitespace).next().unwrap_or_default();
+        let is_no_prose = word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit());
+        let is_label =
+            is_quoted || is_no_prose || is_api_key || name.contains(['.', '_', '-']) || lower.contains("passw");
         let rest = match spaced.as_bytes().first() {
             Some(b'=') => spaced[1..].trim_start_matches('>'),
             Some(b':') if is_label => &spaced[1..],
             Some(b',') if is_quoted && name.contains('.') => &spaced[1..],
             Some(first) if is_option && *first != b'-' && spaced.len() < unquoted.len() => spaced,
+            // As in SQL's `OPTIONS (password 'x')`, or a message's `API key 4f3a`.
+            Some(b'\'' | b'"') if ["password", "secret"].contains(&lower.as_str()) && !is_quoted => spaced,
+            Some(_) if is_api_key && is_no_prose => spaced,
             _ => continue,
         };
-        if names_secret(name) {
+        if is_api_key || names_secret(name) {
             // `-Dpassword= -Dother` has none.
             let rest = if after.starts_with('=') { rest } else { rest.trim_start_matches([' ', '\t']) };
             let (start, value) = (text.len() - rest.len(), value_at(rest, before.ends_with(['?', '&', ';'])));
@@ -209,6 +218,11 @@ impl Secrets {
     }
 }
 
+/// False for most texts, which then need no closer look.
+pub fn may_hold_secret(text: &str) -> bool {
+    !in_text(text).is_empty() || random(text).next().is_some()
+}
+
 /// The text without the secrets that it shows to be such.
 pub fn redact(text: &str) -> String {
     Secrets::default().text(text)
@@ -235,6 +249,8 @@ mod tests {
             "run --api-key § --day 1",
             "{\"access_token\": \"§\"}",
             "Authorization: Bearer §",
+            "401: invalid API key § for token: §",
+            "USING jdbc OPTIONS (user 'me', password '§')",
             "conf.set(\"fs.azure.account.key.a\", \"§\")",
         ] {
             let redacted = redact(&text.replace('§', "hu#nt3r/2").replace("Bearer hu#", "Bearer hu"));

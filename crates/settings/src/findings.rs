@@ -106,6 +106,11 @@ pub fn current_name(name: &str) -> &str {
     conf::find(name).map_or(name, |setting| setting.name)
 }
 
+/// What `--conf` calls it.
+pub fn key_of(name: &str) -> &str {
+    if name == "spark.master" { "cluster.manager" } else { name }
+}
+
 /// Whether the simulation depends on it.
 pub fn bears(name: &str) -> bool {
     name == "spark.master" || name.starts_with("cluster.") || conf::find(name).is_some_and(|it| it.modelled)

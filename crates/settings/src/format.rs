@@ -54,10 +54,13 @@ fn is_of_another_form(message: &str) -> bool {
 fn is_whole_file(text: &str) -> bool {
     static STRUCTURE: LazyLock<Regex> = LazyLock::new(|| {
         regex(
-            r#"(?m)^[ \t]*(?:(?:if|for|def|case|class|object) |(?:apiVersion|spec|executor|driver|resources):)|\A\s*[\[{]"#,
+            r#"(?m)^[ \t]*(?:(?:if|for|def|case|class|object) |(?:apiVersion|spec|executor|driver|resources):)|\A\s*[\[{]\s*["'\[{]"#,
         )
     });
-    STRUCTURE.is_match(text) && !text.contains("```")
+    static SHELL: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)(?:^|[ \t;])(?:then|do|esac)[ \t]*$|\(\) *\{"));
+    // What follows the start of `spark-shell` was typed into it.
+    let is_shell = text.lines().find_map(form_of) == Some(Form::Shell);
+    if is_shell { &SHELL } else { &STRUCTURE }.is_match(text)
 }
 
 /// JSON, YAML, or some of an object's lines.
@@ -108,9 +111,9 @@ fn form_of(line: &str) -> Option<Form> {
     static SIGNS: LazyLock<RegexSet> = LazyLock::new(|| {
         RegexSet::new([
             r"^(?i-u:(?:re)?set)[ \t]+`?(?:spark|hive|mapred)",
-            r#"^(?:[\[{]|"[^"]+" *:|(?:- +)?[A-Za-z_][0-9A-Za-z_-]*:(?: |$)|---$)"#,
-            r"\.(?:config|set[A-Za-z]*|master|sql|builder|getOrCreate) *\(|(?:Operator|SparkConf)\(|^(?:import|from|val|def) |^[A-Za-z_][0-9A-Za-z_]* = |^[\[(]+u?'",
-            r"^(?:export |[A-Za-z_][0-9A-Za-z_]*\+?=|[-–—]{1,2} ?(?:conf|c )|[-–—]{1,2}[a-z]+|(?:aws|gcloud|curl) )",
+            r#"^(?:\{|\[ *(?:["'\[{]|$)|"[^"]+" *:|(?:- +)?[A-Za-z_][0-9A-Za-z_-]*:(?: |$)|---$)"#,
+            r"\.(?:config|set[A-Za-z]*|master|sql|builder|getOrCreate) *\(|(?:Operator|SparkConf)\(|^(?:import|from|val|def) |^(?:if|for|while|else|elif|try|except)(?-u:\b).*[:{]$|^[A-Za-z_][0-9A-Za-z_]* = |^[a-z_]+=.*,$|^[\[(]+u?'",
+            r"^(?:export |[A-Za-z_][0-9A-Za-z_]*\+?=|[-–—]{1,2} ?(?:conf|c )|[-–—]{1,2}[a-z]+|(?:aws|gcloud|curl) )|[ `]--(?:executor|driver|num)-",
         ])
         .expect("valid patterns")
     });
@@ -122,12 +125,21 @@ fn form_of(line: &str) -> Option<Form> {
             Some(Form::Properties)
         }
         () if signs.matched(2) => Some(Form::Code),
-        () if shell::has_command(line) && !line.starts_with(['"', '{', '[']) => Some(Form::Shell),
+        () if shell::has_command(line) && !(signs.matched(1) && line.starts_with(['"', '{', '['])) => Some(Form::Shell),
         () if signs.matched(1) => Some(Form::Data),
         () if properties::starts_pair(line) => Some(Form::Properties),
         () if signs.matched(3) => Some(Form::Shell),
         () => None,
     }
+}
+
+/// Whether fields of JSON or YAML stand between commands, where a shell would take them for more commands.
+fn has_loose_data(text: &str, forms: &[Option<Form>]) -> bool {
+    let is_field = |(line, form): (&str, &Option<Form>)| {
+        *form == Some(Form::Data) && ["xecutor", "river", "orkers"].iter().any(|word| line.contains(word))
+    };
+    text.lines().zip(forms).any(is_field)
+        && !["<<", "'{", "'[", "\"{", "\"["].iter().any(|opening| text.contains(opening))
 }
 
 fn read_as(form: Form, text: &str, findings: &mut Findings) -> Outcome {
@@ -152,7 +164,13 @@ pub fn read_pasted(text: &str, findings: &mut Findings) -> Outcome {
     for form in [Form::Data, Form::Code, Form::Shell, Form::Sql, Form::Properties] {
         // A list of properties is often valid YAML, whose reader would take its remarks for values.
         let is_list = form == Form::Data && forms.iter().flatten().next() == Some(&Form::Properties);
-        if !forms.contains(&Some(form)) || is_list {
+        // These two readers pass over lines that are not theirs.
+        let is_mixed =
+            matches!(form, Form::Sql | Form::Properties) && forms.iter().flatten().any(|other| *other != form);
+        let is_json =
+            form == Form::Data && text.trim_start().strip_prefix('[').unwrap_or(text).trim_start().starts_with('{');
+        let has_data = form == Form::Shell && has_loose_data(text, &forms);
+        if !forms.contains(&Some(form)) && !is_json || is_list || is_mixed || has_data {
             continue;
         }
         let before = findings.found.len();
@@ -203,9 +221,12 @@ fn read_parts(text: &str, findings: &mut Findings) -> Outcome {
     }
     let first = findings.found.len();
     for form in [Form::Data, Form::Shell, Form::Properties, Form::Code, Form::Sql] {
-        if forms.contains(&Some(form)) {
-            let own = text.lines().zip(&forms).map(|(line, of)| if *of == Some(form) { line } else { "" });
-            read_as(form, &own.collect::<Vec<_>>().join("\n"), findings)?;
+        let own = text.lines().zip(&forms).map(|(line, of)| if *of == Some(form) { line } else { "" });
+        let own = own.collect::<Vec<_>>().join("\n");
+        let is_idle = form == Form::Code
+            && !["\"spark.", "'spark.", "aster(", "xecutor", "conf"].iter().any(|sign| own.contains(sign));
+        if forms.contains(&Some(form)) && (!is_idle || crate::mentions::any(&own)) {
+            read_as(form, &own, findings)?;
         }
     }
     findings.found[first..].sort_by_key(|found| found.place);

@@ -1,6 +1,6 @@
 //! The net under every reader: a setting that the text mentions is understood, or is an error.
 
-use crate::findings::{Findings, Outcome, bears, current_name};
+use crate::findings::{Findings, Outcome, bears, current_name, key_of};
 use crate::shell::flag_setting;
 use regex::Regex;
 use std::collections::HashMap;
@@ -15,8 +15,7 @@ pub fn all(text: &str) -> impl Iterator<Item = (usize, &str)> {
     });
     WORD.find_iter(text).filter_map(|word| {
         let name = flag_setting(word.as_str()).unwrap_or(word.as_str().trim_start_matches("-D"));
-        // `spark.master` is also a common name of a host.
-        (bears(name) && name != "spark.master").then_some((word.start(), name))
+        bears(name).then_some((word.start(), name))
     })
 }
 
@@ -39,7 +38,8 @@ pub fn check(text: &str, findings: &Findings, understood: usize, found: usize) -
     };
     missed.iter().find(is_unread).or(missed.first()).map_or(Ok(()), |(offset, name)| {
         Err(place(*offset).problem(format!(
-            "{name} stands here in a form that is not read. Write {name}=VALUE on a line of its own, or add --conf {name}=VALUE"
+            "{name} stands here in a form that is not read. Write {name}=VALUE on a line of its own, or add --conf {}=VALUE",
+            key_of(name)
         )))
     })
 }

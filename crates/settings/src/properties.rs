@@ -2,6 +2,7 @@
 
 use crate::findings::{Findings, Made, Outcome, Place, is_name};
 use crate::syntax::regex;
+use java_properties::LineContent;
 use regex::Regex;
 use shufflesim_model::conf::{self, Kind};
 use shufflesim_model::units;
@@ -84,6 +85,8 @@ pub fn read(text: &str, findings: &mut Findings) -> Outcome {
         let is_pair = !is_continued && starts_pair(line);
         if line.trim_start().starts_with(['#', '!']) && !is_continued {
             findings.pass(line);
+        } else if line.starts_with('[') && line.trim_end().ends_with(']') && !is_continued {
+            lines += line.trim_end();
         } else if is_pair {
             lines += row(&bare(line), findings.start.below(row_index))?.trim_end();
         } else if is_continued && starts_pair(line) {
@@ -104,8 +107,11 @@ pub fn read(text: &str, findings: &mut Findings) -> Outcome {
                 .problem("this line has a broken escape. Write \\\\ for a backslash")
         })?;
         let place = start.below(line.line_number() - 1);
-        if let java_properties::LineContent::KVPair(name, value) = line.consume_content() {
-            pairs(name, &value, place, findings)?;
+        match line.consume_content() {
+            // Each section of an INI file is for another place to run.
+            LineContent::KVPair(name, _) if name.starts_with('[') => findings.scope.group = findings.new_id(),
+            LineContent::KVPair(name, value) => pairs(name, &value, place, findings)?,
+            LineContent::Comment(_) => {}
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! From all that a text sets to the values that Spark would obey.
 
-use crate::findings::{Findings, Found, Made, Outcome, bears, current_name};
+use crate::findings::{Findings, Found, Made, Outcome, bears, current_name, key_of};
 use crate::unknown::{has_unknown, is_unknown};
 use crate::{Applies, Context, Setting, UNKNOWN};
 use shufflesim_model::conf::{self, Conf, Entry, Known, SparkVersion};
@@ -24,7 +24,6 @@ pub fn in_force(findings: &mut Findings, context: &Context) -> Outcome<(Vec<Sett
     found.retain(|it| it.scope.application.is_none_or(|application| application == 0));
     let submitted = context.submitted || !findings.applications.is_empty();
     found.retain(|it| takes_effect(it, submitted, findings));
-    forget_shared_conditions(&mut found);
 
     let mut rivals: BTreeMap<&str, Vec<(usize, &Found)>> = BTreeMap::new();
     found.iter().enumerate().for_each(|it| rivals.entry(current_name(&it.1.name)).or_default().push(it));
@@ -33,6 +32,7 @@ pub fn in_force(findings: &mut Findings, context: &Context) -> Outcome<(Vec<Sett
     winners.sort_by_key(|(order, it)| (it.place, *order));
     let mut winners: Vec<Found> = winners.into_iter().map(|(_, it)| it.clone()).collect();
     join_default_options(&mut winners);
+    imply_python(&mut winners);
     expand_master(&mut winners, findings)?;
     checked(winners, findings)
 }
@@ -75,16 +75,6 @@ fn takes_effect(found: &Found, submitted: bool, findings: &mut Findings) -> bool
     false
 }
 
-/// A condition around every setting decides whether the job runs, and not how.
-fn forget_shared_conditions(found: &mut [Found]) {
-    let mut each = found.iter().filter(|it| bears(&it.name) && it.made > Made::Implied).map(|it| &it.scope.branches);
-    let first = each.next().cloned().unwrap_or_default();
-    let shared = each.map(|other| first.iter().zip(other).take_while(|(a, b)| a == b).count()).min();
-    // A single setting under a condition is as doubtful as any.
-    let shared = &first[..shared.unwrap_or(0)];
-    found.iter_mut().for_each(|it| it.scope.branches.retain(|branch| !shared.contains(branch)));
-}
-
 fn winner<'a>(mut rivals: Vec<(usize, &'a Found)>, findings: &mut Findings) -> Outcome<(usize, &'a Found)> {
     rivals.sort_by_key(|(order, it)| (it.made > Made::Implied, it.name == current_name(&it.name), it.made, *order));
     let (order, winner) = rivals[rivals.len() - 1];
@@ -112,11 +102,6 @@ fn winner<'a>(mut rivals: Vec<(usize, &'a Found)>, findings: &mut Findings) -> O
     Ok((order, winner))
 }
 
-/// What `--conf` calls it.
-fn key_of(name: &str) -> &str {
-    if name == "spark.master" { "cluster.manager" } else { name }
-}
-
 /// Spark puts `defaultJavaOptions` before `extraJavaOptions`, and EMR names its collector there.
 fn join_default_options(winners: &mut Vec<Found>) {
     for role in ["driver", "executor"] {
@@ -127,6 +112,15 @@ fn join_default_options(winners: &mut Vec<Found>) {
             Some(found) => found.value = format!("{} {}", options.value, found.value),
             None => winners.insert(at, Found { name: extra, via: default, ..options }),
         }
+    }
+}
+
+/// `spark-submit` records a Python application among its properties.
+fn imply_python(winners: &mut [Found]) {
+    let marks = [("spark.yarn.isPython", "true"), ("spark.kubernetes.resource.type", "python")];
+    if let Some(mark) = winners.iter_mut().find(|it| marks.contains(&(&it.name, &it.value))) {
+        mark.via = std::mem::replace(&mut mark.name, "cluster.language".into());
+        mark.value = "python".into();
     }
 }
 

@@ -86,7 +86,7 @@ impl Source {
     /// Fails at a syntax error on lines that could set anything. The grammars reject some valid code,
     /// so an error elsewhere does not count.
     pub fn check(&self) -> Outcome {
-        static SETS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u)spark|conf|--[a-z]|[a-z0-9_] ?\+?=[^=>~]"));
+        static SETS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u:spark|conf)|--[a-z]|[A-Za-z0-9_] ?\+?=[^=>~]"));
         let lines: Vec<&str> = self.text.split('\n').collect();
         let could_set = |node: &Node| {
             let rows = node.start_position().row..=node.end_position().row;

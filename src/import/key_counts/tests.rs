@@ -88,6 +88,71 @@ fn a_row_of_totals_matters_only_if_it_exceeds_the_listed_keys() {
     assert_eq!((first_share(1_500_000), first_share(6_000_000)), (0.4, 0.2));
 }
 
+fn read(rows: u64, source: Option<&str>, text: &str) -> Result<Vec<f64>, String> {
+    let counted = apply(&scenario(rows), text, "keys.csv", Options { source, ..Options::default() });
+    counted.map(|(counted, _)| counted.sources[0].keys.hot.clone()).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_total_is_known_by_its_number_whatever_its_label() {
+    for text in [
+        "用户,次数\na,6000\nb,2000\n合计,8000",
+        "k;n\na;6000\nb;2000\nYhteensä;8000",
+        "k,n\na,6000\nb,2000\n,8000",
+        "k,n\nGesamtergebnis,8000\na,6000\nb,2000",
+        "k,n\na,6000\nb,2000\nÖsszesen,20000",
+    ] {
+        assert_eq!(read(20_000, None, text), Ok(vec![0.3, 0.1]), "{text}");
+    }
+    for text in ["a,5000\nb,3000\nc,2000", "c,2000\nb,3000\na,5000"] {
+        assert_eq!(read(10_000, None, text), Ok(vec![0.5, 0.3, 0.2]), "{text}");
+    }
+    for text in ["null,8000\na,6000\nb,2000", "a,6000\nb,2000\nÖsszesen,15000", "a,6000\nb,2000\nOthers,7000"] {
+        assert!(read(20_000, None, text).unwrap_err().contains("If it is no key, delete it"), "{text}");
+    }
+}
+
+#[test]
+fn a_keys_title_that_sounds_like_a_count_does_not_swap_the_columns() {
+    for header in ["discount,rows", "account,amount", "passenger_count,trips", "item_count,count(1)", "n,numRows"] {
+        assert_eq!(
+            read(20_000, None, &format!("{header}\n17,6000\n2045,2000\n33,1000")),
+            Ok(vec![0.3, 0.1, 0.05]),
+            "{header}"
+        );
+    }
+    assert!(read(20_000, None, "item_count,trips\n3,6000\n2,2000\n1,1000").unwrap_err().contains("which is the count"));
+}
+
+#[test]
+fn keys_that_only_look_alike_are_not_added_up() {
+    for [a, b] in [["https://example.c..."; 2], ["1.23457E+15"; 2], ["None", "null"]] {
+        assert_eq!(read(20_000, None, &format!("|key|count|\n|{a}|6000|\n|{b}|2000|")).unwrap()[0], 0.3, "{a}");
+    }
+}
+
+#[test]
+fn a_key_of_two_columns_is_named_or_refused() {
+    let text = "country,user,count,share\nde,1,6000,0.3\nde,2,2000,0.1\nfr,1,1000,0.05";
+    assert!(read(20_000, None, text).unwrap_err().contains("--keys country,user=FILE"));
+    assert_eq!(read(20_000, Some("country,user"), text), Ok(vec![0.3, 0.1, 0.05]));
+    assert_eq!(read(20_000, Some("country"), text), Ok(vec![0.4, 0.05]));
+}
+
+#[test]
+fn counts_that_cannot_add_up_to_the_source_are_a_sample() {
+    let sample = |singles| (0..singles).fold("guest,800\n".to_owned(), |text, key| text + &format!("u{key},1\n"));
+    let (counted, notes) = apply(&scenario(20_000_000), &sample(1200), "keys.csv", Options::default()).unwrap();
+    assert_eq!(counted.sources[0].keys.hot, [0.4]);
+    assert!(
+        notes[0].contains("the key is column 1") && notes[0].contains("`guest`, with 800 rows counted and 40% of all")
+    );
+    for text in [&sample(99), "guest,9000\nbob,700\nann,650"] {
+        assert!(read(20_000_000, None, text).unwrap_err().contains("--keys-complete or --keys-top"), "{text}");
+    }
+    assert_eq!(keys(80_000, &sample(99), Options { coverage: Some(Coverage::Top), ..Options::default() }).hot, [0.01]);
+}
+
 #[test]
 fn numbers_are_placed_by_the_type_that_is_given() {
     let first =

@@ -33,6 +33,8 @@ pub fn take(rows: &mut Vec<Counted>, source_rows: &[u64]) -> Result<Option<Count
     if listed.len() < 2 || is_source(sum) {
         return Ok(None);
     }
+    // No total is labelled with a number.
+    let could_be = |row: &Counted| row.key.parse::<i64>().is_err();
     let ambiguous = |row: &Counted, what: &str| {
         let (label, count) = (quote(&row.key), format_count(row.count));
         Err((
@@ -42,7 +44,7 @@ pub fn take(rows: &mut Vec<Counted>, source_rows: &[u64]) -> Result<Option<Count
             ),
         ))
     };
-    if let Some(at) = rows.iter().rposition(|row| u128::from(row.count) == others(row)) {
+    if let Some(at) = rows.iter().rposition(|row| could_be(row) && u128::from(row.count) == others(row)) {
         let row = &rows[at];
         if at == listed.len() || is_source(row.count.into()) || is_among(&ALL, &row.key) {
             return Ok(Some(rows.remove(at)));
@@ -53,6 +55,9 @@ pub fn take(rows: &mut Vec<Counted>, source_rows: &[u64]) -> Result<Option<Count
         } else {
             Ok(None)
         };
+    }
+    if !could_be(last) {
+        return Ok(None);
     }
     let breaks_order =
         listed.is_sorted_by(|a, b| a.count >= b.count) && listed[0].count > listed[listed.len() - 1].count;

@@ -2,7 +2,7 @@
 
 use super::quoted;
 use crate::conf::{self, Kind};
-use crate::secrets::{Secrets, redact};
+use crate::secrets::{Secrets, may_hold_secret, redact};
 use std::ops::Range;
 use toml::de::{DeTable, DeValue};
 
@@ -40,6 +40,9 @@ fn gather<'a>(value: &'a DeValue, span: Range<usize>, path: &str, file: &'a str,
 
 /// The same TOML, but for the values and comments that held secrets.
 pub fn without_secrets(file: &str) -> String {
+    if !may_hold_secret(file) {
+        return file.into();
+    }
     let mut secrets = Secrets::default();
     let Ok(table) = DeTable::parse(file) else {
         // Its error will show a line of it.

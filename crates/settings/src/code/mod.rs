@@ -12,7 +12,7 @@ pub use arithmetic::whole;
 
 use crate::data::Data;
 use crate::document;
-use crate::findings::{Findings, Made, Outcome, Place};
+use crate::findings::{Findings, Found, Made, Outcome, Place, bears};
 use crate::syntax::{Language, Source, field, regex};
 use crate::variables::Variables;
 use regex::Regex;
@@ -40,6 +40,8 @@ pub struct Program<'a> {
     for_restart: Vec<usize>,
     was_stopped: bool,
     makes_conf: bool,
+    /// The conditions around the start of its first session.
+    session_branches: Option<Vec<usize>>,
 }
 
 /// A walk through one source.
@@ -91,6 +93,13 @@ impl<'a> Program<'a> {
                 document::read(&returned, findings)?;
                 (findings.scope.group, self.is_running) = (outer, was_running);
             }
+        }
+        let around = self.session_branches.unwrap_or_default();
+        let is_within = |found: &Found| {
+            found.made < Made::Program || !bears(&found.name) || found.scope.branches.starts_with(&around)
+        };
+        if findings.found.iter().all(is_within) {
+            findings.found.iter_mut().for_each(|found| found.scope.branches.retain(|branch| !around.contains(branch)));
         }
         read_unused(&self.variables, &Variables::default(), findings)
     }
@@ -148,6 +157,9 @@ pub fn read_program(text: &str, language: Language, findings: &mut Findings) -> 
 /// Code in whichever language it is valid in.
 pub fn read_snippet(text: &str, findings: &mut Findings) -> Outcome {
     static JVM: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^[ \t]*(?:val |var |//|import org\.)|new Spark"));
+    static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| regex(r"\A\s*[a-z_]+ ?=[^(\n]*,[ \t]*(?:\n|\z)"));
+    // Lines from the middle of an operator's call.
+    let text = &if ARGUMENTS.is_match(text) { format!("call({text}\n)") } else { text.into() };
     let mut languages = [Language::Python, Language::Scala, Language::Java];
     languages.rotate_left(usize::from(JVM.is_match(text)));
     for language in languages {

@@ -85,6 +85,11 @@ impl<'a> Walk<'a, '_> {
                 self.findings.found[index].made = Made::Program;
             }
         }
+        // A condition around the whole session decides whether the job runs, and not how.
+        let around = &self.findings.scope.branches;
+        if !self.program.is_running && self.program.session_branches.is_none() {
+            self.program.session_branches = Some(around.clone());
+        }
         self.program.is_running = true;
     }
 

@@ -2,13 +2,18 @@
 
 use super::{Data, Value, check_depth};
 use crate::findings::{Findings, Outcome};
+use regex::Regex;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 /// A list of the text's documents.
 pub fn parse(text: &str, findings: &mut Findings) -> Outcome<Data> {
     let start = findings.start;
+    // Kubernetes' parser, unlike the standard, takes a closing bracket that is not indented.
+    static CLOSING: LazyLock<Regex> = LazyLock::new(|| crate::syntax::regex(r"(?m)^( *)([\]}],? *)$"));
     let text = findings.unknowns.in_template(text);
+    let text = CLOSING.replace_all(&text, "$1   $2");
     let mut anchors: HashMap<usize, Data> = HashMap::new();
     // Each collection that is still open, with its anchor. A map's keys and values alternate.
     let mut open = vec![(Vec::new(), 0, start)];

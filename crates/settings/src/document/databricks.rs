@@ -23,8 +23,9 @@ fn heap_mib(node_mib: u32) -> u32 {
 }
 
 pub fn read(label: &str, cluster: &Data, findings: &mut Findings) -> Outcome {
-    let name = cluster.get_text("clustername").unwrap_or_else(|| label.into());
-    findings.application(&name, cluster.place, |findings| {
+    let name =
+        cluster.get_text("clustername").unwrap_or_else(|| if label.is_empty() { "cluster" } else { label }.into());
+    let read = |findings: &mut Findings| {
         require_fields("the cluster", cluster, findings)?;
         let is_single = cluster.get_text("numworkers").as_deref() == Some("0") && cluster.get("autoscale").is_none()
             || cluster.get_text("issinglenode").as_deref() == Some("true");
@@ -41,7 +42,12 @@ pub fn read(label: &str, cluster: &Data, findings: &mut Findings) -> Outcome {
         }
         node(cluster, if is_single { "spark.driver.memory" } else { "spark.executor.memory" }, findings)?;
         cluster.get("sparkconf").map_or(Ok(()), |it| conf("spark_conf", it, Made::Conf, findings))
-    })
+    };
+    // Without workers it is a part that clusters share.
+    match cluster.get("numworkers").or(cluster.get("autoscale")) {
+        Some(_) => findings.application(&name, cluster.place, read),
+        None => read(findings),
+    }
 }
 
 fn workers(cluster: &Data, findings: &mut Findings) -> Outcome {

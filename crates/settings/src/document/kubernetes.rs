@@ -60,8 +60,9 @@ pub fn read(data: &Data, findings: &mut Findings) -> Outcome {
         findings.imply("SparkApplication", "spark.submit.deployMode", "cluster", place)?;
         let first = findings.found.len();
         read_spec(spec, findings)?;
-        let is_dynamic =
-            findings.found[first..].iter().any(|it| it.name == DYNAMIC_ALLOCATION[0].1 && it.value == "true");
+        let is_dynamic = findings.found[first..]
+            .iter()
+            .any(|it| it.name == DYNAMIC_ALLOCATION[0].1 && it.value.eq_ignore_ascii_case("true"));
         if !is_dynamic && data.get_text("apiversion").is_some_and(|api| api.starts_with("sparkoperator")) {
             findings.imply_if(Applies::UnlessSet, "the operator's default", "spark.executor.instances", "1", place)?;
         }

@@ -126,6 +126,8 @@ fn entry(key: &str, data: &Data, findings: &mut Findings) -> Outcome {
             })?;
             if key == "spark" && livy::matches("", data) { livy::read(key, data, findings) } else { Ok(()) }
         }
+        // The name of a file in a ConfigMap.
+        (Some(text), None) if text.contains('\n') && !bears(key) => walk(key, data, findings),
         _ if is_name(key) => set(key, data, Made::Properties, findings),
         _ if CONFS.contains(&field.as_str()) && !data.entries().is_empty() => conf(key, data, Made::Conf, findings),
         _ if UNREAD.contains(&field.as_str()) && (field != "default" || data.scalar().is_some()) => {
@@ -154,7 +156,13 @@ pub fn set(name: &str, value: &Data, made: Made, findings: &mut Findings) -> Out
 /// A field that holds nothing but settings: a map, a list of pairs, or `a=b,c=d`.
 pub fn conf(field: &str, data: &Data, made: Made, findings: &mut Findings) -> Outcome {
     match &data.value {
-        Value::Map(entries) => entries.iter().try_for_each(|(name, value)| set(name, value, made, findings)),
+        Value::Map(_) if data.get("value").is_some() => map(field, data, findings),
+        Value::Map(entries) => entries.iter().try_for_each(|(name, value)| match value.entries() {
+            [] if is_name(name) || !value.scalar().is_some_and(|text| text.contains('\n')) => {
+                set(name, value, made, findings)
+            }
+            _ => entry(name, value, findings),
+        }),
         Value::List(items) => items.iter().try_for_each(|item| match item.items() {
             [name, value] => set(&name.scalar().unwrap_or_default(), value, made, findings),
             _ => conf(field, item, made, findings),

@@ -3,7 +3,7 @@
 use super::{Word, cloud, submit};
 use crate::data::Data;
 use crate::document;
-use crate::findings::{Findings, Outcome};
+use crate::findings::{Findings, Made, Outcome, is_name};
 use crate::syntax::regex;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -42,8 +42,8 @@ fn first_option(words: &[Word]) -> Option<usize> {
             words[at..words.len().min(at + 2)].iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
         submit::is_flag(&words[at].text)
             && (submit::flag_setting(&words[at].text).is_some_and(|name| name != "spark.master")
-                || pair.contains("spark.")
-                || has_command(&pair))
+                || pair.replace(['"', '\''], "").split([' ', '=']).nth(1).is_some_and(is_name)
+                || pair.starts_with("--master") && has_command(&pair))
     };
     let is_fragment = words.first().is_some_and(|first| first.text.starts_with("--") || submit::is_flag(&first.text));
     (0..words.len()).find(|at| is_telling(*at)).map(|at| if is_fragment { 0 } else { at })
@@ -82,7 +82,7 @@ pub fn read_words(words: &[Word], findings: &mut Findings) -> Outcome {
         if text.trim_start().starts_with(['{', '[']) && text.contains('"') && !text.starts_with("{{") {
             cloud::read_json(text, word.place, findings)?;
         } else if let Some((name, value)) = text.strip_prefix("-D").and_then(|option| option.split_once('=')) {
-            findings.set(name, value, crate::findings::Made::Properties, word.place)?;
+            findings.set(name, value, Made::Properties, word.place)?;
         } else if has_command(text) || text.contains(' ') && !first.text.ends_with("sed") {
             document::read(&Data::text(text, word.place), findings)?;
         }

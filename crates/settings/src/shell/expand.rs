@@ -108,7 +108,7 @@ impl<'a> Script<'a> {
     /// `$(...)` is one word. The commands in it are read too, as in `ID=$(aws emr add-steps ...)`.
     fn substitution(&mut self, node: Node<'a>) -> Outcome<String> {
         let (source, parts) = (self.source.of(node), children(node));
-        if parts.is_empty() || source.starts_with("`#") {
+        if parts.is_empty() {
             return Ok(String::new());
         }
         // `$(cat <<EOF ...)` is how a long text is put in a variable.
@@ -151,6 +151,8 @@ impl<'a> Script<'a> {
         let mut operand = || Ok(operands.iter().map(|part| self.text(*part)).collect::<Outcome<Vec<_>>>()?.join(" "));
         Ok(match (operator.trim_start_matches(':'), value) {
             ("" | "-" | "=" | "?", Some(value)) if is_set && operator != ":" => value,
+            // `${X:-}` only keeps `set -u` quiet about a variable from elsewhere.
+            ("-", None) if operands.is_empty() => self.findings.unknowns.add(source, NOT_SET),
             ("-", _) => operand()?,
             ("=", _) => {
                 let default: String = operand()?;

@@ -14,13 +14,13 @@ static MENDS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"(?m)(^|[ \t])[–—−‑]{1,2}([a-z])", "$1--$2"),
         ("[–−‑]", "-"),
         ("-- conf ", "--conf "),
+        // The continuations of cmd.exe and PowerShell, and space after the shell's own.
+        (r"(?m)[ \t][\^`][ \t]*$", " \\"),
+        (r"(?m)\\[ \t]+$", "\\"),
         // Emphasis, an ellipsis and a prompt.
         (r"\*\*(--[^*\n]+)\*\*", "$1"),
         (r"(?m)(^|[ \t])(?:\.\.\.+|…)", "$1"),
         (r"(?m)^[ \t]*(?:[$>%] |!|\[?[0-9A-Za-z_.-]+@[^$#\n]*[$#] )", ""),
-        // The continuations of cmd.exe and PowerShell, and space after the shell's own.
-        (r"(?m)[ \t][\^`][ \t]*$", " \\"),
-        (r"(?m)\\[ \t]+$", "\\"),
         (r"\\\s*\z", ""),
     ]
     .map(|(pattern, replacement)| (regex(pattern), replacement))
@@ -29,7 +29,12 @@ static MENDS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
 
 pub fn continuations(text: &str, findings: &mut Findings) -> String {
     static AFTER_BACKSLASH: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)[ \t]\\[ \t]*(?:#|//).*$"));
-    let text = AFTER_BACKSLASH.replace_all(text, |comment: &Captures| {
+    static IN_BACKTICKS: LazyLock<Regex> = LazyLock::new(|| regex("`#[^`\n]*`"));
+    let text = IN_BACKTICKS.replace_all(text, |comment: &Captures| {
+        findings.pass(&comment[0]);
+        ""
+    });
+    let text = AFTER_BACKSLASH.replace_all(&text, |comment: &Captures| {
         findings.pass(&comment[0]);
         " \\"
     });

@@ -232,7 +232,11 @@ impl<'a> Script<'a> {
             match input.kind() {
                 "heredoc_body" | "string" | "raw_string" => {
                     let data = Data::text(self.text(input)?, self.source.place(input));
-                    if is_printed { data.pass(self.findings) } else { document::read(&data, self.findings)? }
+                    if is_printed && !data.scalar().is_some_and(|text| text.trim_start().starts_with('{')) {
+                        data.pass(self.findings)
+                    } else {
+                        document::read(&data, self.findings)?
+                    }
                 }
                 _ => self.run(input)?,
             }
@@ -242,10 +246,17 @@ impl<'a> Script<'a> {
 
     /// Without arguments, nothing in the text calls the function.
     fn call(&mut self, name: &str, arguments: Option<&[Word]>) -> Outcome {
-        let Some((body, called)) = self.functions.get_mut(name) else { return Ok(()) };
-        *called = true;
-        let body = *body;
-        let Some(arguments) = arguments else { return self.perhaps(&[body]) };
+        // Within its own body the name is a plain command, which ends any recursion.
+        let Some((name, (body, _))) = self.functions.remove_entry(name) else { return Ok(()) };
+        match arguments {
+            Some(arguments) => self.run_with(body, arguments)?,
+            None => self.perhaps(&[body])?,
+        }
+        self.functions.insert(name, (body, true));
+        Ok(())
+    }
+
+    fn run_with(&mut self, body: Node<'a>, arguments: &[Word]) -> Outcome {
         arguments.iter().for_each(|word| self.findings.pass(&word.text));
         let outer = self.variables.get("@", self.findings)?;
         let list = Value::List(arguments.iter().map(|word| Data::text(&word.text, word.place)).collect());
