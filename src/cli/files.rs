@@ -154,9 +154,9 @@ impl Results {
         for name in names.iter().map(AsRef::as_ref) {
             permit(&self.folder.join(name), self.force, |file| record.has(name, file))?;
         }
-        temporary_in(folder_of(&self.folder.join("file")))
-            .map(drop)
-            .with_context(|| format!("cannot write in {}", self.folder.display()))
+        // The folder itself is not made yet, since the command may still fail.
+        let nearest = self.folder.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        temporary_in(nearest).map(drop).with_context(|| format!("cannot write in {}", self.folder.display()))
     }
 
     /// Gives the paths that were written.

@@ -58,9 +58,14 @@ fn is_whole_file(text: &str) -> bool {
         )
     });
     static SHELL: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)(?:^|[ \t;])(?:then|do|esac)[ \t]*$|\(\) *\{"));
-    // What follows the start of `spark-shell` was typed into it.
-    let is_shell = text.lines().find_map(form_of) == Some(Form::Shell);
-    if is_shell { &SHELL } else { &STRUCTURE }.is_match(text)
+    let is_command =
+        |line: &str| !line.starts_with([' ', '\t']) && matches!(form_of(line), Some(Form::Shell | Form::Sql));
+    match text.lines().find_map(form_of) {
+        // What follows the start of `spark-shell` was typed into it.
+        Some(Form::Shell) => SHELL.is_match(text),
+        Some(Form::Data) if text.lines().any(is_command) => false,
+        _ => STRUCTURE.is_match(text),
+    }
 }
 
 /// JSON, YAML, or some of an object's lines.
