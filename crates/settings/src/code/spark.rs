@@ -53,6 +53,11 @@ impl<'a> Walk<'a, '_> {
             ("master" | "setMaster", Some(master), None) if call.receiver.is_some() => {
                 self.findings.set_via(call.name, "spark.master", &master, made, place)?;
             }
+            // Of two `SparkConf` objects, the later need not be the one that is used.
+            ("SparkConf", None, _) => {
+                self.findings.scope.group = self.findings.new_id();
+                return Ok(false);
+            }
             ("unset", Some(key), None) if is_name(&key) => self.findings.reset(&key, place)?,
             ("sql", Some(query), _) => {
                 if mentions::any(&query)

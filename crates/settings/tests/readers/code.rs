@@ -136,6 +136,10 @@ fn any_other_expression_is_named_and_spark_is_not_blamed() {
             ),
             ("SparkSubmitOperator(task_id='a', conf=load())", "`load()`"),
             ("SparkSubmitOperator(task_id='a', **shared)", "`shared`"),
+            (
+                "a = SparkConf().set('spark.task.cpus', 2)\nc = SparkConf().set('spark.task.cpus', 4)",
+                "does not say which",
+            ),
             ("tune('spark.executor.memory', '8g')", "spark.executor.memory stands here"),
             ("b.config('spark.executor.memory', '8g'", "not valid Python"),
         ],
