@@ -21,7 +21,7 @@ fn keys(rows: u64, text: &str, options: Options) -> Keys {
 
 #[test]
 fn two_columns_of_numbers_in_the_order_of_uniq_c_need_a_header() {
-    let read = |text: &str| table::read(text).map(|counts| counts.keys[0].clone());
+    let read = |text: &str| table::read(text, &table::Expected::default()).map(|counts| counts.keys[0].clone());
     for text in ["90000 1001\n400 17\n30 55\n", "400 17\n30 55\n90000 1001\n"] {
         assert!(read(text).unwrap_err().1.contains("counts come first"), "{text}");
         assert_eq!(read(&format!("count key\n{text}")), Ok(("1001".into(), 90000)));
@@ -47,7 +47,8 @@ fn every_export_of_the_same_counts_reads_the_same() {
         "key,count\nguest,700000\nbob,500\nkey,count\nguest,500000\n,3000\n",
         "1200000 guest\n   3000 null\n    500 bob\n",
     ] {
-        let counts = table::read(text).unwrap_or_else(|problem| panic!("{text}: {problem:?}"));
+        let counts =
+            table::read(text, &table::Expected::default()).unwrap_or_else(|problem| panic!("{text}: {problem:?}"));
         assert_eq!(counts.keys, [("guest".into(), 1_200_000), ("bob".into(), 500)], "{text}");
         assert_eq!(counts.nulls, 3000, "{text}");
     }
@@ -77,7 +78,7 @@ fn top_keys_are_shares_of_the_sources_rows_unless_the_counts_are_complete() {
     assert_eq!((top.hot[0], top.nulls, top.hot.len()), (0.4, 0.05, 5));
     assert_eq!(top.values[0], KeyValue::Text("guest".into()));
     assert_eq!(top.distribution, Distribution::Uniform { count: 99_995 });
-    let whole = keys(3_000_000, COUNTS, Options { complete: true, ..Options::default() });
+    let whole = keys(3_000_000, COUNTS, Options { coverage: Some(Coverage::Complete), ..Options::default() });
     assert_eq!((whole.hot[0], whole.nulls), (0.8, 0.1));
 }
 
@@ -85,6 +86,71 @@ fn top_keys_are_shares_of_the_sources_rows_unless_the_counts_are_complete() {
 fn a_row_of_totals_matters_only_if_it_exceeds_the_listed_keys() {
     let first_share = |total| keys(3_000_000, &format!("{COUNTS}Total,{total}"), Options::default()).hot[0];
     assert_eq!((first_share(1_500_000), first_share(6_000_000)), (0.4, 0.2));
+}
+
+fn read(rows: u64, source: Option<&str>, text: &str) -> Result<Vec<f64>, String> {
+    let counted = apply(&scenario(rows), text, "keys.csv", Options { source, ..Options::default() });
+    counted.map(|(counted, _)| counted.sources[0].keys.hot.clone()).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_total_is_known_by_its_number_whatever_its_label() {
+    for text in [
+        "用户,次数\na,6000\nb,2000\n合计,8000",
+        "k;n\na;6000\nb;2000\nYhteensä;8000",
+        "k,n\na,6000\nb,2000\n,8000",
+        "k,n\nGesamtergebnis,8000\na,6000\nb,2000",
+        "k,n\na,6000\nb,2000\nÖsszesen,20000",
+    ] {
+        assert_eq!(read(20_000, None, text), Ok(vec![0.3, 0.1]), "{text}");
+    }
+    for text in ["a,5000\nb,3000\nc,2000", "c,2000\nb,3000\na,5000"] {
+        assert_eq!(read(10_000, None, text), Ok(vec![0.5, 0.3, 0.2]), "{text}");
+    }
+    for text in ["null,8000\na,6000\nb,2000", "a,6000\nb,2000\nÖsszesen,15000", "a,6000\nb,2000\nOthers,7000"] {
+        assert!(read(20_000, None, text).unwrap_err().contains("If it is no key, delete it"), "{text}");
+    }
+}
+
+#[test]
+fn a_keys_title_that_sounds_like_a_count_does_not_swap_the_columns() {
+    for header in ["discount,rows", "account,amount", "passenger_count,trips", "item_count,count(1)", "n,numRows"] {
+        assert_eq!(
+            read(20_000, None, &format!("{header}\n17,6000\n2045,2000\n33,1000")),
+            Ok(vec![0.3, 0.1, 0.05]),
+            "{header}"
+        );
+    }
+    assert!(read(20_000, None, "item_count,trips\n3,6000\n2,2000\n1,1000").unwrap_err().contains("which is the count"));
+}
+
+#[test]
+fn keys_that_only_look_alike_are_not_added_up() {
+    for [a, b] in [["https://example.c..."; 2], ["1.23457E+15"; 2], ["None", "null"]] {
+        assert_eq!(read(20_000, None, &format!("|key|count|\n|{a}|6000|\n|{b}|2000|")).unwrap()[0], 0.3, "{a}");
+    }
+}
+
+#[test]
+fn a_key_of_two_columns_is_named_or_refused() {
+    let text = "country,user,count,share\nde,1,6000,0.3\nde,2,2000,0.1\nfr,1,1000,0.05";
+    assert!(read(20_000, None, text).unwrap_err().contains("--keys country,user=FILE"));
+    assert_eq!(read(20_000, Some("country,user"), text), Ok(vec![0.3, 0.1, 0.05]));
+    assert_eq!(read(20_000, Some("country"), text), Ok(vec![0.4, 0.05]));
+}
+
+#[test]
+fn counts_that_cannot_add_up_to_the_source_are_a_sample() {
+    let sample = |singles| (0..singles).fold("guest,800\n".to_owned(), |text, key| text + &format!("u{key},1\n"));
+    let (counted, notes) = apply(&scenario(20_000_000), &sample(1200), "keys.csv", Options::default()).unwrap();
+    assert_eq!(counted.sources[0].keys.hot, [0.4]);
+    assert!(
+        notes[0].contains("the key is column 1") && notes[0].contains("`guest`, with 800 rows counted and 40% of all")
+    );
+    for text in [&sample(99), "guest,9000\nbob,700\nann,650"] {
+        assert!(read(20_000_000, None, text).unwrap_err().contains("--keys-complete or --keys-top"), "{text}");
+    }
+    assert_eq!(keys(80_000, &sample(99), Options { coverage: Some(Coverage::Top), ..Options::default() }).hot, [0.01]);
 }
 
 #[test]
