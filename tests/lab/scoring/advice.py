@@ -30,7 +30,9 @@ def first_choice(binary: Path, run: str, *flags: str) -> Json:
     if not said or not said["choices"] or said["choices"][0]["code"]:
         return {"conf": None}
     words = shlex.split((said["commands"] or {"apply": ""})["apply"].replace("\\\n", ""), comments=True)
-    return {"conf": dict(word.split("=", 1) for word in words if word != "--conf")}
+    # JVM options are printed as an edit to make, since the job may have more than the scenario knows of.
+    options = {c["key"]: c["after"]["value"] for c in said["choices"][0]["changes"] if c["key"].endswith("JavaOptions")}
+    return {"conf": dict(word.split("=", 1) for word in words if word != "--conf") | options}
 
 
 def cures(binary: Path, run: str) -> Iterator[Json]:
