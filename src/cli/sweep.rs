@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "vary")]
     odds: bool,
     /// Say how much the data and the hot key can grow before the job breaks
-    #[arg(long, conflicts_with_all = ["vary", "odds", "chart", "resolution", "out"])]
+    #[arg(long, conflicts_with_all = ["vary", "odds", "chart", "resolution"])]
     growth: bool,
     /// With --growth: the share by which the data grows in a month, such as 5%, to say when it breaks
     #[arg(long, value_name = "SHARE", requires = "growth")]
@@ -60,9 +60,9 @@ pub struct Args {
     /// The figures to chart, between commas
     #[arg(long, value_name = "FIGURES", value_delimiter = ',')]
     chart: Vec<Panel>,
-    /// The folder for the CSV, the JSON and the charts
-    #[arg(long, short, value_name = "FOLDER", default_value = "output")]
-    out: PathBuf,
+    /// The folder for the CSV, the JSON and the charts [default: output, and none for --growth]
+    #[arg(long, short, value_name = "FOLDER")]
+    out: Option<PathBuf>,
     /// Replace files there that shufflesim did not write
     #[arg(long)]
     force: bool,
@@ -120,9 +120,15 @@ impl Args {
 
     /// The run's name is such as `case-1-sweep`, from the scenario file's.
     fn results(&self, plan: &SweepPlan) -> Results {
-        let kind = if plan.has_axes() { "sweep" } else { "odds" };
+        let kind = if self.growth {
+            "growth"
+        } else if plan.has_axes() {
+            "sweep"
+        } else {
+            "odds"
+        };
         Results {
-            folder: self.out.clone(),
+            folder: self.out.clone().unwrap_or("output".into()),
             run: format!("{}-{kind}", output_stem(&self.scenario.file)),
             force: self.force,
         }
@@ -175,6 +181,10 @@ fn report_growth(args: &Args, scenario: &Scenario, plan: &SweepPlan) -> anyhow::
     let (data, hot_key) = plan.pool()?.join(|| search(Grow::Data), || search(Grow::HotKey));
     let dated = |growth| anyhow::Ok(Dated { timeline: timeline(scenario, &growth, args.seed)?, growth });
     let found = data.into_iter().chain(hot_key).map(dated).collect::<anyhow::Result<Vec<_>>>()?;
+    if args.out.is_some() {
+        let results = args.results(plan);
+        or_warn(results.save(&[(format!("{}.json", results.run), serde_json::to_vec_pretty(&found)?)]));
+    }
     if args.json {
         output::print_json(&found)?;
     } else {

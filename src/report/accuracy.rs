@@ -1,6 +1,7 @@
 //! The model's measured error, as `docs/accuracy.json` stated it when this binary was built.
 
 use super::doc::{Doc, percent};
+use crate::scenario::Scenario;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -17,12 +18,29 @@ struct MedianError {
     runtime_s: f64,
 }
 
-pub fn describe(doc: &mut Doc) {
+/// The first tries on ordinary jobs, as `docs/ordinary-jobs.json` states them.
+#[derive(Deserialize)]
+struct FromLogs {
+    forecasts: u32,
+    outcomes_right: u32,
+    failures: u32,
+    failures_called_safe: u32,
+}
+
+pub fn describe(doc: &mut Doc, scenario: &Scenario) {
+    let logs: FromLogs =
+        serde_json::from_str(include_str!("../../docs/ordinary-jobs.json")).expect("a test reads this file");
     let measured: Accuracy =
         serde_json::from_str(include_str!("../../docs/accuracy.json")).expect("every test of a report reads this file");
     let error = &measured.median_error;
     doc.heading("How far to trust this");
     doc.text(match measured.recordings {
+        _ if scenario.study.measured_from.is_some() => format!(
+            "Of {} forecasts that were made from an ordinary job's event log before its next run on real Spark, {} had the outcome right. \
+             Of the {} real failures among them, it called {} safe. \
+             Those were small jobs on one computer, and their runtimes were not scored.",
+            logs.forecasts, logs.outcomes_right, logs.failures, logs.failures_called_safe,
+        ),
         0 => "This build of the simulator has not been scored against real Spark.".into(),
         recordings => format!(
             "Held against {recordings} runs of real Spark that were recorded after it was fitted, the simulator had the outcome right in {}. \

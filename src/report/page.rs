@@ -55,7 +55,7 @@ impl Report<'_> {
             doc.text("The scenario marks none of its inputs as assumed, so the verdict takes them all as true.");
         }
         compare::readings(&mut doc, comparison);
-        accuracy::describe(&mut doc);
+        accuracy::describe(&mut doc, before);
         if let Some((tuning, _)) = self.tuning {
             tune::method(&mut doc, before, tuning);
         }
@@ -106,7 +106,7 @@ pub fn one_run(scenario: &Scenario, seed: u64, tuning: Option<&Tuning>, command:
     doc.titled_figures("Memory over time", figures::memory(&case, seeds, "memory", "Today"));
     tuning.iter().for_each(|tuning| tune::choices(&mut doc, scenario, tuning, 1));
     assumptions::describe(&mut doc, &crate::compare::sensitivities(None, scenario, seed));
-    accuracy::describe(&mut doc);
+    accuracy::describe(&mut doc, scenario);
     tuning.iter().for_each(|tuning| tune::method(&mut doc, scenario, tuning));
     reproduce(&mut doc, command, scenario);
     Ok(doc)

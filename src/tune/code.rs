@@ -120,7 +120,7 @@ impl Editor<'_> {
             let summary = "Swap the sides of PLACE, as Spark holds the right one's rows";
             changes.push(self.set(summary, examples::SWAP, &[("input", &name(with)), ("with", &name(step.input))]));
         }
-        if strategy != Some(JoinStrategy::SortMerge) {
+        if strategy != Some(JoinStrategy::SortMerge) && step.operator.as_deref() != Some("SortMergeJoin") {
             changes.push(self.set("Make PLACE a sort-merge join", examples::SORT_MERGE, &[("strategy", "sort_merge")]));
         }
         if !is_broadcast && matches!(how, JoinType::Inner | JoinType::Left) {

@@ -391,3 +391,47 @@ def review_lengths(shop: Shop, out: str) -> None:
             yield batch.assign(words=batch.body.str.split().map(set).map(len))[["review_id", "words"]]
 
     shop["reviews"].select("review_id", "body").mapInPandas(count, "review_id long, words long").write.parquet(out)
+
+
+def buyer_receipts(shop: Shop, out: str) -> None:
+    """The sealed receipts of each size of order, in one row."""
+    lines = F.collect_list(F.struct("day", "receipt", F.sha2("receipt", 512).alias("seal"))).alias("lines")
+    shop["purchases"].groupBy("quantity").agg(lines).write.parquet(out)
+
+
+def order_emails(shop: Shop, out: str) -> None:
+    """Orders with their buyer's address and profile, in order of day."""
+    buyers = shop["users"].select("user_id", "email", "profile")
+    shop["purchases"].join(buyers, "user_id").sortWithinPartitions("day").write.parquet(out)
+
+
+def home_export(shop: Shop, out: str) -> None:
+    """The users of the larger markets, sorted and collected."""
+    print(len(shop["users"].where("home in ('C1', 'C2', 'C3', 'C4')").orderBy("email").collect()))
+
+
+def tier_orders(shop: Shop, out: str) -> None:
+    """Orders with their buyer, under a hint that builds the hash table on the users."""
+    shop["purchases"].join(shop["users"].hint("shuffle_hash"), "user_id").write.parquet(out)
+
+
+def order_ranks(shop: Shop, out: str) -> None:
+    """Each order's place among its buyer's, and its share of that buyer's total."""
+    buyer = Window.partitionBy("user_id")
+    place, share = F.rank().over(buyer.orderBy("paid")), F.col("paid") / F.sum("paid").over(buyer)
+    shop["purchases"].select("*", place.alias("place"), share.alias("share")).write.parquet(out)
+
+
+def home_summaries(shop: Shop, out: str) -> None:
+    """The count of distinct profiles in each market, in pandas."""
+
+    def summary(users: "pd.DataFrame") -> "pd.DataFrame":
+        return users.groupby("home", as_index=False).agg(profiles=("profile", "nunique"))
+
+    users = shop["users"].select("home", "email", "profile")
+    users.groupBy("home").applyInPandas(summary, "home string, profiles long").write.parquet(out)
+
+
+def unique_profiles(shop: Shop, out: str) -> None:
+    """Users without duplicates, written in folders by tier."""
+    shop["users"].dropDuplicates(["profile"]).write.partitionBy("tier").parquet(out)

@@ -38,6 +38,9 @@ impl Builder<'_> {
         let command = root.map(unwrapped);
         let count = |metric| command.and_then(|node| self.on_driver(node, metric)).unwrap_or(0) as f64;
         let (is_partitioned, files) = (count(Metric::WrittenPartitions) > 0.0, count(Metric::WrittenFiles));
+        // Delta's plan ends before its writer, whose sort shows only as the stage's last RDD.
+        let last_rdd = self.stage.and_then(|id| self.log.stages.get(&id)?.own_rdd());
+        let is_partitioned = is_partitioned || last_rdd.is_some_and(|rdd| &*rdd.scope == "Sort");
         let mut rows = std::iter::successors(command, |node| below(node))
             .filter(|node| !is_command(node) && plain(&node.name) != "Project");
         let is_sorted = rows.next().is_some_and(|node| plain(&node.name) == "Sort");

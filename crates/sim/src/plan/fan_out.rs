@@ -34,6 +34,11 @@ impl OutputQueue {
         if given > 0.0 { rows(&self.queued) / given } else { 0.0 }
     }
 
+    /// All that the operator gives for one key.
+    pub fn given_rows(&self, rank: u64) -> f64 {
+        self.fan_out.given.keys.class_of(rank).map_or(f64::INFINITY, |class| class.rows_per_rank())
+    }
+
     pub fn row_bytes(&self) -> f64 {
         self.queued.unsafe_row().of(self.queued.items / self.queued.count.max(f64::MIN_POSITIVE))
     }

@@ -73,7 +73,9 @@ pub struct MergeQueue<'p> {
 impl MergeQueue<'_> {
     pub fn of_key(&self, rank: u64, buffered_rows: f64) -> Queued {
         let other_rows = self.all_at_once.map_or(1.0, |other| other.rows_of_a_key(rank).max(1.0));
-        Queued::of(self.queue, buffered_rows * other_rows, Some(rank))
+        // Where the join's output was measured, a key that looks hot on both sides gives no more than that.
+        let most_rows = self.queue.map_or(0.0, |queue| queue.given_rows(rank)).max(buffered_rows);
+        Queued::of(self.queue, (buffered_rows * other_rows).min(most_rows), Some(rank))
     }
 
     /// For the key with the most rows on the other side.
