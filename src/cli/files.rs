@@ -148,15 +148,13 @@ pub struct Results {
 pub type ResultFile = (String, Vec<u8>);
 
 impl Results {
-    /// Fails now, before the long work, if files of these names could not be saved later.
+    /// Makes the folder, and fails now, before the long work, if files of these names could not be saved later.
     pub fn check(&self, names: &[impl AsRef<str>]) -> anyhow::Result<()> {
         let record = Record::read(&self.folder);
         for name in names.iter().map(AsRef::as_ref) {
             permit(&self.folder.join(name), self.force, |file| record.has(name, file))?;
         }
-        // The folder itself is not made yet, since the command may still fail.
-        let nearest = self.folder.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        temporary_in(nearest).map(drop).with_context(|| format!("cannot write in {}", self.folder.display()))
+        temporary_in(&self.folder).map(drop).with_context(|| format!("cannot write in {}", self.folder.display()))
     }
 
     /// Gives the paths that were written.
