@@ -56,7 +56,11 @@ impl Cases {
             let together = hardest.scenario.with(&ends).map(|scenario| vec![scenario]);
             let apart = |_| ends.iter().map(|end| hardest.scenario.with(&[*end])).collect();
             let scenarios: Vec<Scenario> = together.or_else(apart)?;
-            all.extend(scenarios.into_iter().map(|scenario| (Case { scenario, seed: seeds.first }, Demand::Edge)));
+            // A large cluster's many tasks meet in every way within one run.
+            for nth in 0..if super::is_large(scenario) { 1 } else { seeds.count } {
+                let seed = seeds.first.wrapping_add(nth.into());
+                all.extend(scenarios.iter().map(|scenario| (Case { scenario: scenario.clone(), seed }, Demand::Edge)));
+            }
         }
         all.push((hardest, Demand::LargerHeap));
         Ok(Self { all, seeds: first_seed..first_seed + seeds.count as usize, names })

@@ -14,7 +14,19 @@ pub type Score<'a> = &'a (dyn Fn(&Probe) -> f64 + Sync);
 
 /// The best confirmed point found before the lab's work reaches `until_tasks`. The descent
 /// takes the shortcut first if that is a gain.
-pub fn descend(lab: &mut Lab, start: &Point, shortcut: Option<Point>, score: Score, until_tasks: u64) -> Point {
+pub fn descend(lab: &mut Lab, start: &Point, mut shortcut: Option<Point>, score: Score, until_tasks: u64) -> Point {
+    let mut point = start.clone();
+    // A case that breaks the answer may have been passed on the way, so the descent sets out again with it.
+    loop {
+        let suspects = lab.suspect_count();
+        point = descend_once(lab, &point, shortcut.take(), score, until_tasks);
+        if lab.suspect_count() == suspects || lab.work_tasks() >= until_tasks || lab.is_stopped() {
+            return point;
+        }
+    }
+}
+
+fn descend_once(lab: &mut Lab, start: &Point, shortcut: Option<Point>, score: Score, until_tasks: u64) -> Point {
     let mut trail = vec![start.clone()];
     let worth = |point: &Point| value(&lab.probe(point), score);
     trail.extend(shortcut.filter(|point| gains(worth(point), worth(start))));

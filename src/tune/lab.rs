@@ -111,6 +111,10 @@ impl<'a> Lab<'a> {
         }
     }
 
+    pub fn suspect_count(&self) -> usize {
+        self.suspects.len()
+    }
+
     pub fn is_stopped(&self) -> bool {
         self.watch.stopped()
     }
@@ -274,7 +278,8 @@ impl<'a> Lab<'a> {
         let held: Vec<bool> =
             cases.clone().into_par_iter().map(|case| good(&self.probe_cases(point, &[case]))).collect();
         let broken = held.iter().position(|held| !held).filter(|_| !self.is_stopped());
-        self.suspects.extend(broken.map(|place| cases.start + place));
+        let fresh = broken.map(|place| cases.start + place).filter(|case| !self.suspects.contains(case));
+        self.suspects.extend(fresh);
         !held.contains(&false)
     }
 

@@ -66,8 +66,10 @@ fn a_message_keeps_its_cause_and_drops_its_stack_trace() {
 }
 
 #[test]
-fn a_packed_log_in_place_of_a_scenario_points_to_import() {
-    assert!(refusal(&mut shufflesim("tune", &log("standalone/group-hot-70"))).contains("shufflesim import"));
+fn a_log_in_place_of_a_scenario_gives_what_its_import_does() {
+    let (desk, log) = (Desk::new(), log("standalone/group-hot-70"));
+    desk.import(&log).assert().success();
+    assert_eq!(json(&mut shufflesim("run", &log)), desk.run(&[]));
 }
 
 #[test]

@@ -16,27 +16,34 @@ fn import_all(logs: &[PathBuf]) -> Desk {
     desk
 }
 
-/// The same log, as if the run had been this many days earlier.
-fn earlier(desk: &Desk, run: &str, days: i64) -> PathBuf {
-    fn shift(value: &mut Value, ms: i64) {
+/// The same log, as if the run had been this many days earlier and its operators had counted this many times the rows.
+fn resized(desk: &Desk, run: &str, days: i64, size: f64) -> PathBuf {
+    fn shift(key: &str, value: &mut Value, ms: i64, size: f64) {
         match value {
             Value::Number(number) => {
                 *number = number.as_i64().filter(|&n| n > 1_700_000_000_000).map_or(number.clone(), |n| (n - ms).into())
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| shift(item, ms)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| shift(field, ms)),
+            Value::String(text) if key == "Update" => {
+                *text = text.parse().map_or(text.clone(), |count: f64| (count * size).round().to_string())
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| shift(key, item, ms, size)),
+            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| shift(key, field, ms, size)),
             _ => {}
         }
     }
     let text = String::from_utf8(zstd::decode_all(std::fs::File::open(corpus(run)).unwrap()).unwrap()).unwrap();
     let line = |line| {
         let mut event = serde_json::from_str(line).unwrap();
-        shift(&mut event, days * DAY_MS);
+        shift("", &mut event, days * DAY_MS, size);
         format!("{event}\n")
     };
     let path = desk.0.path().join(format!("{days}-days-ago"));
     std::fs::write(&path, text.lines().map(line).collect::<String>()).unwrap();
     path
+}
+
+fn earlier(desk: &Desk, run: &str, days: i64) -> PathBuf {
+    resized(desk, run, days, 1.0)
 }
 
 #[test]
@@ -79,17 +86,18 @@ fn logs_of_different_jobs_are_refused() {
 #[test]
 fn two_runs_a_year_apart_give_the_trend() {
     let desk = Desk::new();
-    let both = import_all(&[earlier(&desk, "first/order-lines/tuned", 365), corpus("first/order-lines-2x/tuned")]);
+    let both = import_all(&[resized(&desk, "fitted/sessionize/plain", 365, 0.5), corpus("fitted/sessionize/plain")]);
     assert_near(&both.toml()["growth"]["monthly"], 2.0_f64.powf(1.0 / 12.0) - 1.0, 0.1);
 }
 
 #[test]
 fn runs_of_one_week_give_the_spread_between_days() {
     let desk = Desk::new();
-    let both = import_all(&[earlier(&desk, "first/order-lines-2x/tuned", 2), corpus("first/order-lines/tuned")]);
+    let both = import_all(&[resized(&desk, "fitted/sessionize/plain", 2, 2.0), corpus("fitted/sessionize/plain")]);
     assert!(both.toml()["growth"]["monthly"].is_null());
     assert_near(&both.toml()["days"]["growth.factor"][1], 2.0, 0.1);
-    shufflesim("run", &both.scenario()).arg("--check").assert().code(3);
+    let heaviest = json(shufflesim("run", &both.scenario()).arg("--check"))["check"]["outlook"]["max_runtime_s"].take();
+    assert!(heaviest.as_f64().unwrap() > 1.5 * both.run(&[])["runtime_s"].as_f64().unwrap());
 }
 
 #[test]

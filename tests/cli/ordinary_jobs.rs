@@ -149,7 +149,10 @@ fn a_sort_that_only_the_stages_rdds_show_is_simulated() {
 #[test]
 fn a_full_outer_join_queues_no_more_for_a_key_than_it_was_seen_to_give() {
     let desk = imported("corpus/failures/reconcile-users/small");
-    assert_eq!([&[][..], &["spark.executor.memory=4g"]].map(|heap| desk.run(heap)["verdict"].take()), ["fails", "works"]);
+    assert_eq!(
+        [&[][..], &["spark.executor.memory=4g"]].map(|heap| desk.run(heap)["verdict"].take()),
+        ["fails", "works"]
+    );
 }
 
 #[test]

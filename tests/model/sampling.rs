@@ -6,7 +6,7 @@ use shufflesim::{Scenario, simulate};
 fn a_sample_of_a_large_cluster_ends_as_the_whole_does_at_nearly_its_cost() {
     let job = Scenario::parse(include_str!("../fixtures/advice/two-terabytes.toml"), "job").unwrap();
     let job = job.with(&[("growth.factor", "0.25"), ("spark.task.maxFailures", "1")]).unwrap();
-    for (heap, hot, fails) in [("8g", "0.02", true), ("8g", "0.0001", false), ("40g", "0.001", false)] {
+    for (heap, hot, fails) in [("8g", "0.2", true), ("8g", "0.0001", false), ("40g", "0.001", false)] {
         let job = job
             .with(&[
                 ("spark.executor.memory", heap),

@@ -159,15 +159,15 @@ impl Draft {
     }
 
     fn write_assumed(&self, text: &mut String) {
-        for unknown in self.job.unknowns.iter().take(MOST_RANGES) {
+        let mut unknowns = Vec::from_iter(self.job.unknowns.iter().take(MOST_RANGES));
+        unknowns.sort_by_key(|unknown| unknown.group.is_some());
+        for unknown in unknowns {
             let [a, b] = unknown.ends;
             let mut lines = vec![Line::text("key", &self.path(unknown.place), None)];
-            if a != b {
-                lines.extend(
-                    [("low", a.min(b)), ("high", a.max(b))]
-                        .map(|(key, end)| Line::new(key, unknown.place.written(end), None)),
-                );
-            }
+            lines.extend(
+                [("low", a.min(b)), ("high", a.max(b))]
+                    .map(|(key, end)| Line::new(key, unknown.place.written(end), None)),
+            );
             // The files' size is known, so the most rows do not come with the widest rows and the hottest key.
             let group = unknown.group.or(matches!(unknown.place, Place::SourceRows(_)).then_some("rows"));
             lines.extend(group.map(|group| Line::text("group", group, None)));

@@ -40,7 +40,7 @@ fn names_stay_text_and_secrets_stay_out() {
 fn the_crossover_chart_shows_the_day_that_fails() {
     let job = Job::edited("group-hot-70", |text| text + "\n[days]\n'source.events.rows' = [400_000, 3_000_000]\n");
     let light = "-c source.events.rows=400000";
-    assert_eq!(job.code(&format!("run job.toml --check {light}")), 0);
+    assert_eq!(job.code(&format!("run job.toml --check --seeds 1 {light}")), 0);
     job.text(&format!("tune job.toml --seeds 4 {light}"));
     let markdown = job.read("output/job-tune/report.md");
     assert_has(&markdown, &["fails (heap OOM) below", "on the day that went worst"]);

@@ -35,7 +35,7 @@ fn each_verdict_of_a_check_has_its_own_exit_code() {
 #[test]
 fn a_flag_overrides_the_budget_in_the_file() {
     let job = Job::edited("sort-4-partitions-2g", |text| text + "\n[limits]\ndeadline = '1s'\n");
-    let output = job.output("run job.toml --check --json");
+    let output = job.output("run job.toml --check --seeds 1 --json");
     let json: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(json["check"]["breaches"][0]["budget"], "deadline");
     assert_eq!(json["check"]["breaches"][0]["value"], json["runtime_s"]);

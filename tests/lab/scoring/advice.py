@@ -47,8 +47,8 @@ def savings(binary: Path, run: str) -> Iterator[Json]:
 
 def growths(binary: Path, run: str) -> Iterator[Json]:
     factor = call(binary, "sweep", CORPUS / f"{run}.eventlog.zstd", "--growth")[0]["breaks_at"]
-    # Both are rounded towards the forecast.
-    below, above = -(-20 * factor // GROWTH_TOLERANCE) / 20, 20 * factor // (2 - GROWTH_TOLERANCE) / 20
+    # Both are rounded towards the forecast, to quarters, so that trials share their data.
+    below, above = -(-4 * factor // GROWTH_TOLERANCE) / 4, 4 * factor // (2 - GROWTH_TOLERANCE) / 4
     for trial, scale in (("below", max(below, 1.0)), ("above", above)):
         yield {"trial": trial, "conf": {}, "forecast": factor, "scale": scale}
 
@@ -77,6 +77,9 @@ def score(files: list[Path]) -> None:
             cured = sum(is_clean(pair[side]) for pair in pairs)
             gib, hours = (sum(of(pair[side]) for pair in both) for of in (lambda r: r["requested_gib"], gb_hours))
             print(f"  {name} cures {cured}, and for those {len(both)} takes {gib:.1f} GiB and {hours:.3f} GB-hours")
+            tried = [pair[side] for pair in pairs if "runtime_s" in pair[side]]
+            mean_gib, spent = statistics.mean(one["requested_gib"] for one in tried), sum(map(gb_hours, tried))
+            print(f"    over all trials: {mean_gib:.2f} GiB on average, and {spent / max(cured, 1):.4f} GB-hours a cure")
     if sized := {run: trials["cheapest"] for run, trials in runs.items() if "cheapest" in trials}:
         before = {run: observed(run) | {"requested_gib": requested_gib(observed(run)["conf"])} for run in sized}
         clean = {run: after for run, after in sized.items() if is_clean(after)}

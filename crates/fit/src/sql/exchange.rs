@@ -13,7 +13,8 @@ use crate::scenario::{Exchange, NamedKey, Op, Partitioner, When};
 use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
 use shufflesim_sim::keys::hash::Hasher;
 
-const UNSEEN_WIDTH: &str = "no task that wrote these rows finished, so their width is worked out from their columns";
+pub const UNSEEN_WIDTH: &str =
+    "no task that wrote these rows finished, so their width is worked out from their columns";
 
 /// From `Exchange hashpartitioning(key#2L, 16), ENSURE_REQUIREMENTS`: how, by what, and into how many.
 pub fn partitioning(node: &PlanNode) -> (Partitioner, Vec<&str>, Option<u32>) {

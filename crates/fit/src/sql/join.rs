@@ -2,6 +2,7 @@
 //! can switch the strategy. Hints are not logged, so one is inferred where Spark would not have
 //! planned what it ran.
 
+use super::exchange::UNSEEN_WIDTH;
 use super::{Above, Walk, below, unwrapped};
 use crate::builder::{Builder, Stream};
 use crate::columns::{Column, WORD_BYTES};
@@ -13,6 +14,7 @@ use crate::scenario::{
     Exchange, Input, Join, JoinSide, JoinStrategy, JoinType, Op, Partitioner, Salt, ShuffledFirst, Step, When,
 };
 use crate::units::MIB;
+use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
 
 /// The log lacks the types of a table's unread columns, so Spark's estimate is known only within this factor.
 const ESTIMATE_ERROR: f64 = 2.0;
@@ -89,6 +91,12 @@ impl<'a> Builder<'a> {
             stream = self.emits(stream, rows);
         }
         self.last(&stream).load.row_bytes = (!stream.has_lists).then_some(stream.row_bytes);
+        // The relation's page doubles, so a little more width can need twice the heap.
+        let was_built = self.on_driver(node, Metric::DataBytes).is_some();
+        if !was_built && !stream.is_weighed && !stream.has_lists {
+            let ends = [stream.row_bytes / 1.5, stream.row_bytes * 1.5];
+            self.unknown(Place::RowBytes(stream.step()), ends, UNSEEN_WIDTH, NEEDS_A_GOOD_RUN);
+        }
         self.pack(&stream, packed_bytes.filter(|&bytes| bytes > MIB as f64 / 4.0));
         stream
     }
