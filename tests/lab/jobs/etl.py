@@ -418,7 +418,7 @@ def tier_orders(shop: Shop, out: str) -> None:
 def order_ranks(shop: Shop, out: str) -> None:
     """Each order's place among its buyer's, and its share of that buyer's total."""
     buyer = Window.partitionBy("user_id")
-    place, share = F.rank().over(buyer.orderBy("paid")), F.col("paid") / F.sum("paid").over(buyer)
+    place, share = F.rank().over(buyer.orderBy("paid")), F.try_divide("paid", F.sum("paid").over(buyer))
     shop["purchases"].select("*", place.alias("place"), share.alias("share")).write.parquet(out)
 
 

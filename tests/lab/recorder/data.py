@@ -20,7 +20,16 @@ def generators() -> Path:
 
 def write_benchmark(name: str, folder: Path, scale: float) -> None:
     """The tables at this scale, and Spark's own copies of the queries."""
-    install.run(generators() / "bin/tpcgen-cli", name, "parquet", "--quiet", "--scale-factor", str(scale), "--output-dir", folder)
+    install.run(
+        generators() / "bin/tpcgen-cli",
+        name,
+        "parquet",
+        "--quiet",
+        "--scale-factor",
+        str(scale),
+        "--output-dir",
+        folder,
+    )
     with zipfile.ZipFile(install.maven_jar(QUERY_JAR)) as jar:
         for query in zipfile.Path(jar, f"{name}/").iterdir():
             (folder / query.name).write_bytes(query.read_bytes())
@@ -37,7 +46,9 @@ def write_shop(folder: Path, scale: float) -> None:
 
 def data_set(name: str, scale: float = 1.0) -> Path:
     folder = f"data-{name}" if scale == 1 else f"data-{name}-{scale}"
-    return install.cached(folder, lambda to: (write_shop(to, scale) if name == "shop" else write_benchmark(name, to, scale)))
+    return install.cached(
+        folder, lambda to: write_shop(to, scale) if name == "shop" else write_benchmark(name, to, scale)
+    )
 
 
 def main() -> int:

@@ -42,7 +42,15 @@ def pip_install(name: str, *arguments: str) -> Path:
 
 
 def spark_home(version: str) -> Path:
-    home = pip_install(f"spark-{version}", "--no-deps", f"pyspark=={version}") / "pyspark"
+    def install(to: Path) -> None:
+        command = [sys.executable, "-m", "pip", "install", "-q", "--target", str(to), "--no-deps", f"pyspark=={version}"]
+        if version >= "3":
+            return run(*command)
+        # Spark 2's setup.py calls what later releases of pypandoc dropped.
+        tools = pip_install("build-tools-of-spark-2", "pypandoc==1.7.5", "setuptools==75.8.0", "wheel")
+        run("env", f"PYTHONPATH={tools}", *command, "--no-build-isolation")
+
+    home = cached(f"spark-{version}", install) / "pyspark"
     (home / "RELEASE").touch()
     return home
 

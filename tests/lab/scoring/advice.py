@@ -79,11 +79,15 @@ def score(files: list[Path]) -> None:
             print(f"  {name} cures {cured}, and for those {len(both)} takes {gib:.1f} GiB and {hours:.3f} GB-hours")
             tried = [pair[side] for pair in pairs if "runtime_s" in pair[side]]
             mean_gib, spent = statistics.mean(one["requested_gib"] for one in tried), sum(map(gb_hours, tried))
-            print(f"    over all trials: {mean_gib:.2f} GiB on average, and {spent / max(cured, 1):.4f} GB-hours a cure")
+            print(
+                f"    over all trials: {mean_gib:.2f} GiB on average, and {spent / max(cured, 1):.4f} GB-hours a cure"
+            )
     if sized := {run: trials["cheapest"] for run, trials in runs.items() if "cheapest" in trials}:
         before = {run: observed(run) | {"requested_gib": requested_gib(observed(run)["conf"])} for run in sized}
         clean = {run: after for run, after in sized.items() if is_clean(after)}
-        gib = statistics.median(1 - after["requested_gib"] / before[run]["requested_gib"] for run, after in clean.items())
+        gib = statistics.median(
+            1 - after["requested_gib"] / before[run]["requested_gib"] for run, after in clean.items()
+        )
         hours = statistics.median(1 - gb_hours(after) / gb_hours(before[run]) for run, after in clean.items())
         print(f"Of {len(sized)} oversized jobs, {len(clean)} run cleanly at the cheapest choice.")
         print(f"  The median saving is {gib:.0%} of the memory and {hours:.0%} of the GB-hours")

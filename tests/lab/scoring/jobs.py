@@ -96,7 +96,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="score-jobs", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     now = commands.add_parser("now", help="forecast every run from the log of every other, with this program")
-    ahead = commands.add_parser("ahead", help="store forecasts of a batch's unrecorded runs, to commit before recording")
+    ahead = commands.add_parser(
+        "ahead", help="store forecasts of a batch's unrecorded runs, to commit before recording"
+    )
     blind = commands.add_parser("blind", help="score the stored forecasts")
     for command in (now, ahead):
         command.add_argument("binary", type=Path)

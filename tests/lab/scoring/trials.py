@@ -74,7 +74,11 @@ def run_all(planned: Path, parallel: int) -> None:
             waiting.put(trial)
 
     def work() -> None:
-        with tempfile.TemporaryDirectory(prefix="spark-lab-") as home, closing(Yarn(Path(home))) as yarn, suppress(Empty):
+        with (
+            tempfile.TemporaryDirectory(prefix="spark-lab-") as home,
+            closing(Yarn(Path(home))) as yarn,
+            suppress(Empty),
+        ):
             while trial := waiting.get_nowait():
                 line = json.dumps({"run": trial["run"], "trial": trial["trial"]} | outcome(trial, yarn))
                 with results.open("a") as file:
