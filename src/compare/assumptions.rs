@@ -97,7 +97,7 @@ fn scaled(scenario: &Scenario, input: &Assumption, factor: f64) -> Option<(Strin
     let units = [MIB, KIB].map(|unit| unit as f64).into_iter();
     let mut units = units.filter(|unit| dimension == Dimension::Bytes && wanted >= 16.0 * unit);
     let unit = units.next().unwrap_or(1.0);
-    let number = significant(wanted / unit, 3) * unit;
+    let number = if unit > 1.0 { significant(wanted / unit, 3).round() * unit } else { significant(wanted, 3) };
     if input.is_bounded() && wanted == now {
         return None;
     }

@@ -77,7 +77,7 @@ impl Standing {
             Self::Fails
         } else if !run.retried.is_empty() || logged == Some(Ending::Retried) {
             Self::Retries
-        } else if !run.marginal.is_empty() {
+        } else if !run.marginal.is_empty() || logged.is_some() {
             Self::Marginal
         } else {
             Self::Succeeds

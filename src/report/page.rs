@@ -114,10 +114,16 @@ pub fn one_run(scenario: &Scenario, seed: u64, tuning: Option<&Tuning>, command:
 
 fn introduce(doc: &mut Doc, scenario: &Scenario) {
     let (cluster, layout) = (&scenario.cluster, Layout::unchecked(scenario));
-    let named = scenario.sources.iter().take(SOURCES_NAMED);
+    let mut named = Vec::from_iter(&scenario.sources);
+    named.sort_by_key(|source| std::cmp::Reverse(source.rows));
+    // Spark's own jobs, such as reading a schema, are imported as sources of one row.
+    named.retain(|source| {
+        source.rows > 1 || source.stage.is_none() || scenario.sources.iter().all(|other| other.rows <= 1)
+    });
+    let (count, named) = (named.len(), named.into_iter().take(SOURCES_NAMED));
     let mut sources: Vec<String> = named.map(|s| format!("{} rows of {}", format_count(s.rows), s.name)).collect();
-    if scenario.sources.len() > SOURCES_NAMED {
-        sources.push(plural((scenario.sources.len() - SOURCES_NAMED) as u64, "more source"));
+    if count > SOURCES_NAMED {
+        sources.push(plural((count - SOURCES_NAMED) as u64, "more source"));
     }
     let origin = scenario.study.measured_from.as_ref().map(|run| format!(" Its inputs were measured from {run}."));
     doc.text(format!(

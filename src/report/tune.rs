@@ -59,6 +59,7 @@ pub fn timeline(scenario: &Scenario, timeline: &Timeline) -> String {
     let when = |(does, when): (&str, &Option<crate::tune::When>)| {
         let when = when.as_ref()?;
         Some(match (&when.month, when.months.round() as u64) {
+            _ if when.months == 0.0 => format!("{does} already"),
             (_, 0) => format!("{does} within a month"),
             (Some(month), months) => format!("{does} in {month}, after {}", plural(months, "month")),
             (None, months) => format!("{does} after {}", plural(months, "month")),
@@ -82,7 +83,7 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
     let Some(choice) = choice else {
         if let Some(logged) = logged.filter(|_| tuning.finding == Finding::NotMemory) {
             doc.verdict(Tone::Bad, logged);
-            return doc.text("Nothing was searched. `shufflesim inspect LOG` shows the error. Once it is fixed, tune the next run's log.");
+            return doc.text("Nothing was searched. `shufflesim inspect LOG` shows how it ended. Tune the log of a run that finishes, or that dies of memory.");
         }
         if !tuning.complete {
             return doc.verdict(Tone::Bad, format!("Interrupted before a safe change was found. {today}"));

@@ -45,6 +45,7 @@ pub fn logged(run: &LoggedRun) -> String {
         Ending::Failed => format!("failed ({cause}){stage}"),
         Ending::Retried if run.lost_tasks == 0 => format!("lost an executor ({cause})"),
         Ending::Retried => format!("lost {} ({cause}){stage}", plural(run.lost_tasks, "task")),
+        Ending::Unfinished => "was cancelled or cut off".into(),
         _ => format!("came close to a {cause}"),
     }
 }
@@ -53,6 +54,7 @@ pub fn logged(run: &LoggedRun) -> String {
 pub fn logged_sentence(run: &LoggedRun) -> String {
     let day = run.date.as_ref().map_or("The logged run".into(), |date| format!("The logged run of {date}"));
     let more = match run.memory_failure() {
+        None if run.ending == Ending::Unfinished => " So it does not show all that the job needs.",
         None => " The log does not blame memory for that, so memory settings are not known to cure it.",
         Some(_) if !run.replays => {
             " The simulation does not reproduce that, so only clearly more room for each task counts as a cure."

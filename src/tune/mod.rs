@@ -25,7 +25,7 @@ pub use lab::is_large;
 pub use outlast::{Timeline, When, timeline};
 
 use crate::compare::{Change, Outlook, Seeds, run_all, worst_run};
-use crate::result::{Dependence, Ending, RunResult};
+use crate::result::{Dependence, Ending, LoggedRun, RunResult};
 use crate::scenario::Scenario;
 use problem::Problem;
 use search::{CodeSearch, Search};
@@ -91,7 +91,7 @@ pub enum Finding {
     /// The choices are safe, but none keeps the budgets.
     OverBudget,
     NothingHelps,
-    /// The logged run failed of something else, so nothing was searched.
+    /// The logged run failed of something else or was cut short, so nothing was searched.
     NotMemory,
 }
 
@@ -182,11 +182,16 @@ pub fn tune(scenario: &Scenario, request: Request, watch: &dyn Watch) -> anyhow:
         simulations: 0,
         worst_run: worst_run(trials),
     };
-    if scenario.logged_trouble().is_some_and(|run| run.ending == Ending::Failed && run.memory_failure().is_none()) {
+    let shows_nothing = |run: &LoggedRun| match run.ending {
+        Ending::Unfinished => tuning.today.failure.is_none() && tuning.depends_on.is_none(),
+        _ => run.memory_failure().is_none(),
+    };
+    if scenario.logged_trouble().is_some_and(shows_nothing) {
         return Ok(Tuning { finding: Finding::NotMemory, ..tuning });
     }
     if (among_settings(&search, request.goal, &mut tuning)? || request.code) && !watch.stopped() {
-        let CodeSearch { mut choices, in_vain, simulations } = search.code(tuning.worst_run.as_ref());
+        let CodeSearch { mut choices, in_vain, simulations } =
+            search.code(tuning.worst_run.as_ref(), tuning.choices.first());
         tuning.choices.append(&mut choices);
         (tuning.code_tried_in_vain, tuning.simulations) = (in_vain, tuning.simulations + simulations);
     }

@@ -4,15 +4,14 @@ use super::cases::Cases;
 use super::code::{self, CodeChange};
 use super::lab::{Lab, Point, is_large};
 use super::{Choice, Goal, Request, Watch, budget, front};
-use crate::compare::{Outlook, diff};
+use crate::compare::{Change, Outlook, diff};
 use crate::result::RunResult;
 use crate::scenario::{InputError, Scenario};
 use rayon::prelude::*;
 
 const DEFAULT_MARGIN: f64 = 0.1;
 const MOST_CODE_CHANGES: usize = 8;
-/// Each is certified by whole runs.
-const MOST_CODE_CHOICES_OF_A_LARGE_JOB: usize = 2;
+const MOST_CODE_CHANGES_OF_A_LARGE_JOB: usize = 3;
 
 pub struct Search<'a> {
     scenario: &'a Scenario,
@@ -66,13 +65,13 @@ impl<'a> Search<'a> {
     }
 
     /// Each code change with the settings that it needs. Those that keep the result come first.
-    pub fn code(&self, worst_run: Option<&RunResult>) -> CodeSearch {
+    pub fn code(&self, worst_run: Option<&RunResult>, by_settings: Option<&Choice>) -> CodeSearch {
         let failing_steps = worst_run.and_then(|run| {
             let stage = run.retried.first().or(run.failure.as_ref())?.stage?;
             Some(run.stages.iter().find(|other| other.id == stage)?.steps.as_slice())
         });
         let mut changes = code::code_changes(self.scenario, failing_steps.unwrap_or_default());
-        changes.truncate(MOST_CODE_CHANGES);
+        changes.truncate(if is_large(self.scenario) { MOST_CODE_CHANGES_OF_A_LARGE_JOB } else { MOST_CODE_CHANGES });
         let mut tried: Vec<_> =
             changes.par_iter().filter_map(|change| Some((change, self.try_code(change)?))).collect();
         let rank = |(change, (lab, point)): &(&CodeChange, (Lab, Option<Point>))| {
@@ -83,11 +82,25 @@ impl<'a> Search<'a> {
             (!change.keeps_result, point.as_ref().map_or(f64::INFINITY, figure))
         };
         tried.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no figure is NaN"));
-        let most = if is_large(self.scenario) { MOST_CODE_CHOICES_OF_A_LARGE_JOB } else { MOST_CODE_CHANGES };
+        // A change that still needs all the settings of a cure without it does nothing.
+        let is_idle = |choice: &Choice| {
+            let is_needed = |change: &Change| {
+                choice.changes.iter().any(|own| own.key == change.key && own.after.value == change.after.value)
+            };
+            by_settings.is_some_and(|cure| {
+                !cure.changes.is_empty() && cure.changes.iter().all(is_needed) && !choice.adds_to(cure)
+            })
+        };
         let mut search = CodeSearch::default();
         for (change, (mut lab, point)) in tried {
             match point {
-                Some(_) if search.choices.len() == most => {}
+                Some(point)
+                    if self
+                        .choice(&lab, &point, self.request.goal, Some(change))
+                        .is_ok_and(|choice| is_idle(&choice)) =>
+                {
+                    search.in_vain.push(change.summary.clone());
+                }
                 Some(point) if lab.certify(&point) => {
                     search.choices.extend(self.choice(&lab, &point, self.request.goal, Some(change)))
                 }

@@ -219,3 +219,37 @@ fn a_large_job_tells_todays_verdict_at_once_and_ends_well_on_ctrl_c() {
         (Some(130), &false.into(), &"fails".into())
     );
 }
+
+#[test]
+fn a_run_that_was_cut_off_is_not_called_safe() {
+    let (desk, whole) =
+        (Desk::new(), zstd::decode_all(std::fs::File::open(corpus("oversized/tpch-q18/4g")).unwrap()).unwrap());
+    let (log, text) = (desk.0.path().join("cut"), String::from_utf8(whole).unwrap());
+    std::fs::write(&log, &text[..text.rfind("{\"Event\":\"SparkListenerTaskEnd").unwrap()]).unwrap();
+    shufflesim("run", &log).arg("--check").assert().code(5);
+    let tuning = tuned(&log, &[]);
+    assert_eq!(
+        (&tuning["finding"], &tuning["today"]["logged"]["ending"]),
+        (&"not_memory".into(), &"unfinished".into())
+    );
+}
+
+#[test]
+fn a_total_that_leads_a_cut_off_table_is_no_hot_key() {
+    let (desk, keys) = (Desk::new(), "user_id,count\n0,600000\n7,90000\n8,500\n");
+    let run = |text: String| {
+        std::fs::write(desk.0.path().join("keys.csv"), text).unwrap();
+        json(shufflesim("run", &corpus("fitted/user-history/roomy")).arg("--keys").arg(desk.0.path().join("keys.csv")))
+    };
+    assert_eq!(
+        run(keys.replace("count\n", "count\n,2000000\n"))["headroom"],
+        run(keys.to_owned() + "Total,2000000\n")["headroom"]
+    );
+}
+
+#[test]
+fn a_saving_leaves_room_for_long_texts_that_no_exchange_weighed() {
+    // Real Spark ran out of heap with 1280m.
+    let tuning = tuned(&corpus("oversized/page-sizes/4g"), &["--goal", "cheapest", "--keep", "spark.executor.cores"]);
+    assert!(tuning["choices"][0]["outlook"]["container_bytes"].as_u64() > Some(2 << 30), "{:?}", changes(&tuning));
+}

@@ -54,7 +54,7 @@ fn drafted(log: &EventLog, anonymize: bool, notes: &mut Vec<String>) -> Result<D
     let settings = Settings::of(&machines)
         .or_else(|_| Settings::of(&Draft::default().machines()?).map_err(|refusal| InputError(refusal.0)))?;
     draft.job = Builder::build(log, &fragments, &settings, machines.cluster.language == Language::Python, anonymize);
-    draft.job.with_jvm_code = unseen::stages_with_jvm_code(log, &fragments);
+    draft.job.unseen.extend(unseen::stages_with_jvm_code(log, &fragments));
     if draft.job.actions.is_empty() {
         return Err(InputError("the log holds no job to import".into()));
     }

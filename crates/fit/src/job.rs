@@ -28,8 +28,8 @@ pub struct Job {
     pub unweighed: BTreeSet<(u32, usize)>,
     /// For each stage of a later round of a repeat, its twin in the first.
     pub first_rounds: BTreeMap<u32, u32>,
-    /// Stages that run the job's own code in the JVM.
-    pub with_jvm_code: BTreeSet<u32>,
+    /// Stages that hold heap which no log shows: the job's own JVM code, or the pages of long texts.
+    pub unseen: BTreeSet<u32>,
     pub opaque: BTreeMap<u32, BTreeSet<String>>,
 }
 

@@ -43,7 +43,6 @@ fn close_call(log: &EventLog, machines: &Scenario) -> Option<FailureKind> {
 }
 
 impl Trouble {
-    /// A run that was cancelled had none of its own.
     pub fn of(log: &EventLog, machines: &Scenario) -> Option<Self> {
         let of_memory = || log.task_deaths.iter().filter(|(cause, _)| cause.is_memory());
         let lost_tasks = of_memory().map(|(_, deaths)| deaths.count).sum();
@@ -55,12 +54,12 @@ impl Trouble {
         let mut killed = executors.filter(|death| matches!(death.cause, Cause::Stated(kind) if kind.is_memory()));
         match of_memory().max_by_key(|(_, deaths)| deaths.count).map(|(_, deaths)| &deaths.first).or(killed.next()) {
             Some(death) => Some(Self { ending: Ending::Retried, cause: death.cause, stage: death.stage, lost_tasks }),
-            None => close_call(log, machines).map(|kind| Self {
-                ending: Ending::Close,
-                cause: Cause::Stated(kind),
-                stage: None,
-                lost_tasks,
-            }),
+            None => {
+                let close = close_call(log, machines).map(|kind| (Ending::Close, Cause::Stated(kind)));
+                let is_cut_short = log.failure().is_some() || log.is_unfinished();
+                let (ending, cause) = close.or(is_cut_short.then_some((Ending::Unfinished, Cause::Requested)))?;
+                Some(Self { ending, cause, stage: None, lost_tasks })
+            }
         }
     }
 }

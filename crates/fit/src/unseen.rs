@@ -23,7 +23,7 @@ const MOST_STAGES: usize = 8;
 const LEAST_BYTES: f64 = 16.0 * MIB as f64;
 const OBJECT_OPERATORS: [&str; 6] =
     ["MapElements", "MapPartitions", "MapGroups", "CoGroup", "AppendColumns", "FlatMapGroupsWithState"];
-const IN_THE_HEAP: &str = "this stage runs the job's own code or an operator that is not modelled, which may have held all the heap that was left";
+const IN_THE_HEAP: &str = "this stage runs the job's own code or an operator that is not modelled, or reads long texts, which may have held all the heap that was left";
 const IN_THE_CONTAINER: &str = "the job's own code may have held all of the container that was left";
 
 fn calls_jvm_code(node: &PlanNode) -> bool {
@@ -97,7 +97,7 @@ pub fn bound(draft: &mut Draft, log: &EventLog) -> Result<(), InputError> {
     let usable_bytes = room(Limit::Heap).map_or(layout.jvm.heap_bytes, |room| room.limit_bytes);
     let heap_bytes =
         log.peak_heap_bytes.filter(|&bytes| bytes > 0).map_or(usable_bytes, |bytes| bytes.min(usable_bytes)) as f64;
-    let has_code = |id: &u32| draft.job.with_jvm_code.contains(id) || draft.job.opaque.contains_key(id);
+    let has_code = |id: &u32| draft.job.unseen.contains(id) || draft.job.opaque.contains_key(id);
     let mut stages: Vec<_> =
         result.stages.iter().filter(|stage| stage.spark_stage_id.as_ref().is_some_and(has_code)).collect();
     stages.sort_by(|a, b| b.metrics.task_time_s.total_cmp(&a.metrics.task_time_s));

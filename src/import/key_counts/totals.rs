@@ -56,14 +56,24 @@ pub fn take(rows: &mut Vec<Counted>, source_rows: &[u64]) -> Result<Option<Count
             Ok(None)
         };
     }
+    // A key with all of the source's rows leaves none for the others, wherever it stands.
+    if let Some(at) =
+        rows.iter().position(|row| could_be(row) && is_source(row.count.into()) && others(row) <= row.count.into())
+    {
+        return Ok(Some(rows.remove(at)));
+    }
+    // ROLLUP's total leads a falling list that was cut off.
+    if is_null(&rows[0].key)
+        && rows[1..].iter().any(|row| is_null(&row.key))
+        && u128::from(rows[0].count) > others(&rows[0])
+    {
+        return Ok(Some(rows.remove(0)));
+    }
     if !could_be(last) {
         return Ok(None);
     }
     let breaks_order =
         listed.is_sorted_by(|a, b| a.count >= b.count) && listed[0].count > listed[listed.len() - 1].count;
-    if u128::from(last.count) > others(last) && is_source(last.count.into()) {
-        return Ok(rows.pop());
-    }
     match last.count > listed[listed.len() - 1].count && breaks_order {
         true if is_among(&REMAINDERS, &last.key) => {
             ambiguous(last, "ends a falling list, as the sum of the other keys would")

@@ -43,7 +43,17 @@ def pip_install(name: str, *arguments: str) -> Path:
 
 def spark_home(version: str) -> Path:
     def install(to: Path) -> None:
-        command = [sys.executable, "-m", "pip", "install", "-q", "--target", str(to), "--no-deps", f"pyspark=={version}"]
+        command = [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--target",
+            str(to),
+            "--no-deps",
+            f"pyspark=={version}",
+        ]
         if version >= "3":
             return run(*command)
         # Spark 2's setup.py calls what later releases of pypandoc dropped.

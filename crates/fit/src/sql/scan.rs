@@ -97,10 +97,11 @@ impl<'a> Builder<'a> {
         let pages_bytes = (columns.len() as f64 * PAGE_BYTES).min(group_bytes) + batch_bytes;
         let mut ends = [pages_bytes + group_bytes * SMALL_GROUP_SHARE, pages_bytes + group_bytes];
         let estimate_bytes = (ends[0] * ends[1]).sqrt().min(1e12) as u64;
-        // Long texts that no exchange weighed may have been compressed very well.
+        // Long texts that no exchange weighed may have been compressed very well, and in pages of any size.
         let filed_row_bytes = bytes as f64 * read_share / own.rows.max(1) as f64;
         if !self.columns.are_measured(columns) && filed_row_bytes >= LEAST_LONG_ROW_BYTES {
             ends[1] += BATCH_ROWS.min(own.rows as f64) * filed_row_bytes * MOST_TEXT_EXPANSION;
+            self.job.unseen.extend(self.stage);
         }
         self.job.sources[source].reader_heap_bytes = estimate_bytes;
         if ends[1] - ends[0] >= LEAST_READER_RANGE_BYTES {

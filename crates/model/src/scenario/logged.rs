@@ -26,11 +26,13 @@ pub enum Ending {
     Retried,
     /// It lost nothing, but was at a limit.
     Close,
+    /// It was cancelled, or its log is cut off.
+    Unfinished,
     Succeeded,
 }
 
 impl Ending {
-    pub(super) const WORDS: &[&str] = &["failed", "retried", "close", "succeeded"];
+    pub(super) const WORDS: &[&str] = &["failed", "retried", "close", "unfinished", "succeeded"];
 
     #[doc(hidden)]
     pub fn word(self) -> &'static str {
@@ -63,7 +65,7 @@ pub struct LoggedRun {
 impl LoggedRun {
     pub(super) fn read(node: &Node) -> Self {
         let table = Table::new(node, LOGGED);
-        let endings = [Ending::Failed, Ending::Retried, Ending::Close];
+        let endings = [Ending::Failed, Ending::Retried, Ending::Close, Ending::Unfinished];
         let settings = table.node("conf").map(Node::flatten).unwrap_or_default();
         Self {
             ending: endings.into_iter().find(|e| table.word("ending") == Some(e.word())).unwrap_or(Ending::Succeeded),

@@ -40,7 +40,7 @@ pub struct Executor {
 }
 
 pub fn task_name(task: TaskId) -> String {
-    format!("task {} of stage {}", task.index, task.stage)
+    format!("task {} of stage {}", task.index, task.shown_stage)
 }
 
 pub fn holder(who: &str, what: &str, bytes: u64, tracked: bool) -> Holder {
