@@ -165,7 +165,9 @@ fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
         _ => doc.verdict(Tone::Bad, format!("{subject} ends differently: {simulated}, where the log has {logged}.")),
     }
     let mut rows = vec![vec!["Outcome".into(), simulated, logged, String::new(), String::new()]];
-    rows.extend(check.figures.iter().map(figure_row));
+    // Totals of a failed run count whichever attempts happened to finish.
+    let is_told = |figure: &&Figure| check.logged_outcome == "success" || figure.name == "runtime_s";
+    rows.extend(check.figures.iter().filter(is_told).map(figure_row));
     doc.table(Table::new(&["", ">Simulated", ">Logged", ">Error", ""], rows));
     if !check.stages.is_empty() {
         doc.heading(format!("Stages that are off ({})", check.stages.len()));

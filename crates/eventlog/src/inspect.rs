@@ -272,7 +272,8 @@ impl Inspection {
                 findings.push(format!("Stage {} spent {percent:.0}% of its task time waiting for fetches.", stage.id));
             }
         }
-        if let Some((start_ms, end_ms)) = log.span_ms().filter(|_| self.outcome != "unfinished") {
+        // Tasks that were still running at a failure may have no event of their end.
+        if let Some((start_ms, end_ms)) = log.span_ms().filter(|_| self.outcome == "success") {
             let idle_ms = end_ms - start_ms - super::busy_ms(log.tasks());
             if 3 * idle_ms > end_ms - start_ms && idle_ms > 10_000 {
                 findings.push(format!(

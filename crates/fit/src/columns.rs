@@ -2,7 +2,7 @@
 //! whole rows at every exchange, and those of the columns follow from all of them together.
 
 use crate::expressions::{
-    Attribute, aliased, attributes, function, items, left_out, lists, named_list, plain, schema_fields,
+    Attribute, aliased, arguments, attributes, function, items, left_out, lists, named_list, plain, schema_fields,
 };
 use crate::fragments::{Ending, Fragments, Witness, inputs};
 use crate::log::{EventLog, Metric, PlanNode};
@@ -27,8 +27,8 @@ const GIVE_FIXED: &[&str] = &[
 ];
 #[rustfmt::skip]
 const GIVE_TEXT: &[&str] = &[
-    "array", "collect_list", "collect_set", "concat", "concat_ws", "date_format", "format_string", "lpad", "md5",
-    "named_struct", "repeat", "sequence", "sha1", "sha2", "struct", "to_json", "uuid",
+    "array", "collect_list", "collect_set", "concat", "concat_ws", "date_format", "format_string", "lpad",
+    "named_struct", "repeat", "sequence", "struct", "to_json",
 ];
 const GIVE_PARTS: &[&str] = &["element_at", "slice", "substr", "substring", "regexp_extract", "get_json_object"];
 
@@ -70,6 +70,16 @@ fn of_type(name: &str) -> (f64, bool) {
     }
 }
 
+/// The hexadecimal digits of a hash, padded to words.
+fn digest_bytes(call: &str, expression: &str) -> Option<f64> {
+    match call {
+        "md5" => Some(32.0),
+        "sha" | "sha1" | "uuid" => Some(40.0),
+        "sha2" => Some((arguments(expression).last()?.parse::<f64>().ok()?.max(256.0) / 4.0).min(128.0)),
+        _ => None,
+    }
+}
+
 /// `sales` of `Scan parquet shop.sales`, or of files in `/data/sales.parquet`.
 pub fn table_of(node: &PlanNode) -> Option<String> {
     let named = node.name.split(' ').skip_while(|word| !word.ends_with("Scan")).skip(1).last();
@@ -87,6 +97,11 @@ pub fn table_of(node: &PlanNode) -> Option<String> {
     let table = named.and_then(|name| name.rsplit('.').next()).or_else(located)?;
     let letters: String = table.chars().filter(|c| c.is_alphanumeric() || *c == '_').take(40).collect();
     letters.starts_with(char::is_alphabetic).then_some(letters)
+}
+
+/// From Spark 4 Parquet fetches its columns on other threads, whose bytes no task counts.
+pub fn counts_bytes_read(log: &EventLog, scan: &PlanNode) -> bool {
+    log.release().is_none_or(|release| release.0 < 4) || !scan.name.to_lowercase().contains("parquet")
 }
 
 pub fn is_aggregate(node: &PlanNode) -> bool {
@@ -109,7 +124,7 @@ impl Columns {
             let tasks = fragment.stages.iter().flat_map(|stage| &stage.tasks).filter(|task| task.input_rows > 0);
             let (rows, bytes) = tasks
                 .fold((0.0, 0.0), |sums, task| (sums.0 + task.input_rows as f64, sums.1 + task.input_bytes as f64));
-            if fragment.children.is_empty() && bytes > rows {
+            if fragment.children.is_empty() && bytes > rows && counts_bytes_read(log, leaf) {
                 filed_bytes.insert(std::ptr::from_ref(leaf), bytes / rows);
             }
         }
@@ -207,6 +222,7 @@ impl Columns {
         let is_fixed = is_long || is_test || GIVE_FIXED.contains(&call) || call == "cast" && !is_cast("string");
         let bytes = match () {
             () if is_fixed => 0.0,
+            () if let Some(bytes) = digest_bytes(call, expression) => bytes,
             () if GIVE_PARTS.contains(&call) || call == "case" => text_bytes.min(2.0 * WORD_BYTES),
             () if ["struct", "named_struct", "array"].contains(&call) => self.row_bytes(&sources),
             () if text_bytes == 0.0 && (GIVE_TEXT.contains(&call) || is_cast("string")) => USUAL_TEXT_BYTES,

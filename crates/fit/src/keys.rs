@@ -89,6 +89,8 @@ mod tests {
                 let rows = keys.map(|class| class.combined(tasks, false)).rows();
                 assert!((rows / logged - 1.0).abs() < 0.01, "{rows} for {logged}");
             }
+            let merged = keys.map(|class| class.combined(3.0, false).combined(1.0, false)).rows();
+            assert!((merged / distinct - 1.0).abs() < 0.01, "{merged} after both halves, for {distinct}");
         }
     }
 }

@@ -52,7 +52,7 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 }
 
 pub fn value_landing_in(place: u32, hasher: Hasher, partitions: u32, nth: usize) -> KeyValue {
-    let scattered = (1..).map(|n: u64| KeyValue::Long((split_mix(!n) >> 33) as i64));
+    let scattered = (1..).map(|n: u64| KeyValue::StandIn((split_mix(!n) >> 33) as i64));
     scattered
         .filter(|value| partition(hasher, Some(value), None, partitions) == place)
         .nth(nth)

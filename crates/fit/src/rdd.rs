@@ -158,7 +158,9 @@ impl<'a> Builder<'a> {
             table: table.map(Into::into),
             rows,
             row_bytes,
-            files: None,
+            files: rdd
+                .filter(|rdd| &*rdd.name == "FileScanRDD")
+                .map(|_| (1, self.filed_bytes(partitions, rows * read_bytes))),
             tasks: Some(partitions),
             split_rows,
         });
@@ -384,6 +386,7 @@ impl<'a> Builder<'a> {
             estimate_factor: None,
             replanned_factor: None,
             dense: false,
+            long_key: false,
         };
         stream = self.push_keyed(stream, Op::Exchange(exchange), None, Some(key));
         stream = self.emits(stream, rows);

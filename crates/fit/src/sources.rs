@@ -59,6 +59,14 @@ impl Builder<'_> {
         file_splits(files, bytes, self.settings).iter().map(|(_, tasks)| tasks).sum()
     }
 
+    /// The size of files that no plan lists, from the splits that they made and the bytes read.
+    pub fn filed_bytes(&self, splits: u32, read_bytes: f64) -> u64 {
+        let sql = &self.settings.sql;
+        let least_bytes =
+            if splits > self.settings.parallelism() { sql.max_partition_bytes } else { sql.open_cost_bytes };
+        read_bytes.max((f64::from(splits) - 0.5) * least_bytes) as u64
+    }
+
     /// Files follow spark.sql.files.maxPartitionBytes and the cores in a what-if. The simulator's
     /// are equal, so of unequal ones it takes as many as split the way the logged ones did.
     fn splits(&self, scan: &Scan) -> Splits {

@@ -130,7 +130,7 @@ impl Draft {
                 _ => None,
             },
             Place::Copies(_) => match step?.op {
-                Op::ApplyInPandas { copies } | Op::MapInPandas { copies } => Some(copies),
+                Op::ApplyInPandas { copies, .. } | Op::MapInPandas { copies } => Some(copies),
                 _ => None,
             },
             Place::TaskHeap(_) => Some(step?.code.task_heap_bytes),
@@ -159,7 +159,7 @@ impl Draft {
             }
             (Place::Gathers(_), _, Op::Aggregate(aggregate)) => aggregate.gathering.share = value,
             (Place::Gathers(_), _, Op::Window(window)) => window.gathering.share = value,
-            (Place::Copies(_), _, Op::ApplyInPandas { copies } | Op::MapInPandas { copies }) => *copies = value,
+            (Place::Copies(_), _, Op::ApplyInPandas { copies, .. } | Op::MapInPandas { copies }) => *copies = value,
             (Place::Emits(_), ..) => step.load.emits = Some(value),
             (Place::RowBytes(_), ..) => step.load.row_bytes = Some(value),
             (Place::TaskHeap(_), ..) => step.code.task_heap_bytes = value,

@@ -22,6 +22,8 @@ const UNROUNDED: Mark = Mark::Assumed(
 /// Less than this may be fetch buffers, which the simulator counts itself.
 const LEAST_OWN_BYTES: f64 = 128.0 * MIB as f64;
 const FROM_POOL: Mark = Mark::Inferred("from the pool that the executors registered");
+const EVERY_PEAK: Mark = Mark::Inferred("no log says how long a peak lasts, so YARN is taken to see each");
+
 /// The `Y` of YARN's `X GB of Y GB physical memory used`, which is the container that it granted.
 fn killed_container_bytes(log: &EventLog) -> Option<f64> {
     let mut removals = log.executors.values().filter_map(|executor| executor.removed.as_ref());
@@ -140,6 +142,7 @@ impl Draft {
             let step = configured.into_iter().chain([32, 64, 128, 256, 512, 1024, 1]).find(grants).filter(|_| is_known);
             let (mib, mark) = step
                 .map_or((SMALL_STEP_MIB, UNROUNDED), |mib| (mib, Mark::Inferred("from YARN's settings and messages")));
+            self.cluster.push(Line::text("poll_interval", "10ms", EVERY_PEAK));
             if mib != 1024 {
                 self.cluster.push(Line::text("min_allocation", &format!("{mib}m"), mark));
             }

@@ -165,6 +165,7 @@ impl<'a> Builder<'a> {
             estimate_factor: None,
             replanned_factor: None,
             dense: false,
+            long_key: false,
         };
         let (columns, stream) = (key.columns.clone(), self.sized(stream));
         let mut stream = self.push_keyed(stream, Op::Exchange(exchange), None, Some(key));

@@ -280,6 +280,7 @@ impl<'a> Builder<'a> {
             estimate_factor: None,
             replanned_factor: None,
             dense: is_one_word && above.is_joined,
+            long_key: false,
         };
         let data_bytes = witness
             .as_ref()

@@ -26,6 +26,7 @@ const UNSHUFFLED: Exchange = Exchange {
     estimate_factor: None,
     replanned_factor: None,
     dense: false,
+    long_key: false,
 };
 
 pub fn join_type(text: &str) -> JoinType {
@@ -44,6 +45,10 @@ pub fn join_type(text: &str) -> JoinType {
 pub fn broadcast_of(with: Input) -> Op {
     let (strategy, build) = (Some(JoinStrategy::Broadcast), JoinSide::Right);
     Op::Join(Join { with, strategy, build, how: JoinType::Inner, salt: Salt::NONE, shuffled_first: None })
+}
+
+fn packs_into_a_long(key: &[Column]) -> bool {
+    key.len() > 1 && key.iter().map(|column| column.default_bytes).sum::<f64>() <= WORD_BYTES
 }
 
 /// One input of a join.
@@ -264,7 +269,11 @@ impl<'a> Builder<'a> {
             let child = children[side.min(children.len() - 1)];
             if has_keys || ran == JoinStrategy::NestedLoop && side == build {
                 let key = self.columns.key(&keys.get(side).filter(|_| has_keys).map_or(Vec::new(), |list| items(list)));
-                self.join_side(child, &key, is_shuffled, walk)
+                let side = self.join_side(child, &key, is_shuffled, walk);
+                if let Op::Exchange(exchange) = &mut self.last(&side.stream).op {
+                    exchange.long_key = packs_into_a_long(&key);
+                }
+                side
             } else {
                 let stream = self.node(child, walk, &Above::default());
                 Side { stream: self.sized(stream), was_shuffled: false }

@@ -2,7 +2,7 @@
 
 use super::{Above, Walk};
 use crate::builder::{Builder, Stream};
-use crate::columns::{Column, FILED_FIXED_BYTES, TEXT_EXPANSION, WORD_BYTES, table_of};
+use crate::columns::{Column, FILED_FIXED_BYTES, TEXT_EXPANSION, WORD_BYTES, counts_bytes_read, table_of};
 use crate::expressions::{attributes, lists, plain};
 use crate::log::{Metric, PlanNode};
 use crate::scenario::{Input, Op, Splits, StorageLevel};
@@ -170,6 +170,7 @@ impl<'a> Builder<'a> {
             .witness
             .as_ref()
             .filter(|_| is_whole && walk.stage().is_some_and(|stage| stage.parents.is_empty()))
+            .filter(|_| counts_bytes_read(self.log, node))
             .map(|witness| witness.sum(|task| task.input_bytes));
         let unread_filed_bytes = input_bytes
             .filter(|&read| read > stream.rows / 4.0)

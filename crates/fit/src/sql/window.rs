@@ -163,7 +163,13 @@ impl<'a> Builder<'a> {
         let (stream, key, keyed) = self.grouped(stream, &columns);
         let groups =
             if name.contains("Aggregate") { rows } else { None }.unwrap_or(stream.rows / USUAL_PANDAS_GROUP_ROWS);
-        let stream = self.push_keyed(stream, Op::ApplyInPandas { copies: 1.0 }, Some(name), Some(key));
+        let texts = stream.columns.iter().filter(|column| self.columns.text_bytes(column) > 0.0).count();
+        let stream = self.push_keyed(
+            stream,
+            Op::ApplyInPandas { copies: 1.0, wide_columns: texts.clamp(1, 10_000) as u32 },
+            Some(name),
+            Some(key),
+        );
         if let Some(key) =
             self.job.steps[keyed.unwrap_or(stream.step())].key.as_mut().filter(|key| !key.columns.is_empty())
         {

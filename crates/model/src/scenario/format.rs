@@ -98,7 +98,7 @@ pub const KEYS: &[Field] = &[
     Field::new("nulls", SHARE, "share of all rows whose key is null").or("0"),
     Field::new("run", Number(0.01, 1e15), "rows of one key that lie next to each other").or("1"),
     Field::new("values", List(&Text, limits::HOT_KEYS), "the hot keys' real values, which decide where they land"),
-    Field::new("type", Word(&["long", "int", "string"]), "those values' type; long if all are whole numbers, else string, unless given"),
+    Field::new("type", Word(&["long", "int", "string", "stand_in"]), "those values' type; long if all are whole numbers, else string, unless given. A stand-in is a long that is not shown as the key"),
 ];
 
 #[rustfmt::skip]

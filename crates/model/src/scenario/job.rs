@@ -70,6 +70,8 @@ pub enum KeyValue {
     Int(i32),
     Long(i64),
     Text(String),
+    /// A long that lands where a logged key did, whose own value no log gives.
+    StandIn(i64),
 }
 
 /// Where a step's rows come from: an index into the sources, or into the earlier steps.

@@ -82,6 +82,8 @@ pub enum Op {
         copies: f64,
     },
     ApplyInPandas {
+        /// Arrow's vectors that share a group's bytes.
+        wide_columns: u32,
         copies: f64,
     },
     PythonUdf,
@@ -292,6 +294,8 @@ pub struct Exchange {
     pub replanned_factor: Option<f64>,
     /// Whether the keys are whole numbers with few gaps, which a hash relation keeps in a plain array.
     pub dense: bool,
+    /// Whether the key is several whole numbers that `HashJoin.rewriteKeyExpr` packs into one long.
+    pub long_key: bool,
 }
 
 /// What a function such as `collect_list` keeps for each key.

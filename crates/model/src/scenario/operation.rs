@@ -30,6 +30,7 @@ pub fn read(step: &Table, with: impl Fn() -> Result<Input, Problem>) -> Result<O
             estimate_factor: step.number("estimate_factor"),
             replanned_factor: step.number("replanned_factor"),
             dense: step.flag("dense"),
+            long_key: step.flag("long_key"),
         }),
         "group_limit" => Op::GroupLimit { rows: step.sure("limit") as u64 },
         "top_n" => Op::TopN { rows: step.sure("limit") as u64 },
@@ -70,7 +71,9 @@ pub fn read(step: &Table, with: impl Fn() -> Result<Input, Problem>) -> Result<O
         "rdd_join" => Op::RddJoin { with: with()? },
         "cogroup" => Op::Cogroup { with: with()? },
         "map_in_pandas" => Op::MapInPandas { copies: step.sure("copies") },
-        "apply_in_pandas" => Op::ApplyInPandas { copies: step.sure("copies") },
+        "apply_in_pandas" => {
+            Op::ApplyInPandas { copies: step.sure("copies"), wide_columns: step.sure("wide_columns") as u32 }
+        }
         "measured" => Op::Measured(Measured {
             with: step.has("with").then(with).transpose()?,
             peak_row_bytes: step.sure("peak_row_bytes"),

@@ -75,6 +75,7 @@ pub const OPS: &[OpFormat] = &[
         Field::new("estimate_factor", Number(0.0, 1e30), "the planner's guess at its size, as a multiple of the truth; derived unless given"),
         Field::new("replanned_factor", Number(0.0, 1e30), "the same for AQE's guess from the shuffles below it; no such guess unless given"),
         Field::new("dense", Flag, "the keys are whole numbers with few gaps, which makes a broadcast smaller").or("false"),
+        Field::new("long_key", Flag, "the key is several whole numbers of 8 bytes in all, which a hash join packs into one long").or("false"),
     ]),
     op("sort_within_partitions", "SQL: orders each partition by key", &[BY, SPREAD, KEY_ROW]),
     op("window", "SQL: a function over a window of each key's rows", &[
@@ -146,7 +147,10 @@ pub const OPS: &[OpFormat] = &[
     op("rdd_join", "RDD: `join`", &[WITH, WIDTH]),
     op("cogroup", "RDD: `cogroup`; one row a key", &[WITH, WIDTH]),
     op("map_in_pandas", "PySpark: `mapInPandas` on each Arrow batch", &[COPIES]),
-    op("apply_in_pandas", "PySpark: `groupBy(key).applyInPandas`; one row a key", &[COPIES, BY, SPREAD, KEY_ROW, WIDTH]),
+    op("apply_in_pandas", "PySpark: `groupBy(key).applyInPandas`; one row a key", &[
+        COPIES, BY, SPREAD, KEY_ROW, WIDTH,
+        Field::new("wide_columns", Count(1, 10_000), "the columns that share most of a row's bytes, each in an Arrow buffer of its own").or("1"),
+    ]),
     op("python_udf", "PySpark: a plain Python function on each row", &[]),
     op("measured", "An opaque operator, which keeps its measured cost", &[
         Field::new("with", Text, "a second input, which the same tasks read"),

@@ -59,12 +59,13 @@ impl Saved {
         self.put("keys.hot", (!keys.hot.is_empty()).then(|| list(shares)));
         let value = |value: &KeyValue| match value {
             KeyValue::Int(value) => value.to_string(),
-            KeyValue::Long(value) => value.to_string(),
+            KeyValue::Long(value) | KeyValue::StandIn(value) => value.to_string(),
             KeyValue::Text(text) => quoted(text),
         };
         self.put("keys.values", (!keys.values.is_empty()).then(|| list(keys.values.iter().map(value))));
         match keys.values.first() {
             Some(KeyValue::Int(_)) => self.text("keys.type", "int"),
+            Some(KeyValue::StandIn(_)) => self.text("keys.type", "stand_in"),
             Some(KeyValue::Text(_)) => self.text("keys.type", "string"),
             _ => {}
         }
@@ -92,6 +93,7 @@ impl Saved {
                 self.number("estimate_factor", exchange.estimate_factor);
                 self.number("replanned_factor", exchange.replanned_factor);
                 self.put("dense", exchange.dense.to_string());
+                self.put("long_key", exchange.long_key.to_string());
             }
             Op::Window(window) => {
                 let order = window.order_by.iter().map(|column| quoted(column));
@@ -155,7 +157,11 @@ impl Saved {
             &Op::Project { payload_bytes } => self.count("payload_bytes", payload_bytes),
             &Op::GroupLimit { rows } | &Op::TopN { rows } => self.count("limit", Some(rows)),
             &Op::Expand { projections } => self.count("projections", Some(projections)),
-            &Op::MapInPandas { copies } | &Op::ApplyInPandas { copies } => self.number("copies", copies),
+            &Op::MapInPandas { copies } => self.number("copies", copies),
+            &Op::ApplyInPandas { copies, wide_columns } => {
+                self.number("copies", copies);
+                self.number("wide_columns", f64::from(wide_columns));
+            }
             &Op::GroupByKey { salt } => self.salt(salt),
             Op::Collect { to } => self.text("to", to.word()),
             Op::Rekey { keys } => self.keys(keys),

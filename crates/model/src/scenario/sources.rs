@@ -119,6 +119,7 @@ fn read_values(table: &Table) -> Result<Vec<KeyValue>, Problem> {
         let value = match key_type {
             "int" => text.parse().ok().map(KeyValue::Int),
             "long" => text.parse().ok().map(KeyValue::Long),
+            "stand_in" => text.parse().ok().map(KeyValue::StandIn),
             _ => Some(KeyValue::Text(text.into())),
         };
         value.ok_or_else(|| {

@@ -97,6 +97,6 @@ impl KeyClass {
     pub fn combined(self, tasks: f64, lists: bool) -> Self {
         let draws = self.seen_in(1.0 / tasks) * tasks;
         let items_per_row = if lists && draws > 0.0 { self.rows_per_key() * self.items_per_row / draws } else { 1.0 };
-        Self { draws, trials: tasks, rows_per_draw: 1.0, items_per_row, ..self }
+        Self { draws, trials: tasks.min(self.trials), rows_per_draw: 1.0, items_per_row, ..self }
     }
 }

@@ -32,7 +32,9 @@ pub fn murmur3_int(value: u32, seed: u32) -> u32 {
 fn murmur3(key: &KeyValue, seed: u32) -> u32 {
     match key {
         KeyValue::Int(value) => murmur3_int(*value as u32, seed),
-        KeyValue::Long(value) => avalanche(mix(mix(seed, *value as u32), (*value >> 32) as u32), 8),
+        KeyValue::Long(value) | KeyValue::StandIn(value) => {
+            avalanche(mix(mix(seed, *value as u32), (*value >> 32) as u32), 8)
+        }
         KeyValue::Text(text) => {
             // Unlike standard Murmur3, Spark mixes each byte of the tail as a signed word.
             let (words, tail) = text.as_bytes().as_chunks::<4>();
@@ -49,8 +51,10 @@ pub fn java_hash(key: &KeyValue, salt: Option<u32>) -> u32 {
     let plain = match key {
         KeyValue::Int(value) => *value as u32,
         // Inside a pair Scala hashes a long that fits an int as that int.
-        KeyValue::Long(value) if salt.is_some() && i32::try_from(*value).is_ok() => *value as u32,
-        KeyValue::Long(value) => (*value ^ ((*value as u64) >> 32) as i64) as u32,
+        KeyValue::Long(value) | KeyValue::StandIn(value) if salt.is_some() && i32::try_from(*value).is_ok() => {
+            *value as u32
+        }
+        KeyValue::Long(value) | KeyValue::StandIn(value) => (*value ^ ((*value as u64) >> 32) as i64) as u32,
         KeyValue::Text(text) => text_hash(text),
     };
     salt.map_or(plain, |salt| avalanche(mix(mix(0xcafe_babe, plain), salt), 2))
@@ -63,7 +67,9 @@ pub fn hash(hasher: Hasher, key: Option<&KeyValue>, salt: Option<u32>) -> i64 {
             let hash = key.map_or(SQL_SEED, |key| murmur3(key, SQL_SEED));
             i64::from(salt.map_or(hash, |salt| murmur3_int(salt, hash)) as i32)
         }
-        (Hasher::Python, Some(KeyValue::Long(value))) if salt.is_none() => value % ((1 << 61) - 1),
+        (Hasher::Python, Some(KeyValue::Long(value) | KeyValue::StandIn(value))) if salt.is_none() => {
+            value % ((1 << 61) - 1)
+        }
         (_, key) => i64::from(java_hash(key.unwrap_or(&KeyValue::Int(0)), salt) as i32),
     }
 }

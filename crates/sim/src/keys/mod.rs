@@ -42,6 +42,8 @@ pub enum Relation {
     Hashed,
     /// `LongToUnsafeRowMap` after `optimize`: an array with a place for each value.
     Dense,
+    /// `LongToUnsafeRowMap`, with several columns in one long.
+    Packed,
     /// Not at all, as in a nested loop.
     Plain,
 }
@@ -131,9 +133,14 @@ impl KeySet {
         self.classes.iter().any(|class| class.salts > 1)
     }
 
-    /// Whether the key is one word, which a radix sort orders fully and a `LongHashedRelation` takes.
+    /// Whether the key is one word, which a radix sort orders fully.
     pub fn is_one_word(&self) -> bool {
         self.text_bytes.is_none() && !self.is_salted() && self.row_bytes.is_none_or(|bytes| bytes <= 16.0)
+    }
+
+    /// Whether a join builds a `LongHashedRelation`.
+    pub fn is_joined_as_long(&self) -> bool {
+        self.is_one_word() || self.relation == Relation::Packed && !self.is_salted()
     }
 
     pub fn map(&self, change: impl FnMut(KeyClass) -> KeyClass) -> Self {
@@ -261,8 +268,8 @@ impl KeySet {
             Some((_, Some(KeyValue::Text(text)))) => format!("{text:?}"),
             Some((_, Some(KeyValue::Long(value)))) => value.to_string(),
             Some((_, Some(KeyValue::Int(value)))) => value.to_string(),
-            Some((index, None)) if rank < self.hot_end_rank => format!("hot key {index}"),
-            Some((index, None)) => format!("key of rank {index}"),
+            Some((index, _)) if rank < self.hot_end_rank => format!("hot key {index}"),
+            Some((index, _)) => format!("key of rank {index}"),
         }
     }
 }

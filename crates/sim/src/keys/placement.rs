@@ -44,7 +44,7 @@ pub struct Placement {
 fn sort_order(value: Option<&KeyValue>) -> f64 {
     let unsigned = match value {
         None => 0,
-        Some(KeyValue::Long(value)) => (*value as u64) ^ (1 << 63),
+        Some(KeyValue::Long(value) | KeyValue::StandIn(value)) => (*value as u64) ^ (1 << 63),
         Some(KeyValue::Int(value)) => u64::from(*value as u32 ^ (1 << 31)) << 32,
         // Nothing is known of the other strings, so a string's place is arbitrary.
         Some(text) => u64::from(hash::murmur3_int(hash::java_hash(text, None), 0)) << 32,

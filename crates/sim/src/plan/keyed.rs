@@ -90,9 +90,9 @@ impl Planner<'_> {
         self.reused_broadcasts.remove(&index);
         let unkeyed = self.close_step(frame.loaded(step.load, rows_in))?;
         let mut frame = unkeyed.clone().keyed(step.key.as_ref());
-        if exchange.dense {
+        if exchange.dense || exchange.long_key {
             let mut keys = frame.rows.keys.clone();
-            keys.relation = Relation::Dense;
+            keys.relation = if exchange.long_key { Relation::Packed } else { Relation::Dense };
             frame = frame.with_keys(keys);
         }
         if let Some(factor) = exchange.estimate_factor {

@@ -257,6 +257,7 @@ pub enum PythonWork {
         copies: f64,
     },
     ArrowGroups {
+        wide_columns: u32,
         copies: f64,
     },
     /// `partitionBy`'s buckets on the map side.

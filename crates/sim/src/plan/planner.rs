@@ -138,7 +138,9 @@ impl<'a> Planner<'a> {
                     frame.unordered()
                 }
             }
-            Op::ApplyInPandas { copies } => self.apply_in_pandas(frame, copies)?,
+            Op::ApplyInPandas { copies, wide_columns } => {
+                self.apply_in_pandas(frame, PythonWork::ArrowGroups { copies, wide_columns })?
+            }
         };
         let other_rows =
             step.op.second_input().map(|input| self.input(input)).transpose()?.map(|other| other.rows.count);

@@ -134,9 +134,9 @@ impl Planner<'_> {
         }
     }
 
-    pub fn apply_in_pandas(&mut self, frame: Frame, copies: f64) -> Planned<Frame> {
+    pub fn apply_in_pandas(&mut self, frame: Frame, work: PythonWork) -> Planned<Frame> {
         let frame = self.clustered(frame)?;
-        let frame = self.sorted(frame).stream(Spec::Python(PythonWork::ArrowGroups { copies }));
+        let frame = self.sorted(frame).stream(Spec::Python(work));
         Ok(if self.current().load.emits.is_some() { frame } else { frame.counted() }.unordered())
     }
 }

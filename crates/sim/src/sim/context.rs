@@ -11,7 +11,7 @@ use crate::result::{FailureKind, Limit};
 use crate::trace::{Event, Moment, Observer, SpillCause};
 use crate::units::format_bytes;
 
-const GAPS: &str = "gaps too small for a large array";
+pub const GAPS: &str = "gaps too small for a large array";
 
 /// Why an operator cannot go on just now.
 #[derive(Debug)]
@@ -155,10 +155,7 @@ impl Context<'_> {
         let before_bytes = self.holding_bytes(what);
         self.hold(what, self.footprint(bytes), 0.0)?;
         let held_bytes = self.holding_bytes(what);
-        if held_bytes > before_bytes
-            && self.executor.heap.jvm.region_bytes > 0
-            && bytes > self.executor.heap.jvm.region_bytes as f64
-        {
+        if held_bytes > before_bytes && self.executor.heap.is_unmovable(bytes) {
             self.set_holding(GAPS, held_bytes as f64 * self.env.profile.array_gap_share, 0.0, false)?;
             self.set_holding(GAPS, 0.0, 0.0, false)?;
         }

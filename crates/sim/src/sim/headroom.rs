@@ -39,7 +39,8 @@ pub fn is_marginal(headroom: &Headroom, resident: &Resident, heap_bytes: u64, ga
         }
         Limit::ResultSize | Limit::LocalDisk | Limit::Execution => BYTES_ERROR * peak,
         Limit::Heap => HEAP_ERROR * peak + gap_bytes as f64,
-        Limit::Direct | Limit::PythonWorker | Limit::DriverHeap => MEMORY_ERROR * peak,
+        Limit::DriverHeap => HEAP_ERROR * peak,
+        Limit::Direct | Limit::PythonWorker => MEMORY_ERROR * peak,
     };
     peak + error_bytes > headroom.limit_bytes as f64
 }

@@ -7,6 +7,7 @@ use crate::plan::{Output, Rows};
 use crate::result::{FailureKind, Limit};
 use crate::scenario::Collected;
 use crate::sim::Env;
+use crate::sim::context::GAPS;
 use crate::sim::executor::holder;
 use crate::sim::fault::{Fault, HEAP_SPACE, Reach};
 use crate::sim::memory::Heap;
@@ -192,6 +193,10 @@ impl Driver<'_> {
             );
         }
         self.hold(stage, "the relation being built", size.building_bytes * factor);
+        if self.memory.heap.is_unmovable(size.array_bytes) {
+            self.hold(stage, GAPS, size.array_bytes * factor * profile.array_gap_share);
+            self.hold(stage, GAPS, 0.0);
+        }
         self.hold(stage, RESULTS, 0.0);
         if size.built_bytes >= most_bytes as f64 {
             let (most, built) = (format_bytes(most_bytes), format_bytes(size.built_bytes as u64));

@@ -76,8 +76,12 @@ impl Heap {
         if region > 0 && bytes > region / 2 { bytes.next_multiple_of(region) } else { bytes }
     }
 
+    pub fn is_unmovable(&self, array_bytes: f64) -> bool {
+        self.jvm.region_bytes > 0 && array_bytes > self.jvm.region_bytes as f64
+    }
+
     pub fn note_array(&mut self, bytes: f64) {
-        if self.jvm.region_bytes > 0 && bytes > self.jvm.region_bytes as f64 {
+        if self.is_unmovable(bytes) {
             self.largest_unmovable_bytes = self.largest_unmovable_bytes.max(self.footprint(bytes));
         }
     }

@@ -17,7 +17,7 @@ const SLOT_BYTES: f64 = 16.0;
 
 /// What a relation adds to each row: a link, or lengths, a link and the key.
 fn entry_bytes(rows: &Rows) -> f64 {
-    if rows.keys.is_one_word() { 8.0 } else { 16.0 + rows.key_row_bytes() }
+    if rows.keys.is_joined_as_long() { 8.0 } else { 16.0 + rows.key_row_bytes() }
 }
 
 fn power_of_two(at_least: f64) -> f64 {
@@ -30,6 +30,8 @@ pub struct RelationSize {
     pub built_bytes: f64,
     /// The most that the driver holds of it while building.
     pub building_bytes: f64,
+    /// The largest array that it allocates meanwhile.
+    pub array_bytes: f64,
     /// Serialized and compressed.
     pub pieces_bytes: f64,
     pub long_key: bool,
@@ -37,7 +39,7 @@ pub struct RelationSize {
 
 impl RelationSize {
     pub fn of(rows: &Rows, env: &Env) -> Self {
-        let (long_key, keys) = (rows.keys.is_one_word(), rows.curve().keys_in(1.0));
+        let (long_key, keys) = (rows.keys.is_joined_as_long(), rows.curve().keys_in(1.0));
         let data_bytes = rows.bytes(rows.unsafe_row().plus(entry_bytes(rows)));
         let slots = power_of_two(if long_key { rows.count } else { 1.5 * rows.count }).max(power_of_two(2.0 * keys));
         let built_bytes = match rows.keys.relation {
@@ -50,7 +52,12 @@ impl RelationSize {
         let pieces_bytes = rows.bytes(rows.in_spill(Serializer::UnsafeRow, env.settings.write.codec)) + 12.0 * keys;
         let building_bytes =
             if rows.keys.relation == Relation::Plain { built_bytes } else { pages_bytes + slots * SLOT_BYTES };
-        Self { built_bytes, building_bytes, pieces_bytes, long_key }
+        let array_bytes = match rows.keys.relation {
+            Relation::Plain => 0.0,
+            _ if long_key => power_of_two(data_bytes).max(slots * SLOT_BYTES),
+            _ => slots * SLOT_BYTES,
+        };
+        Self { built_bytes, building_bytes, array_bytes, pieces_bytes, long_key }
     }
 }
 
@@ -114,7 +121,7 @@ pub struct ShuffledHashJoin<'p> {
 
 impl<'p> ShuffledHashJoin<'p> {
     pub fn new(rows: TaskRows<'p>, streamed_rows: f64, queued: Queued, task: &mut Context) -> Self {
-        let long_key = rows.data.keys.is_one_word();
+        let long_key = rows.data.keys.is_joined_as_long();
         let consumer = task.new_consumer("hash relation", if long_key { Mode::OnHeap } else { task.tungsten_mode() });
         let bytes = rows.bytes(rows.data.unsafe_row().plus(entry_bytes(rows.data)));
         Self {

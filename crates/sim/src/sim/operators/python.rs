@@ -138,10 +138,19 @@ impl<'p> PythonWorker<'p> {
         Ok(if progress < 1.0 { (progress + step).min(1.0) } else { NEVER })
     }
 
-    /// Arrow's vectors double, with the old buffer held, in direct memory.
-    fn hold_arrow(data_bytes: f64, task: &mut Context) -> Step {
-        let vector_bytes = (data_bytes * task.meter.memory_factor).min(1e15).log2().ceil().exp2();
-        let bytes = if data_bytes > 0.0 { (1.5 * vector_bytes + ARROW_CHUNK_BYTES) as u64 } else { 0 };
+    /// Arrow's vectors double, one at a time and with the old buffer held, in direct memory. Of
+    /// several, the sizes are not known, so each is as far from its next doubling as is usual.
+    fn hold_arrow(&self, data_bytes: f64, task: &mut Context) -> Step {
+        let filled_bytes = (data_bytes * task.meter.memory_factor).min(1e15);
+        let vectors_bytes = match self.work {
+            PythonWork::ArrowGroups { wide_columns: count @ 2.., .. } => {
+                // The expected largest of so many random parts.
+                let widest_share = (1..=count).map(|nth| 1.0 / f64::from(nth)).sum::<f64>() / f64::from(count);
+                filled_bytes * std::f64::consts::LOG2_E * (1.0 + 0.5 * widest_share)
+            }
+            _ => 1.5 * filled_bytes.log2().ceil().exp2(),
+        };
+        let bytes = if data_bytes > 0.0 { (vectors_bytes + ARROW_CHUNK_BYTES) as u64 } else { 0 };
         task.executor.resident.direct_bytes -= std::mem::take(&mut task.memory().arrow_bytes);
         if bytes == 0 {
             return Ok(());
@@ -181,11 +190,11 @@ impl<'p> PythonWorker<'p> {
                 Visit::Grows(group, share) => {
                     let building = share < 0.5;
                     if !self.group_sent {
-                        Self::hold_arrow((2.0 * share).min(1.0) * group.rows * self.row_bytes, task)?;
+                        self.hold_arrow((2.0 * share).min(1.0) * group.rows * self.row_bytes, task)?;
                     }
                     if !building {
                         self.group_sent = true;
-                        Self::hold_arrow(0.0, task)?;
+                        self.hold_arrow(0.0, task)?;
                     }
                     let row_bytes =
                         self.row_bytes * task.env.profile.pandas_group_copies + self.object_bytes * (copies - 1.0);
@@ -226,7 +235,7 @@ impl Operator for PythonWorker<'_> {
         }
         let data_bytes = match self.work {
             PythonWork::Merge(kind) if side == Side::Fill => return self.merge(kind, task),
-            PythonWork::ArrowGroups { copies } => return self.groups(copies, task),
+            PythonWork::ArrowGroups { copies, .. } => return self.groups(copies, task),
             PythonWork::Merge(_) => return self.merged_groups(task),
             PythonWork::Rows => return Ok(NEVER),
             PythonWork::Buckets => {
@@ -235,7 +244,7 @@ impl Operator for PythonWorker<'_> {
             PythonWork::ArrowBatches { copies } => {
                 let rows = self.rows.rows.min(env.settings.arrow_batch_rows);
                 // One batch is on its way in while another is on its way back.
-                Self::hold_arrow(2.0 * rows * self.row_bytes, task)?;
+                self.hold_arrow(2.0 * rows * self.row_bytes, task)?;
                 rows * (self.row_bytes * env.profile.pandas_copies + self.object_bytes * (copies - 1.0))
             }
         };
@@ -244,7 +253,7 @@ impl Operator for PythonWorker<'_> {
 
     fn finish(&mut self, side: Side, task: &mut Context) -> Step {
         if side != Side::Fill {
-            Self::hold_arrow(0.0, task)?;
+            self.hold_arrow(0.0, task)?;
             self.hold(0.0, task)?;
         }
         Ok(())
