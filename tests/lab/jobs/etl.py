@@ -435,3 +435,73 @@ def home_summaries(shop: Shop, out: str) -> None:
 def unique_profiles(shop: Shop, out: str) -> None:
     """Users without duplicates, written in folders by tier."""
     shop["users"].dropDuplicates(["profile"]).write.partitionBy("tier").parquet(out)
+
+
+def agent_logs(shop: Shop, out: str) -> None:
+    """The properties of every event, gathered by kind of device for an audit."""
+    events = shop["events"].where("amount < 4000")
+    events.groupBy("device").agg(F.collect_list("props").alias("props"), F.count("*").alias("n")).write.parquet(out)
+
+
+def tier_directories(shop: Shop, out: str) -> None:
+    """Each tier's users in one row, for a mailing tool."""
+    member = F.struct("user_id", "email", "profile")
+    shop["users"].groupBy("tier").agg(F.collect_list(member).alias("members")).write.parquet(out)
+
+
+def order_extract(shop: Shop, out: str) -> None:
+    """Orders with their item's title, pulled to the driver for a spreadsheet."""
+    orders = shop["purchases"].join(shop["items"].select("item_id", "title", "brand"), "item_id")
+    print(len(orders.where("quantity < 6").collect()))
+
+
+def session_orders(shop: Shop, out: str) -> None:
+    """Orders beside the desktop events that share their number, which a hint broadcasts."""
+    events = shop["events"].where("device = 'desktop'").select("event_id", "session", "url", "props")
+    orders = shop["purchases"]
+    orders.join(F.broadcast(events), orders.order_id == events.event_id).write.parquet(out)
+
+
+def viewer_tiers(shop: Shop, out: str) -> None:
+    """Revenue by tier and country, where a hint builds the hash table on the events."""
+    events = shop["events"].select("user_id", "country", "url", "session", "amount").hint("shuffle_hash")
+    both = shop["users"].select("user_id", "tier").join(events, "user_id")
+    totals = F.sum("amount").alias("amount"), F.max("url").alias("url"), F.max("session").alias("session")
+    both.groupBy("tier", "country").agg(*totals).write.parquet(out)
+
+
+def basket_scores(shop: Shop, out: str) -> None:
+    """Each order's price against the others of its size, in pandas."""
+
+    def score(orders: "pd.DataFrame") -> "pd.DataFrame":
+        paid = orders.paid.astype(float)
+        return orders.assign(score=(paid - paid.mean()) / paid.std())[["order_id", "receipt", "score"]]
+
+    schema = "order_id long, receipt string, score double"
+    shop["purchases"].groupBy("quantity").applyInPandas(score, schema).write.parquet(out)
+
+
+def daily_leaders(shop: Shop, out: str) -> None:
+    """The events of each day and country in order of amount, with their running total."""
+    day = Window.partitionBy(F.to_date("ts"), "country").orderBy(F.desc("amount"), "event_id")
+    events = shop["events"].select("event_id", "ts", "country", "amount", "session", "url")
+    events.withColumn("so_far", F.sum("amount").over(day)).write.partitionBy("country").parquet(out)
+
+
+def repeat_visits(shop: Shop, out: str) -> None:
+    """Distinct pages and items of each session, kept where there are several."""
+    counts = F.countDistinct("url").alias("pages"), F.countDistinct("item_id").alias("items")
+    sessions = shop["events"].where("device != 'phone'").groupBy("session").agg(*counts)
+    sessions.where("pages > 1").write.parquet(out)
+
+
+def silent_buyers(shop: Shop, out: str) -> None:
+    """The orders of users who never wrote a review, with their profile, sorted by price."""
+    silent = shop["users"].join(shop["reviews"], "user_id", "anti").select("user_id", "email", "profile")
+    shop["purchases"].join(silent, "user_id").orderBy("paid").write.parquet(out)
+
+
+def country_sessions(shop: Shop, out: str) -> None:
+    """The distinct visits of each country, each with its page, for a partner's upload."""
+    visits = F.collect_set(F.concat_ws(" ", "session", "url", "ts")).alias("visits")
+    shop["events"].groupBy("country").agg(visits).write.json(out)
