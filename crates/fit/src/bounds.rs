@@ -52,6 +52,10 @@ impl Draft {
             FailureKind::DirectOom => 2.0,
             // Most of it is what the job's own Python code makes of its rows.
             FailureKind::ContainerKilled | FailureKind::PythonOom => 3.0,
+            // How the tasks' largest lists and their copies overlap is chance.
+            _ if self.job.steps.iter().any(|step| step.stage == stage && crate::unseen::makes_lists(step)) => {
+                BEYOND_A_DEATH
+            }
             _ => BEYOND_A_MODELLED_DEATH,
         };
         let Some((place, now)) = stage.map(Place::MemoryFactor).and_then(|place| Some((place, self.get(place)?)))

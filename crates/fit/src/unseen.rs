@@ -26,6 +26,10 @@ const OBJECT_OPERATORS: [&str; 6] =
 const IN_THE_HEAP: &str = "this stage runs the job's own code or an operator that is not modelled, or reads long texts, which may have held all the heap that was left";
 const IN_THE_CONTAINER: &str = "the job's own code may have held all of the container that was left";
 
+pub fn makes_lists(step: &Step) -> bool {
+    matches!(&step.op, Op::Aggregate(own) if own.mode != AggregateMode::Partial && own.gathering.function != Function::Fixed)
+}
+
 fn calls_jvm_code(node: &PlanNode) -> bool {
     let calls = ["UDF(", "UDF:", "HiveSimpleUDF", "HiveGenericUD", "scalaaggregator"]
         .iter()
@@ -58,8 +62,8 @@ pub fn stages_with_jvm_code(log: &EventLog, fragments: &Fragments) -> BTreeSet<u
 impl Draft {
     /// A plan does not show what an aggregate makes of its lists, such as a sorted copy or JSON.
     fn open_lists(&mut self, result: &RunResult) {
-        let makes_lists = |step: &&Step| matches!(&step.op, Op::Aggregate(own) if own.mode != AggregateMode::Partial && own.gathering.function != Function::Fixed);
-        let stages = BTreeSet::from_iter(self.job.steps.iter().filter(makes_lists).filter_map(|step| step.stage));
+        let stages =
+            BTreeSet::from_iter(self.job.steps.iter().filter(|step| makes_lists(step)).filter_map(|step| step.stage));
         let ran = |id: &u32| result.stages.iter().any(|stage| stage.spark_stage_id == Some(*id));
         let range = |id| {
             Some((Place::MemoryFactor(id), Some(id), (MOST_LIST_COPIES - 1.0) * self.get(Place::MemoryFactor(id))?))

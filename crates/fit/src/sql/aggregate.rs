@@ -261,6 +261,17 @@ impl<'a> Builder<'a> {
         Some((rows, witness.total(root, Metric::DataBytes)?)).filter(|_| rows > 0.0)
     }
 
+    /// With many keys an object aggregate sorts its rows, so a task that read more than its pool
+    /// holds and spilled nothing had few.
+    fn never_fell_back(&self, walk: &Walk, stream: &Stream) -> bool {
+        let layout = &self.settings.layout;
+        let share_bytes = (layout.unified_bytes + layout.off_heap_bytes) as f64 / stream.tasks.min(layout.slots.into());
+        let tasks = walk.stage().map_or(&[][..], |stage| &stage.tasks);
+        let most_rows = tasks.iter().map(|task| task.input_rows + task.read_rows).max().unwrap_or(0) as f64;
+        most_rows.min(stream.rows / stream.tasks) * stream.row_bytes > share_bytes
+            && tasks.iter().all(|task| task.memory_spill_bytes == 0)
+    }
+
     fn first_half(
         &mut self,
         stream: Stream,
@@ -288,7 +299,13 @@ impl<'a> Builder<'a> {
             _ => Spread::default(),
         };
         let is_unseen = groups.is_none() && !key.columns.is_empty();
-        let distinct = above.groups.or(is_unseen.then(|| (stream.rows / USUAL_GROUP_ROWS).max(1.0)));
+        let usual = match aggregate.using {
+            AggregateUsing::Object if self.never_fell_back(walk, &stream) => {
+                self.settings.sql.object_aggregate_keys / 2.0
+            }
+            _ => stream.rows / USUAL_GROUP_ROWS,
+        };
+        let distinct = above.groups.or(is_unseen.then_some(usual.max(1.0)));
         let is_cut = stream.placed_by.iter().any(|placed| placed.iter().all(|column| key.columns.contains(column)));
         let counts = Counts { rows: stream.rows, tasks: stream.tasks, in_tasks: groups, distinct };
         let keys = match groups.filter(|_| !above.is_shuffled || is_cut) {

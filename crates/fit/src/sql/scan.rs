@@ -27,6 +27,10 @@ const LEAST_LONG_ROW_BYTES: f64 = 512.0;
 /// Compression, and the doubling of the vector that takes a batch.
 const MOST_TEXT_EXPANSION: f64 = 64.0;
 const LEAST_READER_RANGE_BYTES: f64 = 16.0 * MIB as f64;
+/// A shuffle takes what the columnar file does, and this share of what that format saved.
+const ROW_FORMAT_SHARE: f64 = 0.2;
+/// Even random text has words and padding around it.
+const MOST_PACKED_SHARE: f64 = 0.6;
 const UNSEEN_ROW_GROUPS: &str = "a task holds a whole row group of these files, whose size the log does not give";
 const ROW_GROUP_SIZES: &str =
     "In a file's footer, add up the compressed sizes of the columns that the job reads in one row group.";
@@ -176,18 +180,23 @@ impl<'a> Builder<'a> {
             .filter(|&read| read > stream.rows / 4.0)
             .map_or(0.0, |read| (bytes - read) / stream.rows.max(1.0));
         let unread_bytes = if is_listed { unread_bytes } else { unread_bytes.max(unread_filed_bytes) };
+        let mut packed_share = stream.packed_share;
         if let (Some((files, _)), Input::Source(source), true) = (files, stream.at, is_columnar(node)) {
             // Some file systems count next to none of the bytes read.
             let counted = input_bytes.filter(|&read| read > stream.rows / 4.0);
             let read_share = counted.map_or(read_bytes / (read_bytes + unread_bytes), |read| read / bytes.max(1.0));
             self.size_reader(source, &columns, bytes / files.max(1) as f64, read_share.min(1.0));
+            if logged.is_some() {
+                let filed_share = bytes * read_share / (stream.rows * row_bytes).max(1.0);
+                packed_share = (filed_share + ROW_FORMAT_SHARE * (1.0 - filed_share)).min(MOST_PACKED_SHARE);
+            }
         }
         let estimated_bytes = match (files, plain(&node.name)) {
             (Some(_), _) => bytes * read_bytes / (read_bytes + unread_bytes),
             (None, "Range" | "LocalTableScan") => stream.rows * read_bytes,
             _ => f64::INFINITY,
         };
-        Stream { is_weighed: self.columns.are_measured(&columns), columns, estimated_bytes, ..stream }
+        Stream { is_weighed: self.columns.are_measured(&columns), columns, estimated_bytes, packed_share, ..stream }
     }
 
     /// The `cache` step of a cached plan, which its first reader adds.

@@ -188,11 +188,14 @@ impl Context<'_> {
         }
     }
 
-    /// Notes how near its cap the task is with memory that it could not have done without.
+    /// Notes how near its cap the task is with memory that it could not have done without. That its
+    /// neighbours have ended is luck, so the cap is the one that it has beside them.
     pub fn note_need(&mut self, id: ConsumerId, more_bytes: u64) {
         let mode = self.consumer(id).mode;
         let bytes = self.memory().unspillable_bytes(mode) + more_bytes;
-        self.peaks.reach(Limit::Execution, bytes, self.executor.pools.cap_bytes(mode), Some(self.executor.id));
+        let (pools, crowd) = (&self.executor.pools, u64::from(self.meter.crowd));
+        let cap_bytes = pools.cap_bytes(mode) * pools.active_tasks(mode) / pools.active_tasks(mode).max(crowd);
+        self.peaks.reach(Limit::Execution, bytes, cap_bytes, Some(self.executor.id));
     }
 
     /// `throwOom`.

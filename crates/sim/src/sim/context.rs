@@ -88,6 +88,8 @@ pub struct Meter {
     pub pace: f64,
     /// Its stage's factor on what operators hold outside the pools.
     pub memory_factor: f64,
+    /// The most tasks of its stage that its executor may run at once.
+    pub crowd: u32,
     pub phase_work: Work,
     pub owed: Work,
     pub owed_gc_ns: f64,

@@ -41,6 +41,7 @@ impl<'p> Driver<'p> {
             meter: Meter {
                 pace: (env.profile.task_jitter * luck).exp() * plan.time_factor,
                 memory_factor: plan.memory_factor,
+                crowd: (plan.task_count() as u32).div_ceil(self.cluster.alive.max(1)).min(env.settings.layout.slots),
                 ..Meter::default()
             },
             fetching: false,
