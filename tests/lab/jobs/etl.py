@@ -505,3 +505,64 @@ def country_sessions(shop: Shop, out: str) -> None:
     """The distinct visits of each country, each with its page, for a partner's upload."""
     visits = F.collect_set(F.concat_ws(" ", "session", "url", "ts")).alias("visits")
     shop["events"].groupBy("country").agg(visits).write.json(out)
+
+
+def home_profiles(shop: Shop, out: str) -> None:
+    """The profiles of each market in one row, for a search index."""
+    shop["users"].groupBy("home").agg(F.collect_list("profile").alias("profiles")).write.parquet(out)
+
+
+def day_journals(shop: Shop, out: str) -> None:
+    """The events of each half of the fortnight, as one list of lines."""
+    line = F.concat_ws(",", "event_id", "session", "url", "country")
+    events = shop["events"].withColumn("week", F.weekofyear("ts"))
+    events.groupBy("week").agg(F.collect_list(line).alias("lines")).write.parquet(out)
+
+
+def phone_extract(shop: Shop, out: str) -> None:
+    """The events from phones, collected for a one-off analysis."""
+    print(len(shop["events"].where("device = 'phone'").collect()))
+
+
+def buyer_events(shop: Shop, out: str) -> None:
+    """Large events with their user, whom a hint broadcasts, counted by tier and market."""
+    both = shop["events"].where("amount > 2500").join(F.broadcast(shop["users"]), "user_id")
+    both.groupBy("tier", "home").agg(F.count("*").alias("n"), F.max("profile").alias("profile")).write.parquet(out)
+
+
+def reviewer_views(shop: Shop, out: str) -> None:
+    """What each reviewer viewed, where a hint builds the hash table on the events."""
+    reviewers = shop["reviews"].groupBy("user_id").agg(F.avg("stars").alias("stars"))
+    views = shop["events"].select("user_id", "ts", "url", "props").hint("shuffle_hash")
+    views.join(reviewers, "user_id", "left").write.parquet(out)
+
+
+def market_medians(shop: Shop, out: str) -> None:
+    """Each country's median amount and commonest page, in pandas."""
+
+    def describe(events: "pd.DataFrame") -> "pd.DataFrame":
+        summary = events.head(1)[["country"]]
+        return summary.assign(median=events.amount.median(), page=events.url.mode()[0], n=events.session.nunique())
+
+    events = shop["events"].select("country", "amount", "url", "session")
+    schema = "country string, median double, page string, n long"
+    events.groupBy("country").applyInPandas(describe, schema).write.parquet(out)
+
+
+def session_gaps(shop: Shop, out: str) -> None:
+    """The seconds between the events of each session."""
+    session = Window.partitionBy("session").orderBy("ts")
+    gap = F.unix_timestamp("ts") - F.unix_timestamp(F.lag("ts").over(session))
+    shop["events"].select("session", "ts", "url", "props", gap.alias("gap")).write.parquet(out)
+
+
+def item_revenue(shop: Shop, out: str) -> None:
+    """Orders with their item and buyer, summed by brand, market and day."""
+    orders = shop["purchases"].join(shop["items"], "item_id").join(shop["users"].select("user_id", "home"), "user_id")
+    totals = F.sum("paid").alias("paid"), F.countDistinct("user_id").alias("buyers")
+    orders.groupBy("brand", "home", "day").agg(*totals).write.parquet(out)
+
+
+def sorted_events(shop: Shop, out: str) -> None:
+    """All events in order of time, for a range-partitioned archive."""
+    shop["events"].orderBy("ts").write.parquet(out)
