@@ -1,7 +1,8 @@
 //! A discrete-event simulator of Apache Spark's shuffle memory.
 //!
 //! Parse a [`Scenario`], change it with [`Scenario::with`], and [`simulate`] it. A job that runs out
-//! of memory is a [`RunResult`] like any other. [`SweepPlan`] runs a grid and finds the crossovers.
+//! of memory is a [`RunResult`] like any other. The command line and the playground are built
+//! on the calls of this crate alone, and the guide below has an example of each.
 //!
 //! ```
 //! use shufflesim::{DEFAULT_SEED, FailureKind, Outcome, Scenario, simulate};
@@ -30,28 +31,77 @@
 //! assert_eq!(salted.outcome, Outcome::Success);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+#![doc = include_str!("../docs/library.md")]
+#![warn(missing_docs)]
 
-#[cfg(test)]
-mod accuracy;
-mod chart;
-#[doc(hidden)]
-pub mod cli;
-mod compare;
+pub mod examples;
 mod explain;
-mod import;
-mod lesson;
-mod report;
-mod serve;
-mod sweep;
-mod tune;
+mod pasted;
 
-use shufflesim_model::{conf, layout, limits, scenario, units};
-use shufflesim_sim::{result, sim, trace};
+pub use explain::explain;
+pub use pasted::{SettingsFile, SettingsRead, with_settings};
 
-pub use result::{
+pub use shufflesim_eventlog::{EventLog, Inspection, is_event_log};
+pub use shufflesim_fit::key_counts::{Coverage, KeyCountOptions, KeyType, with_key_counts};
+pub use shufflesim_fit::{ForecastCheck, ImportOptions, Imported, check_forecast, import};
+pub use shufflesim_model::limits;
+pub use shufflesim_scenario::{InputError, Scenario, ScenarioChange, Starter, StarterJob, diff, json_schema};
+pub use shufflesim_sim::result::{
     Cost, Dependence, Ending, Failure, FailureKind, Headroom, Holder, Limit, LoggedRun, Metrics, Outcome, RunResult,
     Spread, StageResult, Totals, Verdict,
 };
-pub use scenario::{InputError, Scenario};
-pub use sim::{DEFAULT_SEED, SimError, simulate};
-pub use sweep::{Axis, Band, Change, Crossover, Metric, Odds, Point, Status, Sweep, SweepPlan, Value};
+pub use shufflesim_sim::sim::{DEFAULT_SEED, SimError};
+pub use shufflesim_study::advice::Advice;
+pub use shufflesim_study::check::{Check, CheckVerdict, CheckedRun, check};
+pub use shufflesim_study::compare::{Comparison, Outlook, Seeds, Sensitivity, Standing, compare};
+pub use shufflesim_study::explain::{Container, Focus, Trace};
+pub use shufflesim_study::lesson::{Lesson, Sheet};
+pub use shufflesim_study::review::Review;
+pub use shufflesim_study::simulate;
+pub use shufflesim_study::sweep::{
+    Axis, Band, Change, Crossover, DEFAULT_RESOLUTION, Metric, Odds, Point, Progress, Status, Sweep, SweepPlan, Value,
+};
+pub use shufflesim_study::tune::{
+    Choice, DatedGrowth, Finding, Goal, TuneRequest, Tuning, Watch, is_large, keeping, room_to_grow, tune,
+};
+
+/// Finished results as charts, which give SVG and PNG.
+pub mod draw {
+    pub use shufflesim_render::chart::{
+        Chart, Fonts, Mark, Panel, container_to_scale, memory_over_time, sweep_chart, sweep_charts, task_timeline,
+    };
+}
+
+/// Finished results in words and tables. A [`Doc`](describe::Doc) gives terminal text, Markdown and HTML.
+pub mod describe {
+    pub use shufflesim_render::report::answers::{advice, best_so_far, checked, comparison, growth};
+    pub use shufflesim_render::report::commands::{Commands, Syntax};
+    pub use shufflesim_render::report::doc::{Doc, Table, Tone};
+    pub use shufflesim_render::report::handout::render as handout;
+    pub use shufflesim_render::report::layout::describe as container;
+    pub use shufflesim_render::report::logs::{forecast, imported, inspection};
+    pub use shufflesim_render::report::report;
+    pub use shufflesim_render::report::run::describe as run;
+    pub use shufflesim_render::report::story::describe as story;
+    pub use shufflesim_render::report::sweep::document as sweep;
+    pub use shufflesim_render::report::sweep_files::csv as sweep_csv;
+    pub use shufflesim_render::report::words::outcome;
+}
+
+/// What an interactive page shows of a job. These follow the playground, and may change in any release.
+pub mod page {
+    pub use shufflesim_render::chart::OutcomeMap;
+    pub use shufflesim_study::lesson::Judgement;
+    pub use shufflesim_study::playback::Playback;
+    pub use shufflesim_study::sliders::{of_lesson as lesson_sliders, of_scenario as sliders};
+}
+
+/// Users' text and figures, made fit for a message or a file's name. These may change in any release.
+pub mod text {
+    pub use shufflesim_model::secrets::{Secrets, redact, redact_value};
+    pub use shufflesim_model::units::{format_bytes, quote};
+    pub use shufflesim_model::words::{one_line, plural};
+    pub use shufflesim_render::report::commands::shell_word;
+    pub use shufflesim_render::report::sweep_files::file_stem;
+}

@@ -3,17 +3,11 @@
 //! Customers circulate among stations that each serve one at a time. The model's code and its
 //! draws are shared, and `simcore` gets its cheapest form: one component that calls itself.
 
-#[path = "../../crates/sim/src/engine/prefetch.rs"]
-mod prefetch;
-#[expect(dead_code, reason = "only the simulator looks ahead")]
-#[path = "../../crates/sim/src/engine/queue.rs"]
-mod queue;
-
 use crate::{Target, median, report, seconds};
 use anyhow::{Result, ensure};
-use queue::EventQueue;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use shufflesim_engine::EventQueue;
 use simcore::{EventHandler, Simulation, SimulationContext, cast};
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -129,7 +129,7 @@ fn one_runs_log_predicts_another_run() {
 }
 
 #[test]
-fn most_recorded_failures_fail_again_from_their_own_logs() {
+fn every_recorded_failure_fails_again_from_its_own_log() {
     let (mut failures, mut missed) = (0, Vec::new());
     for folder in ["standalone", "steps", "yarn"] {
         for file in std::fs::read_dir(log(folder).with_file_name(folder)).unwrap() {
@@ -145,7 +145,7 @@ fn most_recorded_failures_fail_again_from_their_own_logs() {
             }
         }
     }
-    assert!(failures >= 20 && 5 * missed.len() <= failures, "{missed:?} of {failures}");
+    assert_eq!((failures, missed), (27, Vec::new()));
 }
 
 #[test]

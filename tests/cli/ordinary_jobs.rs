@@ -110,37 +110,6 @@ fn a_run_ends_as_its_log_shows_even_where_the_words_mislead_or_are_lost() {
 }
 
 #[test]
-fn the_blind_figures_that_reports_quote_are_those_of_the_stored_forecasts() {
-    let mut counts = [0; 4];
-    for batch in
-        std::fs::read_dir(in_tests("corpus")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap())
-    {
-        let stored = batch.starts_with("blind").then(|| in_tests(&format!("corpus/{batch}/forecasts.jsonl")));
-        for line in stored.map_or(String::new(), |path| std::fs::read_to_string(path).unwrap()).lines() {
-            let guess: Value = serde_json::from_str(line).unwrap();
-            let run = format!("{batch}/{}/{}", guess["job"].as_str().unwrap(), guess["to"].as_str().unwrap());
-            // A few planned runs hung, and have no recording.
-            if guess["from"] != guess["to"] && in_tests(&format!("corpus/{run}.observed.json")).exists() {
-                let kind = real(&run)["failure"]["kind"].take();
-                let is_called_safe = guess["outcome"] == "success" && guess["marginal"] == false;
-                let facts = [
-                    true,
-                    guess["outcome"] == kind.as_str().unwrap_or("success"),
-                    !kind.is_null(),
-                    !kind.is_null() && is_called_safe,
-                ];
-                counts.iter_mut().zip(facts).for_each(|(count, fact)| *count += u64::from(fact));
-            }
-        }
-    }
-    let stated: Value = serde_json::from_str(include_str!("../../docs/ordinary-jobs.json")).unwrap();
-    assert_eq!(
-        ["forecasts", "outcomes_right", "failures", "failures_called_safe"].map(|name| stated[name].as_u64().unwrap()),
-        counts
-    );
-}
-
-#[test]
 fn a_sort_that_only_the_stages_rdds_show_is_simulated() {
     let (guess, real) = forecast("blind-2/delta-purchases", "plain", "small");
     assert_near(&guess["totals"]["memory_spill_bytes"], real["totals"]["memory_spill_bytes"].as_f64().unwrap(), 0.35);

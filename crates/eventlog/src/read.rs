@@ -2,7 +2,7 @@
 
 use super::events::{Folder, opens_with_event};
 use super::{EventLog, codec, parts};
-use shufflesim_model::scenario::InputError;
+use shufflesim_model::InputError;
 use shufflesim_model::units::{GIB, MIB, format_bytes, format_count};
 use std::cell::Cell;
 use std::fs::File;
@@ -228,8 +228,13 @@ impl EventLog {
     /// Reads a file in any codec, a rolling folder or a zip. A damaged log gives what could be
     /// read, with warnings.
     pub fn read(path: &Path) -> Result<Self, InputError> {
+        Self::read_as(path, &path.display().to_string())
+    }
+
+    /// As `read`, with another name for the log in error messages.
+    pub fn read_as(path: &Path, name: &str) -> Result<Self, InputError> {
         let mut reader = Reader::new(LIMITS);
         let log = reader.path(path).and_then(|()| reader.finish());
-        log.map_err(|why| InputError(format!("cannot read {}: {why}", path.display())))
+        log.map_err(|why| InputError(format!("cannot read {name}: {why}")))
     }
 }

@@ -1,6 +1,6 @@
 //! One stage of a log, with the tasks of all its attempts.
 
-use shufflesim_model::scenario::StorageLevel;
+use shufflesim_model::application::StorageLevel;
 use std::collections::BTreeMap;
 
 #[derive(Debug, Default)]

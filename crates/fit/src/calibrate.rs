@@ -4,7 +4,7 @@
 use crate::draft::{Draft, Line, Mark, set};
 use crate::log::{EventLog, seconds};
 use crate::result::{FailureKind, RunResult};
-use crate::scenario::{InputError, figure};
+use crate::scenario::InputError;
 use std::collections::BTreeMap;
 
 /// Each round is a whole simulation, so a log of many tasks gets fewer.
@@ -106,16 +106,16 @@ pub fn set_speed(draft: &mut Draft, speed: f64) {
     let between = Mark::Inferred("from the gaps between stages");
     // The simulator divides the driver's work by the speed too.
     let lines = [
-        Line::new("cpu_speed", figure(speed), Mark::Inferred("to match the logged task time")),
-        Line::new("stage_start_s", figure(draft.stage_start_s * speed), between),
-        Line::new("replan_s", "0.0", Mark::Inferred("counted in stage_start_s")),
-        Line::new("idle_core_share", "0.0", Mark::Inferred("the log does not say how busy the nodes were")),
-        Line::new("task_launch_s", "0.0", in_tasks),
-        Line::new("first_task_s", "0.0", in_tasks),
-        Line::new("jit_slowdown", "0.0", in_tasks),
-        Line::new("first_stage_s", "0.0", in_tasks),
-        Line::new("first_operator_s", "0.0", in_tasks),
-        Line::new("stage_load_s", "0.0", in_tasks),
+        Line::figure("cpu_speed", speed, Mark::Inferred("to match the logged task time")),
+        Line::figure("stage_start_s", draft.stage_start_s * speed, between),
+        Line::figure("replan_s", 0.0, Mark::Inferred("counted in stage_start_s")),
+        Line::figure("idle_core_share", 0.0, Mark::Inferred("the log does not say how busy the nodes were")),
+        Line::figure("task_launch_s", 0.0, in_tasks),
+        Line::figure("first_task_s", 0.0, in_tasks),
+        Line::figure("jit_slowdown", 0.0, in_tasks),
+        Line::figure("first_stage_s", 0.0, in_tasks),
+        Line::figure("first_operator_s", 0.0, in_tasks),
+        Line::figure("stage_load_s", 0.0, in_tasks),
     ];
     lines.into_iter().for_each(|line| set(&mut draft.profile, line));
 }

@@ -2,13 +2,11 @@
 
 use crate::job::Job;
 use crate::result::RunResult;
-use crate::scenario::{FORMAT, Growth, Input, InputError, Saved, Scenario, quoted};
+use crate::scenario::{Application, Growth, Input, InputError, Literal, Outline, Saved, Scenario};
 use crate::sim::{DEFAULT_SEED, estimate};
 use crate::unknown::Place;
-use std::fmt::Write;
 
-const HEADER: &str = "# Imported from a Spark event log. Each value is measured (read from the log), inferred (worked\n# out from measurements) or assumed (not in the log; [[assumed]] has the ranges that matter).\n";
-const COMMENT_COLUMN: usize = 44;
+const HEADER: &str = "Imported from a Spark event log. Each value is measured (read from the log), inferred (worked\nout from measurements) or assumed (not in the log; [[assumed]] has the ranges that matter).";
 /// Each range costs simulations in every verdict.
 const MOST_RANGES: usize = 40;
 
@@ -26,21 +24,29 @@ pub enum Mark {
     Filler,
 }
 
-/// A line of a table: its key, its value as TOML, and how that is known.
+/// A line of a table: its key, its value, and how that is known.
 #[derive(Clone, Debug)]
 pub struct Line {
     pub key: String,
-    pub value: String,
+    pub value: Literal,
     pub mark: Option<Mark>,
 }
 
 impl Line {
-    pub fn new(key: &str, value: impl ToString, mark: impl Into<Option<Mark>>) -> Self {
-        Self { key: key.into(), value: value.to_string(), mark: mark.into() }
+    pub fn new(key: &str, value: Literal, mark: impl Into<Option<Mark>>) -> Self {
+        Self { key: key.into(), value, mark: mark.into() }
     }
 
     pub fn text(key: &str, text: &str, mark: impl Into<Option<Mark>>) -> Self {
-        Self::new(key, quoted(text), mark)
+        Self::new(key, Literal::text(text), mark)
+    }
+
+    pub fn plain(key: &str, value: impl std::fmt::Display, mark: impl Into<Option<Mark>>) -> Self {
+        Self::new(key, Literal::plain(value), mark)
+    }
+
+    pub fn figure(key: &str, value: f64, mark: impl Into<Option<Mark>>) -> Self {
+        Self::new(key, Literal::figure(value), mark)
     }
 }
 
@@ -70,28 +76,19 @@ pub struct Draft {
     pub fixed: Vec<String>,
     pub size: Option<f64>,
     pub stage_start_s: f64,
+    pub most_events: Option<u64>,
     pub job: Job,
 }
 
-fn write_table(text: &mut String, header: &str, lines: &[Line]) {
-    if !lines.is_empty() {
-        *text += &format!("\n{header}\n");
-    }
-    for Line { key, value, mark } in lines {
-        let line = format!(
-            "{} = {value}",
-            if ["[conf]", "[submitted]", "[days]"].contains(&header) { quoted(key) } else { key.clone() }
-        );
-        let comment = match mark {
-            None => String::new(),
-            Some(Mark::Measured) => "# measured".into(),
-            Some(Mark::Inferred("")) => "# inferred".into(),
-            Some(Mark::Inferred(how)) => format!("# inferred: {how}"),
-            Some(Mark::Filler) => "# assumed; it hardly matters".into(),
-            Some(Mark::Assumed(..) | Mark::Ranged) => "# assumed".into(),
-        };
-        _ = writeln!(text, "{}", format!("{line:COMMENT_COLUMN$} {comment}").trim_end());
-    }
+fn write_table(outline: &mut Outline, name: &str, lines: &[Line]) {
+    let comment = |mark| match mark {
+        Mark::Measured => "measured".into(),
+        Mark::Inferred("") => "inferred".into(),
+        Mark::Inferred(how) => format!("inferred: {how}"),
+        Mark::Filler => "assumed; it hardly matters".into(),
+        Mark::Assumed(..) | Mark::Ranged => "assumed".into(),
+    };
+    outline.table(name, lines.iter().map(|line| (line.key.as_str(), &line.value, line.mark.map(comment))));
 }
 
 fn mark_of(key: &str, is_measured: bool) -> Option<Mark> {
@@ -125,40 +122,40 @@ impl Draft {
             .filter(|unknown| is_own(unknown.place))
             .map(|unknown| unknown.place.key())
             .collect();
-        let line = |(key, value): (&str, String)| {
+        let line = |(key, value): (&str, Literal)| {
             Line::new(key, value, if open.contains(&key) { Some(Mark::Ranged) } else { mark_of(key, is_measured) })
         };
         saved.0.into_iter().map(line).collect()
     }
 
-    fn write_job(&self, text: &mut String) {
+    fn write_job(&self, outline: &mut Outline) {
         let job = &self.job;
         for (index, source) in job.sources.iter().enumerate() {
             let lines = self.lines(Saved::source(source), Some(Input::Source(index)), |place| {
                 [Place::SourceRows(index), Place::ReaderHeap(index)].contains(&place)
             });
-            write_table(text, "[[source]]", &lines);
+            write_table(outline, "source", &lines);
         }
         for (index, step) in job.steps.iter().enumerate() {
             let saved = Saved::step(step, index.checked_sub(1).map(Input::Step) == Some(step.input), |input| {
                 job.name_of(input)
             });
             write_table(
-                text,
-                "[[step]]",
+                outline,
+                "step",
                 &self.lines(saved, Some(Input::Step(index)), |place| place.step() == Some(index)),
             );
         }
         for stage in job.stages.values() {
             write_table(
-                text,
-                "[[stage]]",
+                outline,
+                "stage",
                 &self.lines(Saved::stage(stage), None, |place| place == Place::MemoryFactor(stage.id)),
             );
         }
     }
 
-    fn write_assumed(&self, text: &mut String) {
+    fn write_assumed(&self, outline: &mut Outline) {
         let mut unknowns = Vec::from_iter(self.job.unknowns.iter().take(MOST_RANGES));
         unknowns.sort_by_key(|unknown| unknown.group.is_some());
         for unknown in unknowns {
@@ -172,62 +169,69 @@ impl Draft {
             let group = unknown.group.or(matches!(unknown.place, Place::SourceRows(_)).then_some("rows"));
             lines.extend(group.map(|group| Line::text("group", group, None)));
             lines.extend([Line::text("why", unknown.why, None), Line::text("measure", &unknown.measure, None)]);
-            write_table(text, "[[assumed]]", &lines);
+            write_table(outline, "assumed", &lines);
         }
         for (path, table) in [("profile.", &self.profile), ("cluster.", &self.cluster), ("", &self.conf)] {
             for line in table {
                 if let Some(Mark::Assumed(why, measure)) = line.mark {
                     let lines = [("key", &*format!("{path}{}", line.key)), ("why", why), ("measure", measure)];
-                    write_table(text, "[[assumed]]", &lines.map(|(key, text)| Line::text(key, text, None)));
+                    write_table(outline, "assumed", &lines.map(|(key, text)| Line::text(key, text, None)));
                 }
             }
         }
     }
 
     /// All but the job and the assumptions.
-    pub fn machines_toml(&self) -> String {
-        let mut text = format!(
-            "{HEADER}format = {FORMAT}\nname = {}\nmeasured_from = {}\n",
-            quoted(&self.name),
-            quoted(&self.measured_from)
-        );
-        if !self.description.is_empty() {
-            text += &format!("description = {}\n", quoted(&self.description));
-        }
+    fn machines_outline(&self) -> Outline {
+        let top = [("name", &*self.name), ("measured_from", &self.measured_from), ("description", &self.description)];
+        let mut outline = Outline::new(HEADER, &top[..if self.description.is_empty() { 2 } else { 3 }]);
         let tables = [
-            ("[cluster]", &self.cluster),
-            ("[conf]", &self.conf),
-            ("[code]", &self.code),
-            ("[profile]", &self.profile),
-            ("[limits]", &self.limits),
+            ("cluster", &self.cluster),
+            ("conf", &self.conf),
+            ("code", &self.code),
+            ("profile", &self.profile),
+            ("limits", &self.limits),
         ];
-        tables.into_iter().for_each(|(header, lines)| write_table(&mut text, header, lines));
-        text
+        tables.into_iter().for_each(|(header, lines)| write_table(&mut outline, header, lines));
+        outline
     }
 
-    pub fn to_toml(&self) -> String {
-        let mut text = self.machines_toml();
-        self.write_job(&mut text);
-        self.write_assumed(&mut text);
-        for (header, lines) in [("[growth]", &self.growth), ("[days]", &self.days), ("[submitted]", &self.submitted)] {
-            write_table(&mut text, header, lines);
+    /// The cluster and settings so far, around a job that does nothing.
+    pub fn machines(&self) -> Result<Scenario, InputError> {
+        let mut outline = self.machines_outline();
+        let sizes = [("rows", 1), ("payload_bytes", 0), ("partitions", 1)].map(|(key, n)| Line::plain(key, n, None));
+        write_table(&mut outline, "source", &[&[Line::text("name", "rows", None)][..], &sizes].concat());
+        write_table(&mut outline, "step", &[Line::text("op", "measured", None)]);
+        self.limited(outline.finish("the imported settings"))
+    }
+
+    /// The scenario as it will be saved. `origin` names it in error messages.
+    pub fn finish(&self, origin: &str) -> Result<Scenario, InputError> {
+        let mut outline = self.machines_outline();
+        self.write_job(&mut outline);
+        self.write_assumed(&mut outline);
+        for (header, lines) in [("growth", &self.growth), ("days", &self.days), ("submitted", &self.submitted)] {
+            write_table(&mut outline, header, lines);
         }
-        self.logged.iter().for_each(|lines| write_table(&mut text, "[[logged]]", lines));
-        text
+        self.logged.iter().for_each(|lines| write_table(&mut outline, "logged", lines));
+        self.limited(outline.finish(origin))
+    }
+
+    fn limited(&self, scenario: Result<Scenario, InputError>) -> Result<Scenario, InputError> {
+        Ok(scenario?.limited_to(self.most_events.unwrap_or(u64::MAX)))
     }
 
     /// The typed job, without the way through its file.
-    pub fn scenario(&self) -> Result<Scenario, InputError> {
-        let mut scenario = self.machines()?;
-        (scenario.sources, scenario.steps) = (self.job.sources.clone(), self.job.steps.clone());
-        scenario.stages = self.job.stages.values().cloned().collect();
+    pub fn application(&self) -> Result<Application, InputError> {
+        let (mut sources, mut steps) = (self.job.sources.clone(), self.job.steps.clone());
         let growth = Growth { factor: self.size.unwrap_or(1.0), fixed: self.fixed.clone(), monthly: None, month: None };
-        growth.apply(&mut scenario.sources, &mut scenario.steps);
-        Ok(scenario)
+        growth.apply(&mut sources, &mut steps);
+        let stages = self.job.stages.values().cloned().collect();
+        Ok(Application { sources, steps, stages, ..Application::clone(&*self.machines()?) })
     }
 
     /// A run at the best estimates.
     pub fn replay(&self) -> Result<RunResult, InputError> {
-        estimate(&self.scenario()?, DEFAULT_SEED).map_err(|error| InputError(error.to_string()))
+        estimate(&self.application()?, DEFAULT_SEED).map_err(|error| InputError(error.to_string()))
     }
 }

@@ -9,32 +9,35 @@ use crate::fragments::Fragments;
 use crate::log::{Cause, EventLog};
 use crate::logged::Trouble;
 use crate::plan::Settings;
-use crate::scenario::{Ending, InputError, Language, Profile, Scenario, figure};
+use crate::scenario::{Ending, InputError, Language, Literal, Profile, Scenario};
 use crate::sim::{DEFAULT_SEED, estimate};
 use crate::units::format_count;
 use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
 use crate::{bounds, history, limits, logged, regrouping, repeats, timeline, unseen, widths};
 use std::collections::BTreeSet;
 
-/// Translation recurses along a job's lineage, which in an iterative job is thousands of stages.
-const STACK_BYTES: usize = 256 << 20;
 const UNTIMED: Mark = Mark::Assumed(
     "a stage never finished in the log, so runtime and cost after a fix are not calibrated",
     NEEDS_A_GOOD_RUN,
 );
 
+/// How to import. The default suits one log.
 #[derive(Clone, Copy, Default)]
 pub struct ImportOptions<'a> {
     /// Leave out the names of the application, its tables, columns and source files.
     pub anonymize: bool,
-    /// A good run of the same job, to fill what a failed run never measured.
+    /// A good run of the same job, to fill what a failed run never measured. Unless given, the last good one of the logs.
     pub baseline: Option<&'a EventLog>,
-    /// Earlier runs of the same job, oldest first. The last good one is the baseline unless one is given.
-    pub earlier: &'a [EventLog],
+    /// What error messages call the scenario.
+    pub origin: Option<&'a str>,
+    /// A lower limit on the events of each run, as in `Scenario::limited_to`.
+    pub most_events: Option<u64>,
 }
 
+/// A scenario from logs, with what its user should know.
+#[non_exhaustive]
 pub struct Imported {
-    pub toml: String,
+    pub scenario: Scenario,
     pub notes: Vec<String>,
     /// What differs from the baseline.
     pub changes: Vec<String>,
@@ -47,13 +50,15 @@ pub struct Imported {
 }
 
 /// The cluster and the job as the log gives them, before any simulation.
-fn drafted(log: &EventLog, anonymize: bool, notes: &mut Vec<String>) -> Result<Draft, InputError> {
+fn drafted(log: &EventLog, options: ImportOptions, notes: &mut Vec<String>) -> Result<Draft, InputError> {
     let fragments = Fragments::of(log);
     let mut draft = Draft::for_cluster_of(log, &fragments, notes)?;
+    draft.most_events = options.most_events;
     let machines = draft.machines()?;
     let settings = Settings::of(&machines)
-        .or_else(|_| Settings::of(&Draft::default().machines()?).map_err(|refusal| InputError(refusal.0)))?;
-    draft.job = Builder::build(log, &fragments, &settings, machines.cluster.language == Language::Python, anonymize);
+        .or_else(|_| Settings::of(&*Draft::default().machines()?).map_err(|refusal| InputError(refusal.0)))?;
+    draft.job =
+        Builder::build(log, &fragments, &settings, machines.cluster.language == Language::Python, options.anonymize);
     draft.job.unseen.extend(unseen::stages_with_jvm_code(log, &fragments));
     if draft.job.actions.is_empty() {
         return Err(InputError("the log holds no job to import".into()));
@@ -64,11 +69,11 @@ fn drafted(log: &EventLog, anonymize: bool, notes: &mut Vec<String>) -> Result<D
     draft.stage_start_s = timeline::arrange(&mut draft.job, log, is_dynamic);
     draft.profile.extend(
         timeline::task_jitter(log)
-            .map(|jitter| Line::new("task_jitter", figure(jitter), Mark::Inferred("from tasks with equal loads"))),
+            .map(|jitter| Line::figure("task_jitter", jitter, Mark::Inferred("from tasks with equal loads"))),
     );
     let backlog_s = machines.conf.seconds("spark.dynamicAllocation.schedulerBacklogTimeout").filter(|_| is_dynamic);
     if let Some(start_s) = backlog_s.and_then(|backlog_s| timeline::executor_start_s(log, backlog_s)) {
-        draft.profile.push(Line::new("executor_start_s", figure(start_s.min(limits::SECONDS)), Mark::Measured));
+        draft.profile.push(Line::figure("executor_start_s", start_s.min(limits::SECONDS), Mark::Measured));
     }
     Ok(draft)
 }
@@ -97,13 +102,13 @@ fn add_baseline(
     draft: &mut Draft,
     log: &EventLog,
     good_log: &EventLog,
-    anonymize: bool,
+    options: ImportOptions,
     notes: &mut Vec<String>,
 ) -> Result<(Vec<String>, Option<f64>), InputError> {
     if good_log.failure().is_some() {
         return Err(InputError("the baseline is of a run that failed too. Give the log of a good run".into()));
     }
-    let mut good = drafted(good_log, anonymize, &mut Vec::new())?;
+    let mut good = drafted(good_log, options, &mut Vec::new())?;
     let speed = fit_to_finished_stages(&mut good, good_log, &mut Vec::new());
     let twins = Twins::of(&draft.job, &good.job);
     let twins = twins
@@ -134,7 +139,7 @@ fn add_doubts(draft: &mut Draft, log: &EventLog, options: ImportOptions, notes: 
         doubts.push(doubt);
         notes.push(doubt.into());
         let speed = draft.profile.iter().find(|line| line.key == "cpu_speed");
-        let speed = speed.map_or(figure(Profile::default().cpu_speed), |line| line.value.clone());
+        let speed = speed.map_or(Literal::figure(Profile::default().cpu_speed), |line| line.value.clone());
         set(&mut draft.profile, Line::new("cpu_speed", speed, UNTIMED));
     }
     draft.description = doubts.join(" ");
@@ -174,13 +179,13 @@ fn add_ending(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String>) -> Res
 /// Sets each earlier run beside the job, which narrows its ranges and gives its trend.
 fn add_earlier(
     draft: &mut Draft,
-    log: &EventLog,
+    (log, runs): (&EventLog, &[&EventLog]),
     options: ImportOptions,
     notes: &mut Vec<String>,
 ) -> Result<(), InputError> {
     let (mut nights, mut settings) = (Vec::new(), Vec::new());
-    for earlier in options.earlier {
-        let mut then = drafted(earlier, options.anonymize, &mut Vec::new())?;
+    for earlier in runs {
+        let mut then = drafted(earlier, options, &mut Vec::new())?;
         repeats::fold(&mut then.job);
         let twins = Twins::of(&draft.job, &then.job).ok_or_else(|| {
             InputError(format!(
@@ -192,7 +197,7 @@ fn add_earlier(
         settings.push((Trouble::of(earlier, &then.machines()?), then.conf));
     }
     history::describe(draft, &nights, notes);
-    for ((earlier, night), (trouble, conf)) in options.earlier.iter().zip(&nights).zip(settings) {
+    for ((earlier, night), (trouble, conf)) in runs.iter().zip(&nights).zip(settings) {
         let as_then = |draft: &Draft| {
             let mut then = Draft { conf: conf.clone(), size: Some(night.size(draft)), ..draft.clone() };
             night.heat(&mut then);
@@ -215,14 +220,20 @@ fn add_earlier(
     Ok(())
 }
 
-fn finish(log: &EventLog, mut options: ImportOptions) -> Result<Imported, InputError> {
+/// A scenario that does what the latest of these runs of one job did, and its replay against that log.
+pub fn import<'a>(logs: &'a [EventLog], mut options: ImportOptions<'a>) -> Result<Imported, InputError> {
+    let mut runs = Vec::from_iter(logs);
+    runs.sort_by_key(|log| log.last_ms);
+    // The same run, given twice or in two forms, is one night.
+    runs.dedup_by_key(|log| (log.last_ms, &log.app_id));
+    let log = runs.pop().ok_or_else(|| InputError("there is no log to import".into()))?;
     if log.failure().is_some() || log.is_unfinished() {
-        let good = options.earlier.iter().rfind(|earlier| earlier.failure().is_none() && !earlier.is_unfinished());
+        let good = runs.iter().copied().rfind(|earlier| earlier.failure().is_none() && !earlier.is_unfinished());
         options.baseline = options.baseline.or(good);
     }
     let mut notes = Vec::new();
-    let mut draft = drafted(log, options.anonymize, &mut notes)?;
-    let baseline = options.baseline.map(|good| add_baseline(&mut draft, log, good, options.anonymize, &mut notes));
+    let mut draft = drafted(log, options, &mut notes)?;
+    let baseline = options.baseline.map(|good| add_baseline(&mut draft, log, good, options, &mut notes));
     let (changes, good_speed) = baseline.transpose()?.unwrap_or_default();
     repeats::fold(&mut draft.job);
     if draft.job.steps.len() > limits::STEPS {
@@ -236,8 +247,8 @@ fn finish(log: &EventLog, mut options: ImportOptions) -> Result<Imported, InputE
     }
     let latest = add_ending(&mut draft, log, &mut notes)?;
     draft.growth.push(Line::text("date", &logged::date(log), Mark::Measured));
-    if !options.earlier.is_empty() {
-        add_earlier(&mut draft, log, options, &mut notes)?;
+    if !runs.is_empty() {
+        add_earlier(&mut draft, (log, &runs), options, &mut notes)?;
     }
     draft.logged.push(latest);
     let submitted = crate::cluster::submitted(log, &draft.machines()?.conf);
@@ -249,19 +260,9 @@ fn finish(log: &EventLog, mut options: ImportOptions) -> Result<Imported, InputE
     let opaque_share = opaque_share(&draft, log, &mut notes);
     let keys = draft.job.unknowns.iter().filter(|unknown| matches!(unknown.place, Place::HotShare(_)));
     let questions = Vec::from_iter(BTreeSet::from_iter(keys.map(|unknown| unknown.measure.clone())));
-    let toml = draft.to_toml();
-    let scenario = Scenario::parse(&toml, "the imported scenario")?;
+    let scenario = draft.finish(options.origin.unwrap_or("the imported scenario"))?;
     let result =
         estimate(&scenario, DEFAULT_SEED).inspect_err(|error| notes.push(format!("There is no replay: {error}")));
     let replay = result.ok().map(|result| check_replay(&scenario, &result, log));
-    Ok(Imported { toml, notes, changes, questions, opaque_share, replay })
-}
-
-/// Writes a scenario that does what the logged run did, and replays it against the log.
-pub fn import(log: &EventLog, options: &ImportOptions) -> Result<Imported, InputError> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || finish(log, *options));
-        let joined = thread.map_err(|error| InputError(format!("cannot start a thread: {error}")))?.join();
-        joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    Ok(Imported { scenario, notes, changes, questions, opaque_share, replay })
 }

@@ -3,7 +3,7 @@
 use crate::baseline::Twins;
 use crate::draft::{Draft, Line, Mark};
 use crate::job::Job;
-use crate::scenario::{Input, Splits, figure, quoted};
+use crate::scenario::{Input, Literal, Splits};
 use crate::unknown::Place;
 
 const MONTH_MS: f64 = 30.44 * 86_400_000.0;
@@ -95,15 +95,14 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
         draft.fixed = fixed.map(|(_, source)| source.name.clone()).collect();
     }
     if !draft.fixed.is_empty() {
-        let names = Vec::from_iter(draft.fixed.iter().map(|name| quoted(name))).join(", ");
-        draft.growth.push(Line::new("fixed", format!("[{names}]"), Mark::Inferred("of one size in every run")));
+        draft.growth.push(Line::new("fixed", Literal::texts(&draft.fixed), Mark::Inferred("of one size in every run")));
     }
     let points: Vec<(f64, f64)> =
         nights.iter().map(|night| (night.months, night.size(draft).ln())).chain([(0.0, 0.0)]).collect();
     let slope = slope(&points).unwrap_or(0.0);
     if slope.exp_m1() > LEAST_CHANGE / 10.0 {
         let monthly = slope.exp_m1().min(10.0);
-        draft.growth.push(Line::new("monthly", figure(monthly), Mark::Inferred("from the runs' sizes and dates")));
+        draft.growth.push(Line::figure("monthly", monthly, Mark::Inferred("from the runs' sizes and dates")));
         notes.push(format!(
             "The data grows by {:.1}% a month. `shufflesim sweep --growth` says when that breaks the job.",
             100.0 * monthly
@@ -112,7 +111,11 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
     let sizes = || points.iter().map(|point| (point.1 - slope * point.0).exp().clamp(0.001, 1000.0));
     let (least, most) = (sizes().fold(1.0, f64::min), sizes().fold(1.0, f64::max));
     if most / least > 1.0 + LEAST_CHANGE {
-        draft.days.push(Line::new("growth.factor", format!("[{}, {}]", figure(least), figure(most)), Mark::Measured));
+        draft.days.push(Line::new(
+            "growth.factor",
+            Literal::List([least, most].map(Literal::figure).into()),
+            Mark::Measured,
+        ));
         notes.push(format!("From day to day the data is {least:.2} to {most:.2} times the latest run's."));
     }
     let mut keys = Vec::new();
@@ -136,7 +139,7 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
     for (step, least, most) in keys.into_iter().take(MOST_VARYING_KEYS) {
         let path = draft.path(Place::HotShare(step));
         notes.push(format!("From day to day {path} is {least:.3} to {most:.3}."));
-        draft.days.push(Line::new(&path, format!("[{}, {}]", figure(least), figure(most)), Mark::Measured));
+        draft.days.push(Line::new(&path, Literal::List([least, most].map(Literal::figure).into()), Mark::Measured));
     }
 }
 

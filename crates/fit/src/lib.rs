@@ -14,7 +14,9 @@ mod fragments;
 mod from_log;
 mod history;
 mod job;
+pub mod key_counts;
 mod keys;
+mod lineage;
 mod logged;
 mod lumps;
 mod range;
@@ -32,5 +34,6 @@ pub use forecast::{Figure, ForecastCheck, StageCheck, check_forecast};
 pub use from_log::{ImportOptions, Imported, import};
 
 use shufflesim_eventlog as log;
-use shufflesim_model::{conf, layout, limits, scenario, units};
+use shufflesim_model::{conf, layout, limits, units};
+use shufflesim_scenario as scenario;
 use shufflesim_sim::{plan, result, sim};

@@ -4,7 +4,7 @@ use crate::draft::{Draft, Line};
 use crate::layout::Layout;
 use crate::log::{Cause, End, EventLog};
 use crate::result::FailureKind;
-use crate::scenario::{Ending, InputError, Manager, Scenario, code_digest, quoted, room_bytes, total_rows};
+use crate::scenario::{Ending, InputError, Literal, Manager, Scenario, code_digest, total_rows};
 use std::time::{Duration, UNIX_EPOCH};
 
 /// A sample this near a limit leaves no room for chance.
@@ -77,17 +77,17 @@ pub fn entry(run: &Draft, log: &EventLog, trouble: Option<Trouble>, replays: boo
     let Some(trouble) = trouble else {
         return Ok(lines);
     };
-    let scenario = run.scenario()?;
-    let settings = run.conf.iter().map(|line| format!("{} = {}", quoted(&line.key), line.value));
+    let scenario = run.application()?;
+    let settings = run.conf.iter().map(|line| (line.key.clone(), line.value.clone()));
     lines.push(Line::text("cause", trouble.cause.name(), None));
-    lines.extend(trouble.stage.map(|id| Line::new("stage", id, None)));
+    lines.extend(trouble.stage.map(|id| Line::plain("stage", id, None)));
     lines.extend([
-        Line::new("lost_tasks", trouble.lost_tasks, None),
-        Line::new("replays", replays, None),
-        Line::new("rows", total_rows(&scenario.sources).min(i64::MAX as u64), None),
-        Line::new("room", trouble.cause.kind().map_or(0, |kind| room_bytes(&scenario, kind)), None),
+        Line::plain("lost_tasks", trouble.lost_tasks, None),
+        Line::plain("replays", replays, None),
+        Line::plain("rows", total_rows(&scenario.sources).min(i64::MAX as u64), None),
+        Line::plain("room", trouble.cause.kind().map_or(0, |kind| crate::layout::room_bytes(&scenario, kind)), None),
         Line::text("code", &code_digest(&scenario.steps), None),
-        Line::new("conf", format!("{{ {} }}", Vec::from_iter(settings).join(", ")), None),
+        Line::new("conf", Literal::Table(settings.collect()), None),
     ]);
     Ok(lines)
 }

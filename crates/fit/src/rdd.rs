@@ -11,7 +11,7 @@ use crate::sources::{Scan, large_rows};
 use crate::units::MIB;
 use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
 use shufflesim_sim::keys::hash::Hasher;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 /// What a record takes beside its payload: in a group its array header and a reference, and in a
 /// sorter or map also its key, a pair and the slots that point to them.
@@ -100,21 +100,17 @@ fn operation(call: &str, has_sampler: bool) -> Option<Op> {
 }
 
 /// A shuffle as its reader meets it.
-struct Shuffled<'a> {
-    writer: &'a Stage,
+pub struct Shuffled<'a> {
+    pub writer: &'a Stage,
     reader: Option<(&'a Stage, &'a Rdd)>,
     op: Option<Op>,
     spread: Spread,
+    is_cogroup: bool,
 }
 
 impl<'a> Builder<'a> {
-    pub fn rdd_rows(&mut self, stage: &'a Stage) -> Stream {
-        let by_id: HashMap<u32, &Rdd> = stage.rdds.iter().map(|rdd| (rdd.id, rdd)).collect();
-        self.enter(Some(stage));
-        let mut stream = match stage.own_rdd() {
-            Some(rdd) => self.rdd(stage, rdd, &by_id, &mut HashMap::new()),
-            None => self.rdd_source(stage, None),
-        };
+    /// Adds what the stage's peaks show and none of its steps accounts for.
+    pub fn with_unmodelled_memory(&mut self, stage: &Stage, mut stream: Stream) -> Stream {
         self.enter(Some(stage));
         let is_modelled =
             self.job.steps.iter().rev().take_while(|step| step.stage == self.stage).any(|step| step.op.is_rdd());
@@ -136,7 +132,7 @@ impl<'a> Builder<'a> {
         stream
     }
 
-    fn rdd_source(&mut self, stage: &Stage, rdd: Option<&Rdd>) -> Stream {
+    pub fn rdd_source(&mut self, stage: &Stage, rdd: Option<&Rdd>) -> Stream {
         let witness = Witness::new(stage);
         let leaves = stage.rdds.iter().filter(|rdd| rdd.parents.is_empty()).count().max(1) as f64;
         let partitions = rdd.map_or(stage.task_count, |rdd| rdd.partitions).max(1);
@@ -175,63 +171,7 @@ impl<'a> Builder<'a> {
         stream
     }
 
-    fn rdd(
-        &mut self,
-        stage: &'a Stage,
-        rdd: &'a Rdd,
-        by_id: &HashMap<u32, &'a Rdd>,
-        met: &mut HashMap<u32, Stream>,
-    ) -> Stream {
-        if let Some(stream) = self.by_rdd.get(&rdd.id).or(met.get(&rdd.id)).cloned() {
-            if rdd.level.is_some()
-                && stage.succeeded
-                && stage.task_count == rdd.partitions
-                && !met.contains_key(&rdd.id)
-            {
-                self.weigh_cache(&stream, Witness::new(stage).sum(|task| task.input_bytes));
-            }
-            return stream;
-        }
-        let writers: Vec<&Stage> = stage.parents.iter().filter_map(|&id| self.log.writer_of(id)).collect();
-        let writer_of =
-            |parent: &u32| writers.iter().copied().find(|writer| writer.own_rdd().is_some_and(|own| own.id == *parent));
-        let shuffled: Vec<&Stage> =
-            rdd.parents.iter().filter(|id| !by_id.contains_key(id)).filter_map(writer_of).collect();
-        let mut spreads = self.rdd_spreads(stage, rdd, &shuffled, writers.len()).into_iter();
-        let is_cogroup = &*rdd.name == "CoGroupedRDD" && rdd.parents.len() == 2 && !self.python;
-        let mut inputs: Vec<Stream> = Vec::new();
-        for parent in rdd.parents.iter().filter(|&&parent| parent < rdd.id) {
-            if let Some(parent) = by_id.get(parent) {
-                inputs.push(self.rdd(stage, parent, by_id, met));
-            } else if let Some(writer) = writer_of(parent) {
-                let is_python = writer.own_rdd().is_some_and(|rdd| &*rdd.name == "PairwiseRDD");
-                // PySpark shuffles everything through `partitionBy`, and names the real call in the stage.
-                let call = if is_python { plain(&writer.name) } else { plain(&rdd.scope) };
-                let op = operation(call, sampler_of(self.log, writer).is_some())
-                    .or((is_python || is_cogroup).then_some(Op::PartitionBy));
-                let op = op.filter(|_| &*rdd.name != "ShuffledRowRDD" && is_python == self.python);
-                let shuffled =
-                    Shuffled { writer, reader: Some((stage, rdd)), op, spread: spreads.next().unwrap_or_default() };
-                inputs.push(self.rdd_shuffle(shuffled, is_cogroup));
-                self.enter(Some(stage));
-            }
-        }
-        let mut stream = self.rdd_operator(stage, rdd, inputs, is_cogroup);
-        if let Some(level) = rdd.level {
-            stream = self.cache(stream, level, Some(rdd.id));
-        }
-        if rdd.level.is_some() || !shuffled.is_empty() {
-            stream.is_shared = true;
-            self.by_rdd.insert(rdd.id, stream.clone());
-        }
-        if by_id.values().filter(|other| other.parents.contains(&rdd.id)).nth(1).is_some() {
-            stream.is_shared = true;
-            met.insert(rdd.id, stream.clone());
-        }
-        stream
-    }
-
-    fn rdd_operator(&mut self, stage: &Stage, rdd: &Rdd, inputs: Vec<Stream>, is_cogroup: bool) -> Stream {
+    pub fn rdd_operator(&mut self, stage: &Stage, rdd: &Rdd, inputs: Vec<Stream>, is_cogroup: bool) -> Stream {
         let (call, mut inputs) = (plain(&rdd.scope), inputs.into_iter());
         let Some(mut stream) = inputs.next() else {
             return self.rdd_source(stage, Some(rdd));
@@ -267,7 +207,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Without a count for each shuffle, the largest is taken to hold the skew.
-    fn rdd_spreads(&self, stage: &Stage, rdd: &Rdd, writers: &[&Stage], all_writers: usize) -> Vec<Spread> {
+    pub fn rdd_spreads(&self, stage: &Stage, rdd: &Rdd, writers: &[&Stage], all_writers: usize) -> Vec<Spread> {
         let witness = Witness::new(stage);
         if writers.is_empty()
             || writers.len() != all_writers
@@ -303,10 +243,26 @@ impl<'a> Builder<'a> {
     }
 
     pub fn unread_shuffle(&mut self, writer: &'a Stage) -> Stream {
-        self.rdd_shuffle(Shuffled { writer, reader: None, op: None, spread: Spread::default() }, false)
+        self.rdd_shuffle(Shuffled { writer, reader: None, op: None, spread: Spread::default(), is_cogroup: false })
     }
 
-    fn rdd_shuffle(&mut self, Shuffled { writer, reader, op, spread }: Shuffled<'a>, is_cogroup: bool) -> Stream {
+    pub fn is_cogroup(&self, rdd: &Rdd) -> bool {
+        &*rdd.name == "CoGroupedRDD" && rdd.parents.len() == 2 && !self.python
+    }
+
+    pub fn shuffled(&self, writer: &'a Stage, (stage, rdd): (&'a Stage, &'a Rdd), spread: Spread) -> Shuffled<'a> {
+        let is_cogroup = self.is_cogroup(rdd);
+        let is_python = writer.own_rdd().is_some_and(|rdd| &*rdd.name == "PairwiseRDD");
+        // PySpark shuffles everything through `partitionBy`, and names the real call in the stage.
+        let call = if is_python { plain(&writer.name) } else { plain(&rdd.scope) };
+        let op = operation(call, sampler_of(self.log, writer).is_some())
+            .or((is_python || is_cogroup).then_some(Op::PartitionBy));
+        let op = op.filter(|_| &*rdd.name != "ShuffledRowRDD" && is_python == self.python);
+        Shuffled { writer, reader: Some((stage, rdd)), op, spread, is_cogroup }
+    }
+
+    pub fn rdd_shuffle(&mut self, shuffled: Shuffled<'a>) -> Stream {
+        let Shuffled { writer, reader, .. } = shuffled;
         let planned = self
             .fragments
             .of_stage
@@ -316,7 +272,7 @@ impl<'a> Builder<'a> {
             let stream = self.exchange(
                 index,
                 crate::sql::Above {
-                    spread,
+                    spread: shuffled.spread,
                     is_shuffled: true,
                     is_joined: false,
                     groups: None,
@@ -325,7 +281,13 @@ impl<'a> Builder<'a> {
             );
             return Stream { tasks: reader.map_or(stream.tasks, |(_, rdd)| rdd.partitions.into()), ..stream };
         }
-        let mut stream = self.stage_rows(writer);
+        let stream = self.stage_rows(writer);
+        self.shuffle_of(stream, shuffled)
+    }
+
+    /// `stream` is the rows at the end of the writer's operators.
+    pub fn shuffle_of(&mut self, mut stream: Stream, shuffled: Shuffled<'a>) -> Stream {
+        let Shuffled { writer, reader, op, spread, is_cogroup } = shuffled;
         self.enter(Some(writer));
         let witness = Witness::new(writer);
         let whole = |figure| witness.sum(figure) / witness.coverage.max(1e-9);

@@ -1,7 +1,7 @@
 //! Rounds of jobs that do the same again, folded into one that repeats.
 
 use crate::job::Job;
-use crate::scenario::{Input, Repeat, Saved, Step};
+use crate::scenario::{Input, Literal, Repeat, Saved, Step};
 use std::collections::BTreeSet;
 
 const MOST_JOBS_IN_A_ROUND: usize = 12;
@@ -12,11 +12,15 @@ const TOLERANCE: f64 = 0.03;
 const OWN_KEYS: [&str; 7] = ["name", "stage", "input", "with", "after", "wait", "keys.values"];
 
 fn are_alike(first: Saved, later: Saved) -> bool {
-    let number = |text: &str| text.replace('_', "").parse::<f64>().ok();
-    let alike = |(key, a): &(&str, String), (other, b): &(&str, String)| {
+    let number = |value: &Literal| match value {
+        Literal::Plain(text) => text.replace('_', "").parse::<f64>().ok(),
+        _ => None,
+    };
+    let is_made_up = |by: &Literal| matches!(by, Literal::List(columns) if columns.first().and_then(Literal::scalar).is_some_and(|name| name.starts_with("key")));
+    let alike = |(key, a): &(&str, Literal), (other, b): &(&str, Literal)| {
         let near =
             number(a).zip(number(b)).is_some_and(|(a, b)| (a - b).abs() <= TOLERANCE * a && *key != "partitions");
-        key == other && (a == b || near || *key == "by" && a.starts_with("[\"key"))
+        key == other && (a == b || near || *key == "by" && is_made_up(a))
     };
     let [first, later] =
         [first, later].map(|saved| Vec::from_iter(saved.0.into_iter().filter(|(key, _)| !OWN_KEYS.contains(key))));

@@ -1,7 +1,7 @@
 //! An input that the log does not give: where it stands in the scenario, and its range.
 
 use crate::draft::{Draft, Line, Mark, set};
-use crate::scenario::{Distribution, Op, figure};
+use crate::scenario::{Distribution, Literal, Op};
 use crate::units::{MIB, parse_bytes, parse_number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,14 +82,14 @@ impl Place {
         }
     }
 
-    /// A value of it as TOML.
-    pub fn written(self, value: f64) -> String {
+    /// A value of it, as the file has it.
+    pub fn written(self, value: f64) -> Literal {
         match self {
             Self::SourceRows(_) | Self::ReaderHeap(_) | Self::KeyCount(_) | Self::TaskHeap(_) => {
-                format!("{:.0}", value.clamp(1.0, 1e15))
+                Literal::Plain(format!("{:.0}", value.clamp(1.0, 1e15)))
             }
-            Self::Code(_) => format!("\"{}m\"", (value / MIB as f64).ceil()),
-            _ => figure(value),
+            Self::Code(_) => Literal::Text(format!("{}m", (value / MIB as f64).ceil())),
+            _ => Literal::figure(value),
         }
     }
 }
@@ -136,8 +136,8 @@ impl Draft {
             Place::TaskHeap(_) => Some(step?.code.task_heap_bytes),
             Place::RowNs(_) => Some(step?.code.cpu_ns_per_row),
             Place::MemoryFactor(stage) => Some(self.job.stages.get(&stage)?.memory_factor),
-            Place::Code(key) => parse_bytes(line(&self.code, key)?.trim_matches('"')),
-            Place::Profile(key) => parse_number(&line(&self.profile, key)?),
+            Place::Code(key) => parse_bytes(line(&self.code, key)?.scalar()?),
+            Place::Profile(key) => parse_number(line(&self.profile, key)?.scalar()?),
         }
     }
 

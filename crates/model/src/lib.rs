@@ -1,11 +1,17 @@
-//! The job, the machines and Spark's settings as typed values, and the scenario file that stores them.
+//! The job, the machines and Spark's settings as typed values.
 
+pub mod application;
 pub mod conf;
 mod failure;
 pub mod layout;
 pub mod limits;
-pub mod scenario;
 pub mod secrets;
 pub mod units;
+pub mod words;
 
 pub use failure::FailureKind;
+
+/// Input that cannot be used. Its text names the file, the line, the cause and what to do.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InputError(#[doc(hidden)] pub String);

@@ -34,3 +34,5 @@ pub const KEY_FILE_BYTES: u64 = 64 * MIB;
 pub const COUNTED_KEYS: usize = 1_000_000;
 /// Of one job, in one import.
 pub const LOGS: usize = 100;
+/// Of one run, unless its caller allows fewer.
+pub const EVENTS: u64 = 50_000_000;

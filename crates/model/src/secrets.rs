@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 /// Stands where a secret stood. Spark's own mark ends the same.
 pub const REDACTED: &str = "(redacted)";
+/// Stands in a JVM option for a part that the text does not give, such as a log's path.
+pub const UNKNOWN: &str = "(unknown)";
 /// Shorter values would blank out ordinary words wherever they stand.
 const MIN_TRACED_CHARS: usize = 6;
 const MAX_TRACED: usize = 1_000;

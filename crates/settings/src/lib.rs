@@ -21,10 +21,7 @@ mod unknown;
 mod variables;
 
 use findings::{Findings, Problem};
-use shufflesim_model::secrets::Secrets;
-
-/// Stands in a JVM option for a part that the text does not give, such as a log's path.
-pub const UNKNOWN: &str = "(unknown)";
+use shufflesim_model::secrets::{Secrets, UNKNOWN};
 
 /// What the caller knows beside the text.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,11 +1,12 @@
-//! One run of a scenario: its plan, its keys, and the driver and executors that work through them.
+//! One run of an application: its plan, its keys, and the driver and executors that work through them.
 
 pub mod draws;
-mod engine;
 pub mod keys;
+mod listed;
 pub mod plan;
 pub mod result;
 pub mod sim;
 pub mod trace;
 
-use shufflesim_model::{conf, layout, scenario, units};
+use shufflesim_engine as engine;
+use shufflesim_model::{application, conf, layout, units};

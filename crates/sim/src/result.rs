@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 pub use shufflesim_model::FailureKind;
-pub use shufflesim_model::scenario::{Ending, LoggedRun};
+pub use shufflesim_model::application::{Ending, LoggedRun};
 
 /// The result of one run. A simulated failure is a result, not an error.
 #[derive(Clone, Debug, Serialize)]
@@ -56,7 +56,6 @@ pub enum Verdict {
 
 /// The unknown input that decides whether a job works.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Dependence {
     /// As `Scenario::with` takes it.
     pub key: String,

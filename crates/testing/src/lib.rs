@@ -46,22 +46,3 @@ pub fn files(folder: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> {
     };
     paths.flat_map(within).collect()
 }
-
-/// Checks a page's generated text, which runs from its mark to the end mark or the page's end.
-pub fn assert_page_is_current(path: &str, generated: &str) {
-    const MARK: &str = "<!-- Generated: UPDATE_DOCS=1 cargo test --lib reference -->\n";
-    const END: &str = "\n<!-- End of generated text -->";
-    let page = read(path);
-    let (before, after) = page.split_once(MARK).unwrap();
-    let after = after.find(END).map_or("", |end| &after[end..]);
-    assert_file_is_current(path, &format!("{before}{MARK}{generated}{after}"));
-}
-
-/// Checks that a file holds this text. With `UPDATE_DOCS=1` it is made to.
-pub fn assert_file_is_current(path: &str, text: &str) {
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(in_workspace(path), text).unwrap();
-    } else {
-        assert!(read(path) == text, "{path} is out of date. Run: UPDATE_DOCS=1 cargo test --lib reference");
-    }
-}

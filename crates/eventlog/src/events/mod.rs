@@ -7,7 +7,7 @@ use super::plan::Description;
 use super::stage::MAX_TASKS;
 use super::{Cause, Death, EventLog, Job, PlanNode, Rdd, wire};
 use serde_json::{from_str, value::RawValue};
-use shufflesim_model::scenario::StorageLevel;
+use shufflesim_model::application::StorageLevel;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -11,7 +11,7 @@ use crate::conf::{Conf, SparkVersion};
 use crate::draft::{Draft, Line, Mark, set};
 use crate::fragments::{Ending, Fragments};
 use crate::log::EventLog;
-use crate::scenario::{InputError, Scenario};
+use crate::scenario::InputError;
 use std::collections::BTreeMap;
 
 const NEWEST: SparkVersion = SparkVersion(4, 255);
@@ -19,7 +19,7 @@ const USUAL: SparkVersion = SparkVersion(3, 5);
 
 fn conf_line(name: &str, text: &str, mark: Mark) -> Line {
     let is_bare = ["true", "false"].contains(&text) || text.parse::<i64>().is_ok_and(|n| n.to_string() == text);
-    if is_bare { Line::new(name, text, mark) } else { Line::text(name, text, mark) }
+    if is_bare { Line::plain(name, text, mark) } else { Line::text(name, text, mark) }
 }
 
 fn manager(log: &EventLog) -> (&'static str, Mark) {
@@ -55,13 +55,6 @@ fn commonest<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<T> {
 }
 
 impl Draft {
-    /// The cluster and settings so far, around a job that does nothing.
-    pub fn machines(&self) -> Result<Scenario, InputError> {
-        let job =
-            "[[source]]\nname = \"rows\"\nrows = 1\npayload_bytes = 0\npartitions = 1\n[[step]]\nop = \"measured\"\n";
-        Scenario::parse(&(self.machines_toml() + job), "the imported settings")
-    }
-
     pub fn setting(&mut self, name: &str, text: impl ToString, mark: Mark) {
         set(&mut self.conf, conf_line(name, &text.to_string(), mark));
     }
@@ -102,7 +95,7 @@ impl Draft {
             .and_then(|text| text.trim_start_matches("1.").split(['.', ' ', '-']).next()?.parse::<u8>().ok());
         if let Some(java) = java {
             let simulated = [21, 17, 11].into_iter().find(|&release| java >= release).unwrap_or(8);
-            draft.cluster.push(Line::new("java", simulated, Mark::Measured));
+            draft.cluster.push(Line::plain("java", simulated, Mark::Measured));
         }
         draft.count_executors(log, &conf, manager == "local");
         draft.match_sql(log, fragments, &conf);

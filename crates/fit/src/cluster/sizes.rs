@@ -5,7 +5,7 @@ use crate::conf::SparkVersion;
 use crate::draft::{Draft, Line, Mark};
 use crate::layout::{Layout, RESERVED_BYTES};
 use crate::log::{EventLog, Stage, seconds};
-use crate::scenario::{InputError, Language, Manager};
+use crate::scenario::{InputError, Language, Literal, Manager};
 use crate::units::{GIB, MIB, format_bytes, format_size};
 use std::collections::BTreeMap;
 
@@ -89,7 +89,7 @@ impl Draft {
         {
             let mut trial = self.clone();
             trial.setting(&options_name, format!("{options} {collector}").trim(), FROM_POOL);
-            if agrees(&Layout::unchecked(&probe(&trial)?)) {
+            if agrees(&Layout::unchecked(&*probe(&trial)?)) {
                 *self = trial;
                 return Ok(());
             }
@@ -101,7 +101,7 @@ impl Draft {
         if (0.75..1.45).contains(&(fraction / set_fraction)) && fraction <= 1.0 {
             self.setting("spark.memory.fraction", format!("{fraction:.3}"), FROM_POOL);
             let why = Mark::Inferred("the job never had this value, so a change could not be rolled back to it");
-            self.limits.push(Line::new("keep", r#"["spark.memory.fraction"]"#, why));
+            self.limits.push(Line::new("keep", Literal::texts(["spark.memory.fraction"]), why));
         } else {
             let max_memory_bytes = pool_bytes as f64 / set_fraction.max(0.01) + RESERVED_BYTES as f64;
             let heap_bytes = max_memory_bytes * layout.jvm.heap_bytes as f64 / layout.jvm.max_memory_bytes as f64;
@@ -147,15 +147,15 @@ impl Draft {
                 self.cluster.push(Line::text("min_allocation", &format!("{mib}m"), mark));
             }
         }
-        let layout = Layout::unchecked(&self.machines()?);
+        let layout = Layout::unchecked(&*self.machines()?);
         let cores = log.workers().map(|executor| executor.cores).max().unwrap_or(1);
         let on_a_node = if by_host.is_empty() { layout.executors_wanted.clamp(1, 64) } else { on_a_node };
         let held_bytes = (layout.container_bytes.saturating_mul(2 * u64::from(on_a_node)))
             .saturating_add(layout.driver_container_bytes);
         let node_bytes = held_bytes.clamp(32 * GIB, crate::limits::MEMORY_BYTES).next_power_of_two();
         self.cluster.extend([
-            Line::new("nodes", nodes, if by_host.is_empty() { Mark::Filler } else { Mark::Measured }),
-            Line::new("node_cores", (2 * on_a_node * cores).clamp(8, crate::limits::CORES as u32), ROOMY),
+            Line::plain("nodes", nodes, if by_host.is_empty() { Mark::Filler } else { Mark::Measured }),
+            Line::plain("node_cores", (2 * on_a_node * cores).clamp(8, crate::limits::CORES as u32), ROOMY),
             Line::text("node_memory", &format_size(node_bytes), ROOMY),
         ]);
         let read_rate = |stage: &Stage| {

@@ -4,6 +4,7 @@ mod aggregate;
 mod exchange;
 mod join;
 mod scan;
+mod top_n;
 mod window;
 mod write;
 
@@ -232,7 +233,7 @@ impl<'a> Builder<'a> {
         let (name, rows) = (plain(&node.name), walk.total(node, Metric::Rows));
         if name == "Expand" {
             let projections = lists(&node.text).first().map_or(1, |list| items(list).len()).max(1);
-            let stream = self.push(stream, Op::Expand { projections: projections as u32 }, Some(name));
+            let stream = self.push(stream, Op::listed("expand", &[("projections", projections as f64)]), Some(name));
             let stream = Stream {
                 estimated_bytes: stream.estimated_bytes * projections as f64,
                 placed_by: Vec::new(),

@@ -125,16 +125,13 @@ impl<'a> Builder<'a> {
         let key = self.key_of(&self.columns.key(&items(list.unwrap_or_default())), None);
         let rows = items(&node.text).into_iter().rev().find_map(|item| item.parse().ok()).unwrap_or(1_u64).min(1 << 40);
         let stream = self.sized(stream);
-        let stream = self.push_keyed(stream, Op::GroupLimit { rows }, Some("WindowGroupLimit"), Some(key));
+        let stream = self.push_keyed(
+            stream,
+            Op::listed("group_limit", &[("limit", rows as f64)]),
+            Some("WindowGroupLimit"),
+            Some(key),
+        );
         self.logged_or(stream, walk.total(node, Metric::Rows), 0.5, [0.05, 1.0])
-    }
-
-    pub fn top_n(&mut self, stream: Stream, node: &PlanNode) -> Stream {
-        let limit = node.text.split_once("limit=").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
-        let rows = limit.unwrap_or(100_u64).min(1 << 40);
-        let stream = self.sized(stream);
-        let stream = self.push(stream, Op::TopN { rows }, Some("TakeOrderedAndProject"));
-        Stream { rows: stream.rows.min(rows as f64 * stream.tasks), placed_by: Vec::new(), partial: None, ..stream }
     }
 
     pub fn python_operator(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {

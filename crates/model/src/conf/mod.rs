@@ -1,8 +1,8 @@
 //! Spark's settings: what the user set, over the defaults of a Spark release.
 
+pub mod flags;
 mod names;
-#[cfg(test)]
-mod reference;
+pub mod reference;
 mod setting;
 mod table;
 #[cfg(test)]

@@ -31,8 +31,7 @@ fn row(setting: &Setting) -> String {
     format!("| `{}` | {default} | {} | {about} |\n", setting.name, setting.bare_unit())
 }
 
-#[test]
-fn the_settings_page_is_current() {
+pub fn page() -> String {
     let mut page = String::new();
     for (topic, settings) in TOPICS {
         page += &format!("\n## {topic}\n\n| Setting | Default | Bare unit | Meaning |\n| --- | --- | --- | --- |\n");
@@ -40,5 +39,5 @@ fn the_settings_page_is_current() {
     }
     page += "\n## Settings that do nothing in Spark\n\n| Setting | Status |\n| --- | --- |\n";
     page.extend(DEAD.iter().map(|(name, why)| format!("| `{name}` | It {why}. |\n")));
-    shufflesim_testing::assert_page_is_current("docs/settings.md", &page);
+    page
 }

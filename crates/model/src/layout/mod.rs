@@ -5,9 +5,12 @@
 //! default calculator does, and in taking the whole cluster to be free.
 
 mod refusal;
+mod room;
 
+pub use room::room_bytes;
+
+use crate::application::{Application, Language, Manager};
 use crate::conf::{Conf, SparkVersion};
-use crate::scenario::{Language, Manager, Scenario};
 use crate::units::{GIB, KIB, MIB};
 
 pub const RESERVED_BYTES: u64 = 300 * MIB;
@@ -136,8 +139,8 @@ pub struct PoolSizes {
 }
 
 impl PoolSizes {
-    pub fn of(scenario: &Scenario, jvm: &Jvm, off_heap_bytes: u64, cores: u32) -> Self {
-        let conf = &scenario.conf;
+    pub fn of(application: &Application, jvm: &Jvm, off_heap_bytes: u64, cores: u32) -> Self {
+        let conf = &application.conf;
         let storage_fraction = conf.float("spark.memory.storageFraction").unwrap_or(0.5);
         let with_region = |bytes: u64| (bytes, (bytes as f64 * storage_fraction) as u64);
         let usable_bytes = jvm.max_memory_bytes.saturating_sub(RESERVED_BYTES);
@@ -146,7 +149,7 @@ impl PoolSizes {
         let off_heap = with_region(off_heap_bytes);
         let tungsten = if off_heap_bytes > 0 { off_heap } else { on_heap };
         let fills_regions =
-            off_heap_bytes == 0 && jvm.collector == Collector::G1 && scenario.cluster.spark >= SparkVersion(3, 4);
+            off_heap_bytes == 0 && jvm.collector == Collector::G1 && application.cluster.spark >= SparkVersion(3, 4);
         let page_bytes = size(conf, "spark.buffer.pageSize").unwrap_or_else(|| {
             default_page_bytes(tungsten.0.saturating_sub(tungsten.1), cores) - if fills_regions { 16 } else { 0 }
         });
@@ -163,8 +166,8 @@ fn count(conf: &Conf, name: &str) -> Option<u32> {
 }
 
 /// `role` is `executor` or `driver`.
-fn overhead_bytes(scenario: &Scenario, role: &str, heap_bytes: u64) -> u64 {
-    let (conf, cluster) = (&scenario.conf, &scenario.cluster);
+fn overhead_bytes(application: &Application, role: &str, heap_bytes: u64) -> u64 {
+    let (conf, cluster) = (&application.conf, &application.cluster);
     let factor_name = format!("spark.{role}.memoryOverheadFactor");
     let factor = if cluster.manager != Manager::Kubernetes || conf.given(&factor_name).is_some() {
         conf.float(&factor_name)
@@ -179,14 +182,14 @@ fn overhead_bytes(scenario: &Scenario, role: &str, heap_bytes: u64) -> u64 {
 }
 
 impl Layout {
-    pub fn of(scenario: &Scenario) -> Result<Self, Refusal> {
-        let layout = Self::unchecked(scenario);
-        layout.refusal(scenario).map_or(Ok(layout), |reason| Err(Refusal(reason)))
+    pub fn of(application: &Application) -> Result<Self, Refusal> {
+        let layout = Self::unchecked(application);
+        layout.refusal(application).map_or(Ok(layout), |reason| Err(Refusal(reason)))
     }
 
     /// The arithmetic alone, also for settings that would be refused.
-    pub fn unchecked(scenario: &Scenario) -> Self {
-        let (conf, cluster) = (&scenario.conf, &scenario.cluster);
+    pub fn unchecked(application: &Application) -> Self {
+        let (conf, cluster) = (&application.conf, &application.cluster);
         let manager = cluster.manager;
         let local = manager == Manager::Local;
         let contained = matches!(manager, Manager::Yarn | Manager::Kubernetes);
@@ -208,7 +211,7 @@ impl Layout {
             Language::Python => size(conf, "spark.executor.pyspark.memory").unwrap_or(0),
             Language::Jvm => 0,
         };
-        let overhead = if contained { overhead_bytes(scenario, role, heap_bytes) } else { 0 };
+        let overhead = if contained { overhead_bytes(application, role, heap_bytes) } else { 0 };
         let paid_off_heap = if cluster.spark >= SparkVersion(3, 0) { off_heap_bytes / MIB * MIB } else { 0 };
         let requested_bytes =
             [overhead, paid_off_heap, pyspark_bytes].into_iter().fold(heap_bytes, u64::saturating_add);
@@ -229,7 +232,7 @@ impl Layout {
             jvm.initial_heap_bytes = heap_bytes;
         }
         let driver = Jvm::new(heap_of("driver"), options_of("driver"), cluster.java, node);
-        let driver_request = driver.heap_bytes.saturating_add(overhead_bytes(scenario, "driver", driver.heap_bytes));
+        let driver_request = driver.heap_bytes.saturating_add(overhead_bytes(application, "driver", driver.heap_bytes));
         let master_bytes = match (manager, conf.text("spark.submit.deployMode")) {
             (Manager::Yarn, Some("cluster")) => grant(driver_request),
             (Manager::Yarn, _) => grant(
@@ -240,7 +243,7 @@ impl Layout {
             _ => 0,
         };
 
-        let pools = PoolSizes::of(scenario, &jvm, off_heap_bytes, cores);
+        let pools = PoolSizes::of(application, &jvm, off_heap_bytes, cores);
 
         // A standalone worker counts only the heap, and only Kubernetes counts cores.
         let fit = |memory_bytes: u64| {

@@ -3,19 +3,19 @@
 //! here it is refused with the warning that Spark repeats.
 
 use super::{Layout, MIN_HEAP_BYTES, size};
+use crate::application::{Application, Manager};
 use crate::conf::SparkVersion;
-use crate::scenario::{Manager, Scenario};
 use crate::units::{KIB, MIB, format_bytes};
 
 impl Layout {
-    pub(super) fn refusal(&self, scenario: &Scenario) -> Option<String> {
-        self.settings_refusal(scenario)
-            .or_else(|| allocation_refusal(scenario))
-            .or_else(|| self.cluster_refusal(scenario))
+    pub(super) fn refusal(&self, application: &Application) -> Option<String> {
+        self.settings_refusal(application)
+            .or_else(|| allocation_refusal(application))
+            .or_else(|| self.cluster_refusal(application))
     }
 
-    fn settings_refusal(&self, scenario: &Scenario) -> Option<String> {
-        let conf = &scenario.conf;
+    fn settings_refusal(&self, application: &Application) -> Option<String> {
+        let conf = &application.conf;
         let options = conf.text("spark.executor.extraJavaOptions").unwrap_or("");
         // Spark reads this text a second time, as bytes.
         let executor_bytes = match conf.given("spark.executor.memory").and_then(|text| text.trim().parse().ok()) {
@@ -63,10 +63,10 @@ impl Layout {
                 "A page of {} bytes cannot hold Spark's records. Raise or unset spark.buffer.pageSize.",
                 self.page_bytes
             )
-        } else if scenario.cluster.spark >= SparkVersion(3, 0) && fetch_limit_bytes > i32::MAX as u64 - 512 {
+        } else if application.cluster.spark >= SparkVersion(3, 0) && fetch_limit_bytes > i32::MAX as u64 - 512 {
             "maxRemoteBlockSizeFetchToMem cannot be larger than (Int.MaxValue - 512) bytes.".into()
-        } else if scenario.cluster.spark >= SparkVersion(3, 2)
-            && scenario.cluster.manager != Manager::Local
+        } else if application.cluster.spark >= SparkVersion(3, 2)
+            && application.cluster.manager != Manager::Local
             && self.jvm.direct_limit_bytes < fetch_limit_bytes
         {
             format!(
@@ -79,8 +79,8 @@ impl Layout {
         Some(reason)
     }
 
-    fn cluster_refusal(&self, scenario: &Scenario) -> Option<String> {
-        let cluster = &scenario.cluster;
+    fn cluster_refusal(&self, application: &Application) -> Option<String> {
+        let cluster = &application.cluster;
         if cluster.manager == Manager::Yarn && self.requested_bytes > cluster.max_allocation_bytes {
             return Some(format!(
                 "Required executor memory ({} MB), offHeap memory ({}) MB, overhead ({} MB), and PySpark memory ({} MB) is above the max threshold ({} MB) of this cluster! Please check the values of 'yarn.scheduler.maximum-allocation-mb' and/or 'yarn.nodemanager.resource.memory-mb'.",
@@ -105,8 +105,8 @@ impl Layout {
 }
 
 /// `ExecutorAllocationManager.validateSettings`, and `SchedulerBackendUtils` on YARN and Kubernetes.
-fn allocation_refusal(scenario: &Scenario) -> Option<String> {
-    let (conf, manager) = (&scenario.conf, scenario.cluster.manager);
+fn allocation_refusal(application: &Application) -> Option<String> {
+    let (conf, manager) = (&application.conf, application.cluster.manager);
     let count = |name| conf.int(name).unwrap_or(0);
     let (least, most) = (count("spark.dynamicAllocation.minExecutors"), count("spark.dynamicAllocation.maxExecutors"));
     let initial = count("spark.dynamicAllocation.initialExecutors").max(count("spark.executor.instances")).max(least);

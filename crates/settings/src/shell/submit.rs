@@ -4,21 +4,16 @@ use super::Word;
 use crate::findings::{Findings, Made, Outcome, is_name};
 use crate::sql;
 use crate::unknown::{has_unknown, is_unknown};
+use shufflesim_model::conf::flags::{OTHER_FLAGS, SIZING_FLAGS};
 use shufflesim_model::conf::nearest;
 use shufflesim_model::units::quote;
 
 /// Each flag that takes a value, with its setting if it has one that matters.
 #[rustfmt::skip]
-const FLAGS: &[(&str, &str)] = &[
-    ("executor-memory", "spark.executor.memory"), ("executor-cores", "spark.executor.cores"),
-    ("driver-memory", "spark.driver.memory"), ("driver-cores", "spark.driver.cores"),
-    ("num-executors", "spark.executor.instances"), ("total-executor-cores", "spark.cores.max"),
-    ("master", "spark.master"), ("deploy-mode", "spark.submit.deployMode"),
-    ("driver-java-options", "spark.driver.extraJavaOptions"),
-    ("conf", ""), ("hiveconf", ""), ("properties-file", ""), ("name", ""), ("queue", ""), ("class", ""),
-    ("jars", ""), ("packages", ""), ("exclude-packages", ""), ("repositories", ""), ("py-files", ""),
-    ("files", ""), ("archives", ""), ("driver-class-path", ""), ("driver-library-path", ""),
-    ("driver-default-class-path", ""), ("proxy-user", ""), ("principal", ""), ("keytab", ""), ("remote", ""),
+const FLAGS_WITHOUT_A_SETTING: &[&str] = &[
+    "conf", "hiveconf", "properties-file", "name", "queue", "class", "jars", "packages", "exclude-packages", "repositories",
+    "py-files", "files", "archives", "driver-class-path", "driver-library-path", "driver-default-class-path", "proxy-user",
+    "principal", "keytab", "remote",
 ];
 const SWITCHES: [&str; 4] = ["--verbose", "-v", "--supervise", "--load-spark-defaults"];
 /// With one of these, no application starts.
@@ -29,7 +24,9 @@ fn flag(word: &str) -> Option<(&'static str, &'static str, Option<&str>)> {
     let word = word.strip_prefix('-')?.trim_start_matches('-');
     let (name, value) = word.split_once(['=', ' ']).map_or((word, None), |(name, value)| (name, Some(value)));
     let name = if name == "c" { "conf" } else { name.trim_end_matches(':') };
-    FLAGS.iter().find(|(flag, _)| *flag == name).map(|(flag, setting)| (*flag, *setting, value))
+    let mut flags =
+        SIZING_FLAGS.into_iter().chain(OTHER_FLAGS).chain(FLAGS_WITHOUT_A_SETTING.iter().map(|&flag| (flag, "")));
+    flags.find(|(flag, _)| *flag == name).map(|(flag, setting)| (flag, setting, value))
 }
 
 pub fn is_flag(word: &str) -> bool {
@@ -199,7 +196,7 @@ fn misspelt(word: &Word, findings: &Findings) -> Outcome {
     if has_unknown(typed) {
         return findings.require_known("an option of spark-submit", typed, word.place);
     }
-    let sizing = FLAGS.iter().filter(|(_, setting)| !setting.is_empty()).map(|(flag, _)| *flag);
+    let sizing = SIZING_FLAGS.into_iter().chain(OTHER_FLAGS).map(|(flag, _)| flag);
     let advice = match nearest(typed, sizing) {
         Some(meant) => format!("Did you mean --{meant}?"),
         None if typed.to_ascii_lowercase().contains("overhead") => {

@@ -2,7 +2,7 @@
 //! PySpark's `portable_hash`, except that Python's hash of a string, which differs between Python
 //! releases, is stood in for by Java's.
 
-use crate::scenario::KeyValue;
+use crate::application::KeyValue;
 
 const SQL_SEED: u32 = 42;
 

@@ -10,8 +10,8 @@ pub use class::KeyClass;
 pub use distinct::DistinctCurve;
 pub use placement::{PlacedKey, Placement};
 
+use crate::application::{Distribution, JoinType, KeyValue, Keys, Salt};
 use crate::draws::split_mix;
-use crate::scenario::{Distribution, JoinType, KeyValue, Keys, Salt};
 use std::rc::Rc;
 
 /// Rank 0 is the null key, so that a scenario's rank `r` is `r + 1` here.

@@ -6,8 +6,8 @@
 
 use super::hash::{self, Hasher};
 use super::{KeyClass, KeySet};
+use crate::application::KeyValue;
 use crate::draws::Draws;
-use crate::scenario::KeyValue;
 use std::rc::Rc;
 
 /// A key is placed by itself if it is at least this share of a mean partition.

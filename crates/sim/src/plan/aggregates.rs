@@ -1,12 +1,12 @@
-//! Aggregates, windows and limits. Mirrors `AggUtils`, `WindowExec`, `WindowGroupLimitExec` and
-//! `TakeOrderedAndProjectExec`. It departs in letting a set drop the same share of every key's rows.
+//! Aggregates and windows. Mirrors `AggUtils` and `WindowExec`.
+//! It departs in letting a set drop the same share of every key's rows.
 
 use super::Spec;
 use super::frame::Frame;
 use super::planner::{Planned, Planner};
 use super::rows::{Layout, Rows, Shape, Width, align8};
+use crate::application::{Aggregate, AggregateMode, AggregateUsing, Function, Gathering, Window, WindowFrame};
 use crate::keys::KeyClass;
-use crate::scenario::{Aggregate, AggregateMode, AggregateUsing, Function, Gathering, Window, WindowFrame};
 
 /// The row around a serialized list, and the list's header.
 const LIST_BYTES: f64 = 40.0;
@@ -134,18 +134,5 @@ impl Planner<'_> {
         }
         let frame_rows = if window.frame == WindowFrame::Sliding { window.frame_rows as f64 } else { 0.0 };
         Ok(frame.stream(Spec::Window { elements, frame_rows }).with_shape(|shape| shape.extra_fields -= 1.0))
-    }
-
-    pub fn group_limit(&self, frame: Frame, rows: f64) -> Frame {
-        let most = rows * frame.tasks_with_a_key();
-        let keys = frame.rows.keys.map(|class| class.scaled((most / class.rows_per_key()).min(1.0)));
-        // It follows the window's own sort, by more than the key.
-        let frame = if frame.sorted { frame } else { self.sorted_further(frame, &[String::new()]) };
-        frame.work("group limit", false).with_keys(keys)
-    }
-
-    pub fn top_n(&self, frame: Frame, rows: f64) -> Frame {
-        let kept = (rows * f64::from(frame.task_count()) / frame.rows.count.max(1.0)).min(1.0);
-        frame.gather(Spec::TopN { rows }).scaled(kept)
     }
 }

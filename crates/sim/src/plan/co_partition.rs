@@ -7,8 +7,8 @@ use super::frame::{Frame, Partitioning};
 use super::narrow::mixed_rows;
 use super::planner::{Planned, Planner};
 use super::slice::{Tasks, View};
+use crate::application::{JoinSide, JoinType};
 use crate::keys::hash::Hasher;
-use crate::scenario::{JoinSide, JoinType};
 use std::rc::Rc;
 
 pub const LEFT: usize = 0;
@@ -52,7 +52,7 @@ impl Planner<'_> {
             Partitioning::Hash(Hasher::Sql, partitions) => Some(partitions),
             _ => None,
         });
-        let asked = sides.iter().filter_map(|frame| self.scenario.steps[frame.exchange?].partitions);
+        let asked = sides.iter().filter_map(|frame| self.application.steps[frame.exchange?].partitions);
         existing.max().or(asked.max()).unwrap_or(self.sql_partitions())
     }
 

@@ -7,10 +7,10 @@ use super::rows::{Rows, Width};
 use super::settings::{Codec, Serializer};
 use super::slice::{Flow, Tasks, View};
 use super::{Origin, Output, Side, Spec, adaptive, map_status};
+use crate::application::Op;
 use crate::draws::Draws;
 use crate::keys::Placement;
 use crate::keys::hash::Hasher;
-use crate::scenario::Op;
 use std::rc::Rc;
 
 const MOST_SERIALIZED_PARTITIONS: u32 = 1 << 24;
@@ -194,7 +194,7 @@ impl Planner<'_> {
 
     /// Whether AQE may regroup the shuffle of these rows.
     pub fn is_adaptive(&self, frame: &Frame) -> bool {
-        let step = &self.scenario.steps[frame.exchange.unwrap_or(self.step)];
+        let step = &self.application.steps[frame.exchange.unwrap_or(self.step)];
         let allowed = match step.op {
             Op::Exchange(exchange) => exchange.adaptive.unwrap_or(step.partitions.is_none()),
             _ => step.partitions.is_none() && !self.readers.is_cached_later(self.step),
@@ -233,7 +233,7 @@ impl Planner<'_> {
     pub fn range_exchange(&mut self, mut frame: Frame, partitions: u32, samples_each: f64) -> Planned<Frame> {
         if partitions > 1 {
             let mut sampled = frame.clone().work("sample keys", false);
-            let logged = sampled.origin.spark_stage_id.and_then(|id| self.scenario.logged_stage(id));
+            let logged = sampled.origin.spark_stage_id.and_then(|id| self.application.logged_stage(id));
             sampled.origin.spark_stage_id = logged.and_then(|logged| logged.sampled_in);
             let sampling = self.end_stage(sampled, Output::Discard)?;
             frame.parents.push(sampling);

@@ -5,9 +5,9 @@ use super::fan_out::FanOut;
 use super::rows::{Rows, Shape};
 use super::slice::{Flow, Tasks, View};
 use super::{Node, Origin, Part, Side, Spec};
+use crate::application::StepCode;
 use crate::keys::KeySet;
 use crate::keys::hash::Hasher;
-use crate::scenario::StepCode;
 use std::rc::Rc;
 
 /// A stage is known by no more tables than this.

@@ -5,13 +5,13 @@ use super::frame::Frame;
 use super::planner::{Planned, Planner};
 use super::settings::Settings;
 use super::{Job, Output, Plan, Side, Spec};
-use crate::scenario::{Collected, Op, Scenario};
+use crate::application::{Application, Collected, Op};
 use std::collections::BTreeMap;
 
-pub fn plan(scenario: &Scenario, settings: &Settings, seed: u64) -> Planned<Plan> {
-    let mut planner = Planner::new(scenario, settings, seed);
+pub fn plan(application: &Application, settings: &Settings, seed: u64) -> Planned<Plan> {
+    let mut planner = Planner::new(application, settings, seed);
     let (mut jobs, mut ends) = (BTreeMap::new(), Vec::new());
-    for (index, step) in scenario.steps.iter().enumerate() {
+    for (index, step) in application.steps.iter().enumerate() {
         if planner.plan_next(index, &mut jobs, None)? {
             ends.push(index);
         }

@@ -9,10 +9,10 @@ use super::rows::{Layout, Rows, Shape};
 use super::settings::Adaptive;
 use super::slice::{Tasks, View};
 use super::{Output, Side, Spec, adaptive};
+use crate::application::{Join, JoinSide, JoinStrategy, JoinType, Op, ShuffledFirst};
 use crate::conf::SparkVersion;
 use crate::keys::hash::Hasher;
 use crate::keys::{KeyClass, NULL_RANK, Relation};
-use crate::scenario::{Join, JoinSide, JoinStrategy, JoinType, Op, ShuffledFirst};
 use crate::units::format_bytes;
 use std::rc::Rc;
 
@@ -158,7 +158,7 @@ impl Planner<'_> {
 
     /// The side that AQE broadcasts before it is shuffled, from the size of the shuffles below it.
     fn guessed_small(&self, sides: &[Frame; 2], how: JoinType) -> Option<usize> {
-        let guess = |side: &Frame| match self.scenario.steps[side.exchange?].op {
+        let guess = |side: &Frame| match self.application.steps[side.exchange?].op {
             Op::Exchange(exchange) => {
                 Some(exchange.replanned_factor? * data_bytes(&side.rows).max(1.0)).filter(|_| side.depth > 0)
             }
@@ -231,7 +231,7 @@ impl Planner<'_> {
             let logged = self.plan.stages[written.shuffle.stage]
                 .origin
                 .spark_stage_id
-                .and_then(|id| self.scenario.logged_stage(id));
+                .and_then(|id| self.application.logged_stage(id));
             read.origin.spark_stage_id = logged.and_then(|logged| logged.broadcast_in);
             Ok(read)
         });

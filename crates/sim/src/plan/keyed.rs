@@ -5,9 +5,9 @@ use super::frame::{Frame, Partitioning};
 use super::planner::{Planned, Planner};
 use super::rows::{Layout, Rows, Width};
 use super::slice::{Tasks, View};
+use crate::application::{Distribution, Exchange, Keys, Load, NamedKey, Op, Partitioner, When};
 use crate::keys::hash::Hasher;
 use crate::keys::{KeyClass, KeySet, Relation};
-use crate::scenario::{Distribution, Exchange, Keys, Load, NamedKey, Op, Partitioner, When};
 
 /// A row's null bits, and one field.
 const WORD_BYTES: f64 = 8.0;

@@ -29,14 +29,16 @@ pub use adaptive::target_bytes;
 pub use aggregates::Elements;
 pub use exchange::{Shuffle, Writer};
 pub use fan_out::OutputQueue;
+pub(crate) use frame::Frame;
 pub use jobs::plan;
 pub use map_status::rounded as rounded_block;
+pub(crate) use planner::Planner;
 pub use rows::{Rows, Width};
 pub use scan::file_splits;
 pub use settings::{Codec, ForcedSpill, RowBufferLimits, Serializer, Settings};
 pub use slice::{Distinct, Flow, Group, TaskRows, Tasks};
 
-use crate::scenario::{Collected, FileFormat, StepCode, StorageLevel};
+use crate::application::{Collected, FileFormat, StepCode, StorageLevel};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -189,9 +191,7 @@ pub enum Spec {
     },
     /// The node's input is the side that a Cartesian product buffers.
     Product,
-    TopN {
-        rows: f64,
-    },
+    Listed(Rc<dyn crate::listed::OperatorSpec>),
     HashAggregate {
         output: Rc<Rows>,
         partial: bool,
@@ -282,7 +282,7 @@ impl Spec {
             Self::Explode { .. } => "explode",
             Self::Window { .. } => "window",
             Self::Product => "Cartesian product",
-            Self::TopN { .. } => "top N",
+            Self::Listed(spec) => spec.name(),
             Self::HashAggregate { partial: true, .. } => "partial aggregate",
             Self::HashAggregate { .. } => "aggregate",
             Self::ObjectAggregate { elements: Some(_), merges_lists: false, .. } => "partial object aggregate",

@@ -6,9 +6,9 @@ use super::planner::{Planned, Planner};
 use super::rows::{Layout, Rows, Shape, Width};
 use super::slice::Tasks;
 use super::{Output, Side, Spec};
+use crate::application::{Filter, Keys, Measured, StorageLevel};
 use crate::conf::SparkVersion;
 use crate::keys::{KeySet, NULL_RANK};
-use crate::scenario::{Filter, Keys, Measured, StorageLevel};
 use std::rc::Rc;
 
 fn resize(shape: &mut Shape, payload_bytes: Option<u64>) {

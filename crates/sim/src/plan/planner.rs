@@ -5,8 +5,8 @@ use super::frame::Frame;
 use super::readers::Readers;
 use super::settings::Settings;
 use super::{Output, Part, Plan, PythonWork, Spec, Stage};
+use crate::application::{Application, Input, Language, Op, Step, StepCode};
 use crate::conf::SparkVersion;
-use crate::scenario::{Input, Language, Op, Scenario, Step, StepCode};
 use crate::units::format_count;
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ const MOST_OPERATORS_IN_A_STAGE: usize = 1000;
 pub type Planned<T> = Result<T, String>;
 
 pub struct Planner<'a> {
-    pub scenario: &'a Scenario,
+    pub application: &'a Application,
     pub settings: &'a Settings,
     pub seed: u64,
     pub python: bool,
@@ -40,15 +40,15 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(scenario: &'a Scenario, settings: &'a Settings, seed: u64) -> Self {
+    pub fn new(application: &'a Application, settings: &'a Settings, seed: u64) -> Self {
         Self {
-            scenario,
+            application,
             settings,
             seed,
-            python: scenario.cluster.language == Language::Python,
+            python: application.cluster.language == Language::Python,
             plan: Plan::default(),
             step: 0,
-            readers: Readers::of(&scenario.steps),
+            readers: Readers::of(&application.steps),
             frames: BTreeMap::new(),
             unkeyed: BTreeMap::new(),
             reused_shuffles: BTreeMap::new(),
@@ -60,7 +60,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn current(&self) -> &'a Step {
-        &self.scenario.steps[self.step]
+        &self.application.steps[self.step]
     }
 
     /// Whether Spark generates code for an operator that has had it since this release.
@@ -87,7 +87,7 @@ impl<'a> Planner<'a> {
     pub fn input(&self, input: Input) -> Planned<Frame> {
         match input {
             Input::Step(index) => Ok(self.frames[&index].clone()),
-            Input::Source(index) => self.scan(&self.scenario.sources[index]),
+            Input::Source(index) => self.scan(&self.application.sources[index]),
         }
     }
 
@@ -105,12 +105,10 @@ impl<'a> Planner<'a> {
             Op::Sort => self.sort(frame)?,
             Op::SortWithinPartitions => self.sorted(frame),
             Op::Window(ref window) => self.window(frame, window)?,
-            Op::GroupLimit { rows } => self.group_limit(frame, rows as f64),
-            Op::TopN { rows } => self.top_n(frame, rows as f64),
+            Op::Listed(ref listed) => crate::listed::plan(self, frame, listed),
             Op::Take { first, tasks } => self.take(frame, first as usize, tasks as usize),
             Op::Aggregate(aggregate) => self.aggregate_step(frame, aggregate, self.state_random_share(step))?,
             Op::Distinct => self.aggregate(frame, 0.0, 0.0)?,
-            Op::Expand { projections } => frame.scaled(projections.into()).work("expand", true),
             Op::PythonUdf => frame.stream(Spec::Python(PythonWork::Rows)),
             Op::CollectList { salt, keep_list } => self.collect_list(frame, salt, keep_list)?,
             Op::Join(join) => self.join(frame, self.input(join.with)?, join)?,
@@ -168,7 +166,7 @@ impl<'a> Planner<'a> {
 
     /// Plans all that the current step reads once more, with its caches left out.
     pub fn plan_again_uncached(&mut self) -> Planned<Frame> {
-        let (steps, last) = (&self.scenario.steps, self.step);
+        let (steps, last) = (&self.application.steps, self.step);
         let mut needed = vec![false; last + 1];
         needed[last] = true;
         for index in (0..last).rev() {
@@ -191,7 +189,7 @@ impl<'a> Planner<'a> {
     /// Aggregation buffers do not compress, unless a `measured` step just before says how well.
     fn state_random_share(&self, step: &Step) -> f64 {
         match step.input {
-            Input::Step(index) if let Op::Measured(measured) = &self.scenario.steps[index].op => {
+            Input::Step(index) if let Op::Measured(measured) = &self.application.steps[index].op => {
                 measured.compression_ratio.map_or(1.0, f64::recip)
             }
             _ => 1.0,
@@ -206,10 +204,10 @@ impl<'a> Planner<'a> {
         if origin.key_columns.is_empty() && matches!(output, Output::Shuffle(_) | Output::Broadcast(_)) {
             origin.key_columns = key.first().cloned().unwrap_or_default();
         }
-        let logged = origin.spark_stage_id.and_then(|id| self.scenario.logged_stage(id));
+        let logged = origin.spark_stage_id.and_then(|id| self.application.logged_stage(id));
         origin.spark_stage_id = origin.spark_stage_id.map(|id| id.saturating_add(self.stage_offset));
         origin.code_line = logged.and_then(|logged| logged.line.clone());
-        if self.step < self.scenario.steps.len() {
+        if self.step < self.application.steps.len() {
             steps.push(self.step as u32 + 1);
         }
         steps.sort_unstable();

@@ -7,8 +7,8 @@ use super::joins::joined_shape;
 use super::planner::{Planned, Planner};
 use super::rows::Rows;
 use super::slice::{Flow, Slice, Tasks, View};
+use crate::application::{Distribution, Keys};
 use crate::keys::KeySet;
-use crate::scenario::{Distribution, Keys};
 use std::rc::Rc;
 
 impl Planner<'_> {

@@ -7,8 +7,8 @@ use super::narrow::mixed_rows;
 use super::planner::{Planned, Planner};
 use super::rows::Rows;
 use super::{Collecting, PythonWork, Spec};
+use crate::application::{JoinType, Salt};
 use crate::keys::hash::Hasher;
-use crate::scenario::{JoinType, Salt};
 
 const RANGE_SAMPLES: f64 = 20.0;
 

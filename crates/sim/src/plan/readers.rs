@@ -1,6 +1,6 @@
 //! What becomes of a step's rows, which decides what Spark's optimizer and AQE may do to it.
 
-use crate::scenario::{Input, JoinStrategy, Op, Step, When};
+use crate::application::{Input, JoinStrategy, Op, Step, When};
 use std::collections::BTreeSet;
 
 pub struct Readers<'a> {

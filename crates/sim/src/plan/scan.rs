@@ -7,8 +7,8 @@ use super::planner::{MOST_TASKS, Planned, Planner};
 use super::rows::{Large, Layout, Rows, Shape};
 use super::settings::Settings;
 use super::slice::{Tasks, View};
+use crate::application::{Source, Splits};
 use crate::keys::KeySet;
-use crate::scenario::{Source, Splits};
 
 /// The bytes of the whole splits and of the packed remainders, each with its number of tasks.
 pub fn file_splits(files: u64, bytes: u64, settings: &Settings) -> [(f64, f64); 2] {

@@ -5,9 +5,9 @@ use super::planner::{Planned, Planner};
 use super::rows::{Layout, Shape};
 use super::slice::{Tasks, View};
 use super::{PythonWork, Spec};
+use crate::application::{Op, Salt};
 use crate::keys::KeyClass;
 use crate::keys::hash::Hasher;
-use crate::scenario::{Op, Salt};
 
 impl Frame {
     /// Each row draws a salt, which becomes part of its key.

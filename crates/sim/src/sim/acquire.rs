@@ -5,9 +5,9 @@
 use super::context::{Context, Step, Stop};
 use super::fault::{Fault, Reach};
 use super::memory::{Consumer, ConsumerId, Mode};
+use crate::application::Manager;
 use crate::conf::SparkVersion;
 use crate::result::{FailureKind, Limit};
-use crate::scenario::Manager;
 use crate::trace::{Event, SpillCause};
 use crate::units::format_bytes;
 
@@ -134,7 +134,7 @@ impl Context<'_> {
             }
             let allocated_bytes = self.allocation_bytes(mode, got_bytes);
             // On YARN even a caught OutOfMemoryError runs `kill %p`.
-            let survives = self.env.scenario.cluster.manager != Manager::Yarn;
+            let survives = self.env.application.cluster.manager != Manager::Yarn;
             if mode == Mode::OnHeap && !self.executor.heap.fits(allocated_bytes) && survives {
                 self.consumer(id).granted_bytes -= got_bytes;
                 self.memory().dead_bytes += got_bytes;

@@ -4,22 +4,11 @@ use super::executor::task_name;
 use crate::plan::{Collecting, Plan, Settings, Spec, Writer};
 use crate::trace::TaskId;
 use crate::units::format_count;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-static MOST_EVENTS: AtomicU64 = AtomicU64::new(50_000_000);
 pub const MOST_TASK_SLOTS: u64 = 2_000_000;
 /// Over one stream of rows.
 const MOST_TASK_DECISIONS: u64 = 1_000_000;
 const EVENTS_IN_A_SPILL: f64 = 5.0;
-
-pub fn most_events() -> u64 {
-    MOST_EVENTS.load(Ordering::Relaxed)
-}
-
-/// Lowers the limit for every later run of this process, whoever starts it.
-pub fn limit_events(events: u64) {
-    MOST_EVENTS.fetch_min(events, Ordering::Relaxed);
-}
 
 pub fn too_many_events(most_events: u64, why: &str) -> String {
     format!("the run needs more than {} events, which is the simulator's limit: {why}", format_count(most_events))

@@ -4,7 +4,7 @@ use super::memory::{Block, Mode, UnifiedMemory};
 use crate::keys::hash::{self, Hasher};
 use crate::layout::{Jvm, Layout, PoolSizes};
 use crate::plan::{Serializer, Writer, rounded_block};
-use crate::scenario::{KeyValue, Scenario};
+use shufflesim_scenario::{KeyValue, Scenario};
 use std::fmt::Debug;
 use std::str::FromStr;
 

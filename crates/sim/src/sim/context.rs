@@ -279,7 +279,7 @@ impl Context<'_> {
     pub fn store_file(&mut self, bytes: f64) -> Step {
         let used = &mut self.outputs.disk_bytes[self.executor.node];
         *used += bytes;
-        let (used_bytes, Some(limit_bytes)) = (*used as u64, self.env.scenario.cluster.local_disk_bytes) else {
+        let (used_bytes, Some(limit_bytes)) = (*used as u64, self.env.application.cluster.local_disk_bytes) else {
             return Ok(());
         };
         self.peaks.reach(Limit::LocalDisk, used_bytes, limit_bytes, Some(self.executor.id));

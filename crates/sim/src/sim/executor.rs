@@ -49,7 +49,7 @@ pub fn holder(who: &str, what: &str, bytes: u64, tracked: bool) -> Holder {
 
 impl Executor {
     pub fn new(id: u32, node: usize, started: Time, env: &Env) -> Self {
-        let (layout, cluster, profile) = (&env.settings.layout, &env.scenario.cluster, env.profile);
+        let (layout, cluster, profile) = (&env.settings.layout, &env.application.cluster, env.profile);
         let slots = layout.slots as usize;
         Self {
             id,

@@ -3,9 +3,9 @@
 
 use super::Env;
 use super::executor::{Executor, holder};
+use crate::application::Manager;
 use crate::conf::SparkVersion;
 use crate::result::{Failure, FailureKind, Holder};
-use crate::scenario::Manager;
 use crate::units::{GIB, MIB, format_bytes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +83,7 @@ impl Fault {
         let failure = &mut fault.failure;
         failure.cause =
             format!("The heap of {} was full when room was needed for {what}.", format_bytes(failure.limit_bytes));
-        let exit = match env.scenario.cluster.manager {
+        let exit = match env.application.cluster.manager {
             Manager::Yarn => "Container from a bad node. Exit status: 143. Diagnostics: Container killed on request. Exit code is 143".into(),
             Manager::Kubernetes => format!("The executor with id {id} exited with exit code 52(JVM OOM)."),
             Manager::Standalone | Manager::Local => return fault,
@@ -93,7 +93,7 @@ impl Fault {
     }
 
     pub fn container_killed(executor: &Executor, env: &Env) -> Box<Self> {
-        let (cluster, layout) = (&env.scenario.cluster, &env.settings.layout);
+        let (cluster, layout) = (&env.application.cluster, &env.settings.layout);
         let (resident, limit_bytes) = (executor.resident.now(&executor.heap, env.profile), layout.container_bytes);
         let used_bytes = resident.total_bytes();
         let reason = if cluster.manager == Manager::Kubernetes {

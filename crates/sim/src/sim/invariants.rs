@@ -1,9 +1,9 @@
 //! What must hold at every moment of any run, checked on random scenarios.
 
-use super::run_within;
+use super::observe;
 use crate::layout::Layout;
-use crate::scenario::Scenario;
 use crate::trace::{Event, Moment, Observer, Pools, TaskEnd, TaskSpan};
+use shufflesim_scenario::Scenario;
 use shufflesim_testing::random_scenario::{MOST_EVENTS, Reads, for_cases};
 use std::collections::BTreeMap;
 
@@ -72,9 +72,9 @@ fn grants_stay_within_the_pools_and_all_memory_is_returned() {
             free_since_s: BTreeMap::new(),
             successes: 0,
         };
-        if let Ok(result) = run_within(MOST_EVENTS, &scenario, seed, &mut checker) {
+        if let Ok(result) = observe(&scenario.clone().limited_to(MOST_EVENTS), seed, &mut checker) {
             assert_eq!(result.totals.metrics.tasks, checker.successes);
-            let unwatched = run_within(MOST_EVENTS, &scenario, seed, &mut ());
+            let unwatched = observe(&scenario.clone().limited_to(MOST_EVENTS), seed, &mut ());
             assert_eq!(format!("{result:?}"), format!("{:?}", unwatched.unwrap()), "watching changed the run");
         }
         moments += checker.moments;

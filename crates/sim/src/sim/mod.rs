@@ -2,16 +2,15 @@
 
 mod acquire;
 mod bounds;
-mod context;
+pub(crate) mod context;
 mod driver;
 mod executor;
 mod fault;
 mod headroom;
 mod memory;
-mod operators;
+pub(crate) mod operators;
 mod outputs;
 mod task;
-mod verdict;
 mod warm_up;
 
 #[cfg(test)]
@@ -21,14 +20,12 @@ mod invariants;
 #[cfg(test)]
 mod properties;
 
-pub use bounds::limit_events;
 pub use headroom::limit_of;
-pub use verdict::with_larger_heaps;
 
+use crate::application::{Application, Enforcement, Manager, Profile};
 use crate::layout::Refusal;
 use crate::plan::{self, Settings};
-use crate::result::RunResult;
-use crate::scenario::{Enforcement, Manager, Profile, Scenario};
+use crate::result::{Ending, RunResult, Verdict};
 use crate::trace::Observer;
 
 /// The seed that places keys as Spark's hashes place the scenario's own.
@@ -52,57 +49,53 @@ impl From<Refusal> for SimError {
     }
 }
 
-/// Runs the scenario. The same scenario, seed and release give the same result.
-pub fn simulate(scenario: &Scenario, seed: u64) -> Result<RunResult, SimError> {
-    estimate(scenario, seed)
-        .map(|result| verdict::beside_larger_heaps(scenario, verdict::across_ranges(scenario, result)))
+/// Runs the application at the best estimate of each input alone.
+pub fn estimate(application: &Application, seed: u64) -> Result<RunResult, SimError> {
+    observe(application, seed, &mut ())
 }
 
-/// Runs the scenario at the best estimate of each input alone.
-pub fn estimate(scenario: &Scenario, seed: u64) -> Result<RunResult, SimError> {
-    observe(scenario, seed, &mut ())
+/// Runs the application and tells the observer what happens.
+pub fn observe(application: &Application, seed: u64, observer: &mut dyn Observer) -> Result<RunResult, SimError> {
+    let settings = Settings::of(application)?;
+    let plan = plan::plan(application, &settings, seed).map_err(SimError::TooLarge)?;
+    bounds::check(&plan, &settings, application.most_events).map_err(SimError::TooLarge)?;
+    let env = Env { application, settings: &settings, profile: &application.profile, seed };
+    driver::Driver::new(&env, &plan, observer).run().map(|result| under_the_log(application, result))
 }
 
-/// Runs the scenario and tells the observer what happens.
-pub fn observe(scenario: &Scenario, seed: u64, observer: &mut dyn Observer) -> Result<RunResult, SimError> {
-    run_within(bounds::most_events(), scenario, seed, observer)
-}
-
-/// As `observe`, and gives up after this many events.
-pub fn run_within(
-    most_events: u64,
-    scenario: &Scenario,
-    seed: u64,
-    observer: &mut dyn Observer,
-) -> Result<RunResult, SimError> {
-    let settings = Settings::of(scenario)?;
-    let plan = plan::plan(scenario, &settings, seed).map_err(SimError::TooLarge)?;
-    bounds::check(&plan, &settings, most_events).map_err(SimError::TooLarge)?;
-    let env = Env { scenario, settings: &settings, profile: &scenario.profile, seed, most_events };
-    driver::Driver::new(&env, &plan, observer).run().map(|result| verdict::under_the_log(scenario, result))
+/// A real run outranks a simulation that finds no trouble.
+fn under_the_log(application: &Application, mut result: RunResult) -> RunResult {
+    result.logged = application.logged_trouble().cloned();
+    if let Some(run) = result.logged.as_ref().filter(|_| result.failure.is_none()) {
+        let limit = run.memory_failure().and_then(limit_of).filter(|limit| !result.marginal.contains(limit));
+        result.marginal.extend(limit);
+        if run.ending == Ending::Failed {
+            result.verdict = Verdict::Fails;
+        }
+    }
+    result
 }
 
 /// What stays the same throughout a run.
-pub(crate) struct Env<'a> {
-    scenario: &'a Scenario,
+pub struct Env<'a> {
+    application: &'a Application,
     settings: &'a Settings,
-    profile: &'a Profile,
+    pub(crate) profile: &'a Profile,
     seed: u64,
-    most_events: u64,
 }
 
 impl Env<'_> {
     fn is_local(&self) -> bool {
-        self.scenario.cluster.manager == Manager::Local
+        self.application.cluster.manager == Manager::Local
     }
 
     fn is_strict(&self) -> bool {
-        self.scenario.cluster.enforcement == Enforcement::Strict
+        self.application.cluster.enforcement == Enforcement::Strict
     }
 
     /// The limit on an executor's resident memory, if anything enforces one.
     fn container_limit_bytes(&self) -> Option<u64> {
-        let cluster = &self.scenario.cluster;
+        let cluster = &self.application.cluster;
         let contained = matches!(cluster.manager, Manager::Yarn | Manager::Kubernetes);
         (contained && cluster.enforcement != Enforcement::None).then_some(self.settings.layout.container_bytes)
     }
@@ -112,17 +105,17 @@ impl Env<'_> {
     }
 
     fn network_bytes_per_ns(&self) -> f64 {
-        self.scenario.cluster.network_bytes_per_s.unwrap_or(self.profile.network_bytes_per_s) / 1e9
+        self.application.cluster.network_bytes_per_s.unwrap_or(self.profile.network_bytes_per_s) / 1e9
     }
 
     fn disk_bytes_per_ns(&self) -> f64 {
-        self.scenario.cluster.disk_bytes_per_s.unwrap_or(self.profile.disk_bytes_per_s) / 1e9
+        self.application.cluster.disk_bytes_per_s.unwrap_or(self.profile.disk_bytes_per_s) / 1e9
     }
 
     /// The slots of a node when all executors run.
     fn tasks_on_a_node(&self) -> f64 {
         let layout = &self.settings.layout;
-        let executors = layout.executors_wanted.min(layout.executors_fit).div_ceil(self.scenario.cluster.nodes);
+        let executors = layout.executors_wanted.min(layout.executors_fit).div_ceil(self.application.cluster.nodes);
         f64::from(executors) * f64::from(layout.slots)
     }
 

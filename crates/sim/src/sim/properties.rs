@@ -1,13 +1,13 @@
 //! What holds of any run's result, checked on random scenarios.
 
-use super::{SimError, run_within};
+use super::{SimError, observe};
 use crate::result::{Outcome, RunResult};
-use crate::scenario::Scenario;
+use shufflesim_scenario::Scenario;
 use shufflesim_testing::random_scenario::{MOST_EVENTS, Reads, for_cases};
 use std::collections::BTreeSet;
 
 fn run(text: &str, seed: u64) -> Result<RunResult, SimError> {
-    run_within(MOST_EVENTS, &Scenario::parse(text, "random").unwrap(), seed, &mut ())
+    observe(&Scenario::parse(text, "random").unwrap().limited_to(MOST_EVENTS), seed, &mut ())
 }
 
 /// JSON would hide a NaN as null, so this reads the figures, and the sentences, as text.
@@ -67,8 +67,11 @@ fn bytes_written_equal_bytes_read() {
 
 #[test]
 fn the_same_seed_gives_the_same_bytes() {
-    for_cases(15, Reads::Freely, |text, seed| {
-        let Ok(result) = run(text, seed) else { return };
-        assert_eq!(format!("{result:?}"), format!("{:?}", run(text, seed).unwrap()));
+    let mut ran = 0;
+    for_cases(30, Reads::Freely, |text, seed| {
+        let result = run(text, seed);
+        assert_eq!(format!("{result:?}"), format!("{:?}", run(text, seed)));
+        ran += u32::from(result.is_ok());
     });
+    assert!(ran >= 15, "only {ran} cases ran");
 }

@@ -131,7 +131,7 @@ impl<'p> Chain<'p> {
     }
 
     fn load_user_code(task: &mut Context) -> Step {
-        let code = &task.env.scenario.code;
+        let code = &task.env.application.code;
         if !task.executor.has_shared(USER_OBJECTS, 0) {
             task.executor.resident.native_bytes += code.executor_native_bytes;
             task.hold_shared(USER_OBJECTS, 0, code.executor_heap_bytes as f64, 0.0)?;

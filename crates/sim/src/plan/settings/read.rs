@@ -1,9 +1,9 @@
 //! Which Spark setting gives each value of a run.
 
 use super::*;
+use crate::application::{Application, Manager};
 use crate::conf::Conf;
 use crate::layout::Refusal;
-use crate::scenario::{Manager, Scenario};
 use crate::units::MIB;
 
 /// Limits that are unset read as infinite.
@@ -191,8 +191,8 @@ impl Reader<'_> {
 }
 
 impl Settings {
-    pub fn of(scenario: &Scenario) -> Result<Self, Refusal> {
-        let (conf, cluster, layout) = (&scenario.conf, &scenario.cluster, Layout::of(scenario)?);
+    pub fn of(application: &Application) -> Result<Self, Refusal> {
+        let (conf, cluster, layout) = (&application.conf, &application.cluster, Layout::of(application)?);
         let read = Reader(conf);
         let sql = read.sql();
         let kryo = conf.text("spark.serializer").is_some_and(|name| name.contains("Kryo"));

@@ -251,7 +251,7 @@ impl Driver<'_> {
         }
         // Polls that find the container within its limit change nothing, so only this one is run.
         executor.poll_due = true;
-        let interval = from_seconds(self.env.scenario.cluster.poll_interval_s).max(1);
+        let interval = from_seconds(self.env.application.cluster.poll_interval_s).max(1);
         let phase = (Draws::new(self.env.seed, &[6, executor.node as u64]).uniform() * interval as f64) as Time;
         self.queue.after(interval - now.saturating_add(phase) % interval, Event::Poll(id as u32));
         false

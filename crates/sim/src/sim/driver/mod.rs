@@ -173,8 +173,8 @@ impl<'p> Driver<'p> {
             check_task(task.id, whole)?;
             foreseen += whole - done;
         }
-        if foreseen > self.env.most_events as f64 {
-            return Err(too_many_events(self.env.most_events, "its tasks spill or retry too often"));
+        if foreseen > self.env.application.most_events as f64 {
+            return Err(too_many_events(self.env.application.most_events, "its tasks spill or retry too often"));
         }
         Ok(())
     }

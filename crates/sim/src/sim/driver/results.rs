@@ -3,9 +3,9 @@
 //! time, and in leaving out `spark.sql.broadcastTimeout`.
 
 use super::Driver;
+use crate::application::Collected;
 use crate::plan::{Output, Rows};
 use crate::result::{FailureKind, Limit};
-use crate::scenario::Collected;
 use crate::sim::Env;
 use crate::sim::context::GAPS;
 use crate::sim::executor::holder;
@@ -33,7 +33,7 @@ pub struct DriverMemory {
 
 impl DriverMemory {
     pub fn new(env: &Env) -> Self {
-        let cluster = &env.scenario.cluster;
+        let cluster = &env.application.cluster;
         Self {
             heap: Heap::new(env.settings.layout.driver, env.profile.idle_driver_bytes, 1, cluster.java, env.profile),
             holdings: Vec::new(),
@@ -95,7 +95,7 @@ impl Driver<'_> {
         if matches!(self.plan.stages[stage].output, Output::Shuffle(_)) {
             return;
         }
-        self.hold(stage, USER_OBJECTS, self.env.scenario.code.driver_heap_bytes as f64);
+        self.hold(stage, USER_OBJECTS, self.env.application.code.driver_heap_bytes as f64);
         let run = &mut self.stages[stage];
         run.result_bytes += bytes + EMPTY_RESULT_BYTES;
         let (total_bytes, tasks) = (run.result_bytes as u64, run.samples.len());

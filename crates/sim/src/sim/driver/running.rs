@@ -147,7 +147,7 @@ impl<'p> Driver<'p> {
             // The JIT, the collector and a core's other thread all want what the tasks leave idle.
             let (profile, load) = (
                 self.env.profile,
-                f64::from(self.cluster.nodes[node].tasks) / f64::from(self.env.scenario.cluster.node_cores),
+                f64::from(self.cluster.nodes[node].tasks) / f64::from(self.env.application.cluster.node_cores),
             );
             let spark_ns = std::mem::take(&mut meter.owed.cpu_ns)
                 * (1.0 - profile.idle_core_share * (2.0 - 2.0 * load).clamp(0.0, 1.0))

@@ -20,14 +20,14 @@ pub struct Sampling {
 
 impl Sampling {
     pub fn of(env: &Env, plan: &Plan) -> Self {
-        let (layout, nodes) = (&env.settings.layout, env.scenario.cluster.nodes);
+        let (layout, nodes) = (&env.settings.layout, env.application.cluster.nodes);
         let executors = layout.executors_wanted.min(layout.executors_fit).max(1);
         let (on_a_node, most_tasks) = (executors.div_ceil(nodes), plan.stages.iter().map(Stage::task_count).max());
         let most_weight = (most_tasks.unwrap_or(0) / LEAST_KEPT_TASKS).max(1) as u32;
         let kept_nodes = KEPT_EXECUTORS.max(executors.div_ceil(most_weight)).div_ceil(on_a_node);
         match f64::from(executors) / f64::from(kept_nodes.saturating_mul(on_a_node)) {
             // The first node may hold fewer, beside the application master.
-            weight if env.scenario.is_sampled && weight >= 2.0 => {
+            weight if env.application.is_sampled && weight >= 2.0 => {
                 Self { nodes: nodes.min(kept_nodes + u32::from(layout.executors_on_first_node < on_a_node)), weight }
             }
             _ => Self { nodes, weight: 1.0 },

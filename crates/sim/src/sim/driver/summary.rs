@@ -106,7 +106,7 @@ impl Driver<'_> {
             + driver_hours * layout.driver_container_bytes as f64)
             / GIB as f64;
         let core_hours = executor_hours * f64::from(layout.cores) + driver_hours;
-        let prices = self.env.scenario.study.prices.as_ref();
+        let prices = self.env.application.study.prices.as_ref();
         let money = prices
             .map(|prices| gb_hours * prices.gb_hour + core_hours * prices.core_hour + node_hours * prices.node_hour);
         Cost { gb_hours, core_hours, node_hours, money }
@@ -163,7 +163,7 @@ impl Driver<'_> {
         });
         let executors = (f64::from(self.cluster.most_alive) * self.sampling.weight).round() as u32;
         RunResult {
-            name: self.env.scenario.name.clone(),
+            name: self.env.application.name.clone(),
             seed: self.env.seed,
             outcome: if self.failure.is_some() { Outcome::Failed } else { Outcome::Success },
             verdict: if self.failure.is_some() { Verdict::Fails } else { Verdict::Works },

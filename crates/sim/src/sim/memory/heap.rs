@@ -2,8 +2,8 @@
 //! collectors. It departs in keeping no generations and no map of regions: a heap is full when the
 //! live bytes, with large arrays in whole regions, pass a fixed share of it.
 
+use crate::application::Profile;
 use crate::layout::{Collector, Jvm};
-use crate::scenario::Profile;
 
 const ARRAY_HEADER_BYTES: u64 = 16;
 /// Below this occupancy G1 clears the old generation concurrently, in short mixed pauses.

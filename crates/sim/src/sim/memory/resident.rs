@@ -4,7 +4,7 @@
 //! when a cache is dropped.
 
 use super::Heap;
-use crate::scenario::Profile;
+use crate::application::Profile;
 use crate::trace::Resident;
 
 #[derive(Debug, Default)]

@@ -2,8 +2,8 @@
 //! departs in taking every task to run where its block lies, as locality waits mostly achieve.
 
 use super::{NEVER, Operator};
+use crate::application::StorageLevel;
 use crate::plan::{Codec, Serializer, Side, TaskRows};
-use crate::scenario::StorageLevel;
 use crate::sim::Env;
 use crate::sim::context::{Context, Step, Work};
 use crate::sim::memory::{Block, Mode};

@@ -116,8 +116,8 @@ impl<'p> ShuffleRead<'p> {
         // Newer Netty errors defer the request; the JDK's own error is outwaited only by a quick reader.
         let version = task.env.settings.version;
         let defers =
-            version >= SparkVersion(4, 0) || (version >= SparkVersion(3, 2) && task.env.scenario.cluster.java == 8);
-        let waits = task.env.scenario.cluster.java > 8 && block_ns <= DIRECT_PATIENCE_NS;
+            version >= SparkVersion(4, 0) || (version >= SparkVersion(3, 2) && task.env.application.cluster.java == 8);
+        let waits = task.env.application.cluster.java > 8 && block_ns <= DIRECT_PATIENCE_NS;
         let copy_bytes =
             if version >= SparkVersion(3, 0) && block_bytes > CONSOLIDATED_BYTES { CONSOLIDATED_BYTES } else { 0.0 };
         let at_once_bytes = if defers || waits { bytes.min(block_bytes) } else { bytes };
@@ -155,7 +155,7 @@ impl<'p> ShuffleRead<'p> {
         } else if remote_bytes > 0.0 {
             let reading_ns = (task.meter.phase_work.cpu_ns / env.profile.cpu_speed + task.meter.phase_work.user_ns)
                 * task.meter.pace
-                * (env.tasks_on_a_node() / f64::from(env.scenario.cluster.node_cores)).max(1.0);
+                * (env.tasks_on_a_node() / f64::from(env.application.cluster.node_cores)).max(1.0);
             let arriving_ns = remote_bytes * env.tasks_on_a_node() / env.network_bytes_per_ns();
             let local_ns = reading_ns * (1.0 - remote_bytes / self.bytes);
             let ahead_bytes = remote_bytes * share_ahead(arriving_ns, local_ns, reading_ns)

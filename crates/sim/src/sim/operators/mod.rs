@@ -17,11 +17,11 @@ mod size_estimate;
 mod sort;
 mod sorter;
 mod stream;
-mod top_n;
 mod writers;
 
 pub use cache::is_cached;
 pub use hash_join::RelationSize;
+pub use row_buffer::ROW_OBJECT_BYTES;
 
 use super::Env;
 use super::context::{Context, Step, Work};
@@ -79,7 +79,7 @@ pub fn build<'p>(part: &'p Part, node: usize, index: usize, env: &Env, task: &mu
             Box::new(row_buffer::RowBuffer::window(rows, elements, frame_rows, env))
         }
         Spec::Product => Box::new(row_buffer::RowBuffer::product(rows, env)),
-        &Spec::TopN { rows: kept } => Box::new(top_n::TopN::new(rows, kept)),
+        Spec::Listed(spec) => spec.build(rows, task),
         Spec::SortMergeJoin { streamed, full_outer } => {
             Box::new(row_buffer::RowBuffer::join(rows, streamed.of(tasks, index), *full_outer, queue, env))
         }

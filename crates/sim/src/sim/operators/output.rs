@@ -4,9 +4,9 @@
 
 use super::stream::WIDE_ROW_BYTES;
 use super::{NEVER, Operator};
+use crate::application::FileFormat;
 use crate::conf::SparkVersion;
 use crate::plan::{Codec, Serializer, Side, TaskRows};
-use crate::scenario::FileFormat;
 use crate::sim::Env;
 use crate::sim::context::{Context, Step, Stop, Work};
 use crate::sim::memory::Heap;

@@ -66,7 +66,7 @@ impl<'p> PythonWorker<'p> {
 
     fn idle_bytes(&self, env: &Env) -> f64 {
         env.profile.python_bytes
-            + env.scenario.code.python_worker_bytes as f64
+            + env.application.code.python_worker_bytes as f64
             + if self.uses_pandas() { env.profile.pandas_bytes } else { 0.0 }
     }
 

@@ -3,9 +3,9 @@
 
 use super::output_queue::Queued;
 use super::{NEVER, Operator};
+use crate::application::StepCode;
 use crate::plan::{Side, TaskRows};
 use crate::result::FailureKind;
-use crate::scenario::StepCode;
 use crate::sim::Env;
 use crate::sim::context::{Context, Step, Stop, Work};
 use crate::sim::fault::{Fault, Reach};

@@ -1,0 +1,143 @@
+//! Walks from a stage's last RDD to its sources, inputs first. An iterative job's lineage is
+//! thousands of RDDs and stages long, so the walk keeps its own stacks.
+
+use crate::builder::{Builder, Stream};
+use crate::fragments::Witness;
+use crate::log::{Rdd, Stage};
+use crate::lumps::Spread;
+use crate::rdd::Shuffled;
+use std::collections::HashMap;
+
+/// An RDD that waits for its parents' rows.
+struct OpenRdd<'a> {
+    rdd: &'a Rdd,
+    parents: std::slice::Iter<'a, u32>,
+    /// For each shuffle that it has yet to meet.
+    spreads: std::vec::IntoIter<Spread>,
+    reads_a_shuffle: bool,
+    inputs: Vec<Stream>,
+}
+
+struct OpenStage<'a> {
+    stage: &'a Stage,
+    /// How the stage below it on the stack reads it.
+    shuffled: Option<Shuffled<'a>>,
+    writers: Vec<&'a Stage>,
+    /// Each of its RDDs, and how many others read that.
+    rdds: HashMap<u32, (&'a Rdd, usize)>,
+    /// Those that several read.
+    met: HashMap<u32, Stream>,
+    open: Vec<OpenRdd<'a>>,
+    rows: Option<Stream>,
+}
+
+impl<'a> OpenStage<'a> {
+    fn writer_of(&self, rdd: u32) -> Option<&'a Stage> {
+        self.writers.iter().copied().find(|writer| writer.own_rdd().is_some_and(|own| own.id == rdd))
+    }
+
+    /// Hands rows to whatever waits for them.
+    fn give(&mut self, stream: Stream) {
+        match self.open.last_mut() {
+            Some(reader) => reader.inputs.push(stream),
+            None => self.rows = Some(stream),
+        }
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub fn rdd_rows(&mut self, stage: &'a Stage) -> Stream {
+        let (mut current, mut readers) = (self.open_stage(stage, None), Vec::new());
+        loop {
+            if let Some(shuffled) = self.next_unwritten_shuffle(&mut current) {
+                let writer = self.open_stage(shuffled.writer, Some(shuffled));
+                readers.push(std::mem::replace(&mut current, writer));
+                continue;
+            }
+            let stream = current.rows.unwrap_or_else(|| self.rdd_source(current.stage, None));
+            let stream = self.with_unmodelled_memory(current.stage, stream);
+            let Some((shuffled, reader)) = current.shuffled.zip(readers.pop()) else {
+                return stream;
+            };
+            current = reader;
+            current.give(self.shuffle_of(stream, shuffled));
+            self.enter(Some(current.stage));
+        }
+    }
+
+    fn open_stage(&mut self, stage: &'a Stage, shuffled: Option<Shuffled<'a>>) -> OpenStage<'a> {
+        let mut rdds: HashMap<u32, (&Rdd, usize)> = stage.rdds.iter().map(|rdd| (rdd.id, (rdd, 0))).collect();
+        let parents = rdds.values().flat_map(|(rdd, _)| std::collections::BTreeSet::from_iter(&rdd.parents));
+        for parent in parents.collect::<Vec<_>>() {
+            rdds.entry(*parent).and_modify(|(_, readers)| *readers += 1);
+        }
+        let writers = stage.parents.iter().filter_map(|&id| self.log.writer_of(id)).collect();
+        let mut opened =
+            OpenStage { stage, shuffled, writers, rdds, met: HashMap::new(), open: Vec::new(), rows: None };
+        self.enter(Some(stage));
+        if let Some(rdd) = stage.own_rdd() {
+            self.meet(&mut opened, rdd);
+        }
+        opened
+    }
+
+    /// Goes on until the stage has its rows, or needs those of another stage of RDDs.
+    fn next_unwritten_shuffle(&mut self, walk: &mut OpenStage<'a>) -> Option<Shuffled<'a>> {
+        loop {
+            let reader = walk.open.last_mut()?;
+            let rdd = reader.rdd;
+            let Some(&parent) = reader.parents.find(|&&parent| parent < rdd.id) else {
+                self.close_rdd(walk);
+                continue;
+            };
+            if let Some(&(parent, _)) = walk.rdds.get(&parent) {
+                self.meet(walk, parent);
+            } else if let Some(writer) = walk.writer_of(parent) {
+                let spread = walk.open.last_mut()?.spreads.next().unwrap_or_default();
+                let shuffled = self.shuffled(writer, (walk.stage, rdd), spread);
+                if !self.fragments.of_stage.contains_key(&writer.id) {
+                    return Some(shuffled);
+                }
+                walk.give(self.rdd_shuffle(shuffled));
+                self.enter(Some(walk.stage));
+            }
+        }
+    }
+
+    fn meet(&mut self, walk: &mut OpenStage<'a>, rdd: &'a Rdd) {
+        let stage = walk.stage;
+        if let Some(stream) = self.by_rdd.get(&rdd.id).or(walk.met.get(&rdd.id)).cloned() {
+            let reads_all = stage.succeeded && stage.task_count == rdd.partitions;
+            if rdd.level.is_some() && reads_all && !walk.met.contains_key(&rdd.id) {
+                self.weigh_cache(&stream, Witness::new(stage).sum(|task| task.input_bytes));
+            }
+            return walk.give(stream);
+        }
+        let outside = rdd.parents.iter().filter(|id| !walk.rdds.contains_key(id));
+        let writers: Vec<&Stage> = outside.filter_map(|&id| walk.writer_of(id)).collect();
+        walk.open.push(OpenRdd {
+            rdd,
+            parents: rdd.parents.iter(),
+            spreads: self.rdd_spreads(stage, rdd, &writers, walk.writers.len()).into_iter(),
+            reads_a_shuffle: !writers.is_empty(),
+            inputs: Vec::new(),
+        });
+    }
+
+    fn close_rdd(&mut self, walk: &mut OpenStage<'a>) {
+        let OpenRdd { rdd, inputs, reads_a_shuffle, .. } = walk.open.pop().expect("one is open");
+        let mut stream = self.rdd_operator(walk.stage, rdd, inputs, self.is_cogroup(rdd));
+        if let Some(level) = rdd.level {
+            stream = self.cache(stream, level, Some(rdd.id));
+        }
+        if rdd.level.is_some() || reads_a_shuffle {
+            stream.is_shared = true;
+            self.by_rdd.insert(rdd.id, stream.clone());
+        }
+        if walk.rdds[&rdd.id].1 > 1 {
+            stream.is_shared = true;
+            walk.met.insert(rdd.id, stream.clone());
+        }
+        walk.give(stream);
+    }
+}

@@ -1,0 +1,87 @@
+//! `[growth]`: the same job on more data.
+
+use super::{Distribution, Input, Join, JoinStrategy, Keys, Op, Source, Splits, Step};
+use crate::limits;
+
+/// Fewer keys than this are a list, such as countries, whose groups grow. More are entities, such
+/// as customers, whose number grows.
+const LEAST_GROWING_KEYS: u64 = 10_000;
+/// A table of fewer files is taken to grow by larger ones.
+const LEAST_GROWING_FILES: u64 = 4;
+
+#[derive(Clone, Debug)]
+pub struct Growth {
+    pub factor: f64,
+    /// The names or tables of the sources that keep their size.
+    pub fixed: Vec<String>,
+    /// The share by which the data grows in a month.
+    pub monthly: Option<f64>,
+    /// When the data had the size that the sources give, in months since the year 0.
+    pub month: Option<u32>,
+}
+
+impl Growth {
+    /// Every step emits a share of its input, so broadcast sides and collected results follow.
+    pub fn apply(&self, sources: &mut [Source], steps: &mut [Step]) {
+        if self.factor == 1.0 {
+            return;
+        }
+        let is_fixed = |source: &Source| source.rows <= 1 || self.fixed.iter().any(|name| source.is_named(name));
+        let of_sources: Vec<f64> = sources.iter().map(|s| if is_fixed(s) { 1.0 } else { self.factor }).collect();
+        let fixed_rows: Vec<u64> = sources.iter().filter(|s| is_fixed(s)).map(|source| source.rows).collect();
+        let grow_keys = |keys: &mut Keys, factor: f64| {
+            if let Distribution::Uniform { count } | Distribution::Zipf { count, .. } = &mut keys.distribution {
+                // About as many keys as a fixed table has rows are that table's.
+                let are_fixed = fixed_rows.iter().any(|&rows| (rows / 2..=rows).contains(count));
+                if *count >= LEAST_GROWING_KEYS && !are_fixed {
+                    *count = times(*count, factor, limits::ROWS);
+                }
+            }
+        };
+        for (source, &factor) in sources.iter_mut().zip(&of_sources) {
+            source.rows = times(source.rows, factor, limits::DATA_BYTES / (source.payload_bytes + 8));
+            grow_keys(&mut source.keys, factor);
+            source.large_rows.iter_mut().for_each(|large| large.count = times(large.count, factor, source.rows));
+            match &mut source.splits {
+                Splits::Partitions(count) => *count = times((*count).into(), factor, limits::PARTITIONS) as u32,
+                Splits::Files { files, bytes } => {
+                    *bytes = times(*bytes, factor, limits::DATA_BYTES);
+                    if *files >= LEAST_GROWING_FILES {
+                        *files = times(*files, factor, limits::ROWS);
+                    }
+                }
+            }
+            // The listed splits were those of other files.
+            if factor != 1.0 && source.split_weights.contains(&0.0) {
+                source.split_weights.clear();
+            }
+        }
+        let mut of_steps: Vec<f64> = Vec::with_capacity(steps.len());
+        for step in steps {
+            let of = |input| match input {
+                Input::Source(index) => of_sources[index],
+                Input::Step(index) => of_steps[index],
+            };
+            let factor = step.inputs().map(of).find(|&factor| factor != 1.0).unwrap_or(1.0);
+            step.key.iter_mut().flat_map(|key| &mut key.keys).for_each(|keys| grow_keys(keys, factor));
+            match &mut step.op {
+                Op::Rekey { keys } => grow_keys(keys, factor),
+                Op::Measured(measured) => {
+                    measured.rows = measured.rows.map(|rows| times(rows, factor, limits::ROWS));
+                }
+                // The matches follow the side that grows, and in a product both.
+                Op::Join(Join { with, strategy, .. }) => {
+                    let is_product = matches!(strategy, Some(JoinStrategy::Cartesian));
+                    let more = if is_product { of(*with) } else { factor / of(step.input) };
+                    step.load.emits = step.load.emits.map(|emits| emits * more);
+                }
+                _ => {}
+            }
+            of_steps.push(factor);
+        }
+    }
+}
+
+fn times(count: u64, factor: f64, most: u64) -> u64 {
+    ((count as f64 * factor).round() as u64).min(most).max(count.min(1))
+}

@@ -1,0 +1,122 @@
+//! `[[logged]]`: how real runs of the job ended, which outranks any simulation of them.
+
+use super::{Application, Input, Op, Source, Step};
+use crate::FailureKind;
+use crate::conf::{self, Conf, Entry};
+use serde::Serialize;
+
+/// How much more room than in a logged run a task needs before trouble there counts as cured, where
+/// the simulation cannot tell.
+const ROOM_AFTER_A_DEATH: f64 = 1.75;
+const ROOM_AFTER_A_CLOSE_CALL: f64 = 1.2;
+/// With less than this share of a logged run's rows, the job is another case.
+const LEAST_SAME_ROWS: f64 = 0.9;
+
+/// From worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    Failed,
+    /// It lost tasks to memory, and finished on retries.
+    Retried,
+    /// It lost nothing, but was at a limit.
+    Close,
+    /// It was cancelled, or its log is cut off.
+    Unfinished,
+    Succeeded,
+}
+
+impl Ending {
+    #[doc(hidden)]
+    pub const WORDS: &[&str] = &["failed", "retried", "close", "unfinished", "succeeded"];
+
+    #[doc(hidden)]
+    pub fn word(self) -> &'static str {
+        Self::WORDS[self as usize]
+    }
+}
+
+/// A real run of the job.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LoggedRun {
+    pub ending: Ending,
+    /// A kind of failure, or another cause that `inspect` names.
+    pub cause: Option<String>,
+    pub date: Option<String>,
+    pub lost_tasks: u64,
+    pub spark_stage_id: Option<u32>,
+    /// Whether the simulation meets the same trouble.
+    pub replays: bool,
+    #[serde(skip)]
+    circumstances: LoggedCircumstances,
+}
+
+/// What tells whether a logged run bears on an application.
+#[derive(Clone, Debug)]
+pub struct LoggedCircumstances {
+    pub rows: u64,
+    /// As `layout::room_bytes` gave it.
+    pub room_bytes: u64,
+    /// As `code_digest` gave it.
+    pub code: Option<String>,
+    pub conf: Vec<(String, String)>,
+}
+
+impl LoggedRun {
+    #[doc(hidden)]
+    pub fn new(ending: Ending, circumstances: LoggedCircumstances) -> Self {
+        Self { ending, cause: None, date: None, lost_tasks: 0, spark_stage_id: None, replays: false, circumstances }
+    }
+
+    /// `None` if its cause was not memory.
+    pub fn memory_failure(&self) -> Option<FailureKind> {
+        FailureKind::named(self.cause.as_deref()?).filter(|kind| kind.is_memory())
+    }
+
+    fn had_settings(&self, now: &Conf) -> bool {
+        let mut then = Conf::new(now.version);
+        then.overlay(self.circumstances.conf.iter().filter_map(|(name, text)| Entry::new(name, text).ok()).collect());
+        let is_same = |entry: &Entry| {
+            let setting = conf::find(entry.current_name()).filter(|setting| setting.modelled);
+            // More attempts cure nothing.
+            let setting = setting.filter(|setting| setting.name != "spark.task.maxFailures");
+            setting.is_none_or(|setting| {
+                let [then, now] = [&then, now].map(|conf| conf.value(setting.name).map(|text| setting.parse(text)));
+                then == now
+            })
+        };
+        then.entries().chain(now.entries()).all(is_same)
+    }
+
+    pub(crate) fn bears_on(&self, application: &Application, room_bytes: impl Fn(FailureKind) -> u64) -> bool {
+        let needed = if self.ending == Ending::Close { ROOM_AFTER_A_CLOSE_CALL } else { ROOM_AFTER_A_DEATH };
+        let lacks_room = |kind| (room_bytes(kind) as f64) < needed * self.circumstances.room_bytes as f64;
+        self.ending != Ending::Succeeded
+            && total_rows(&application.sources) as f64 >= LEAST_SAME_ROWS * self.circumstances.rows as f64
+            && (!self.replays && self.memory_failure().is_some_and(lacks_room) || self.had_settings(&application.conf))
+            && self.circumstances.code.as_ref().is_none_or(|code| *code == code_digest(&application.steps))
+    }
+}
+
+pub fn total_rows(sources: &[Source]) -> u64 {
+    sources.iter().map(|source| source.rows).fold(0, u64::saturating_add)
+}
+
+/// Tells whether the steps still do what the logged job's did. Stored scenarios hold these, so the
+/// text that is hashed must never change.
+pub fn code_digest(steps: &[Step]) -> String {
+    let line = |step: &Step| {
+        let choices = match &step.op {
+            Op::Join(join) => format!("{} {}", join.salt.ways, join.strategy.map_or("", |strategy| strategy.word())),
+            Op::CollectList { salt, .. } | Op::GroupByKey { salt } => salt.ways.to_string(),
+            Op::Write { open_files, .. } => open_files.to_string(),
+            _ => String::new(),
+        };
+        let (Input::Source(input) | Input::Step(input)) = step.input;
+        format!("{} {input} {} {choices};", step.op.name(), step.partitions.unwrap_or(0))
+    };
+    let text: String = steps.iter().map(line).collect();
+    format!("{:016x}", twox_hash::XxHash64::oneshot(0, text.as_bytes()))
+}

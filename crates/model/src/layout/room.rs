@@ -1,0 +1,32 @@
+//! How much of each kind of memory a task has, and so which logged runs still bear on a job.
+
+use super::Layout;
+use crate::FailureKind;
+use crate::application::{Application, LoggedRun};
+
+/// What one task has of the memory that such a failure runs out of. 0 if no setting sizes it.
+pub fn room_bytes(application: &Application, kind: FailureKind) -> u64 {
+    let layout = Layout::unchecked(application);
+    let slots = u64::from(layout.slots.max(1));
+    match kind {
+        FailureKind::HeapOom => layout.jvm.heap_bytes / slots,
+        FailureKind::ExecutionOom => (layout.unified_bytes + layout.off_heap_bytes) / slots,
+        FailureKind::DirectOom => layout.jvm.direct_limit_bytes / slots,
+        FailureKind::ContainerKilled => layout.container_bytes.saturating_sub(layout.jvm.heap_bytes) / slots,
+        FailureKind::PythonOom => layout.pyspark_bytes / slots,
+        FailureKind::DriverOom => layout.driver.heap_bytes,
+        FailureKind::ResultTooLarge => {
+            let bytes = application.conf.bytes("spark.driver.maxResultSize").filter(|&bytes| bytes > 0);
+            bytes.unwrap_or(i64::MAX) as u64
+        }
+        _ => 0,
+    }
+}
+
+impl Application {
+    /// The worst logged run whose trouble nothing in this application is known to cure.
+    pub fn logged_trouble(&self) -> Option<&LoggedRun> {
+        let bearing = self.study.logged.iter().filter(|run| run.bears_on(self, |kind| room_bytes(self, kind)));
+        bearing.min_by_key(|run| run.ending)
+    }
+}

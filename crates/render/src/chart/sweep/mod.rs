@@ -1,0 +1,139 @@
+//! Charts of a sweep: curves along one axis, and a map of outcomes over two.
+
+mod curve;
+mod figure;
+mod heat;
+mod lines;
+mod map;
+mod outcome_map;
+mod panel;
+mod regions;
+mod ruler;
+mod strip;
+#[cfg(test)]
+mod tests;
+
+pub use outcome_map::OutcomeMap;
+pub use panel::Panel;
+
+use super::palette::{self, Color, INK, SERIES};
+use super::text::{self, BODY};
+use super::{Canvas, Chart, MARGIN, Rect, Swatch, Xy};
+use crate::report::sweep_words::{amount, finding, marginal_left_out, method, tie};
+use crate::sweep::{Metric, Status, Sweep, Value};
+use std::collections::BTreeSet;
+
+/// A labelled place on a sweep's chart, such as "before".
+pub struct Mark {
+    pub label: String,
+    /// A value for each axis, as `Scenario::with` takes it. It need not be on the grid.
+    pub values: Vec<String>,
+}
+
+/// A mark that is ready to draw.
+struct Pin {
+    label: String,
+    values: Vec<Value>,
+    swatch: Swatch,
+}
+
+/// The sweep's main chart. Given marks stand in for "today", and no panels means the usual ones.
+/// Of more than two axes it draws the first plane.
+pub fn sweep_chart(sweep: &Sweep, marks: &[Mark], panels: &[Panel]) -> Chart {
+    if sweep.axes.len() > 2
+        && let Some(plane) = sweep.planes().next()
+    {
+        return sweep_chart(&plane, marks, panels);
+    }
+    match (curve_axis(sweep), sweep.axes.len()) {
+        (Some(axis), _) => lines::draw(sweep, axis, &pins(sweep, marks), panels),
+        (None, 2) => map::draw(sweep, &pins(sweep, marks), panels),
+        (None, _) => {
+            let mut canvas = Canvas::new(900.0);
+            let bottom = canvas.heading(&finding(sweep), &sweep.name);
+            canvas.finish(bottom)
+        }
+    }
+}
+
+/// Every chart of a sweep of one or two axes, each with an ending for its file's name.
+pub fn sweep_charts(sweep: &Sweep, panels: &[Panel]) -> Vec<(&'static str, Chart)> {
+    let mut charts = Vec::new();
+    if !sweep.axes.is_empty() {
+        charts.push(("", sweep_chart(sweep, &[], panels)));
+    }
+    if sweep.axes.len() == 2 && curve_axis(sweep).is_some() {
+        charts.push(("-map", map::draw(sweep, &pins(sweep, &[]), panels)));
+    }
+    charts
+}
+
+/// The axis to draw curves along: the only one, or numbers against a few words.
+fn curve_axis(sweep: &Sweep) -> Option<usize> {
+    let few = |i: usize| !sweep.axes[i].is_continuous() && sweep.axes[i].values.len() <= SERIES.len();
+    match sweep.axes.len() {
+        1 => Some(0),
+        2 => (0..2).find(|&axis| sweep.axes[axis].is_continuous() && few(1 - axis)),
+        _ => None,
+    }
+}
+
+fn pins(sweep: &Sweep, marks: &[Mark]) -> Vec<Pin> {
+    let given = marks.iter().map(|mark| (mark.label.clone(), sweep.read_values(&mark.values)));
+    let today = sweep.today_values().filter(|_| marks.is_empty());
+    let diamonds = given.chain([("today".to_owned(), today.map(<[Value]>::to_vec))]);
+    let diamonds = diamonds.map(|(label, values)| (label, values, Swatch::Diamond));
+    let fastest = sweep.fastest().filter(|_| sweep.points.len() > 1).map(|point| {
+        let runtime_s = point.median(Metric::RuntimeS).unwrap_or(0.0);
+        let label = format!("fastest: {}", amount(sweep, Metric::RuntimeS, runtime_s));
+        (label, Some(point.values.clone()), Swatch::Star)
+    });
+    let mut pins: Vec<Pin> = Vec::new();
+    for (label, values, swatch) in diamonds.chain(fastest) {
+        let Some(values) = values else { continue };
+        let same_place = |pin: &&mut Pin| pin.values.iter().zip(&values).all(|(a, b)| a.same(b));
+        match pins.iter_mut().find(same_place) {
+            Some(pin) => (pin.label, pin.swatch) = (format!("{}, {label}", pin.label), swatch),
+            None => pins.push(Pin { label, values, swatch }),
+        }
+    }
+    pins
+}
+
+/// Symbols go first, so that no label lands where a later symbol would.
+fn draw_pins(canvas: &mut Canvas, pins: &[Pin], within: Rect, spot: impl Fn(&[Value]) -> Option<Xy>) {
+    let placed = || pins.iter().filter_map(|pin| Some((spot(&pin.values)?, pin)));
+    for (at, pin) in placed() {
+        canvas.symbol(at, pin.swatch);
+    }
+    for (at, pin) in placed() {
+        canvas.label(at, &pin.label, BODY.bold(), within);
+    }
+}
+
+fn color(status: Status) -> Color {
+    match status {
+        Status::Clean => palette::CLEAN,
+        Status::Spills => palette::SPILL,
+        Status::SometimesFails(kind) => palette::failure(kind).tint(0.55),
+        Status::Fails(kind) => palette::failure(kind),
+        Status::Refused => palette::REFUSED,
+        _ => palette::GRID,
+    }
+}
+
+/// Ends the chart with its legend, of the outcomes found and `more`, and with its method.
+fn finish(mut canvas: Canvas, top: f64, sweep: &Sweep, more: Vec<(Swatch, String)>, note: &str) -> Chart {
+    let found = sweep.points.iter().chain(&sweep.refined).map(|point| point.status);
+    let outcomes = BTreeSet::from_iter(found).into_iter();
+    let mut entries: Vec<_> = outcomes.map(|status| (Swatch::Fill(color(status)), status.label())).collect();
+    entries.extend(more);
+    if sweep.points.iter().any(|point| point.marginal) {
+        entries.push((Swatch::Ring(INK), "marginal: near a limit, or saved by retries".into()));
+    }
+    let top = canvas.legend(top + 10.0, &entries);
+    let sentences = [Some(method(sweep)), tie(sweep), marginal_left_out(sweep), Some(note.to_owned())];
+    let words = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
+    let bottom = canvas.paragraph((MARGIN, top + 6.0), canvas.inner_width(), &words, text::SMALL);
+    canvas.finish(bottom)
+}

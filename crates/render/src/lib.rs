@@ -1,0 +1,9 @@
+//! Finished results as charts, text, Markdown and HTML. Nothing here runs a simulation.
+
+pub mod chart;
+pub mod report;
+
+use shufflesim_model::{conf, layout, units};
+use shufflesim_scenario as scenario;
+use shufflesim_sim::{result, trace};
+use shufflesim_study::{advice, check, compare, explain, lesson, review, sweep, tune};

@@ -1,0 +1,120 @@
+//! A document as plain data, so that the terminal, Markdown and HTML all say the same thing.
+//!
+//! Every string is text. Escaping it is each renderer's job.
+
+pub use shufflesim_model::words::{and_list, figure, one_line, percent, plural};
+
+#[derive(Clone, Debug, Default)]
+pub struct Doc {
+    /// For a file; the terminal starts with the verdict.
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Block {
+    Verdict(Tone, String),
+    Heading(String),
+    Text(String),
+    List(Vec<String>),
+    /// Lines to copy as they are.
+    Code(String),
+    Table(Table),
+    Figure(Figure),
+}
+
+#[derive(Clone, Debug)]
+pub struct Figure {
+    /// The stem of its file.
+    pub name: &'static str,
+    pub chart: crate::chart::Chart,
+    pub caption: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Warning,
+    Bad,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub title: String,
+    pub numeric: bool,
+}
+
+impl Table {
+    /// A title that starts with `>` is that of a column of figures.
+    pub fn new<T: AsRef<str>>(titles: &[T], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        let column = |title: &T| {
+            let figures = title.as_ref().strip_prefix('>');
+            Column { title: figures.unwrap_or(title.as_ref()).to_owned(), numeric: figures.is_some() }
+        };
+        Self { columns: titles.iter().map(column).collect(), rows: rows.into_iter().collect() }
+    }
+}
+
+impl Doc {
+    pub fn verdict(&mut self, tone: Tone, text: impl Into<String>) {
+        self.blocks.push(Block::Verdict(tone, text.into()));
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Heading(text.into()));
+    }
+
+    pub fn text(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Text(text.into()));
+    }
+
+    pub fn code(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Code(text.into().replace(|c: char| c.is_control() && c != '\n', " ")));
+    }
+
+    /// Adds another document below this one.
+    pub fn append(&mut self, other: Self) {
+        self.blocks.extend(other.blocks);
+    }
+
+    pub fn table(&mut self, table: Table) {
+        if !table.rows.is_empty() {
+            self.blocks.push(Block::Table(table));
+        }
+    }
+
+    pub fn titled_figures(&mut self, title: &str, figures: impl IntoIterator<Item = Figure>) {
+        let mut figures = figures.into_iter().peekable();
+        if figures.peek().is_some() {
+            self.heading(title);
+            self.blocks.extend(figures.map(Block::Figure));
+        }
+    }
+
+    pub fn figures(&self) -> impl Iterator<Item = &Figure> {
+        self.blocks.iter().filter_map(|block| match block {
+            Block::Figure(figure) => Some(figure),
+            _ => None,
+        })
+    }
+
+    pub fn list(&mut self, items: Vec<String>) {
+        if !items.is_empty() {
+            self.blocks.push(Block::List(items));
+        }
+    }
+
+    /// A list under a heading, or nothing if it is empty.
+    pub fn titled_list(&mut self, title: &str, items: Vec<String>) {
+        if !items.is_empty() {
+            self.heading(title);
+            self.list(items);
+        }
+    }
+}

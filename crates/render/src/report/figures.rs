@@ -1,0 +1,49 @@
+//! The charts of a report: where the outcome turns, and memory over time.
+
+use super::doc::{Doc, Figure};
+use super::words;
+use crate::chart::{Mark, memory_over_time, sweep_chart};
+use crate::review::{MarkedSweep, Review, Subject};
+
+pub fn add(doc: &mut Doc, review: &Review) {
+    doc.titled_figures("Where the outcome turns", review.sweeps.iter().map(|sweep| crossover(review, sweep)));
+    doc.titled_figures("Memory over time", [0, 1].into_iter().filter_map(|side| memory(review, side)));
+}
+
+fn crossover(review: &Review, MarkedSweep { changed_key, sweep, marks }: &MarkedSweep) -> Figure {
+    let side = marks[0].0;
+    let caption = match &review.subject {
+        Subject::Run { .. } => "The job at different heap sizes.".into(),
+        Subject::Change { comparison, .. } => {
+            let each = match (comparison.seeds.count, comparison.cases[0][0].scenario.study.days.is_empty()) {
+                (1, _) => "Each point is one run.",
+                (_, true) => "Each point is one run, on the seed that went worst.",
+                (_, false) => {
+                    "Each point is one run, on the day that went worst; the tables give medians over all days."
+                }
+            };
+            let rest = if comparison.changes.len() > 1 { "every other change made" } else { "all else unchanged" };
+            match changed_key {
+                Some(key) => format!("The job at different values of {key}, with {rest}. {each}"),
+                None => format!("The job at different heap sizes, {side} the change. {each}"),
+            }
+        }
+    };
+    let name = if changed_key.is_none() && side == "before" { "crossover-before" } else { "crossover" };
+    let mark = |(label, value): &(&str, String)| Mark { label: (*label).into(), values: vec![value.clone()] };
+    Figure { name, chart: sweep_chart(sweep, &Vec::from_iter(marks.iter().map(mark)), &[]), caption }
+}
+
+fn memory(review: &Review, side: usize) -> Option<Figure> {
+    let chart = memory_over_time(review.traces[side].as_ref()?);
+    let ((name, label), of) = match &review.subject {
+        Subject::Run { .. } => (("memory", "Today"), None),
+        Subject::Change { comparison, .. } => {
+            let seeds = words::seeds(&comparison.worst_case(side)?.scenario, comparison.seeds);
+            let of = (comparison.seeds.count > 1).then(|| format!(", in the worst of the runs with {seeds}"));
+            ([("memory-before", "Before"), ("memory-after", "After")][side], of)
+        }
+    };
+    let caption = format!("{label}: memory on the executor that ran the worst task{}.", of.unwrap_or_default());
+    Some(Figure { name, chart, caption })
+}

@@ -1,0 +1,46 @@
+//! Results as documents, and documents as terminal text, Markdown and HTML.
+
+mod accuracy;
+pub mod answers;
+mod assumptions;
+mod by_hand;
+mod check;
+pub mod commands;
+mod compare;
+pub mod doc;
+mod figures;
+pub mod handout;
+mod html;
+pub mod layout;
+pub mod logs;
+mod markdown;
+mod page;
+mod pasted;
+pub mod run;
+pub mod story;
+pub mod sweep;
+pub mod sweep_files;
+pub mod sweep_words;
+mod terminal;
+mod tune;
+mod warning_levels;
+pub mod words;
+
+pub use page::report;
+
+impl doc::Doc {
+    /// For a terminal, with or without colours.
+    pub fn to_text(&self, colour: bool) -> String {
+        terminal::render(self, colour)
+    }
+
+    /// GitHub's Markdown, which links each of `figures` as `NAME.png`.
+    pub fn to_markdown(&self) -> String {
+        markdown::render(self)
+    }
+
+    /// One page that loads nothing and runs nothing.
+    pub fn to_html(&self) -> anyhow::Result<String> {
+        Ok(html::render(self)?)
+    }
+}

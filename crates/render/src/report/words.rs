@@ -1,0 +1,168 @@
+//! Outlooks, shifts and breaches in words.
+
+use super::doc::{figure, percent, plural};
+use crate::compare::{ChangeSide, Outlook, ScenarioChange, Seeds, Shift, Standing};
+use crate::result::{Ending, FailureKind, LoggedRun};
+use crate::scenario::Scenario;
+use crate::tune::{Breach, Budget};
+use crate::units::{format_bytes, format_seconds};
+
+pub fn money(scenario: &Scenario, amount: f64) -> String {
+    let currency = scenario.study.prices.as_ref().map_or("", |p| &p.currency);
+    format!("{} {currency}", figure(amount)).trim_end().to_owned()
+}
+
+/// A figure of `Outlook::cost`.
+pub fn cost(scenario: &Scenario, amount: f64) -> String {
+    match scenario.study.prices {
+        Some(_) => money(scenario, amount),
+        None => format!("{} GB-hours", figure(amount)),
+    }
+}
+
+fn standing(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Refused => "does not start",
+        Standing::Fails => "fails",
+        Standing::Retries => "needs retries",
+        Standing::Marginal => "is marginal",
+        Standing::Succeeds => "succeeds",
+    }
+}
+
+/// What a real run did, to follow "it": `lost 5 tasks (heap OOM) in stage 7`.
+pub fn logged(run: &LoggedRun) -> String {
+    let cause = run.cause.as_deref().unwrap_or("unknown");
+    let cause = match (FailureKind::named(cause), cause) {
+        (Some(kind), _) => kind.label(),
+        (_, "user_code") => "an error in the job's own code",
+        (_, "preempted") => "pre-emption",
+        (_, "node_lost") => "a lost node",
+        _ => "the log names no cause",
+    };
+    let stage = run.spark_stage_id.map_or(String::new(), |id| format!(" in stage {id}"));
+    match run.ending {
+        Ending::Failed => format!("failed ({cause}){stage}"),
+        Ending::Retried if run.lost_tasks == 0 => format!("lost an executor ({cause})"),
+        Ending::Retried => format!("lost {} ({cause}){stage}", plural(run.lost_tasks, "task")),
+        Ending::Unfinished => "was cancelled or cut off".into(),
+        _ => format!("came close to a {cause}"),
+    }
+}
+
+/// The log's own word, and whether the simulation agrees.
+pub fn logged_sentence(run: &LoggedRun) -> String {
+    let day = run.date.as_ref().map_or("The logged run".into(), |date| format!("The logged run of {date}"));
+    let more = match run.memory_failure() {
+        None if run.ending == Ending::Unfinished => " So it does not show all that the job needs.",
+        None => " The log does not blame memory for that, so memory settings are not known to cure it.",
+        Some(_) if !run.replays => {
+            " The simulation does not reproduce that, so only clearly more room for each task counts as a cure."
+        }
+        Some(_) => "",
+    };
+    format!("{day} {}.{more}", logged(run))
+}
+
+/// What the job does, to follow "it": `fails (heap OOM) in 3 of 5 runs`.
+pub fn outcome(outlook: &Outlook) -> String {
+    match (&outlook.logged, outlook.fails_at_heap_bytes, &outlook.depends_on) {
+        _ if outlook.failure.is_some() => {}
+        (Some(run), ..) => return format!("is not safe, since its logged run {}", logged(run)),
+        (_, _, Some(key)) => return format!("succeeds or fails depending on {key}"),
+        (_, Some(bytes), _) => return format!("is marginal, since it fails with a heap of {}", format_bytes(bytes)),
+        _ => {}
+    }
+    let cause = match (outlook.failure, outlook.tightest()) {
+        (Some(kind), _) => {
+            let kinds = [kind].into_iter().chain(outlook.other_failures.iter().copied());
+            format!(" ({})", kinds.map(|kind| kind.label()).collect::<Vec<_>>().join(" or "))
+        }
+        (None, Some(room)) if outlook.standing == Standing::Marginal => {
+            format!(" ({})", room.limit.label())
+        }
+        _ => String::new(),
+    };
+    let (failed, runs) = (outlook.failed_runs, outlook.runs);
+    let often = match outlook.standing {
+        Standing::Fails if failed < runs => format!(" in {failed} of {runs} runs"),
+        Standing::Fails | Standing::Succeeds if runs == 2 => " in both runs".into(),
+        Standing::Fails | Standing::Succeeds if runs > 2 => format!(" in all {runs} runs"),
+        _ => String::new(),
+    };
+    format!("{}{cause}{often}", standing(outlook.standing))
+}
+
+/// Such as `12% of the executor heap`.
+pub fn least_free(outlook: &Outlook) -> String {
+    let room = outlook.tightest();
+    room.map(|room| format!("{} of the {}", percent(room.free_share), room.limit.label())).unwrap_or_default()
+}
+
+/// Such as `+12%`, or `3.1 times` for a large rise.
+pub fn relative(from: f64, to: f64) -> String {
+    match to / from {
+        ratio if !ratio.is_finite() => String::new(),
+        ratio if ratio >= 2.0 => format!("{ratio:.1} times"),
+        ratio if (ratio - 1.0).abs() < 0.005 => "same".into(),
+        ratio => format!("{:+.0}%", (ratio - 1.0) * 100.0),
+    }
+}
+
+pub fn shifts(shifts: &[Shift]) -> String {
+    let shift = |shift: &Shift| match *shift {
+        Shift::Standing { from, to } => format!("{} → {}", standing(from), standing(to)),
+        Shift::FailedRuns { from, to } => format!("failed runs {from} → {to}"),
+        Shift::Failure { from, to } => format!("{} → {}", from.label(), to.label()),
+        Shift::RuntimeS { from, to } => format!("runtime {}", relative(from, to)),
+        Shift::Cost { from, to } => format!("cost {}", relative(from, to)),
+        Shift::DiskSpillBytes { from, to } => {
+            format!("spill {} → {}", format_bytes(from), format_bytes(to))
+        }
+        Shift::FreeShare { limit, from, to } => {
+            format!("free {} {} → {}", limit.label(), percent(from.max(0.0)), percent(to.max(0.0)))
+        }
+    };
+    match shifts {
+        [] => "no effect".into(),
+        _ => shifts.iter().map(shift).collect::<Vec<_>>().join("; "),
+    }
+}
+
+pub fn side(side: &ChangeSide) -> String {
+    match (&side.value, side.set) {
+        (Some(value), true) => value.clone(),
+        (Some(value), false) => format!("{value} (default)"),
+        (None, _) => "not set".into(),
+    }
+}
+
+/// Such as `spark.executor.memory=8g`.
+pub fn assignment(change: &ScenarioChange) -> String {
+    format!("{}={}", change.key, side(&change.after))
+}
+
+pub fn breach(scenario: &Scenario, breach: &Breach) -> String {
+    let text = |number: f64| match breach.budget {
+        Budget::Container | Budget::DiskSpill => format_bytes(number as u64),
+        Budget::Deadline => format_seconds(number),
+        Budget::Cost => money(scenario, number),
+        Budget::Executors => number.to_string(),
+        Budget::GbHours => format!("{} GB-hours", figure(number)),
+    };
+    let name = match breach.budget {
+        Budget::Container => "container size",
+        Budget::Executors => "executor count",
+        Budget::Deadline => "longest runtime",
+        Budget::GbHours | Budget::Cost => "highest cost",
+        Budget::DiskSpill => "largest disk spill",
+    };
+    format!("{name} {} is over the limit of {}", text(breach.value), text(breach.limit))
+}
+
+/// Such as `5 seeds`, or `10 seeds, each with its own day's data`.
+pub fn seeds(scenario: &Scenario, seeds: Seeds) -> String {
+    let varies = seeds.count > 1 && !scenario.study.days.is_empty();
+    let days = if varies { " (each with its own day's data)" } else { "" };
+    plural(seeds.count.into(), "seed") + days
+}

@@ -1,0 +1,48 @@
+//! Reads `[growth]` and `[[logged]]`.
+
+use super::field::Table;
+use super::format::LOGGED;
+use super::problem::Problem;
+use super::tree::Node;
+use super::{Ending, Growth, LoggedCircumstances, LoggedRun, Source};
+use crate::units::quote;
+
+fn month_of(date: &str) -> Option<u32> {
+    let mut parts = date.split('-').map(str::parse::<u16>);
+    let (year, month) = (parts.next()?.ok()?, parts.next()?.ok()?);
+    (year >= 1970 && (1..=12).contains(&month)).then(|| 12 * u32::from(year) + u32::from(month) - 1)
+}
+
+pub fn read_growth(table: &Table, sources: &[Source]) -> Result<Growth, Problem> {
+    let fixed: Vec<String> = table.texts("fixed").map(Into::into).collect();
+    if let Some(name) = fixed.iter().find(|name| !sources.iter().any(|source| source.is_named(name))) {
+        let names = sources.iter().map(|source| source.name.as_str());
+        let advice = super::field::suggestion(name, names).unwrap_or_default();
+        return Err(table.problem("fixed", format!("there is no source or table {}{advice}", quote(name))));
+    }
+    let month = |date| month_of(date).ok_or_else(|| table.problem("date", "write the date as 2026-11-30"));
+    Ok(Growth {
+        factor: table.number("factor").unwrap_or(1.0),
+        fixed,
+        monthly: table.number("monthly"),
+        month: table.text("date").map(month).transpose()?,
+    })
+}
+
+pub fn read_logged(node: &Node) -> LoggedRun {
+    let table = Table::new(node, LOGGED);
+    let endings = [Ending::Failed, Ending::Retried, Ending::Close, Ending::Unfinished];
+    let ending = endings.into_iter().find(|ending| table.word("ending") == Some(ending.word()));
+    let settings = table.node("conf").map(Node::flatten).unwrap_or_default();
+    let circumstances = LoggedCircumstances {
+        rows: table.whole("rows").unwrap_or(0),
+        room_bytes: table.whole("room").unwrap_or(0),
+        code: table.string("code"),
+        conf: settings.iter().map(|entry| (entry.key.to_string(), entry.node.to_text())).collect(),
+    };
+    let mut run = LoggedRun::new(ending.unwrap_or(Ending::Succeeded), circumstances);
+    (run.cause, run.date) = (table.string("cause"), table.string("date"));
+    (run.lost_tasks, run.replays) = (table.whole("lost_tasks").unwrap_or(0), table.flag("replays"));
+    run.spark_stage_id = table.whole("stage").map(|id| id as u32);
+    run
+}

@@ -1,0 +1,15 @@
+//! Tests of the model through scenario files.
+mod case_studies;
+mod edges;
+mod fan_out;
+mod field_reports;
+mod folklore;
+mod limits;
+mod planning;
+mod platforms;
+mod recordings;
+mod recovery;
+mod sampling;
+mod sql_steps;
+mod support;
+mod ways_to_run_out;

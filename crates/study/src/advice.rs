@@ -1,0 +1,40 @@
+//! One choice of a search, explained.
+
+use crate::compare::{Comparison, Sensitivity, compare, sensitivities};
+use crate::scenario::Scenario;
+use crate::tune::{Choice, Tuning};
+
+/// A choice of `tune`, with what each of its changes does and what it rests on.
+#[non_exhaustive]
+pub struct Advice<'a> {
+    pub tuning: &'a Tuning,
+    /// The choice's number, from 1.
+    pub number: usize,
+    pub today: Scenario,
+    /// The changed scenario and its comparison with today's, if anything is to change.
+    pub change: Option<(Scenario, Comparison)>,
+    pub assumptions: Vec<Sensitivity>,
+}
+
+impl<'a> Advice<'a> {
+    /// Of the choice with this number, from 1. `today` is the scenario that was tuned.
+    pub fn of(today: &Scenario, tuning: &'a Tuning, number: usize) -> anyhow::Result<Self> {
+        let count = tuning.choices.len();
+        anyhow::ensure!((1..=count.max(1)).contains(&number), "there is no choice {number}: the search found {count}");
+        // The choice was certified by whole runs. A sample is enough to explain it.
+        let today = today.sampled(true);
+        let choice = tuning.choices.get(number - 1).filter(|choice| !choice.changes.is_empty());
+        let compared = |after: Scenario| compare(&today, &after, tuning.seeds).map(|comparison| (after, comparison));
+        let change = choice.map(|choice| compared(choice.scenario.sampled(true))).transpose()?;
+        let assumptions = match &change {
+            Some((_, comparison)) => comparison.assumptions.clone(),
+            None => sensitivities(None, &today, tuning.seeds.first),
+        };
+        Ok(Self { tuning, number, today, change, assumptions })
+    }
+
+    /// `None` if nothing helps.
+    pub fn choice(&self) -> Option<&'a Choice> {
+        self.tuning.choices.get(self.number - 1)
+    }
+}

@@ -1,0 +1,80 @@
+//! Judges an attempt at a lesson's challenge.
+
+use super::Lesson;
+use super::condition::all_hold;
+use super::figure::Runs;
+use crate::scenario::InputError;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Judgement {
+    pub won: bool,
+    /// The first is always that the job finishes with no failed task.
+    pub goals: Vec<Goal>,
+    /// Keys that differ from the challenge's start although no unlocked slider moves them.
+    pub not_allowed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Goal {
+    pub text: String,
+    pub met: bool,
+    /// What the attempt gave, such as `412 MiB`.
+    pub found: String,
+}
+
+impl Lesson {
+    /// `changes` are all that is laid over the lesson's scenario, the challenge's start included.
+    pub fn judge(&self, changes: &[(String, String)]) -> Result<Judgement, InputError> {
+        self.judge_beside(&mut self.runs()?, changes)
+    }
+
+    /// The same, for many attempts against the lesson's runs.
+    pub(super) fn judge_beside(&self, runs: &mut Runs, changes: &[(String, String)]) -> Result<Judgement, InputError> {
+        runs.0.retain(|(name, _)| name != "yours");
+        runs.0.push(("yours".into(), self.play(changes)?));
+        let start = self.start()?;
+        let keys = start.iter().chain(changes).map(|(key, _)| key);
+        let not_allowed = self.not_allowed(runs, keys).map_err(|e| self.error(e))?;
+        let goals = self.goals(runs).map_err(|e| self.error(e))?;
+        Ok(Judgement { won: not_allowed.is_empty() && goals.iter().all(|goal| goal.met), goals, not_allowed })
+    }
+
+    fn not_allowed<'a>(&self, runs: &Runs, keys: impl Iterator<Item = &'a String>) -> Result<Vec<String>, String> {
+        let start = &runs.named("start")?.scenario;
+        let yours = &runs.named("yours")?.scenario;
+        let sliders = &self.table.sliders;
+        let mut keys: Vec<String> = keys
+            .filter(|key| !sliders.iter().any(|s| s.key == **key && !s.locked))
+            // A key with no value to compare may have changed anything.
+            .filter(|key| yours.value(key).is_none() || yours.value(key) != start.value(key))
+            .cloned()
+            .collect();
+        keys.sort();
+        keys.dedup();
+        Ok(keys)
+    }
+
+    fn goals(&self, runs: &Runs) -> Result<Vec<Goal>, String> {
+        let (finished, found) = match &runs.named("yours")?.result {
+            Err(error) => (false, error.to_string()),
+            Ok(result) => match (&result.failure, result.retried.first()) {
+                (Some(failure), _) => (false, failure.kind.label().into()),
+                (None, Some(failure)) => (false, format!("{}, retried", failure.kind.label())),
+                (None, None) => (true, "it finishes".into()),
+            },
+        };
+        let mut goals = vec![Goal { text: "The job finishes, and no task fails".into(), met: finished, found }];
+        for goal in &self.table.challenge.goals {
+            // A job that died early has spilled nothing, which is no achievement.
+            let found = goal.when.first().filter(|_| finished);
+            let found = found.map(|first| first.found(runs)).transpose()?;
+            goals.push(Goal {
+                text: runs.fill(&goal.text)?,
+                met: finished && all_hold(&goal.when, runs)?,
+                found: found.map(|value| value.to_string()).unwrap_or_default(),
+            });
+        }
+        Ok(goals)
+    }
+}

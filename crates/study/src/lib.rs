@@ -1,0 +1,19 @@
+//! Questions that take many runs. Each gives a finished result, which nothing here draws or saves.
+
+pub mod advice;
+pub mod check;
+pub mod compare;
+pub mod explain;
+pub mod lesson;
+pub mod playback;
+pub mod review;
+pub mod sliders;
+pub mod sweep;
+pub mod tune;
+mod verdict;
+
+pub use verdict::simulate;
+
+use shufflesim_model::{conf, layout, units, words};
+use shufflesim_scenario as scenario;
+use shufflesim_sim::{result, sim, trace};

@@ -1,0 +1,25 @@
+//! Many runs of one scenario: grids, the crossovers between their points, odds and growth.
+
+mod axis;
+mod bisect;
+mod crossover;
+mod grid;
+mod growth;
+#[doc(hidden)]
+pub mod invented;
+mod metric;
+mod number;
+mod odds;
+mod plan;
+mod point;
+mod range;
+
+pub use axis::{Axis, Value};
+pub use crossover::{Change, Crossover};
+pub use grid::{Line, Sweep};
+pub use growth::{Grow, Growth, grown, growth};
+pub use metric::{Band, Metric};
+pub use number::{significant, to_label, to_text};
+pub use odds::{Odds, day};
+pub use plan::{DEFAULT_RESOLUTION, Progress, SweepPlan};
+pub use point::{Point, Status};

@@ -1,0 +1,323 @@
+//! Runs candidate settings on a set of cases, and remembers every run.
+//!
+//! A search tries its candidates on the few *suspect* cases. Only its answer meets them all, and a
+//! case that breaks the answer becomes a suspect. A large cluster is searched by a sample of its
+//! executors, and an answer is *certified* by whole runs.
+
+use super::Watch;
+use super::budget::{breaches, excess};
+use super::cases::{Cases, Demand};
+use super::doubt::memory_is_in_doubt;
+use super::knob::Knob;
+use super::knobs::knobs;
+use super::problem::{Problem, problems};
+use crate::compare::{Case, until_first_failure};
+use crate::layout::Layout;
+use crate::result::{FailureKind, Limit, LoggedRun, RunResult};
+use crate::scenario::{Limits, Scenario};
+use crate::verdict::with_larger_heaps;
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+/// Planning a run costs about as much as simulating this many tasks.
+const TASKS_PER_RUN: u64 = 300;
+/// From here on a sample of the executors saves half the work.
+const LARGE_CLUSTER_EXECUTORS: u32 = 16;
+/// Spark stops counting results at the limit, so their whole size was never seen, and raising it costs nothing.
+const FREE_AFTER_A_CUT_OFF: f64 = 0.5;
+const MOST_EXECUTORS: &str = "spark.dynamicAllocation.maxExecutors";
+/// Spark does not start if any of these is above the maximum.
+const UNDER_MOST_EXECUTORS: [&str; 3] =
+    ["spark.dynamicAllocation.minExecutors", "spark.dynamicAllocation.initialExecutors", "spark.executor.instances"];
+
+pub fn is_large(scenario: &Scenario) -> bool {
+    let layout = Layout::unchecked(scenario);
+    layout.executors_wanted.min(layout.executors_fit) >= LARGE_CLUSTER_EXECUTORS
+}
+
+/// A rung of each knob.
+pub type Point = Vec<usize>;
+
+/// What the suspects say of a point.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    /// The most pressing first.
+    pub problems: Vec<Problem>,
+    /// The stage in which it first fails; stage 0 if it does not even start.
+    pub fails_in: Option<u32>,
+    /// See `budget::excess`.
+    pub excess: f64,
+    /// Of the first case, so that points compare like with like.
+    pub runtime_s: f64,
+    pub cost: f64,
+}
+
+impl Probe {
+    pub fn is_safe(&self) -> bool {
+        self.problems.is_empty()
+    }
+
+    fn cannot_start() -> Self {
+        let unknown = f64::INFINITY;
+        Self { problems: vec![Problem::Start], fails_in: Some(0), excess: unknown, runtime_s: unknown, cost: unknown }
+    }
+}
+
+type Runs = BTreeMap<(Point, usize), Arc<OnceLock<Option<RunResult>>>>;
+
+pub struct Lab<'a> {
+    pub base: Scenario,
+    pub knobs: Vec<Knob>,
+    /// The first `searched` are what a search runs, and those from `whole` on what certifies it.
+    cases: Vec<(Case, Demand)>,
+    pub searched: usize,
+    whole: usize,
+    margin: f64,
+    is_held: bool,
+    suspects: Vec<usize>,
+    /// The points that were safe on every searched case.
+    pub confirmed: Vec<Point>,
+    watch: &'a dyn Watch,
+    runs: Mutex<Runs>,
+    containers: Mutex<BTreeMap<Point, Option<u64>>>,
+}
+
+impl<'a> Lab<'a> {
+    /// `cases` are forms of `base`, the likeliest to break first.
+    pub fn new(base: Scenario, cases: &Cases, margin: f64, in_code: Option<Knob>, watch: &'a dyn Watch) -> Self {
+        let mut knobs: Vec<Knob> = in_code.into_iter().chain(knobs(&base)).collect();
+        let is_kept = |knob: &Knob| {
+            let name = crate::conf::find(&knob.key).map_or(knob.key.as_str(), |setting| setting.name);
+            base.study.limits.keep.iter().any(|kept| kept == name)
+        };
+        knobs.retain(|knob| !is_kept(knob));
+        let sampled = is_large(&base).then(|| cases.changed(|scenario| Some(scenario.sampled(true)))).flatten();
+        let sampled = sampled.map_or(Vec::new(), |cases| cases.all);
+        Self {
+            is_held: memory_is_in_doubt(&base),
+            base,
+            knobs,
+            searched: cases.all.len(),
+            whole: sampled.len(),
+            cases: [sampled, cases.all.clone()].concat(),
+            margin,
+            suspects: vec![0],
+            confirmed: Vec::new(),
+            watch,
+            runs: Mutex::default(),
+            containers: Mutex::default(),
+        }
+    }
+
+    pub fn suspect_count(&self) -> usize {
+        self.suspects.len()
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.watch.stopped()
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.base.study.limits
+    }
+
+    pub fn home(&self) -> Point {
+        self.knobs.iter().map(|knob| knob.home).collect()
+    }
+
+    /// The knobs that are away from today's value.
+    pub fn moved(&self, point: &Point) -> Vec<usize> {
+        (0..point.len()).filter(|&k| point[k] != self.knobs[k].home).collect()
+    }
+
+    /// A container of three times the size counts as one more, and so does each doubling of that.
+    pub fn settings_moved(&self, point: &Point) -> usize {
+        let times = self.admit(point).unwrap_or(0) as f64 / Layout::unchecked(&self.base).container_bytes as f64;
+        let moved = self.moved(point).into_iter();
+        moved.filter(|&knob| self.knobs[knob].is_setting()).count() + (times / 1.5).log2().max(0.0) as usize
+    }
+
+    pub fn changes(&self, point: &Point) -> Vec<(&str, &str)> {
+        let change = |k: usize| (self.knobs[k].key.as_str(), self.knobs[k].rungs[point[k]].as_str());
+        let mut changes: Vec<_> = self.moved(point).into_iter().map(change).collect();
+        if let Some(&(_, most)) = changes.iter().find(|change| change.0 == MOST_EXECUTORS) {
+            let conf = &self.base.conf;
+            let is_above = |name: &&str| conf.given(name).is_some() && conf.int(name) > most.parse().ok();
+            changes.extend(UNDER_MOST_EXECUTORS.into_iter().filter(is_above).map(|name| (name, most)));
+        }
+        changes
+    }
+
+    /// While a task's need of memory rests on an assumption, nothing is saved by leaving a task less room.
+    pub fn is_barred(&self, knob: usize, rung: usize) -> bool {
+        self.knobs[knob].is_tighter(rung) && self.is_held
+    }
+
+    /// The size of the point's container, if Spark starts it and it is within the user's limits.
+    pub fn admit(&self, point: &Point) -> Option<u64> {
+        *lock(&self.containers).entry(point.clone()).or_insert_with(|| self.container_bytes(point))
+    }
+
+    fn layout(&self, point: &Point) -> Option<Layout> {
+        Layout::of(&*self.base.with(&self.changes(point)).ok()?).ok()
+    }
+
+    pub fn executors_fit(&self, point: &Point) -> Option<u32> {
+        Some(self.layout(point)?.executors_fit)
+    }
+
+    fn container_bytes(&self, point: &Point) -> Option<u64> {
+        let layout = self.layout(point)?;
+        let (limits, cluster) = (self.limits(), &self.base.cluster);
+        let running = |layout: &Layout| layout.executors_wanted.min(layout.executors_fit);
+        let cores = |layout: &Layout| u64::from(running(layout)) * u64::from(layout.cores);
+        // YARN would hand out cores that do not exist, which is no advice to give.
+        let most_cores =
+            cores(&Layout::unchecked(&self.base)).max(u64::from(cluster.nodes) * u64::from(cluster.node_cores));
+        let allowed = limits.container_bytes.is_none_or(|most| layout.container_bytes <= most)
+            && limits.executors.is_none_or(|most| running(&layout) <= most)
+            && cores(&layout) <= most_cores;
+        allowed.then_some(layout.container_bytes)
+    }
+
+    fn run(&self, point: &Point, case: usize) -> Arc<OnceLock<Option<RunResult>>> {
+        let slot = lock(&self.runs).entry((point.clone(), case)).or_default().clone();
+        slot.get_or_init(|| {
+            let (Case { scenario, seed }, demand) = &self.cases[case];
+            let run = |scenario: &Scenario| {
+                self.watch.run_started();
+                until_first_failure(scenario, *seed).ok()
+            };
+            let scenario = scenario.with(&self.changes(point)).ok().filter(|_| !self.is_stopped())?;
+            if *demand != Demand::LargerHeap {
+                return run(&scenario);
+            }
+            let first = self.run(point, if case < self.whole { 0 } else { self.whole }).get()?.clone()?;
+            let larger = with_larger_heaps(&scenario, &first).into_iter().filter_map(|(_, larger)| run(&larger));
+            larger
+                .into_iter()
+                .find(|run| run.failure.as_ref().is_some_and(|failure| Problem::from(failure.kind) == Problem::Heap))
+                .or(Some(first))
+        });
+        slot
+    }
+
+    fn margin_of(&self, limit: Limit) -> f64 {
+        let has_cut_off = |run: &LoggedRun| run.memory_failure() == Some(FailureKind::ResultTooLarge);
+        match limit {
+            Limit::ResultSize if self.base.study.logged.iter().any(has_cut_off) => {
+                self.margin.max(FREE_AFTER_A_CUT_OFF)
+            }
+            _ => self.margin,
+        }
+    }
+
+    fn problems(&self, run: &RunResult, case: usize) -> Vec<Problem> {
+        match self.cases[case].1 {
+            Demand::Room => {
+                problems(run, |room| room.free_share < self.margin_of(room.limit) || run.marginal.contains(&room.limit))
+            }
+            Demand::Edge | Demand::LargerHeap => problems(run, |_| false),
+        }
+    }
+
+    /// Stops at the first case that fails.
+    fn probe_cases(&self, point: &Point, cases: &[usize]) -> Probe {
+        let Some(container_bytes) = self.admit(point) else {
+            return Probe::cannot_start();
+        };
+        let mut probe = Probe { problems: Vec::new(), fails_in: None, excess: 0.0, runtime_s: 0.0, cost: 0.0 };
+        for &case in cases {
+            let slot = self.run(point, case);
+            let Some(Some(run)) = slot.get() else {
+                return Probe::cannot_start();
+            };
+            if case == cases[0] {
+                probe.runtime_s = run.runtime_s;
+                probe.cost = run.cost.money.unwrap_or(run.cost.gb_hours);
+            }
+            let breaches = breaches(self.limits(), container_bytes, &[run]);
+            if self.cases[case].1 == Demand::Room {
+                probe.excess = probe.excess.max(excess(&breaches));
+            }
+            let found = self.problems(run, case);
+            if let Some(failure) = run.retried.first().or(run.failure.as_ref()) {
+                probe.problems.splice(0..0, found);
+                probe.fails_in = Some(failure.stage.unwrap_or(0));
+                break;
+            }
+            probe.problems.extend(found);
+        }
+        probe
+    }
+
+    pub fn probe(&self, point: &Point) -> Probe {
+        self.probe_cases(point, &self.suspects)
+    }
+
+    /// The first case alone.
+    pub fn glance(&self, point: &Point) -> Probe {
+        self.probe_cases(point, &[0])
+    }
+
+    /// Whether the point is `good` on every case. If not, a case where it is not becomes a suspect.
+    pub fn confirm(&mut self, point: &Point, good: impl Fn(&Probe) -> bool + Sync) -> bool {
+        let holds = good(&self.probe(point)) && self.holds_on(point, 0..self.searched, good);
+        self.confirmed.extend(holds.then(|| point.clone()));
+        holds
+    }
+
+    /// Whether a confirmed point is safe in whole runs too.
+    pub fn certify(&mut self, point: &Point) -> bool {
+        self.holds_on(point, self.whole..self.cases.len(), Probe::is_safe)
+    }
+
+    fn holds_on(&mut self, point: &Point, cases: Range<usize>, good: impl Fn(&Probe) -> bool + Sync) -> bool {
+        let held: Vec<bool> =
+            cases.clone().into_par_iter().map(|case| good(&self.probe_cases(point, &[case]))).collect();
+        let broken = held.iter().position(|held| !held).filter(|_| !self.is_stopped());
+        let fresh = broken.map(|place| cases.start + place).filter(|case| !self.suspects.contains(case));
+        self.suspects.extend(fresh);
+        !held.contains(&false)
+    }
+
+    /// The runs of a confirmed point at the best estimates, whole if it has been certified.
+    pub fn runs_of(&self, point: &Point) -> Vec<RunResult> {
+        let runs = lock(&self.runs);
+        let from = |first: usize| -> Option<Vec<RunResult>> {
+            let cases = (first..first + self.searched).filter(|&case| self.cases[case].1 == Demand::Room);
+            cases.map(|case| runs.get(&(point.clone(), case))?.get()?.clone()).collect()
+        };
+        from(self.whole).or_else(|| from(0)).unwrap_or_default()
+    }
+
+    pub fn visited(&self) -> Vec<Point> {
+        let cache = lock(&self.runs);
+        cache.keys().filter(|(_, case)| *case == 0).map(|(point, _)| point.clone()).collect()
+    }
+
+    pub fn run_count(&self) -> u64 {
+        lock(&self.runs).len() as u64
+    }
+
+    /// Effort so far in simulated tasks. Unlike a clock, it ends a search alike on every computer.
+    pub fn work_tasks(&self) -> u64 {
+        let tasks = |slot: &Arc<OnceLock<Option<RunResult>>>| match slot.get() {
+            Some(Some(run)) => run.totals.metrics.tasks + TASKS_PER_RUN,
+            _ => TASKS_PER_RUN,
+        };
+        lock(&self.runs).values().map(tasks).sum()
+    }
+}
+
+pub fn with_rung(point: &Point, knob: usize, rung: usize) -> Point {
+    let mut point = point.clone();
+    point[knob] = rung;
+    point
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("nothing panics under these locks")
+}

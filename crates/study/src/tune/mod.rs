@@ -1,0 +1,222 @@
+//! The search for settings, or failing that code, with which a job is safe.
+//!
+//! Safe means that on every case nothing fails, not even a task that Spark would retry, and every
+//! limit keeps its margin. Each choice that is offered was simulated on every case.
+
+mod budget;
+mod cases;
+mod code;
+mod descend;
+mod doubt;
+mod examples;
+mod front;
+mod knob;
+mod knobs;
+mod lab;
+mod outlast;
+mod problem;
+mod repair;
+mod search;
+
+pub use budget::{Breach, Budget, breaches, ensure_priced};
+pub use cases::heaviest_day;
+pub use front::Goal;
+pub use lab::is_large;
+pub use outlast::{DatedGrowth, Timeline, When, room_to_grow};
+
+use crate::compare::{Outlook, ScenarioChange, Seeds, run_all, worst_run};
+use crate::result::{Dependence, Ending, LoggedRun, RunResult};
+use crate::scenario::Scenario;
+use problem::Problem;
+use search::{CodeSearch, Search};
+use serde::Serialize;
+
+/// A further choice must beat each earlier one by this share, in cost or in runtime.
+const DISTINCT_SHARE: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug)]
+pub struct TuneRequest {
+    pub goal: Goal,
+    pub seeds: Seeds,
+    /// Try code changes even if settings can help.
+    pub code: bool,
+}
+
+/// Hears of a search as it goes, and can stop it.
+pub trait Watch: Sync {
+    /// How the job stands, which is known before the search begins.
+    fn today(&self, _outlook: &Outlook) {}
+
+    fn run_started(&self) {}
+
+    fn stopped(&self) -> bool {
+        false
+    }
+}
+
+impl Watch for () {}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Tuning {
+    pub name: String,
+    pub finding: Finding,
+    pub goal: Goal,
+    pub margin: f64,
+    pub seeds: Seeds,
+    /// What each choice survived beside the seeds.
+    pub hard_cases: Vec<String>,
+    pub today: Outlook,
+    pub today_breaches: Vec<Breach>,
+    /// The unknown input on which today's outcome turns, if it does. The choices are safe either way.
+    pub depends_on: Option<Dependence>,
+    /// False if the search was stopped, so that the one choice is the best so far.
+    pub complete: bool,
+    /// The first is the advice.
+    pub choices: Vec<Choice>,
+    /// Code changes that were simulated and did not make the job safe.
+    pub code_tried_in_vain: Vec<String>,
+    /// Whether memory was kept from shrinking because inputs are assumed.
+    pub held_by_assumptions: bool,
+    pub simulations: u64,
+    #[serde(skip)]
+    pub worst_run: Option<RunResult>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    AlreadySafe,
+    SettingsHelp,
+    OnlyCodeHelps,
+    /// The choices are safe, but none keeps the budgets.
+    OverBudget,
+    NothingHelps,
+    /// The logged run failed of something else or was cut short, so nothing was searched.
+    NotMemory,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Choice {
+    pub goal: Goal,
+    /// What to change in the job's code, and what must be true for that to be allowed.
+    pub code: Option<String>,
+    pub caveat: Option<&'static str>,
+    pub keeps_result: bool,
+    /// That change as a few lines of PySpark or SQL.
+    pub example: Option<String>,
+    pub changes: Vec<ScenarioChange>,
+    /// Medians are over the seeds; headroom is the least on any case.
+    pub outlook: Outlook,
+    pub breaches: Vec<Breach>,
+    #[serde(skip)]
+    pub scenario: Scenario,
+}
+
+impl Choice {
+    fn adds_to(&self, earlier: &Self) -> bool {
+        let (new, old) = (&self.outlook, &earlier.outlook);
+        let under = |new: f64, old: f64| new < old * (1.0 - DISTINCT_SHARE);
+        let smaller = self.goal == Goal::Smallest && self.changes.len() < earlier.changes.len();
+        smaller || under(new.cost(), old.cost()) || under(new.runtime_s, old.runtime_s)
+    }
+}
+
+/// The choices among settings, and whether changes to the code are worth trying too.
+fn among_settings(search: &Search, goal: Goal, tuning: &mut Tuning) -> anyhow::Result<bool> {
+    let mut lab = search.lab();
+    let smallest = front::smallest_certified(&mut lab);
+    let mut wants_code = smallest.as_ref().is_err_and(|problem| *problem != Problem::Start);
+    if let Some(point) = smallest.ok().filter(|_| !lab.is_stopped()) {
+        let least = search.choice(&lab, &point, Goal::Smallest, None)?;
+        // A container twice the size is a cure, but seldom the best one.
+        wants_code = least.outlook.container_bytes > 2 * tuning.today.container_bytes || !least.breaches.is_empty();
+        if least.breaches.is_empty() {
+            for (goal, found) in front::front(&mut lab, &point, goal) {
+                let adds = |choice: &Choice| tuning.choices.iter().all(|earlier| choice.adds_to(earlier));
+                // Only what would be offered is worth whole runs.
+                if adds(&search.choice(&lab, &found, goal, None)?) {
+                    let found = if lab.certify(&found) { &found } else { &point };
+                    tuning.choices.extend(Some(search.choice(&lab, found, goal, None)?).filter(adds));
+                }
+            }
+        } else {
+            tuning.choices.push(least);
+        }
+    }
+    if lab.is_stopped() {
+        let best = front::best_so_far(&lab, goal).map(|point| search.choice(&lab, &point, goal, None));
+        tuning.choices = Vec::from_iter(best.transpose()?);
+    }
+    if !tuning.choices.is_empty() {
+        let is_safe = lab.confirmed.contains(&lab.home()) && tuning.today_breaches.is_empty();
+        tuning.finding = if is_safe && (lab.is_stopped() || lab.certify(&lab.home())) {
+            Finding::AlreadySafe
+        } else {
+            Finding::SettingsHelp
+        };
+    }
+    tuning.simulations += lab.run_count();
+    Ok(wants_code)
+}
+
+/// A copy in which `tune` may not change these settings.
+pub fn keeping(mut scenario: Scenario, names: &[String]) -> anyhow::Result<Scenario> {
+    for name in names {
+        anyhow::ensure!(
+            scenario.value(name).is_some() || crate::conf::find(name).is_some(),
+            "--keep {} names no setting of this job{}",
+            crate::units::quote(name),
+            crate::conf::nearest(name, crate::conf::settings().map(|setting| setting.name))
+                .map_or(String::new(), |meant| format!(". Did you mean {meant}?")),
+        );
+        scenario = scenario.with_added("limits.keep", name)?;
+    }
+    Ok(scenario)
+}
+
+/// Searches for the settings, or failing that the code, with which a job is safe. `watch` may be `&()`.
+pub fn tune(scenario: &Scenario, request: TuneRequest, watch: &dyn Watch) -> anyhow::Result<Tuning> {
+    ensure_priced(scenario)?;
+    let trials = run_all(&request.seeds.cases(scenario)?);
+    let today = Outlook::of_trials(scenario, &trials)?;
+    watch.today(&today);
+    let finished: Vec<&RunResult> = trials.iter().flatten().filter(|run| run.failure.is_none()).collect();
+    let search = Search::new(scenario, request, watch)?;
+    let mut tuning = Tuning {
+        name: scenario.name.clone(),
+        finding: Finding::NothingHelps,
+        goal: request.goal,
+        margin: search.margin,
+        seeds: request.seeds,
+        hard_cases: search.cases.names.clone(),
+        today_breaches: budget::breaches(&scenario.study.limits, today.container_bytes, &finished),
+        today,
+        depends_on: trials.iter().flatten().find_map(|run| run.depends_on.clone()),
+        complete: true,
+        choices: Vec::new(),
+        code_tried_in_vain: Vec::new(),
+        held_by_assumptions: doubt::memory_is_in_doubt(scenario),
+        simulations: 0,
+        worst_run: worst_run(trials),
+    };
+    let shows_nothing = |run: &LoggedRun| match run.ending {
+        Ending::Unfinished => tuning.today.failure.is_none() && tuning.depends_on.is_none(),
+        _ => run.memory_failure().is_none(),
+    };
+    if scenario.logged_trouble().is_some_and(shows_nothing) {
+        return Ok(Tuning { finding: Finding::NotMemory, ..tuning });
+    }
+    if (among_settings(&search, request.goal, &mut tuning)? || request.code) && !watch.stopped() {
+        let CodeSearch { mut choices, in_vain, simulations } =
+            search.code(tuning.worst_run.as_ref(), tuning.choices.first());
+        tuning.choices.append(&mut choices);
+        (tuning.code_tried_in_vain, tuning.simulations) = (in_vain, tuning.simulations + simulations);
+    }
+    tuning.choices.sort_by_key(|choice| !choice.breaches.is_empty());
+    match tuning.choices.first() {
+        Some(first) if !first.breaches.is_empty() => tuning.finding = Finding::OverBudget,
+        Some(first) if first.code.is_some() => tuning.finding = Finding::OnlyCodeHelps,
+        _ => {}
+    }
+    Ok(Tuning { complete: !watch.stopped(), ..tuning })
+}

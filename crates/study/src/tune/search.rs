@@ -1,0 +1,122 @@
+//! From points of a search to choices, and the search through changes to the code.
+
+use super::cases::Cases;
+use super::code::{self, CodeChange};
+use super::lab::{Lab, Point, is_large};
+use super::{Choice, Goal, TuneRequest, Watch, budget, front};
+use crate::compare::{Outlook, ScenarioChange, diff};
+use crate::result::RunResult;
+use crate::scenario::{InputError, Scenario};
+use rayon::prelude::*;
+
+const DEFAULT_MARGIN: f64 = 0.1;
+const MOST_CODE_CHANGES: usize = 8;
+const MOST_CODE_CHANGES_OF_A_LARGE_JOB: usize = 3;
+
+pub struct Search<'a> {
+    scenario: &'a Scenario,
+    request: TuneRequest,
+    watch: &'a dyn Watch,
+    pub margin: f64,
+    pub cases: Cases,
+}
+
+#[derive(Default)]
+pub struct CodeSearch {
+    pub choices: Vec<Choice>,
+    pub in_vain: Vec<String>,
+    pub simulations: u64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(scenario: &'a Scenario, request: TuneRequest, watch: &'a dyn Watch) -> Result<Self, InputError> {
+        let margin = scenario.study.limits.margin.unwrap_or(DEFAULT_MARGIN);
+        Ok(Self { scenario, request, watch, margin, cases: Cases::of(scenario, request.seeds)? })
+    }
+
+    pub fn lab(&self) -> Lab<'a> {
+        Lab::new(self.scenario.clone(), &self.cases, self.margin, None, self.watch)
+    }
+
+    pub fn choice(
+        &self,
+        lab: &Lab,
+        point: &Point,
+        goal: Goal,
+        code: Option<&CodeChange>,
+    ) -> Result<Choice, InputError> {
+        let scenario = lab.base.with(&lab.changes(point))?;
+        let runs = lab.runs_of(point);
+        let runs: Vec<&RunResult> = runs.iter().collect();
+        let seeds = &runs[self.cases.seeds.clone()];
+        let headroom = Outlook::of(&scenario, &runs).headroom;
+        let outlook = Outlook { headroom, ..Outlook::of(&scenario, seeds) };
+        Ok(Choice {
+            goal,
+            code: code.map(|change| change.summary.clone()),
+            caveat: code.and_then(|change| change.caveat),
+            keeps_result: code.is_none_or(|change| change.keeps_result),
+            example: code.map(|change| change.example.clone()),
+            changes: diff(self.scenario, &scenario),
+            breaches: budget::breaches(lab.limits(), outlook.container_bytes, &runs),
+            outlook,
+            scenario,
+        })
+    }
+
+    /// Each code change with the settings that it needs. Those that keep the result come first.
+    pub fn code(&self, worst_run: Option<&RunResult>, by_settings: Option<&Choice>) -> CodeSearch {
+        let failing_steps = worst_run.and_then(|run| {
+            let stage = run.retried.first().or(run.failure.as_ref())?.stage?;
+            Some(run.stages.iter().find(|other| other.id == stage)?.steps.as_slice())
+        });
+        let mut changes = code::code_changes(self.scenario, failing_steps.unwrap_or_default());
+        changes.truncate(if is_large(self.scenario) { MOST_CODE_CHANGES_OF_A_LARGE_JOB } else { MOST_CODE_CHANGES });
+        let mut tried: Vec<_> =
+            changes.par_iter().filter_map(|change| Some((change, self.try_code(change)?))).collect();
+        let rank = |(change, (lab, point)): &(&CodeChange, (Lab, Option<Point>))| {
+            let figure = |point| match (self.request.goal, lab.glance(point)) {
+                (Goal::Fastest, probe) => probe.runtime_s,
+                (_, probe) => probe.cost,
+            };
+            (!change.keeps_result, point.as_ref().map_or(f64::INFINITY, figure))
+        };
+        tried.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no figure is NaN"));
+        // A change that still needs all the settings of a cure without it does nothing.
+        let is_idle = |choice: &Choice| {
+            let is_needed = |change: &ScenarioChange| {
+                choice.changes.iter().any(|own| own.key == change.key && own.after.value == change.after.value)
+            };
+            by_settings.is_some_and(|cure| {
+                !cure.changes.is_empty() && cure.changes.iter().all(is_needed) && !choice.adds_to(cure)
+            })
+        };
+        let mut search = CodeSearch::default();
+        for (change, (mut lab, point)) in tried {
+            match point {
+                Some(point)
+                    if self
+                        .choice(&lab, &point, self.request.goal, Some(change))
+                        .is_ok_and(|choice| is_idle(&choice)) =>
+                {
+                    search.in_vain.push(change.summary.clone());
+                }
+                Some(point) if lab.certify(&point) => {
+                    search.choices.extend(self.choice(&lab, &point, self.request.goal, Some(change)))
+                }
+                _ if lab.is_stopped() => {}
+                _ => search.in_vain.push(change.summary.clone()),
+            }
+            search.simulations += lab.run_count();
+        }
+        search
+    }
+
+    /// `None` if the change does not apply to every case.
+    fn try_code(&self, change: &CodeChange) -> Option<(Lab<'a>, Option<Point>)> {
+        let cases = self.cases.changed(|scenario| change.apply(scenario))?;
+        let mut lab = Lab::new(change.apply(self.scenario)?, &cases, self.margin, change.knob.clone(), self.watch);
+        let point = front::smallest(&mut lab).ok().map(|point| front::best_for(&mut lab, &point, self.request.goal, 1));
+        Some((lab, point))
+    }
+}

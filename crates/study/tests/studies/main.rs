@@ -1,0 +1,5 @@
+//! Tests of studies on the simulator itself.
+
+mod crossovers;
+mod stored;
+mod verdicts;

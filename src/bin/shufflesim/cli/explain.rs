@@ -1,0 +1,60 @@
+//! `shufflesim explain`
+
+use super::charts::{self, FontArgs};
+use super::files::Results;
+use super::input::{ScenarioArgs, output_stem};
+use super::run::print_doc;
+use shufflesim::{
+    DEFAULT_SEED, Focus, describe,
+    draw::{memory_over_time, task_timeline},
+    explain,
+};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shufflesim explain job.toml
+  shufflesim explain job.toml --stage 0
+  shufflesim explain job.toml --stage 1 --task 69 --conf spark.executor.cores=2")]
+pub struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// Take the worst task of this stage
+    #[arg(long, value_name = "ID")]
+    stage: Option<u32>,
+    /// Take the task with this index in its stage, from 0
+    #[arg(long, value_name = "INDEX")]
+    task: Option<u32>,
+    /// Take this attempt of the task, from 0
+    #[arg(long, value_name = "N", requires = "task")]
+    attempt: Option<u32>,
+    /// Take the worst task of this executor, from 0
+    #[arg(long, value_name = "ID")]
+    executor: Option<u32>,
+    /// Another seed is another day, on which heavy keys collide differently
+    #[arg(long, default_value_t = DEFAULT_SEED)]
+    seed: u64,
+    /// The folder for the charts
+    #[arg(long, short, value_name = "FOLDER", default_value = "output")]
+    out: PathBuf,
+    /// Replace files there that shufflesim did not write
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    font: FontArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (scenario, fonts) = (args.scenario.load()?, args.font.load()?);
+    let focus = Focus { stage: args.stage, index: args.task, attempt: args.attempt, executor: args.executor };
+    let trace = explain(&scenario, args.seed, focus)?;
+    let stem = output_stem(&args.scenario.file);
+    let memory = charts::files(&format!("{stem}-memory"), &memory_over_time(&trace), &fonts)?;
+    let tasks = charts::files(&format!("{stem}-tasks"), &task_timeline(&trace), &fonts)?;
+    let results = Results { folder: args.out, run: format!("{stem}-explain"), force: args.force };
+    let mut doc = describe::story(&trace);
+    charts::save(&results, &[memory, tasks].concat(), &mut doc);
+    print_doc(&doc)?;
+    Ok(ExitCode::SUCCESS)
+}

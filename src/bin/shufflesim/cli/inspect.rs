@@ -1,0 +1,36 @@
+//! `shufflesim inspect`
+
+use super::output;
+use shufflesim::{EventLog, Inspection, describe};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shufflesim inspect eventLogs-application_1700000000000_0042.zip")]
+pub struct Args {
+    /// A Spark event log: a file in any codec, a rolling folder or a History Server zip
+    log: PathBuf,
+    /// Print JSON, with every stage
+    #[arg(long)]
+    json: bool,
+}
+
+/// The log, with its warnings sent to standard error.
+pub fn read_log(path: &Path) -> anyhow::Result<EventLog> {
+    super::files::note_input(path);
+    let log = EventLog::read(path)?;
+    for warning in &log.warnings {
+        output::warn(&format!("warning: {warning}"));
+    }
+    Ok(log)
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let inspection = Inspection::of(&read_log(&args.log)?);
+    if args.json {
+        output::print_json(&inspection)?;
+    } else {
+        super::run::print_doc(&describe::inspection(&inspection))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,45 @@
+//! The playground's server. It keeps nothing between requests: each one names its scenario.
+//!
+//! The routes under `/api` are internal to the page in `web/`, and may change in any release.
+
+mod assets;
+mod download;
+mod guard;
+mod job;
+mod routes;
+mod upload;
+
+use axum::middleware::from_fn_with_state;
+use serde::Serialize;
+use shufflesim::Lesson;
+use std::net::TcpListener;
+
+/// For one run: a tenth of what the commands allow, since somebody is waiting at a slider.
+const MAX_EVENTS: u64 = 5_000_000;
+
+/// All that the server may show. It is read before the server starts.
+pub struct Library {
+    pub lessons: Vec<Lesson>,
+    pub examples: Vec<Example>,
+    /// The text of the scenario that the page opens with; without one it opens the first lesson.
+    pub scenario: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Example {
+    pub name: String,
+    pub text: String,
+}
+
+/// Answers until the process ends.
+pub fn serve(listener: TcpListener, mut library: Library) -> std::io::Result<()> {
+    library.lessons = library.lessons.into_iter().map(|lesson| lesson.limited_to(MAX_EVENTS)).collect();
+    let port = listener.local_addr()?.port();
+    let app = axum::Router::new()
+        .nest("/api", routes::router(library))
+        .fallback_service(axum::routing::get(assets::file))
+        .layer(from_fn_with_state(port, guard::own_origin_only));
+    listener.set_nonblocking(true)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await })
+}
