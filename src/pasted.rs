@@ -2,7 +2,7 @@
 
 use crate::{InputError, Scenario};
 use shufflesim_scenario::Manager;
-use shufflesim_settings::{Applies, Context, Setting};
+use shufflesim_settings::{Applies, Context, PastedSetting};
 
 /// A script, `spark-defaults.conf`, SQL, a manifest, a program or a notebook.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +20,7 @@ pub struct SettingsRead<'a> {
     /// The file's own.
     pub origin: &'a str,
     /// Each has its `name`, its `value`, and as `source` where it stood.
-    pub settings: Vec<Setting>,
+    pub settings: Vec<PastedSetting>,
     /// What was set and has no effect.
     pub warnings: Vec<String>,
 }
@@ -41,11 +41,11 @@ pub fn with_settings(
     let mut scenario = scenario.clone();
     for file @ SettingsFile { origin, .. } in files {
         let found = read(file, submitted).map_err(|error| InputError(error.to_string()))?;
-        let settings: Vec<Setting> =
+        let settings: Vec<PastedSetting> =
             found.read.iter().filter(|it| applies(it, &found.read, &scenario)).cloned().collect();
         // Writing out a default would show as a change.
         let is_new =
-            |it: &&Setting| it.name.starts_with("spark.") || scenario.value(&it.name).as_ref() != Some(&it.value);
+            |it: &&PastedSetting| it.name.starts_with("spark.") || scenario.value(&it.name).as_ref() != Some(&it.value);
         let changed = scenario.with(&Vec::from_iter(settings.iter().filter(is_new).map(|it| (&it.name, &it.value))));
         heard(SettingsRead { origin, settings, warnings: found.warnings });
         scenario = changed.map_err(|error| InputError(format!("with the settings of {origin}: {error}")))?;
@@ -53,7 +53,7 @@ pub fn with_settings(
     Ok(scenario)
 }
 
-fn applies(setting: &Setting, all: &[Setting], scenario: &Scenario) -> bool {
+fn applies(setting: &PastedSetting, all: &[PastedSetting], scenario: &Scenario) -> bool {
     let manager = all.iter().find(|it| it.name == "cluster.manager");
     match setting.applies {
         Applies::Always => true,

@@ -1,6 +1,6 @@
 //! Which columns of a table hold the key, and which its count.
 
-use super::table::{Problem, Row, count_in, is_data};
+use super::table::{LineProblem, Row, count_in, is_data};
 use crate::units::quote;
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ const COUNT_WORDS: [&str; 11] =
     ["count", "cnt", "rows", "records", "freq", "frequency", "n", "c", "num", "total", "occurrences"];
 const NUMBERINGS: [&str; 4] = ["", "#", "rank", "index"];
 
-pub struct Columns {
+pub struct ChosenColumns {
     pub keys: Vec<usize>,
     pub count: usize,
 }
@@ -37,12 +37,12 @@ pub fn names_counts(title: &str) -> u8 {
     }
 }
 
-struct Table<'a> {
+struct Cells<'a> {
     header: Option<&'a [String]>,
     data: &'a [Row],
 }
 
-impl Table<'_> {
+impl Cells<'_> {
     fn title(&self, column: usize) -> &str {
         self.header.and_then(|titles| titles.get(column)).map_or("", String::as_str)
     }
@@ -103,8 +103,8 @@ impl Table<'_> {
 }
 
 /// `wanted` are sets of titles, any of which is known to be the key.
-pub fn choose(header: Option<&[String]>, data: &[Row], wanted: &[Vec<String>]) -> Result<Columns, Problem> {
-    let (table, (line, first)) = (Table { header, data }, &data[0]);
+pub fn choose(header: Option<&[String]>, data: &[Row], wanted: &[Vec<String>]) -> Result<ChosenColumns, LineProblem> {
+    let (table, (line, first)) = (Cells { header, data }, &data[0]);
     let mut used: Vec<usize> =
         (0..first.len()).filter(|i| table.is_filled(*i) || !table.title(*i).is_empty()).collect();
     if header.is_some() && used.len() > 2 {
@@ -133,7 +133,7 @@ pub fn choose(header: Option<&[String]>, data: &[Row], wanted: &[Vec<String>]) -
         titles.iter().map(|title| used.iter().copied().find(|i| table.title(*i).eq_ignore_ascii_case(title))).collect()
     };
     if let Some(keys) = wanted.iter().map(Vec::as_slice).chain([&["key".into()][..]]).find_map(titled) {
-        return Ok(Columns { keys, count });
+        return Ok(ChosenColumns { keys, count });
     }
     let key = used[0];
     // What stands after the count is a measure, as a GROUP BY is usually written.
@@ -151,5 +151,5 @@ pub fn choose(header: Option<&[String]>, data: &[Row], wanted: &[Vec<String>]) -
             ),
         ));
     }
-    Ok(Columns { keys: vec![key], count })
+    Ok(ChosenColumns { keys: vec![key], count })
 }

@@ -26,7 +26,7 @@ pub struct KeyCounts {
 }
 
 /// A message and its line.
-pub type Problem = (u64, String);
+pub type LineProblem = (u64, String);
 /// A line's number and its cells.
 pub type Row = (u64, Vec<String>);
 
@@ -111,7 +111,7 @@ fn separator(text: &str) -> u8 {
 }
 
 /// The rows of a table that is within the limits, without comments.
-fn all_rows(text: &str) -> Result<Vec<Row>, Problem> {
+fn all_rows(text: &str) -> Result<Vec<Row>, LineProblem> {
     let too_long = |line: &str| line.split('\r').any(|part| part.len() > limits::LINE_BYTES);
     if let Some(index) = text.lines().position(too_long) {
         return Err((
@@ -134,7 +134,7 @@ fn all_rows(text: &str) -> Result<Vec<Row>, Problem> {
     Ok(all)
 }
 
-pub fn read(text: &str, expected: &Expected) -> Result<KeyCounts, Problem> {
+pub fn read(text: &str, expected: &Expected) -> Result<KeyCounts, LineProblem> {
     let all = all_rows(text)?;
     let is_header = |cells: &[String]| !is_data(cells) && cells.iter().filter(|cell| !cell.is_empty()).count() > 1;
     let mut start = all
@@ -157,7 +157,7 @@ pub fn read(text: &str, expected: &Expected) -> Result<KeyCounts, Problem> {
         all.get(start..end).filter(|data| !data.is_empty()).ok_or((1, "no row follows the header".to_owned()))?;
 
     let mut counts = KeyCounts::default();
-    let columns::Columns { keys, count } = columns::choose(header, data, &expected.keys)?;
+    let columns::ChosenColumns { keys, count } = columns::choose(header, data, &expected.keys)?;
     let cell = |row: &[String], column: usize| row.get(column).cloned().unwrap_or_default();
     let key_of = |row: &[String]| match keys.iter().all(|key| is_null(&cell(row, *key))) {
         true => cell(row, keys[0]),
@@ -205,8 +205,8 @@ pub fn read(text: &str, expected: &Expected) -> Result<KeyCounts, Problem> {
 }
 
 /// Counts are whole, so the mark in `1.200` groups thousands unless another count rules that out.
-fn numbers(cells: &[(u64, String, &str)]) -> Result<Vec<u64>, Problem> {
-    let all = |decimal| -> Result<Vec<u64>, Problem> {
+fn numbers(cells: &[(u64, String, &str)]) -> Result<Vec<u64>, LineProblem> {
+    let all = |decimal| -> Result<Vec<u64>, LineProblem> {
         let number = |(line, _, text): &(u64, String, &str)| {
             let number = whole(text, decimal).filter(|n| *n <= limits::ROWS);
             number.ok_or_else(|| {

@@ -1,6 +1,6 @@
 //! Finds the row of a table that is no key but a total, whatever its label's language.
 
-use super::table::{Counted, Problem, is_null};
+use super::table::{Counted, LineProblem, is_null};
 use crate::units::{format_count, quote};
 
 /// A label helps where the numbers alone do not settle it: above the keys, or under the top few.
@@ -20,7 +20,7 @@ fn is_among(labels: &[&str], key: &str) -> bool {
 }
 
 /// Takes the row of totals out, and gives it. `source_rows` is what the scenario says that all keys add up to.
-pub fn take(rows: &mut Vec<Counted>, source_rows: &[u64]) -> Result<Option<Counted>, Problem> {
+pub fn take(rows: &mut Vec<Counted>, source_rows: &[u64]) -> Result<Option<Counted>, LineProblem> {
     let sum: u128 = rows.iter().map(|row| u128::from(row.count)).sum();
     let others = |row: &Counted| sum - u128::from(row.count);
     let is_source = |count: u128| source_rows.iter().any(|rows| u128::from(*rows) == count);

@@ -3,7 +3,7 @@
 use super::prefetch::prefetch;
 
 #[derive(Clone, Copy)]
-struct Entry<E> {
+struct QueuedEvent<E> {
     /// Time in the high half and a sequence number in the low, so that one comparison orders them.
     order: u128,
     event: E,
@@ -14,7 +14,7 @@ pub struct EventQueue<E> {
     now_ns: u64,
     scheduled: u64,
     /// A binary heap. The standard one cannot look ahead, and waits for memory at each level of a large queue.
-    entries: Vec<Entry<E>>,
+    entries: Vec<QueuedEvent<E>>,
     /// Whether the top entry was handed out. Most handlers schedule one event, which then takes
     /// its place, with one pass down the heap for both.
     top_is_spent: bool,
@@ -36,7 +36,7 @@ impl<E: Copy> EventQueue<E> {
     pub fn after(&mut self, delay_ns: u64, event: E) {
         let time = self.now_ns.saturating_add(delay_ns);
         self.scheduled += 1;
-        let entry = Entry { order: u128::from(time) << 64 | u128::from(self.scheduled), event };
+        let entry = QueuedEvent { order: u128::from(time) << 64 | u128::from(self.scheduled), event };
         let place = if std::mem::take(&mut self.top_is_spent) { self.sink(entry.order) } else { self.rise(entry) };
         self.entries[place] = entry;
     }
@@ -63,7 +63,7 @@ impl<E: Copy> EventQueue<E> {
     }
 
     /// Adds a place at the bottom, and moves it up to where this entry belongs.
-    fn rise(&mut self, entry: Entry<E>) -> usize {
+    fn rise(&mut self, entry: QueuedEvent<E>) -> usize {
         let mut place = self.entries.len();
         self.entries.push(entry);
         while place > 0 && entry.order < self.entries[(place - 1) / 2].order {

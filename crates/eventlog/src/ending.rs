@@ -1,6 +1,6 @@
 //! How a run ended, from the many deaths that its log may hold.
 
-use super::{Cause, Death, Deaths, EventLog, Job};
+use super::{Cause, Death, Deaths, EventLog, LoggedJob};
 use shufflesim_model::FailureKind;
 use shufflesim_model::units::parse_spark_size;
 
@@ -10,7 +10,7 @@ const FULL_DIRECT_SHARE: f64 = 0.85;
 impl EventLog {
     /// What ended the run: a failure after which no job was started and finished.
     pub fn failure(&self) -> Option<Death> {
-        let succeeded = |job: &&Job| job.end_ms.is_some() && job.failure.is_none();
+        let succeeded = |job: &&LoggedJob| job.end_ms.is_some() && job.failure.is_none();
         let recovered_ms = self.jobs.values().filter(succeeded).map(|job| job.start_ms).max();
         let is_final = |death: &&Death| recovered_ms.is_none_or(|ms| death.time_ms > ms);
         let of_jobs = self.jobs.values().filter_map(|job| job.failure.as_ref());

@@ -15,7 +15,7 @@ mod wire;
 
 pub use cause::Cause;
 pub use inspect::{DeathCount, Inspection, StageDetail};
-pub use plan::{Metric, PlanNode};
+pub use plan::{PlanNode, SqlMetric};
 pub use read::is_event_log;
 pub use stage::{End, Rdd, Stage, Task, busy_ms, covered};
 
@@ -38,8 +38,8 @@ pub struct EventLog {
     /// Spark's properties, without those that hold secrets.
     pub properties: BTreeMap<String, String>,
     pub yarn_min_allocation_mib: Option<u64>,
-    pub executors: BTreeMap<String, Executor>,
-    pub jobs: BTreeMap<u32, Job>,
+    pub executors: BTreeMap<String, LoggedExecutor>,
+    pub jobs: BTreeMap<u32, LoggedJob>,
     /// By its last RDD, the first stage that wrote a shuffle.
     writers: BTreeMap<u32, u32>,
     /// Also those that were skipped or never reached.
@@ -63,7 +63,7 @@ pub struct EventLog {
 }
 
 #[derive(Debug, Default)]
-pub struct Executor {
+pub struct LoggedExecutor {
     pub host: String,
     /// 0 for a driver that runs no tasks.
     pub cores: u32,
@@ -90,7 +90,7 @@ pub struct Deaths {
 }
 
 #[derive(Debug, Default)]
-pub struct Job {
+pub struct LoggedJob {
     pub start_ms: i64,
     pub end_ms: Option<i64>,
     pub stages: Vec<u32>,
@@ -156,12 +156,12 @@ impl EventLog {
         self.jobs.values().any(|job| job.end_ms.is_none())
     }
 
-    pub fn workers(&self) -> impl Iterator<Item = &Executor> + Clone {
+    pub fn workers(&self) -> impl Iterator<Item = &LoggedExecutor> + Clone {
         self.executors.values().filter(|executor| executor.cores > 0)
     }
 
     /// The most of these executors that ran at once.
-    pub fn most_at_once<'a>(executors: impl Iterator<Item = &'a Executor>) -> u32 {
+    pub fn most_at_once<'a>(executors: impl Iterator<Item = &'a LoggedExecutor>) -> u32 {
         let mut changes: Vec<(i64, i32)> = Vec::new();
         for executor in executors {
             changes.push((executor.added_ms, 1));

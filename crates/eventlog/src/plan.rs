@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 400;
 
 /// The SQL metrics that we keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Metric {
+pub enum SqlMetric {
     Rows,
     DataBytes,
     RowsWritten,
@@ -28,7 +28,7 @@ pub enum Metric {
     Other,
 }
 
-impl Metric {
+impl SqlMetric {
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "number of output rows" | "rows output" | "output rows" => Self::Rows,
@@ -60,7 +60,7 @@ pub struct PlanNode {
     pub location: Option<String>,
     pub children: Vec<PlanNode>,
     /// Each with its accumulator's id.
-    pub metrics: Vec<(Metric, u64)>,
+    pub metrics: Vec<(SqlMetric, u64)>,
 }
 
 impl PlanNode {
@@ -77,11 +77,11 @@ impl PlanNode {
             schema: files.schema.as_deref().map(clean),
             location: files.location.as_deref().map(clean),
             children: children.filter_map(|child| Self::parse(child, depth + 1, clean)).collect(),
-            metrics: metrics.filter_map(|metric| Some((Metric::named(&metric.name)?, metric.id))).collect(),
+            metrics: metrics.filter_map(|metric| Some((SqlMetric::named(&metric.name)?, metric.id))).collect(),
         })
     }
 
-    pub fn accumulator(&self, metric: Metric) -> Option<u64> {
+    pub fn accumulator(&self, metric: SqlMetric) -> Option<u64> {
         let found = self.metrics.iter().find(|(kind, _)| *kind == metric);
         found.map(|(_, id)| *id)
     }

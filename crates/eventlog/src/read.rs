@@ -10,14 +10,14 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct ReadLimits {
     pub line_bytes: u64,
     pub unpacked_bytes: u64,
     /// Real logs unpack to at most about 100 times their size. This applies past `line_bytes`.
     pub unpack_ratio: u64,
 }
 
-pub const LIMITS: Limits = Limits { line_bytes: 128 * MIB, unpacked_bytes: 200 * GIB, unpack_ratio: 1000 };
+pub const LIMITS: ReadLimits = ReadLimits { line_bytes: 128 * MIB, unpacked_bytes: 200 * GIB, unpack_ratio: 1000 };
 
 /// Whether a path is a folder, a zip or a file that opens with a Spark event, in any codec.
 pub fn is_event_log(path: &Path) -> bool {
@@ -54,9 +54,9 @@ fn names_in(folder: &Path, depth: u32) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
-struct Counted<'a, R>(R, &'a Cell<u64>);
+struct CountingReader<'a, R>(R, &'a Cell<u64>);
 
-impl<R: Read> Read for Counted<'_, R> {
+impl<R: Read> Read for CountingReader<'_, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let bytes = self.0.read(out)?;
         self.1.set(self.1.get() + bytes as u64);
@@ -64,8 +64,8 @@ impl<R: Read> Read for Counted<'_, R> {
     }
 }
 
-pub struct Reader {
-    limits: Limits,
+pub struct LogReader {
+    limits: ReadLimits,
     folder: Folder,
     warnings: Vec<String>,
     unpacked_bytes: u64,
@@ -74,8 +74,8 @@ pub struct Reader {
     packed_bytes: u64,
 }
 
-impl Reader {
-    pub fn new(limits: Limits) -> Self {
+impl LogReader {
+    pub fn new(limits: ReadLimits) -> Self {
         Self {
             limits,
             folder: Folder::default(),
@@ -125,7 +125,7 @@ impl Reader {
     /// error.
     pub fn part(&mut self, name: &str, raw: impl Read) -> Result<(), String> {
         let packed = Cell::new(self.packed_bytes);
-        let mut text = codec::unpack(Counted(raw, &packed)).map_err(|error| error.to_string())?;
+        let mut text = codec::unpack(CountingReader(raw, &packed)).map_err(|error| error.to_string())?;
         let mut line = Vec::new();
         let (mut number, mut skipped, mut first_skipped) = (0, 0, 0);
         loop {
@@ -233,7 +233,7 @@ impl EventLog {
 
     /// As `read`, with another name for the log in error messages.
     pub fn read_as(path: &Path, name: &str) -> Result<Self, InputError> {
-        let mut reader = Reader::new(LIMITS);
+        let mut reader = LogReader::new(LIMITS);
         let log = reader.path(path).and_then(|()| reader.finish());
         log.map_err(|why| InputError(format!("cannot read {name}: {why}")))
     }

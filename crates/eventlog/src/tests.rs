@@ -1,4 +1,4 @@
-use super::read::{LIMITS, Limits, Reader};
+use super::read::{LIMITS, LogReader, ReadLimits};
 use super::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -11,8 +11,8 @@ fn fixture(suffix: &str) -> Vec<u8> {
     std::fs::read(format!("{folder}/tiny{suffix}")).unwrap()
 }
 
-fn read_within(limits: Limits, bytes: &[u8]) -> Result<EventLog, String> {
-    let mut reader = Reader::new(limits);
+fn read_within(limits: ReadLimits, bytes: &[u8]) -> Result<EventLog, String> {
+    let mut reader = LogReader::new(limits);
     match bytes.starts_with(b"PK") {
         true => reader.zip(Cursor::new(bytes))?,
         false => reader.part("The log", bytes)?,
@@ -108,10 +108,10 @@ fn unknown_events_are_passed_over_and_broken_lines_are_counted() {
 
 #[test]
 fn input_past_a_limit_is_refused_without_reading_it_all() {
-    let refusal = |limits, raw: &mut dyn std::io::Read| Reader::new(limits).part("The log", raw).unwrap_err();
-    let small = Limits { line_bytes: 1 << 20, ..LIMITS };
+    let refusal = |limits, raw: &mut dyn std::io::Read| LogReader::new(limits).part("The log", raw).unwrap_err();
+    let small = ReadLimits { line_bytes: 1 << 20, ..LIMITS };
     assert_eq!(refusal(small, &mut std::io::repeat(b'x')), "line 1 is longer than the limit of 1.0 MiB");
-    let limits = Limits { unpacked_bytes: 4096, ..LIMITS };
+    let limits = ReadLimits { unpacked_bytes: 4096, ..LIMITS };
     assert!(refusal(limits, &mut &fixture(".zstd")[..]).contains("more than the limit of 4.0 KiB"));
     let bomb = zstd::encode_all(&b"{\"Event\":\"SparkListenerTaskStart\"}\n".repeat(200_000)[..], 1).unwrap();
     assert!(refusal(small, &mut &bomb[..]).contains("1000 times its size"));

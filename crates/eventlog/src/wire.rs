@@ -33,7 +33,7 @@ wire! {
         hadoop: Properties = "Hadoop Properties",
         system: Properties = "System Properties",
     }
-    Executor {
+    ExecutorEvent {
         id: String = "Executor ID",
         time_ms: i64 = "Timestamp",
         info: ExecutorInfo = "Executor Info",

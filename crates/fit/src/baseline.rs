@@ -3,7 +3,7 @@
 
 use crate::cluster::logged_conf;
 use crate::forecast::setting_changes;
-use crate::job::{Action, Job, relinked};
+use crate::job::{Action, FittedJob, relinked};
 use crate::log::{EventLog, Stage};
 use crate::scenario::{Input, Op, Splits};
 use crate::units::{format_bytes, format_count};
@@ -13,10 +13,10 @@ use std::collections::{BTreeMap, HashMap};
 const NOTABLE_CHANGE: f64 = 0.1;
 
 /// For each source and step, its twin in the good run.
-pub struct Twins(BTreeMap<Input, Input>);
+pub struct MatchedSteps(BTreeMap<Input, Input>);
 
 /// Numbers each source and step by what it does to what, and by how many such came before it.
-fn shapes(job: &Job, known: &mut HashMap<String, usize>) -> BTreeMap<Input, (usize, usize)> {
+fn shapes(job: &FittedJob, known: &mut HashMap<String, usize>) -> BTreeMap<Input, (usize, usize)> {
     let (mut shapes, mut counts): (BTreeMap<Input, (usize, usize)>, HashMap<usize, usize>) = Default::default();
     let places = (0..job.sources.len()).map(Input::Source).chain((0..job.steps.len()).map(Input::Step));
     for place in places {
@@ -49,9 +49,9 @@ fn shapes(job: &Job, known: &mut HashMap<String, usize>) -> BTreeMap<Input, (usi
     shapes
 }
 
-impl Twins {
+impl MatchedSteps {
     /// `None` if the jobs have no step that works by key or ends a job in common.
-    pub fn of(job: &Job, good: &Job) -> Option<Self> {
+    pub fn of(job: &FittedJob, good: &FittedJob) -> Option<Self> {
         let mut known = HashMap::new();
         let theirs: HashMap<(usize, usize), Input> =
             shapes(good, &mut known).into_iter().map(|(place, shape)| (shape, place)).collect();
@@ -82,7 +82,7 @@ impl Twins {
     }
 
     /// Fills what `job` never measured, and gives how many times the good run's rows it has.
-    pub fn fill(&self, job: &mut Job, good: &Job, was_cut_short: bool) -> f64 {
+    pub fn fill(&self, job: &mut FittedJob, good: &FittedJob, was_cut_short: bool) -> f64 {
         let growth_of = |(own, theirs): (usize, usize)| match (job.sources[own].splits, good.sources[theirs].splits) {
             _ if !job.unmeasured.contains(&Input::Source(own)) => {
                 Some(job.sources[own].rows as f64 / good.sources[theirs].rows.max(1) as f64)
@@ -106,7 +106,7 @@ impl Twins {
                 if source.stage.is_none() {
                     source.splits = twin.splits;
                 }
-                job.unknowns.retain(|unknown| unknown.place != crate::unknown::Place::SourceRows(own));
+                job.unknowns.retain(|unknown| unknown.place != crate::unknown::UnknownInput::SourceRows(own));
             }
         }
         for (own, theirs) in self.steps() {
@@ -142,7 +142,7 @@ impl Twins {
         growth
     }
 
-    fn add_later_jobs(&self, job: &mut Job, good: &Job, growth: f64) {
+    fn add_later_jobs(&self, job: &mut FittedJob, good: &FittedJob, growth: f64) {
         let mut places: BTreeMap<Input, Input> = self.0.iter().map(|(own, theirs)| (*theirs, *own)).collect();
         let reached = self.steps().map(|(_, theirs)| theirs).max().unwrap_or(0);
         let start = good
@@ -192,7 +192,11 @@ fn largest_read_bytes(log: &EventLog, writer: &Stage) -> Option<(f64, bool)> {
 }
 
 /// What differs from the good run.
-pub fn changes((log, job): (&EventLog, &Job), (good_log, good): (&EventLog, &Job), twins: &Twins) -> Vec<String> {
+pub fn changes(
+    (log, job): (&EventLog, &FittedJob),
+    (good_log, good): (&EventLog, &FittedJob),
+    twins: &MatchedSteps,
+) -> Vec<String> {
     let version = log.release().unwrap_or(crate::conf::SparkVersion::OLDEST).max(crate::conf::SparkVersion::OLDEST);
     let shown = |text: Option<String>| text.unwrap_or("unset".into());
     let settings = setting_changes(&logged_conf(good_log, version).0, &logged_conf(log, version).0);
@@ -208,7 +212,7 @@ pub fn changes((log, job): (&EventLog, &Job), (good_log, good): (&EventLog, &Job
         changes.push(format!("Executors went from {} to {}.", executors[0], executors[1]));
     }
     for (own, theirs) in twins.steps() {
-        let writer = |log: &'_ EventLog, job: &Job, step: usize| {
+        let writer = |log: &'_ EventLog, job: &FittedJob, step: usize| {
             job.steps[step].stage.filter(|id| job.packing.get(id) == Some(&step) && log.stages[id].succeeded)
         };
         let Some((id, good_id)) = writer(log, job, own).zip(writer(good_log, good, theirs)) else {

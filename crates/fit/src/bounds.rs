@@ -6,10 +6,10 @@ use crate::draft::Draft;
 use crate::layout::Layout;
 use crate::log::{Death, End, EventLog};
 use crate::logged::Trouble;
-use crate::range::{Path, SHORT_OF_THE_EDGE, first_failure};
+use crate::range::{RangePath, SHORT_OF_THE_EDGE, first_failure};
 use crate::result::{Failure, FailureKind, Limit, RunResult};
 use crate::scenario::{InputError, Profile};
-use crate::unknown::{Place, Unknown};
+use crate::unknown::{Unknown, UnknownInput};
 
 const MOST_EASED_STAGES: usize = 12;
 /// A value on the very edge would make any small change look like a cure, or like a death.
@@ -29,15 +29,15 @@ const FAR_OVER: f64 = 1.3;
 const SURVIVED: &str = "the run survived what the model's estimate would not have, so it held less than that";
 const DIED: &str = "the logged rows alone do not fail as the run did; the low end is about the least that does";
 
-fn is_capped(place: Place) -> bool {
-    matches!(place, Place::HotShare(_) | Place::Gathers(_))
+fn is_capped(place: UnknownInput) -> bool {
+    matches!(place, UnknownInput::HotShare(_) | UnknownInput::Gathers(_))
 }
 
 impl Draft {
     /// No stage that never finished shows that its Python code holds no more than the model's.
     fn doubt_unfinished_python(&mut self, log: &EventLog, died_in: Option<u32>) {
         for index in 0..self.job.steps.len() {
-            let (stage, place) = (self.job.steps[index].stage, Place::Copies(index));
+            let (stage, place) = (self.job.steps[index].stage, UnknownInput::Copies(index));
             let is_open = stage.and_then(|id| log.stages.get(&id)).is_none_or(|stage| !stage.succeeded);
             if let Some(copies) = self.get(place).filter(|_| is_open && (stage.is_none() || stage != died_in)) {
                 self.open(place, [copies, copies.max(MOST_PANDAS_COPIES)], stage, ONLY_A_BOUND);
@@ -58,7 +58,8 @@ impl Draft {
             }
             _ => BEYOND_A_MODELLED_DEATH,
         };
-        let Some((place, now)) = stage.map(Place::MemoryFactor).and_then(|place| Some((place, self.get(place)?)))
+        let Some((place, now)) =
+            stage.map(UnknownInput::MemoryFactor).and_then(|place| Some((place, self.get(place)?)))
         else {
             return;
         };
@@ -151,10 +152,11 @@ impl Evidence<'_> {
             return true;
         }
         let own = draft.towards(0, stage);
-        let factor = stage.map(Place::MemoryFactor).and_then(|place| Some((place, draft.get(place)?, 0.01)));
+        let factor = stage.map(UnknownInput::MemoryFactor).and_then(|place| Some((place, draft.get(place)?, 0.01)));
         let usual = Profile::default();
-        let profile =
-            |key, from: f64| (Place::Profile(key), draft.get(Place::Profile(key)).unwrap_or(from), from / 20.0);
+        let profile = |key, from: f64| {
+            (UnknownInput::Profile(key), draft.get(UnknownInput::Profile(key)).unwrap_or(from), from / 20.0)
+        };
         let resident = [
             profile("native_bytes", usual.native_bytes),
             profile("young_bytes", usual.young_bytes),
@@ -166,14 +168,14 @@ impl Evidence<'_> {
         let is_resident = matches!(failure.kind, FailureKind::ContainerKilled | FailureKind::PythonOom);
         let idle =
             [profile("idle_heap_bytes", usual.idle_heap_bytes), profile("idle_driver_bytes", usual.idle_driver_bytes)];
-        let last = Path(
+        let last = RangePath(
             factor
                 .into_iter()
                 .chain(if is_resident { resident.to_vec() } else { idle.to_vec() })
                 .chain(own.0.clone())
                 .collect(),
         );
-        for path in [own, Path(Vec::from_iter(factor)), last] {
+        for path in [own, RangePath(Vec::from_iter(factor)), last] {
             let Some([_, after]) = path.turn(draft, is_over) else {
                 continue;
             };
@@ -196,25 +198,28 @@ impl Evidence<'_> {
     }
 
     /// What can make a run die so, from the likeliest.
-    fn suspects(&self, draft: &Draft, kind: FailureKind, stage: Option<u32>) -> Vec<(Place, f64, f64)> {
+    fn suspects(&self, draft: &Draft, kind: FailureKind, stage: Option<u32>) -> Vec<(UnknownInput, f64, f64)> {
         let (heap_bytes, container_bytes) = (self.layout.jvm.heap_bytes as f64, self.layout.container_bytes as f64);
         let step = draft.job.steps.iter().rposition(|step| stage.is_none() || step.stage == stage);
         let factor = |most: f64| {
-            stage.map(|id| (Place::MemoryFactor(id), draft.get(Place::MemoryFactor(id)).unwrap_or(1.0), most))
+            stage.map(|id| {
+                (UnknownInput::MemoryFactor(id), draft.get(UnknownInput::MemoryFactor(id)).unwrap_or(1.0), most)
+            })
         };
-        let up_to = |place: Place, bytes: f64| Some((place, draft.get(place).unwrap_or(0.0).max(bytes / 64.0), bytes));
-        let task_heap = step.and_then(|step| up_to(Place::TaskHeap(step), heap_bytes));
+        let up_to =
+            |place: UnknownInput, bytes: f64| Some((place, draft.get(place).unwrap_or(0.0).max(bytes / 64.0), bytes));
+        let task_heap = step.and_then(|step| up_to(UnknownInput::TaskHeap(step), heap_bytes));
         // Fetched blocks pile up in direct memory while the job's own code is slow to take them.
-        let pace = step.map(|step| (Place::RowNs(step), 1e3, 1e5));
-        let worker = up_to(Place::Code("python_worker"), container_bytes.max(self.layout.pyspark_bytes as f64));
+        let pace = step.map(|step| (UnknownInput::RowNs(step), 1e3, 1e5));
+        let worker = up_to(UnknownInput::Code("python_worker"), container_bytes.max(self.layout.pyspark_bytes as f64));
         let suspects = match kind {
             FailureKind::HeapOom | FailureKind::HeartbeatTimeout => vec![factor(2.5), task_heap],
             FailureKind::DriverOom => {
-                vec![factor(2.5), up_to(Place::Code("driver_heap"), self.layout.driver.heap_bytes as f64)]
+                vec![factor(2.5), up_to(UnknownInput::Code("driver_heap"), self.layout.driver.heap_bytes as f64)]
             }
             FailureKind::DirectOom => vec![factor(16.0), pace],
             FailureKind::ContainerKilled | FailureKind::PythonOom if self.python => vec![factor(4.0), worker],
-            FailureKind::ContainerKilled => vec![pace, up_to(Place::Code("executor_native"), container_bytes)],
+            FailureKind::ContainerKilled => vec![pace, up_to(UnknownInput::Code("executor_native"), container_bytes)],
             _ => vec![factor(16.0)],
         };
         suspects.into_iter().flatten().collect()
@@ -227,14 +232,14 @@ impl Evidence<'_> {
         kind: FailureKind,
         stage: Option<u32>,
         dies: impl Fn(&RunResult) -> bool,
-    ) -> Option<(Path, [f64; 2])> {
+    ) -> Option<(RangePath, [f64; 2])> {
         // The sizes of the files bound rows and widths, and nothing bounds skew, so that is tried first.
         let is_skew = |unknown: &Unknown| {
-            matches!(unknown.place, Place::HotShare(_)) && stage.is_none_or(|id| unknown.stages.contains(&id))
+            matches!(unknown.place, UnknownInput::HotShare(_)) && stage.is_none_or(|id| unknown.stages.contains(&id))
         };
         let mut paths = vec![draft.along(1, is_skew), draft.towards(1, stage), draft.towards(1, None)];
         let beyond = paths[2].0.iter().map(|&(place, from, to)| {
-            (place, from, if matches!(place, Place::HotShare(_)) { to } else { to * to / from })
+            (place, from, if matches!(place, UnknownInput::HotShare(_)) { to } else { to * to / from })
         });
         let is_data = matches!(
             kind,
@@ -243,8 +248,8 @@ impl Evidence<'_> {
                 | FailureKind::BroadcastTooLarge
                 | FailureKind::RowTooLarge
         );
-        paths.extend(is_data.then(|| Path(beyond.collect())));
-        paths.extend(self.suspects(draft, kind, stage).into_iter().map(|suspect| Path(vec![suspect])));
+        paths.extend(is_data.then(|| RangePath(beyond.collect())));
+        paths.extend(self.suspects(draft, kind, stage).into_iter().map(|suspect| RangePath(vec![suspect])));
         paths.into_iter().find_map(|path| path.turn(draft, &dies).map(|turn| (path, turn)))
     }
 
@@ -287,7 +292,7 @@ impl Evidence<'_> {
         let (edge, mut raised) = (path.at(draft, least), path.at(draft, least));
         for &(place, from, to) in &path.0 {
             let value = edge.get(place).unwrap_or(from);
-            let beyond = if matches!(place, Place::TaskHeap(_) | Place::Code(_)) {
+            let beyond = if matches!(place, UnknownInput::TaskHeap(_) | UnknownInput::Code(_)) {
                 UNSEEN_BEYOND_A_DEATH
             } else {
                 BEYOND_A_DEATH
@@ -412,8 +417,9 @@ pub fn by_other_run(
         let found = match death {
             Some(kind) => evidence.deadly_path(&trial, kind, stage, ends_alike),
             None => {
-                let factor = stage.map(Place::MemoryFactor).and_then(|place| Some((place, draft.get(place)?, 0.1)));
-                let mut paths = [trial.towards(0, stage), Path(Vec::from_iter(factor))].into_iter();
+                let factor =
+                    stage.map(UnknownInput::MemoryFactor).and_then(|place| Some((place, draft.get(place)?, 0.1)));
+                let mut paths = [trial.towards(0, stage), RangePath(Vec::from_iter(factor))].into_iter();
                 paths.find_map(|path| path.turn(&trial, ends_alike).map(|turn| (path, turn)))
             }
         };

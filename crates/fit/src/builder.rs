@@ -1,13 +1,13 @@
 //! Walks a log's actions in order, and adds the sources and steps that each needs.
 
 use crate::columns::{Column, Columns, WORD_BYTES};
-use crate::fragments::{Ending, Fragments, Witness};
-use crate::job::{Action, Job};
+use crate::fragments::{FragmentEnd, Fragments, StageMetrics};
+use crate::job::{Action, FittedJob};
 use crate::log::{EventLog, Stage};
 use crate::plan::Settings;
 use crate::scenario::{Collected, FileFormat, Input, NamedKey, Op, Step};
 use crate::units::KIB;
-use crate::unknown::{Place, Unknown};
+use crate::unknown::{Unknown, UnknownInput};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -22,7 +22,7 @@ const LEAST_RESULT_BYTES: f64 = 64.0 * KIB as f64;
 
 /// The rows that leave a source or a step, as far as later steps must know them.
 #[derive(Clone, Debug)]
-pub struct Stream {
+pub struct StepRows {
     pub at: Input,
     pub rows: f64,
     pub tasks: f64,
@@ -43,7 +43,7 @@ pub struct Stream {
     /// The keys by which the tasks were cut; after a join, either side's.
     pub placed_by: Vec<Vec<String>>,
     /// The hot keys of that cut.
-    pub spread: crate::lumps::Spread,
+    pub spread: crate::lumps::HotKeys,
     /// The key of the partial aggregate that they come from, and the step that has its keys.
     pub partial: Option<(Vec<String>, usize)>,
     /// Whether other steps read `at` too, so that it must stay as it is.
@@ -56,12 +56,12 @@ pub struct Builder<'a> {
     pub fragments: &'a Fragments<'a>,
     pub columns: &'a Columns,
     pub python: bool,
-    pub job: Job,
+    pub job: FittedJob,
     /// The logged stage that is being translated, and whether any of its tasks finished.
     pub stage: Option<u32>,
     pub is_measured: bool,
-    pub by_fragment: HashMap<usize, Stream>,
-    pub by_rdd: HashMap<u32, Stream>,
+    pub by_fragment: HashMap<usize, StepRows>,
+    pub by_rdd: HashMap<u32, StepRows>,
     pub claimed: BTreeSet<u32>,
     /// How many partitions of an RDD earlier rounds of a `take` have run.
     taken: HashMap<u32, u32>,
@@ -72,7 +72,7 @@ pub struct Builder<'a> {
     aliases: Option<BTreeMap<(&'static str, String), String>>,
 }
 
-impl Stream {
+impl StepRows {
     pub fn new(at: Input, rows: f64, tasks: f64, row_bytes: f64) -> Self {
         Self {
             at,
@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
         settings: &'a Settings,
         python: bool,
         anonymize: bool,
-    ) -> Job {
+    ) -> FittedJob {
         let columns = Columns::of(log, fragments);
         let sites = log
             .jobs
@@ -120,7 +120,7 @@ impl<'a> Builder<'a> {
             fragments,
             columns: &columns,
             python,
-            job: Job::default(),
+            job: FittedJob::default(),
             stage: None,
             is_measured: true,
             by_fragment: HashMap::new(),
@@ -147,7 +147,7 @@ impl<'a> Builder<'a> {
         let samples = crate::rdd::sampling_stages(log, fragments);
         let is_last = |stage: &&Stage| match fragments.of_stage.get(&stage.id).map(|&index| fragments.all[index].ending)
         {
-            Some(Ending::Shuffle | Ending::Broadcast) => false,
+            Some(FragmentEnd::Shuffle | FragmentEnd::Broadcast) => false,
             _ => !read.contains(&stage.id) && !stage.wrote_a_shuffle() && !samples.contains(&stage.id),
         };
         let mut last: Vec<&Stage> = log.stages_run().filter(is_last).collect();
@@ -163,7 +163,7 @@ impl<'a> Builder<'a> {
             let is_rerun = fragment.is_some_and(|index| self.by_fragment.contains_key(&index))
                 || log.writer_of(stage.id).is_some_and(|writer| writer.id != stage.id);
             if !self.claimed.contains(&stage.id) && !is_rerun {
-                match fragment.filter(|&index| fragments.all[index].ending == Ending::Shuffle) {
+                match fragment.filter(|&index| fragments.all[index].ending == FragmentEnd::Shuffle) {
                     Some(index) => {
                         let stream = self.exchange(index, Default::default());
                         self.note_action(&stream);
@@ -188,7 +188,7 @@ impl<'a> Builder<'a> {
         if died_ms.is_none() && log.ended {
             return;
         }
-        let is_last = |job: &&crate::log::Job| job.end_ms.is_none() || job.failure.is_some() && died_ms.is_some();
+        let is_last = |job: &&crate::log::LoggedJob| job.end_ms.is_none() || job.failure.is_some() && died_ms.is_some();
         let last_started = log.jobs.values().next_back().filter(|job| job.query.is_some());
         let cut: Vec<_> = log.jobs.values().rev().take(16).filter(is_last).chain(last_started).collect();
         for job in cut.into_iter().rev() {
@@ -216,9 +216,9 @@ impl<'a> Builder<'a> {
     }
 
     /// The rows at the end of a stage's operators.
-    pub fn stage_rows(&mut self, stage: &'a Stage) -> Stream {
+    pub fn stage_rows(&mut self, stage: &'a Stage) -> StepRows {
         match self.fragments.of_stage.get(&stage.id) {
-            Some(&index) if self.fragments.all[index].ending == Ending::Cache => {
+            Some(&index) if self.fragments.all[index].ending == FragmentEnd::Cache => {
                 let stream = self.cached_plan(index);
                 self.enter(Some(stage));
                 stream
@@ -249,9 +249,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn end_action(&mut self, mut stream: Stream, stage: Option<&'a Stage>, fragment: Option<usize>) {
+    fn end_action(&mut self, mut stream: StepRows, stage: Option<&'a Stage>, fragment: Option<usize>) {
         self.enter(stage);
-        let (witness, root) = (stage.map(Witness::new), fragment.map(|index| self.fragments.all[index].root));
+        let (witness, root) = (stage.map(StageMetrics::new), fragment.map(|index| self.fragments.all[index].root));
         let sum = |figure| witness.as_ref().map_or(0.0, |witness| witness.sum(figure) / witness.coverage.max(1e-9));
         if let Some((stage, rdd)) = stage
             .and_then(|stage| Some((stage, stage.own_rdd()?)))
@@ -302,7 +302,7 @@ impl<'a> Builder<'a> {
         Some(bytes * f64::from(stage.task_count) / tasks.parse::<f64>().ok()?.max(1.0))
     }
 
-    fn collect(&mut self, mut stream: Stream, site: &str, result_bytes: f64) -> Stream {
+    fn collect(&mut self, mut stream: StepRows, site: &str, result_bytes: f64) -> StepRows {
         let to = match site {
             _ if site.starts_with("toPandas") => Collected::Pandas,
             _ if site.contains(".py:") || site.contains("<stdin>") => Collected::Python,
@@ -326,12 +326,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Says how well the step's rows compress, from their total size if the log has it.
-    pub fn pack(&mut self, stream: &Stream, packed_bytes: Option<f64>) {
+    pub fn pack(&mut self, stream: &StepRows, packed_bytes: Option<f64>) {
         let share = packed_bytes.map(|bytes| bytes / (stream.rows * (stream.row_bytes + 4.0)).max(1.0));
         self.last(stream).load.packed_share = Some(share.unwrap_or(stream.packed_share).min(1e6));
     }
 
-    fn note_action(&mut self, stream: &Stream) {
+    fn note_action(&mut self, stream: &StepRows) {
         self.job.actions.push(Action { step: stream.step(), stages: std::mem::take(&mut self.fresh_stages) });
     }
 
@@ -357,11 +357,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn push(&mut self, stream: Stream, op: Op, operator: Option<&str>) -> Stream {
+    pub fn push(&mut self, stream: StepRows, op: Op, operator: Option<&str>) -> StepRows {
         self.push_keyed(stream, op, operator, None)
     }
 
-    pub fn push_keyed(&mut self, stream: Stream, op: Op, operator: Option<&str>, key: Option<NamedKey>) -> Stream {
+    pub fn push_keyed(&mut self, stream: StepRows, op: Op, operator: Option<&str>, key: Option<NamedKey>) -> StepRows {
         let column = key.iter().flat_map(|key| key.columns.first()).map(|column| format!("_{column}"));
         let name = Some(self.fresh_name(op.name().to_owned() + &String::from_iter(column)));
         let step =
@@ -371,22 +371,22 @@ impl<'a> Builder<'a> {
         if !self.is_measured {
             self.job.unmeasured.insert(at);
         }
-        Stream { at, is_shared: false, ..stream }
+        StepRows { at, is_shared: false, ..stream }
     }
 
-    pub fn last(&mut self, stream: &Stream) -> &mut Step {
+    pub fn last(&mut self, stream: &StepRows) -> &mut Step {
         &mut self.job.steps[stream.step()]
     }
 
     /// Says that the last step gives this many rows.
-    pub fn emits(&mut self, mut stream: Stream, rows: f64) -> Stream {
+    pub fn emits(&mut self, mut stream: StepRows, rows: f64) -> StepRows {
         self.last(&stream).load.emits = Some((rows / stream.rows.max(1.0)).min(1e15));
         stream.rows = rows;
         stream
     }
 
     /// Tells the simulator how wide the rows are, before an operator that holds them.
-    pub fn sized(&mut self, mut stream: Stream) -> Stream {
+    pub fn sized(&mut self, mut stream: StepRows) -> StepRows {
         if stream.is_sized || stream.has_lists {
             return stream;
         }
@@ -401,10 +401,10 @@ impl<'a> Builder<'a> {
         if !stream.is_weighed {
             self.job.unweighed.extend(self.stage.map(|stage| (stage, stream.step())));
         }
-        Stream { is_sized: true, ..stream }
+        StepRows { is_sized: true, ..stream }
     }
 
-    pub fn unknown(&mut self, place: Place, ends: [f64; 2], why: &'static str, measure: &str) {
+    pub fn unknown(&mut self, place: UnknownInput, ends: [f64; 2], why: &'static str, measure: &str) {
         self.job.unknowns.push(Unknown {
             place,
             ends,

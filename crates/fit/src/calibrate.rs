@@ -1,7 +1,7 @@
 //! Speeds and compression that make a simulated run's stages match the logged ones. It changes
 //! nothing that decides memory.
 
-use crate::draft::{Draft, Line, Mark, set};
+use crate::draft::{Draft, MarkedValue, Provenance, set};
 use crate::log::{EventLog, seconds};
 use crate::result::{FailureKind, RunResult};
 use crate::scenario::InputError;
@@ -102,20 +102,24 @@ pub fn outlast_kill(draft: &mut Draft, log: &EventLog) -> Option<()> {
 
 pub fn set_speed(draft: &mut Draft, speed: f64) {
     // Logged tasks are timed from launch to finish, and simulated ones leave these out.
-    let in_tasks = Mark::Inferred("counted in the logged task time");
-    let between = Mark::Inferred("from the gaps between stages");
+    let in_tasks = Provenance::Inferred("counted in the logged task time");
+    let between = Provenance::Inferred("from the gaps between stages");
     // The simulator divides the driver's work by the speed too.
     let lines = [
-        Line::figure("cpu_speed", speed, Mark::Inferred("to match the logged task time")),
-        Line::figure("stage_start_s", draft.stage_start_s * speed, between),
-        Line::figure("replan_s", 0.0, Mark::Inferred("counted in stage_start_s")),
-        Line::figure("idle_core_share", 0.0, Mark::Inferred("the log does not say how busy the nodes were")),
-        Line::figure("task_launch_s", 0.0, in_tasks),
-        Line::figure("first_task_s", 0.0, in_tasks),
-        Line::figure("jit_slowdown", 0.0, in_tasks),
-        Line::figure("first_stage_s", 0.0, in_tasks),
-        Line::figure("first_operator_s", 0.0, in_tasks),
-        Line::figure("stage_load_s", 0.0, in_tasks),
+        MarkedValue::figure("cpu_speed", speed, Provenance::Inferred("to match the logged task time")),
+        MarkedValue::figure("stage_start_s", draft.stage_start_s * speed, between),
+        MarkedValue::figure("replan_s", 0.0, Provenance::Inferred("counted in stage_start_s")),
+        MarkedValue::figure(
+            "idle_core_share",
+            0.0,
+            Provenance::Inferred("the log does not say how busy the nodes were"),
+        ),
+        MarkedValue::figure("task_launch_s", 0.0, in_tasks),
+        MarkedValue::figure("first_task_s", 0.0, in_tasks),
+        MarkedValue::figure("jit_slowdown", 0.0, in_tasks),
+        MarkedValue::figure("first_stage_s", 0.0, in_tasks),
+        MarkedValue::figure("first_operator_s", 0.0, in_tasks),
+        MarkedValue::figure("stage_load_s", 0.0, in_tasks),
     ];
     lines.into_iter().for_each(|line| set(&mut draft.profile, line));
 }

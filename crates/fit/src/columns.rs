@@ -4,8 +4,8 @@
 use crate::expressions::{
     Attribute, aliased, arguments, attributes, function, items, left_out, lists, named_list, plain, schema_fields,
 };
-use crate::fragments::{Ending, Fragments, Witness, inputs};
-use crate::log::{EventLog, Metric, PlanNode};
+use crate::fragments::{FragmentEnd, Fragments, StageMetrics, inputs};
+use crate::log::{EventLog, PlanNode, SqlMetric};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -131,11 +131,11 @@ impl Columns {
         for query in log.queries.values() {
             query.plan.iter().for_each(|plan| _ = columns.add(plan, query, &filed_bytes));
         }
-        let shuffles = fragments.all.iter().filter(|fragment| fragment.ending == Ending::Shuffle);
+        let shuffles = fragments.all.iter().filter(|fragment| fragment.ending == FragmentEnd::Shuffle);
         let sizes = shuffles.filter_map(|fragment| {
-            let witness = Witness::new(fragment.witness()?);
+            let witness = StageMetrics::new(fragment.witness()?);
             let (bytes, rows) =
-                (witness.total(fragment.root, Metric::DataBytes)?, witness.sum(|task| task.written_rows));
+                (witness.total(fragment.root, SqlMetric::DataBytes)?, witness.sum(|task| task.written_rows));
             (rows > 0.0).then(|| (columns.output(fragment.root), bytes * witness.coverage / rows))
         });
         let sizes: Vec<_> = sizes.filter(|(row, _)| row.iter().all(|column| !column.is_list)).collect();

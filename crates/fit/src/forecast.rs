@@ -18,7 +18,7 @@ pub struct ForecastCheck {
     /// Whether the logged run ended in a way that a simulated one can.
     #[serde(skip)]
     pub is_comparable: bool,
-    pub figures: Vec<Figure>,
+    pub figures: Vec<CheckedFigure>,
     /// The stages whose tasks, shuffle, spill or peak are off.
     pub stages: Vec<StageCheck>,
     /// Settings that differ between the scenario and the logged run.
@@ -28,7 +28,7 @@ pub struct ForecastCheck {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Figure {
+pub struct CheckedFigure {
     pub name: &'static str,
     #[serde(skip)]
     pub label: &'static str,
@@ -46,7 +46,7 @@ pub struct Figure {
 pub struct StageCheck {
     pub spark_stage_id: u32,
     /// Those that are outside their tolerance.
-    pub figures: Vec<Figure>,
+    pub figures: Vec<CheckedFigure>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -193,7 +193,15 @@ fn stages_that_are_off(scenario: &Scenario, result: &RunResult, log: &EventLog) 
             .filter(|((_, _, logged, share, slight), own)| (own - logged).abs() > f64::max(*slight, share * logged));
         let figure = |((name, label, logged, share, _), simulated): ((_, _, f64, _, _), f64)| {
             let error = (logged > 0.0).then(|| simulated / logged - 1.0);
-            Figure { name, label, simulated, logged: Some(logged), error, tolerance: Some(share), within: Some(false) }
+            CheckedFigure {
+                name,
+                label,
+                simulated,
+                logged: Some(logged),
+                error,
+                tolerance: Some(share),
+                within: Some(false),
+            }
         };
         Some(StageCheck { spark_stage_id: id, figures: off.map(figure).collect() })
             .filter(|check| !check.figures.is_empty())
@@ -237,7 +245,7 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         let within =
             logged.zip(tolerance).map(|(logged, share)| (simulated - logged).abs() <= slight.max(share * logged));
         let error = logged.filter(|&logged| logged > 0.0).map(|logged| simulated / logged - 1.0);
-        Figure { name, label, simulated, logged, error, tolerance, within }
+        CheckedFigure { name, label, simulated, logged, error, tolerance, within }
     };
     let mut figures = vec![
         figure("runtime_s", "Runtime", result.runtime_s, log.runtime_s(), Some(RUNTIME_TOLERANCE)),

@@ -2,12 +2,12 @@
 //! say which operators it ran.
 
 use crate::expressions::plain;
-use crate::log::{EventLog, Metric, PlanNode, Stage};
+use crate::log::{EventLog, PlanNode, SqlMetric, Stage};
 use std::collections::{BTreeMap, HashMap};
 
 /// Where a fragment's rows go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum FragmentEnd {
     Shuffle,
     Broadcast,
     /// To the driver or into files.
@@ -19,7 +19,7 @@ pub enum Ending {
 pub struct Fragment<'a> {
     /// The exchange itself, or the topmost operator.
     pub root: &'a PlanNode,
-    pub ending: Ending,
+    pub ending: FragmentEnd,
     pub query: u64,
     /// The fragments that its leaves read.
     pub children: Vec<usize>,
@@ -59,8 +59,8 @@ pub fn inputs(node: &PlanNode) -> impl Iterator<Item = &PlanNode> {
     node.children.iter().filter(|child| !is_subquery(child))
 }
 
-fn is_read_side(metric: Metric) -> bool {
-    metric == Metric::RowsRead
+fn is_read_side(metric: SqlMetric) -> bool {
+    metric == SqlMetric::RowsRead
 }
 
 impl<'a> Fragments<'a> {
@@ -70,7 +70,7 @@ impl<'a> Fragments<'a> {
             log.stages.values().flat_map(|stage| stage.sql_metrics.keys().copied()).collect();
         for (&id, query) in &log.queries {
             if let Some(plan) = &query.plan {
-                let root = fragments.add(plan, Ending::Action, id, &touched);
+                let root = fragments.add(plan, FragmentEnd::Action, id, &touched);
                 fragments.of_query.insert(id, root);
             }
         }
@@ -96,7 +96,7 @@ impl<'a> Fragments<'a> {
     fn add(
         &mut self,
         root: &'a PlanNode,
-        ending: Ending,
+        ending: FragmentEnd,
         query: u64,
         touched: &std::collections::HashSet<u64>,
     ) -> usize {
@@ -111,16 +111,16 @@ impl<'a> Fragments<'a> {
         };
         let mut open = vec![root];
         while let Some(node) = open.pop() {
-            let is_root = std::ptr::eq(node, root) && matches!(ending, Ending::Shuffle | Ending::Broadcast);
+            let is_root = std::ptr::eq(node, root) && matches!(ending, FragmentEnd::Shuffle | FragmentEnd::Broadcast);
             // A limit shuffles by itself, unless the driver collects its rows.
-            let shuffles = || node.accumulator(Metric::RowsWritten).is_some_and(|id| touched.contains(&id));
+            let shuffles = || node.accumulator(SqlMetric::RowsWritten).is_some_and(|id| touched.contains(&id));
             let boundary = match plain(&node.name) {
                 _ if is_root => None,
-                _ if is_shuffle(node) || shuffles() => Some(Ending::Shuffle),
-                name if name.ends_with("BroadcastExchange") => Some(Ending::Broadcast),
+                _ if is_shuffle(node) || shuffles() => Some(FragmentEnd::Shuffle),
+                name if name.ends_with("BroadcastExchange") => Some(FragmentEnd::Broadcast),
                 _ => None,
             };
-            let is_own = |metric: Metric| match boundary {
+            let is_own = |metric: SqlMetric| match boundary {
                 Some(_) => is_read_side(metric),
                 None => !(is_root && is_read_side(metric)),
             };
@@ -132,9 +132,9 @@ impl<'a> Fragments<'a> {
             }
             for child in &node.children {
                 if is_subquery(child) {
-                    self.add(child, Ending::Action, query, touched);
+                    self.add(child, FragmentEnd::Action, query, touched);
                 } else if is_cache_scan(node) {
-                    fragment.children.push(self.add(child, Ending::Cache, query, touched));
+                    fragment.children.push(self.add(child, FragmentEnd::Cache, query, touched));
                 } else {
                     open.push(child);
                 }
@@ -148,7 +148,7 @@ impl<'a> Fragments<'a> {
             fragment.accumulators.iter().for_each(|&id| _ = self.by_accumulator.entry(id).or_insert(index));
             self.all.push(fragment);
         }
-        if ending != Ending::Action && !self.by_root.contains_key(&std::ptr::from_ref(root)) {
+        if ending != FragmentEnd::Action && !self.by_root.contains_key(&std::ptr::from_ref(root)) {
             self.by_root.insert(root, index);
         }
         index
@@ -158,8 +158,8 @@ impl<'a> Fragments<'a> {
     pub fn cached_by(&self, scan: &PlanNode, reader: usize) -> Option<usize> {
         let child = inputs(scan).next()?;
         let mut caches =
-            self.all[reader].children.iter().copied().filter(|&index| self.all[index].ending == Ending::Cache);
-        self.rooted_at(child).filter(|&index| self.all[index].ending == Ending::Cache).or(caches.next())
+            self.all[reader].children.iter().copied().filter(|&index| self.all[index].ending == FragmentEnd::Cache);
+        self.rooted_at(child).filter(|&index| self.all[index].ending == FragmentEnd::Cache).or(caches.next())
     }
 
     fn match_by_metrics(&mut self, stage: &'a Stage) {
@@ -169,7 +169,7 @@ impl<'a> Fragments<'a> {
         }
         // A cache is filled inside its reader's stage, and children come before their parents.
         let rank = |&(&index, &count): &(&usize, &usize)| {
-            let is_cache = self.all[index].ending == Ending::Cache;
+            let is_cache = self.all[index].ending == FragmentEnd::Cache;
             (!is_cache, if is_cache { 0 } else { count }, index)
         };
         let Some((&outermost, _)) = votes.iter().max_by_key(rank) else {
@@ -177,7 +177,7 @@ impl<'a> Fragments<'a> {
         };
         self.of_stage.insert(stage.id, outermost);
         for &index in votes.keys() {
-            if index == outermost || self.all[index].ending == Ending::Cache {
+            if index == outermost || self.all[index].ending == FragmentEnd::Cache {
                 self.all[index].stages.push(stage);
             }
         }
@@ -190,9 +190,10 @@ impl<'a> Fragments<'a> {
         }
         let is_ready = |fragment: &Fragment| {
             let done = |&child: &usize| {
-                self.all[child].ending == Ending::Cache || self.all[child].stages.iter().any(|stage| stage.succeeded)
+                self.all[child].ending == FragmentEnd::Cache
+                    || self.all[child].stages.iter().any(|stage| stage.succeeded)
             };
-            fragment.query == query && fragment.ending != Ending::Cache && fragment.children.iter().all(done)
+            fragment.query == query && fragment.ending != FragmentEnd::Cache && fragment.children.iter().all(done)
         };
         let likeness = |fragment: &Fragment| {
             let shared = stage.rdds.iter().filter(|rdd| fragment.names.contains(&&*rdd.scope)).count();
@@ -211,11 +212,11 @@ impl<'a> Fragments<'a> {
 impl<'a> Fragment<'a> {
     /// A range exchange's input is run once more, to sample its keys.
     pub fn is_sampled_in(&self, stage: &Stage) -> bool {
-        self.ending == Ending::Shuffle
+        self.ending == FragmentEnd::Shuffle
             && self.root.text.to_ascii_lowercase().contains("rangepartitioning")
             && stage.succeeded
             && !stage.wrote_a_shuffle()
-            && self.root.accumulator(Metric::WriteTime).is_none_or(|id| !stage.sql_metrics.contains_key(&id))
+            && self.root.accumulator(SqlMetric::WriteTime).is_none_or(|id| !stage.sql_metrics.contains_key(&id))
     }
 
     /// How many of the stage's partitions ran it.
@@ -234,7 +235,7 @@ impl<'a> Fragment<'a> {
 }
 
 /// What one stage counted, over one success for each partition.
-pub struct Witness<'a> {
+pub struct StageMetrics<'a> {
     pub stage: &'a Stage,
     /// For each partition, the position of its success among the stage's tasks.
     pub positions: Vec<Option<usize>>,
@@ -243,7 +244,7 @@ pub struct Witness<'a> {
     pub coverage: f64,
 }
 
-impl<'a> Witness<'a> {
+impl<'a> StageMetrics<'a> {
     pub fn new(stage: &'a Stage) -> Self {
         let (positions, mut partitions) = (stage.by_partition(), vec![None; stage.tasks.len()]);
         for (partition, position) in positions.iter().enumerate() {
@@ -262,7 +263,7 @@ impl<'a> Witness<'a> {
     }
 
     /// By partition; `None` where no task finished, or the node has no such metric.
-    pub fn each(&self, node: &PlanNode, metric: Metric) -> Option<Vec<Option<f64>>> {
+    pub fn each(&self, node: &PlanNode, metric: SqlMetric) -> Option<Vec<Option<f64>>> {
         let id = node.accumulator(metric)?;
         let mut counts: Vec<Option<f64>> = self.positions.iter().map(|position| position.map(|_| 0.0)).collect();
         for &(position, count) in self.stage.sql_metrics.get(&id).into_iter().flatten() {
@@ -272,7 +273,7 @@ impl<'a> Witness<'a> {
     }
 
     /// Over the whole fragment, with what did not finish taken to be like what did.
-    pub fn total(&self, node: &PlanNode, metric: Metric) -> Option<f64> {
+    pub fn total(&self, node: &PlanNode, metric: SqlMetric) -> Option<f64> {
         let counted: f64 = self.each(node, metric)?.into_iter().flatten().sum();
         (self.coverage > 0.0).then(|| counted / self.coverage)
     }

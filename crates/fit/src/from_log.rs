@@ -1,9 +1,9 @@
 //! An event log into a scenario: the job, its speeds, its ranges and the closing replay.
 
-use crate::baseline::{Twins, changes};
+use crate::baseline::{MatchedSteps, changes};
 use crate::builder::Builder;
 use crate::calibrate::{calibrate, outlast_kill, set_speed};
-use crate::draft::{Draft, Line, Mark, set};
+use crate::draft::{Draft, MarkedValue, Provenance, set};
 use crate::forecast::{ForecastCheck, check_replay};
 use crate::fragments::Fragments;
 use crate::log::{Cause, EventLog};
@@ -12,11 +12,11 @@ use crate::plan::Settings;
 use crate::scenario::{Ending, InputError, Language, Literal, Profile, Scenario};
 use crate::sim::{DEFAULT_SEED, estimate};
 use crate::units::format_count;
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 use crate::{bounds, history, limits, logged, regrouping, repeats, timeline, unseen, widths};
 use std::collections::BTreeSet;
 
-const UNTIMED: Mark = Mark::Assumed(
+const UNTIMED: Provenance = Provenance::Assumed(
     "a stage never finished in the log, so runtime and cost after a fix are not calibrated",
     NEEDS_A_GOOD_RUN,
 );
@@ -64,16 +64,17 @@ fn drafted(log: &EventLog, options: ImportOptions, notes: &mut Vec<String>) -> R
         return Err(InputError("the log holds no job to import".into()));
     }
     // Only so many ranges are kept, and these matter least.
-    draft.job.unknowns.sort_by_key(|unknown| matches!(unknown.place, Place::ReaderHeap(_)));
+    draft.job.unknowns.sort_by_key(|unknown| matches!(unknown.place, UnknownInput::ReaderHeap(_)));
     let is_dynamic = machines.conf.flag("spark.dynamicAllocation.enabled");
     draft.stage_start_s = timeline::arrange(&mut draft.job, log, is_dynamic);
     draft.profile.extend(
-        timeline::task_jitter(log)
-            .map(|jitter| Line::figure("task_jitter", jitter, Mark::Inferred("from tasks with equal loads"))),
+        timeline::task_jitter(log).map(|jitter| {
+            MarkedValue::figure("task_jitter", jitter, Provenance::Inferred("from tasks with equal loads"))
+        }),
     );
     let backlog_s = machines.conf.seconds("spark.dynamicAllocation.schedulerBacklogTimeout").filter(|_| is_dynamic);
     if let Some(start_s) = backlog_s.and_then(|backlog_s| timeline::executor_start_s(log, backlog_s)) {
-        draft.profile.push(Line::figure("executor_start_s", start_s.min(limits::SECONDS), Mark::Measured));
+        draft.profile.push(MarkedValue::figure("executor_start_s", start_s.min(limits::SECONDS), Provenance::Measured));
     }
     Ok(draft)
 }
@@ -110,7 +111,7 @@ fn add_baseline(
     }
     let mut good = drafted(good_log, options, &mut Vec::new())?;
     let speed = fit_to_finished_stages(&mut good, good_log, &mut Vec::new());
-    let twins = Twins::of(&draft.job, &good.job);
+    let twins = MatchedSteps::of(&draft.job, &good.job);
     let twins = twins
         .ok_or_else(|| InputError("the baseline is of another job: the two logs have no step in common".into()))?;
     let changes = changes((log, &draft.job), (good_log, &good.job), &twins);
@@ -140,7 +141,7 @@ fn add_doubts(draft: &mut Draft, log: &EventLog, options: ImportOptions, notes: 
         notes.push(doubt.into());
         let speed = draft.profile.iter().find(|line| line.key == "cpu_speed");
         let speed = speed.map_or(Literal::figure(Profile::default().cpu_speed), |line| line.value.clone());
-        set(&mut draft.profile, Line::new("cpu_speed", speed, UNTIMED));
+        set(&mut draft.profile, MarkedValue::new("cpu_speed", speed, UNTIMED));
     }
     draft.description = doubts.join(" ");
 }
@@ -161,7 +162,7 @@ fn opaque_share(draft: &Draft, log: &EventLog, notes: &mut Vec<String>) -> f64 {
 }
 
 /// Narrows the ranges by how this run went, and gives its entry for `[[logged]]`.
-fn add_ending(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String>) -> Result<Vec<Line>, InputError> {
+fn add_ending(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String>) -> Result<Vec<MarkedValue>, InputError> {
     // A job that cannot be simulated keeps its ranges as they are.
     notes.extend(bounds::by_survival(draft, log).and_then(|()| bounds::by_ending(draft, log)).ok().flatten());
     let trouble = Trouble::of(log, &draft.machines()?);
@@ -187,7 +188,7 @@ fn add_earlier(
     for earlier in runs {
         let mut then = drafted(earlier, options, &mut Vec::new())?;
         repeats::fold(&mut then.job);
-        let twins = Twins::of(&draft.job, &then.job).ok_or_else(|| {
+        let twins = MatchedSteps::of(&draft.job, &then.job).ok_or_else(|| {
             InputError(format!(
                 "the run of {} is of another job: it has no step in common with the latest",
                 logged::date(earlier)
@@ -246,19 +247,19 @@ pub fn import<'a>(logs: &'a [EventLog], mut options: ImportOptions<'a>) -> Resul
         set_speed(&mut draft, speed);
     }
     let latest = add_ending(&mut draft, log, &mut notes)?;
-    draft.growth.push(Line::text("date", &logged::date(log), Mark::Measured));
+    draft.growth.push(MarkedValue::text("date", &logged::date(log), Provenance::Measured));
     if !runs.is_empty() {
         add_earlier(&mut draft, (log, &runs), options, &mut notes)?;
     }
     draft.logged.push(latest);
     let submitted = crate::cluster::submitted(log, &draft.machines()?.conf);
-    draft.submitted = submitted.iter().map(|(name, had)| Line::text(name, had, None)).collect();
+    draft.submitted = submitted.iter().map(|(name, had)| MarkedValue::text(name, had, None)).collect();
     add_doubts(&mut draft, log, options, &mut notes);
     let named = |text: &Option<String>| text.clone().filter(|text| !options.anonymize && !text.is_empty());
     draft.name = named(&log.app_name).unwrap_or("Imported job".into());
     draft.measured_from = named(&log.app_id).unwrap_or("an event log".into());
     let opaque_share = opaque_share(&draft, log, &mut notes);
-    let keys = draft.job.unknowns.iter().filter(|unknown| matches!(unknown.place, Place::HotShare(_)));
+    let keys = draft.job.unknowns.iter().filter(|unknown| matches!(unknown.place, UnknownInput::HotShare(_)));
     let questions = Vec::from_iter(BTreeSet::from_iter(keys.map(|unknown| unknown.measure.clone())));
     let scenario = draft.finish(options.origin.unwrap_or("the imported scenario"))?;
     let result =

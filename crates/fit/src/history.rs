@@ -1,10 +1,10 @@
 //! What several runs of one job say together: how its data grows, and how much a day differs.
 
-use crate::baseline::Twins;
-use crate::draft::{Draft, Line, Mark};
-use crate::job::Job;
+use crate::baseline::MatchedSteps;
+use crate::draft::{Draft, MarkedValue, Provenance};
+use crate::job::FittedJob;
 use crate::scenario::{Input, Literal, Splits};
-use crate::unknown::Place;
+use crate::unknown::UnknownInput;
 
 const MONTH_MS: f64 = 30.44 * 86_400_000.0;
 /// Over fewer days, or from two runs closer than a month, a slope is the noise between days.
@@ -23,7 +23,7 @@ pub struct Night {
     hot: Vec<(usize, f64)>,
 }
 
-fn hot_share(job: &Job, step: usize) -> Option<f64> {
+fn hot_share(job: &FittedJob, step: usize) -> Option<f64> {
     let is_guess =
         |unknown: &crate::unknown::Unknown| unknown.place.step() == Some(step) && unknown.why == crate::sql::UNSEEN_KEY;
     let keys = job.steps[step].key.as_ref()?.keys.as_ref().filter(|_| !job.unknowns.iter().any(is_guess))?;
@@ -31,7 +31,7 @@ fn hot_share(job: &Job, step: usize) -> Option<f64> {
 }
 
 impl Night {
-    pub fn of(latest: &Job, then: &Job, twins: &Twins, earlier_ms: i64) -> Self {
+    pub fn of(latest: &FittedJob, then: &FittedJob, twins: &MatchedSteps, earlier_ms: i64) -> Self {
         let ratio = |(own, theirs): (usize, usize)| {
             let (now, before) = (&latest.sources[own], &then.sources[theirs]);
             let is_counted =
@@ -63,8 +63,8 @@ impl Night {
     /// Gives the job the hot keys of that night, where they were hotter.
     pub fn heat(&self, draft: &mut Draft) {
         for &(step, share) in &self.hot {
-            if draft.get(Place::HotShare(step)).is_some_and(|now| share > now) {
-                draft.put(Place::HotShare(step), share.min(most_share(draft, step)));
+            if draft.get(UnknownInput::HotShare(step)).is_some_and(|now| share > now) {
+                draft.put(UnknownInput::HotShare(step), share.min(most_share(draft, step)));
             }
         }
     }
@@ -95,14 +95,22 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
         draft.fixed = fixed.map(|(_, source)| source.name.clone()).collect();
     }
     if !draft.fixed.is_empty() {
-        draft.growth.push(Line::new("fixed", Literal::texts(&draft.fixed), Mark::Inferred("of one size in every run")));
+        draft.growth.push(MarkedValue::new(
+            "fixed",
+            Literal::texts(&draft.fixed),
+            Provenance::Inferred("of one size in every run"),
+        ));
     }
     let points: Vec<(f64, f64)> =
         nights.iter().map(|night| (night.months, night.size(draft).ln())).chain([(0.0, 0.0)]).collect();
     let slope = slope(&points).unwrap_or(0.0);
     if slope.exp_m1() > LEAST_CHANGE / 10.0 {
         let monthly = slope.exp_m1().min(10.0);
-        draft.growth.push(Line::figure("monthly", monthly, Mark::Inferred("from the runs' sizes and dates")));
+        draft.growth.push(MarkedValue::figure(
+            "monthly",
+            monthly,
+            Provenance::Inferred("from the runs' sizes and dates"),
+        ));
         notes.push(format!(
             "The data grows by {:.1}% a month. `shufflesim sweep --growth` says when that breaks the job.",
             100.0 * monthly
@@ -111,10 +119,10 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
     let sizes = || points.iter().map(|point| (point.1 - slope * point.0).exp().clamp(0.001, 1000.0));
     let (least, most) = (sizes().fold(1.0, f64::min), sizes().fold(1.0, f64::max));
     if most / least > 1.0 + LEAST_CHANGE {
-        draft.days.push(Line::new(
+        draft.days.push(MarkedValue::new(
             "growth.factor",
             Literal::List([least, most].map(Literal::figure).into()),
-            Mark::Measured,
+            Provenance::Measured,
         ));
         notes.push(format!("From day to day the data is {least:.2} to {most:.2} times the latest run's."));
     }
@@ -122,7 +130,7 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
     for step in 0..draft.job.steps.len() {
         let shares = || nights.iter().flat_map(|night| &night.hot).filter(|hot| hot.0 == step).map(|hot| hot.1);
         let (least, most) = (shares().fold(1.0, f64::min), shares().fold(0.0, f64::max).min(most_share(draft, step)));
-        let now = draft.get(Place::HotShare(step));
+        let now = draft.get(UnknownInput::HotShare(step));
         if let Some(own) = draft.job.steps[step].key.as_mut().and_then(|key| key.keys.as_mut())
             && most > now.unwrap_or(0.0) * 1.2 + LEAST_CHANGE
         {
@@ -137,9 +145,13 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
         }
     }
     for (step, least, most) in keys.into_iter().take(MOST_VARYING_KEYS) {
-        let path = draft.path(Place::HotShare(step));
+        let path = draft.path(UnknownInput::HotShare(step));
         notes.push(format!("From day to day {path} is {least:.3} to {most:.3}."));
-        draft.days.push(Line::new(&path, Literal::List([least, most].map(Literal::figure).into()), Mark::Measured));
+        draft.days.push(MarkedValue::new(
+            &path,
+            Literal::List([least, most].map(Literal::figure).into()),
+            Provenance::Measured,
+        ));
     }
 }
 

@@ -12,7 +12,7 @@ pub struct Action {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Job {
+pub struct FittedJob {
     pub sources: Vec<Source>,
     pub steps: Vec<Step>,
     pub stages: BTreeMap<u32, LoggedStage>,
@@ -54,7 +54,7 @@ fn places(kept: &[bool]) -> Vec<Option<usize>> {
     kept.iter().map(|&kept| if kept { next.next() } else { None }).collect()
 }
 
-impl Job {
+impl FittedJob {
     pub fn stage(&mut self, id: u32) -> &mut LoggedStage {
         self.stages.entry(id).or_insert(LoggedStage::new(id))
     }

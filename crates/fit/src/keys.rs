@@ -1,6 +1,6 @@
 //! Keys that would give the logged numbers of groups.
 
-use crate::lumps::Spread;
+use crate::lumps::HotKeys;
 use crate::scenario::{Distribution, Keys};
 
 /// With fewer draws of a key than this, its rows might as well all lie together.
@@ -61,7 +61,7 @@ impl Counts {
         }
     }
 
-    pub fn keys(self, spread: &Spread) -> Keys {
+    pub fn keys(self, spread: &HotKeys) -> Keys {
         let hot = spread.hot.len() as f64;
         let rest = |count: f64, taken: f64| (count - taken).max(1.0);
         let tail = Self {
@@ -84,7 +84,7 @@ mod tests {
         for (in_tasks, distinct) in [(589_807.0, 245_760.0), (1.5e6, 1.5e6), (117.0, 39.0), (4.4e6, 4e6), (2.9e6, 1e6)]
         {
             let counts = Counts { rows: 5e6, tasks: 3.0, in_tasks: Some(in_tasks), distinct: Some(distinct) };
-            let keys = KeySet::new(&counts.keys(&Spread::default()), 5e6, None);
+            let keys = KeySet::new(&counts.keys(&HotKeys::default()), 5e6, None);
             for (tasks, logged) in [(3.0, in_tasks), (1.0, distinct)] {
                 let rows = keys.map(|class| class.combined(tasks, false)).rows();
                 assert!((rows / logged - 1.0).abs() < 0.01, "{rows} for {logged}");

@@ -30,7 +30,7 @@ mod unknown;
 mod unseen;
 mod widths;
 
-pub use forecast::{Figure, ForecastCheck, StageCheck, check_forecast};
+pub use forecast::{CheckedFigure, ForecastCheck, StageCheck, check_forecast};
 pub use from_log::{ImportOptions, Imported, import};
 
 use shufflesim_eventlog as log;

@@ -1,10 +1,10 @@
 //! Walks from a stage's last RDD to its sources, inputs first. An iterative job's lineage is
 //! thousands of RDDs and stages long, so the walk keeps its own stacks.
 
-use crate::builder::{Builder, Stream};
-use crate::fragments::Witness;
+use crate::builder::{Builder, StepRows};
+use crate::fragments::StageMetrics;
 use crate::log::{Rdd, Stage};
-use crate::lumps::Spread;
+use crate::lumps::HotKeys;
 use crate::rdd::Shuffled;
 use std::collections::HashMap;
 
@@ -13,9 +13,9 @@ struct OpenRdd<'a> {
     rdd: &'a Rdd,
     parents: std::slice::Iter<'a, u32>,
     /// For each shuffle that it has yet to meet.
-    spreads: std::vec::IntoIter<Spread>,
+    spreads: std::vec::IntoIter<HotKeys>,
     reads_a_shuffle: bool,
-    inputs: Vec<Stream>,
+    inputs: Vec<StepRows>,
 }
 
 struct OpenStage<'a> {
@@ -26,9 +26,9 @@ struct OpenStage<'a> {
     /// Each of its RDDs, and how many others read that.
     rdds: HashMap<u32, (&'a Rdd, usize)>,
     /// Those that several read.
-    met: HashMap<u32, Stream>,
+    met: HashMap<u32, StepRows>,
     open: Vec<OpenRdd<'a>>,
-    rows: Option<Stream>,
+    rows: Option<StepRows>,
 }
 
 impl<'a> OpenStage<'a> {
@@ -37,7 +37,7 @@ impl<'a> OpenStage<'a> {
     }
 
     /// Hands rows to whatever waits for them.
-    fn give(&mut self, stream: Stream) {
+    fn give(&mut self, stream: StepRows) {
         match self.open.last_mut() {
             Some(reader) => reader.inputs.push(stream),
             None => self.rows = Some(stream),
@@ -46,7 +46,7 @@ impl<'a> OpenStage<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn rdd_rows(&mut self, stage: &'a Stage) -> Stream {
+    pub fn rdd_rows(&mut self, stage: &'a Stage) -> StepRows {
         let (mut current, mut readers) = (self.open_stage(stage, None), Vec::new());
         loop {
             if let Some(shuffled) = self.next_unwritten_shuffle(&mut current) {
@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         if let Some(stream) = self.by_rdd.get(&rdd.id).or(walk.met.get(&rdd.id)).cloned() {
             let reads_all = stage.succeeded && stage.task_count == rdd.partitions;
             if rdd.level.is_some() && reads_all && !walk.met.contains_key(&rdd.id) {
-                self.weigh_cache(&stream, Witness::new(stage).sum(|task| task.input_bytes));
+                self.weigh_cache(&stream, StageMetrics::new(stage).sum(|task| task.input_bytes));
             }
             return walk.give(stream);
         }

@@ -1,6 +1,6 @@
 //! What went wrong in a logged run, for `[[logged]]`.
 
-use crate::draft::{Draft, Line};
+use crate::draft::{Draft, MarkedValue};
 use crate::layout::Layout;
 use crate::log::{Cause, End, EventLog};
 use crate::result::FailureKind;
@@ -71,23 +71,32 @@ pub fn date(log: &EventLog) -> String {
 }
 
 /// The entry of a run. `run` is the job with that run's settings and data.
-pub fn entry(run: &Draft, log: &EventLog, trouble: Option<Trouble>, replays: bool) -> Result<Vec<Line>, InputError> {
+pub fn entry(
+    run: &Draft,
+    log: &EventLog,
+    trouble: Option<Trouble>,
+    replays: bool,
+) -> Result<Vec<MarkedValue>, InputError> {
     let ending = trouble.map_or(Ending::Succeeded, |trouble| trouble.ending);
-    let mut lines = vec![Line::text("date", &date(log), None), Line::text("ending", ending.word(), None)];
+    let mut lines = vec![MarkedValue::text("date", &date(log), None), MarkedValue::text("ending", ending.word(), None)];
     let Some(trouble) = trouble else {
         return Ok(lines);
     };
     let scenario = run.application()?;
     let settings = run.conf.iter().map(|line| (line.key.clone(), line.value.clone()));
-    lines.push(Line::text("cause", trouble.cause.name(), None));
-    lines.extend(trouble.stage.map(|id| Line::plain("stage", id, None)));
+    lines.push(MarkedValue::text("cause", trouble.cause.name(), None));
+    lines.extend(trouble.stage.map(|id| MarkedValue::plain("stage", id, None)));
     lines.extend([
-        Line::plain("lost_tasks", trouble.lost_tasks, None),
-        Line::plain("replays", replays, None),
-        Line::plain("rows", total_rows(&scenario.sources).min(i64::MAX as u64), None),
-        Line::plain("room", trouble.cause.kind().map_or(0, |kind| crate::layout::room_bytes(&scenario, kind)), None),
-        Line::text("code", &code_digest(&scenario.steps), None),
-        Line::new("conf", Literal::Table(settings.collect()), None),
+        MarkedValue::plain("lost_tasks", trouble.lost_tasks, None),
+        MarkedValue::plain("replays", replays, None),
+        MarkedValue::plain("rows", total_rows(&scenario.sources).min(i64::MAX as u64), None),
+        MarkedValue::plain(
+            "room",
+            trouble.cause.kind().map_or(0, |kind| crate::layout::room_bytes(&scenario, kind)),
+            None,
+        ),
+        MarkedValue::text("code", &code_digest(&scenario.steps), None),
+        MarkedValue::new("conf", Literal::Table(settings.collect()), None),
     ]);
     Ok(lines)
 }

@@ -17,7 +17,7 @@ pub const REPORTED: f64 = 1.049;
 
 /// One side's hot keys. All the sides that a stage reads list the same ones.
 #[derive(Clone, Debug, Default)]
-pub struct Spread {
+pub struct HotKeys {
     pub hot: Vec<f64>,
     /// Stand-ins that land in the logged partitions.
     pub values: Vec<KeyValue>,
@@ -25,7 +25,7 @@ pub struct Spread {
     pub most_share: Option<f64>,
 }
 
-impl Spread {
+impl HotKeys {
     /// Whether its largest lump is worth a count of the keys.
     pub fn is_skewed(&self) -> bool {
         self.hot.first().is_some_and(|&share| share >= 0.05)
@@ -33,7 +33,7 @@ impl Spread {
 }
 
 /// What each task of a stage read of each shuffle, in bytes.
-pub struct Reads {
+pub struct ShuffleReads {
     pub sides: Vec<Vec<f64>>,
     pub partitions: u32,
     pub hasher: Hasher,
@@ -88,7 +88,7 @@ pub fn join_split_tasks(sides: &mut [Vec<f64>]) -> Vec<bool> {
     joined.into_iter().map(|(_, was_split)| was_split).collect()
 }
 
-impl Reads {
+impl ShuffleReads {
     /// For each task: its first partition's size, and how many partitions it has.
     fn unmerged(&self, sizes: &[f64], was_split: &[bool]) -> (Vec<(f64, f64)>, f64) {
         let Some((target, least)) = self.coalesced.filter(|_| sizes.len() < self.partitions as usize) else {
@@ -145,7 +145,7 @@ impl Reads {
     }
 
     /// `was_split` is empty, or what `join_split_tasks` gave.
-    pub fn spreads(&self, was_split: &[bool]) -> Vec<Spread> {
+    pub fn spreads(&self, was_split: &[bool]) -> Vec<HotKeys> {
         let tasks = self.sides.first().map_or(0, Vec::len);
         let sizes: Vec<f64> = (0..tasks).map(|task| self.sides.iter().map(|side| side[task]).sum()).collect();
         let (unmerged, level) = self.unmerged(&sizes, was_split);
@@ -183,7 +183,7 @@ impl Reads {
                 (own * bytes).min(reads[task]) / total
             };
             let most_share = Some(reads.iter().copied().fold(0.0, f64::max) / total);
-            Spread { hot: lumps.iter().map(share).collect(), values: values.clone(), most_share }
+            HotKeys { hot: lumps.iter().map(share).collect(), values: values.clone(), most_share }
         };
         self.sides.iter().enumerate().map(spread).collect()
     }
@@ -196,7 +196,7 @@ mod tests {
     fn hot(tasks_mib: &[f64], partitions: u32, coalesced: bool) -> Vec<f64> {
         let sides = vec![tasks_mib.iter().map(|mib| mib * MIB as f64).collect()];
         let coalesced = coalesced.then_some((64.0 * MIB as f64, MIB as f64));
-        Reads { sides, partitions, hasher: Hasher::Sql, coalesced, partition_shares: None, hardest: None }
+        ShuffleReads { sides, partitions, hasher: Hasher::Sql, coalesced, partition_shares: None, hardest: None }
             .spreads(&[])
             .remove(0)
             .hot

@@ -2,7 +2,7 @@
 
 use crate::draft::Draft;
 use crate::result::{Failure, RunResult};
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place, Unknown};
+use crate::unknown::{NEEDS_A_GOOD_RUN, Unknown, UnknownInput};
 
 const BISECTIONS: usize = 5;
 /// Another seed moves the edge a little, so a range that survival bounds stops this far along.
@@ -12,9 +12,9 @@ const PROCESS_METRICS: &str =
     "Run with spark.executor.processTreeMetrics.enabled=true and spark.eventLog.logStageExecutorMetrics=true.";
 
 /// Unknowns that move together, each from one value to another.
-pub struct Path(pub Vec<(Place, f64, f64)>);
+pub struct RangePath(pub Vec<(UnknownInput, f64, f64)>);
 
-impl Path {
+impl RangePath {
     pub fn put(&self, draft: &mut Draft, share: f64) {
         for &(place, from, to) in &self.0 {
             draft.put(place, if from * to > 0.0 { from * (to / from).powf(share) } else { from + (to - from) * share });
@@ -51,13 +51,13 @@ impl Draft {
     }
 
     /// The unknowns of a stage from their estimates to one end; with `None`, all of them.
-    pub fn towards(&self, end: usize, stage: Option<u32>) -> Path {
+    pub fn towards(&self, end: usize, stage: Option<u32>) -> RangePath {
         self.along(end, |unknown| unknown.group.is_none() && stage.is_none_or(|id| unknown.stages.contains(&id)))
     }
 
-    pub fn along(&self, end: usize, moves: impl Fn(&Unknown) -> bool) -> Path {
+    pub fn along(&self, end: usize, moves: impl Fn(&Unknown) -> bool) -> RangePath {
         let own = self.job.unknowns.iter().filter(|unknown| moves(unknown));
-        Path(
+        RangePath(
             own.filter_map(|unknown| Some((unknown.place, self.get(unknown.place)?, unknown.ends[end])))
                 .filter(|(_, from, to)| from != to)
                 .collect(),
@@ -65,7 +65,7 @@ impl Draft {
     }
 
     /// Sets one end of each range on the path to its value at this share.
-    pub fn bound(&mut self, path: &Path, share: f64, end: usize) {
+    pub fn bound(&mut self, path: &RangePath, share: f64, end: usize) {
         let at = path.at(self, share);
         for unknown in
             self.job.unknowns.iter_mut().filter(|unknown| path.0.iter().any(|moved| moved.0 == unknown.place))
@@ -74,10 +74,10 @@ impl Draft {
         }
     }
 
-    pub fn open(&mut self, place: Place, ends: [f64; 2], stage: Option<u32>, why: &'static str) {
+    pub fn open(&mut self, place: UnknownInput, ends: [f64; 2], stage: Option<u32>, why: &'static str) {
         let measure = match place {
-            Place::RowNs(_) => NEEDS_A_GOOD_RUN,
-            Place::Code("driver_heap") | Place::MemoryFactor(_) | Place::TaskHeap(_) => HEAP_DUMP,
+            UnknownInput::RowNs(_) => NEEDS_A_GOOD_RUN,
+            UnknownInput::Code("driver_heap") | UnknownInput::MemoryFactor(_) | UnknownInput::TaskHeap(_) => HEAP_DUMP,
             _ => PROCESS_METRICS,
         };
         self.job.unknowns.retain(|unknown| unknown.place != place);

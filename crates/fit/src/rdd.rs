@@ -1,15 +1,15 @@
 //! Steps from a stage's RDDs: for RDD jobs, and for SQL whose plan the log lacks.
 
-use crate::builder::{Builder, SOURCE_ROW_BYTES, Stream, USUAL_PACKED_SHARE};
+use crate::builder::{Builder, SOURCE_ROW_BYTES, StepRows, USUAL_PACKED_SHARE};
 use crate::expressions::plain;
-use crate::fragments::{Ending, Fragments, Witness};
+use crate::fragments::{FragmentEnd, Fragments, StageMetrics};
 use crate::keys::Counts;
 use crate::log::{EventLog, Rdd, Stage, Task};
-use crate::lumps::{Reads, Spread, completed, median};
+use crate::lumps::{HotKeys, ShuffleReads, completed, median};
 use crate::scenario::{Exchange, Measured, NamedKey, Op, Partitioner, Salt, When};
 use crate::sources::{Scan, large_rows};
 use crate::units::MIB;
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 use shufflesim_sim::keys::hash::Hasher;
 use std::collections::BTreeSet;
 
@@ -104,13 +104,13 @@ pub struct Shuffled<'a> {
     pub writer: &'a Stage,
     reader: Option<(&'a Stage, &'a Rdd)>,
     op: Option<Op>,
-    spread: Spread,
+    spread: HotKeys,
     is_cogroup: bool,
 }
 
 impl<'a> Builder<'a> {
     /// Adds what the stage's peaks show and none of its steps accounts for.
-    pub fn with_unmodelled_memory(&mut self, stage: &Stage, mut stream: Stream) -> Stream {
+    pub fn with_unmodelled_memory(&mut self, stage: &Stage, mut stream: StepRows) -> StepRows {
         self.enter(Some(stage));
         let is_modelled =
             self.job.steps.iter().rev().take_while(|step| step.stage == self.stage).any(|step| step.op.is_rdd());
@@ -132,8 +132,8 @@ impl<'a> Builder<'a> {
         stream
     }
 
-    pub fn rdd_source(&mut self, stage: &Stage, rdd: Option<&Rdd>) -> Stream {
-        let witness = Witness::new(stage);
+    pub fn rdd_source(&mut self, stage: &Stage, rdd: Option<&Rdd>) -> StepRows {
+        let witness = StageMetrics::new(stage);
         let leaves = stage.rdds.iter().filter(|rdd| rdd.parents.is_empty()).count().max(1) as f64;
         let partitions = rdd.map_or(stage.task_count, |rdd| rdd.partitions).max(1);
         let all = f64::from(stage.own_rdd().map_or(partitions, |rdd| rdd.partitions).max(stage.task_count));
@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
         });
         if let (false, crate::scenario::Input::Source(source)) = (self.is_measured, stream.at) {
             self.unknown(
-                Place::SourceRows(source),
+                UnknownInput::SourceRows(source),
                 [rows / 10.0, rows * 100.0],
                 "no task that read these rows finished",
                 NEEDS_A_GOOD_RUN,
@@ -171,7 +171,7 @@ impl<'a> Builder<'a> {
         stream
     }
 
-    pub fn rdd_operator(&mut self, stage: &Stage, rdd: &Rdd, inputs: Vec<Stream>, is_cogroup: bool) -> Stream {
+    pub fn rdd_operator(&mut self, stage: &Stage, rdd: &Rdd, inputs: Vec<StepRows>, is_cogroup: bool) -> StepRows {
         let (call, mut inputs) = (plain(&rdd.scope), inputs.into_iter());
         let Some(mut stream) = inputs.next() else {
             return self.rdd_source(stage, Some(rdd));
@@ -191,7 +191,7 @@ impl<'a> Builder<'a> {
             } else {
                 self.last(&stream).partitions = is_cogroup.then_some(rdd.partitions.clamp(1, 1_000_000));
                 let rows = stream.rows;
-                stream = Stream { is_sized: false, ..self.emits(stream, rows) };
+                stream = StepRows { is_sized: false, ..self.emits(stream, rows) };
             }
         }
         let partitions = rdd.partitions.clamp(1, 1_000_000);
@@ -203,12 +203,12 @@ impl<'a> Builder<'a> {
             let source = self.rdd_source(stage, Some(rdd));
             stream = self.push(source, Op::Measured(Measured { with: Some(stream.at), ..Measured::named(call) }), None);
         }
-        Stream { tasks: partitions.into(), ..stream }
+        StepRows { tasks: partitions.into(), ..stream }
     }
 
     /// Without a count for each shuffle, the largest is taken to hold the skew.
-    pub fn rdd_spreads(&self, stage: &Stage, rdd: &Rdd, writers: &[&Stage], all_writers: usize) -> Vec<Spread> {
-        let witness = Witness::new(stage);
+    pub fn rdd_spreads(&self, stage: &Stage, rdd: &Rdd, writers: &[&Stage], all_writers: usize) -> Vec<HotKeys> {
+        let witness = StageMetrics::new(stage);
         if writers.is_empty()
             || writers.len() != all_writers
             || rdd.partitions != stage.task_count
@@ -217,7 +217,7 @@ impl<'a> Builder<'a> {
             return Vec::new();
         }
         let written: Vec<f64> =
-            writers.iter().map(|writer| Witness::new(writer).sum(|task| task.written_bytes)).collect();
+            writers.iter().map(|writer| StageMetrics::new(writer).sum(|task| task.written_bytes)).collect();
         let reads: Vec<Option<f64>> =
             witness.positions.iter().map(|position| position.map(|at| stage.tasks[at].read_bytes as f64)).collect();
         let reads = completed(&reads, written.iter().sum(), crate::sql::culprit(stage));
@@ -231,7 +231,7 @@ impl<'a> Builder<'a> {
             _ if self.python => Hasher::Python,
             _ => Hasher::Rdd,
         };
-        Reads {
+        ShuffleReads {
             sides: written.iter().map(side).collect(),
             partitions: rdd.partitions.clamp(1, 1_000_000),
             hasher,
@@ -242,15 +242,15 @@ impl<'a> Builder<'a> {
         .spreads(&[])
     }
 
-    pub fn unread_shuffle(&mut self, writer: &'a Stage) -> Stream {
-        self.rdd_shuffle(Shuffled { writer, reader: None, op: None, spread: Spread::default(), is_cogroup: false })
+    pub fn unread_shuffle(&mut self, writer: &'a Stage) -> StepRows {
+        self.rdd_shuffle(Shuffled { writer, reader: None, op: None, spread: HotKeys::default(), is_cogroup: false })
     }
 
     pub fn is_cogroup(&self, rdd: &Rdd) -> bool {
         &*rdd.name == "CoGroupedRDD" && rdd.parents.len() == 2 && !self.python
     }
 
-    pub fn shuffled(&self, writer: &'a Stage, (stage, rdd): (&'a Stage, &'a Rdd), spread: Spread) -> Shuffled<'a> {
+    pub fn shuffled(&self, writer: &'a Stage, (stage, rdd): (&'a Stage, &'a Rdd), spread: HotKeys) -> Shuffled<'a> {
         let is_cogroup = self.is_cogroup(rdd);
         let is_python = writer.own_rdd().is_some_and(|rdd| &*rdd.name == "PairwiseRDD");
         // PySpark shuffles everything through `partitionBy`, and names the real call in the stage.
@@ -261,17 +261,17 @@ impl<'a> Builder<'a> {
         Shuffled { writer, reader: Some((stage, rdd)), op, spread, is_cogroup }
     }
 
-    pub fn rdd_shuffle(&mut self, shuffled: Shuffled<'a>) -> Stream {
+    pub fn rdd_shuffle(&mut self, shuffled: Shuffled<'a>) -> StepRows {
         let Shuffled { writer, reader, .. } = shuffled;
         let planned = self
             .fragments
             .of_stage
             .get(&writer.id)
-            .filter(|&&index| self.fragments.all[index].ending == Ending::Shuffle);
+            .filter(|&&index| self.fragments.all[index].ending == FragmentEnd::Shuffle);
         if let Some(&index) = planned {
             let stream = self.exchange(
                 index,
-                crate::sql::Above {
+                crate::sql::ReaderFacts {
                     spread: shuffled.spread,
                     is_shuffled: true,
                     is_joined: false,
@@ -279,17 +279,17 @@ impl<'a> Builder<'a> {
                     reader: reader.map(|(stage, _)| stage.id),
                 },
             );
-            return Stream { tasks: reader.map_or(stream.tasks, |(_, rdd)| rdd.partitions.into()), ..stream };
+            return StepRows { tasks: reader.map_or(stream.tasks, |(_, rdd)| rdd.partitions.into()), ..stream };
         }
         let stream = self.stage_rows(writer);
         self.shuffle_of(stream, shuffled)
     }
 
     /// `stream` is the rows at the end of the writer's operators.
-    pub fn shuffle_of(&mut self, mut stream: Stream, shuffled: Shuffled<'a>) -> Stream {
+    pub fn shuffle_of(&mut self, mut stream: StepRows, shuffled: Shuffled<'a>) -> StepRows {
         let Shuffled { writer, reader, op, spread, is_cogroup } = shuffled;
         self.enter(Some(writer));
-        let witness = Witness::new(writer);
+        let witness = StageMetrics::new(writer);
         let whole = |figure| witness.sum(figure) / witness.coverage.max(1e-9);
         let packed_bytes = self.is_measured.then(|| whole(|task| task.written_bytes));
         let is_python = self.python && op.is_some();
@@ -331,7 +331,7 @@ impl<'a> Builder<'a> {
             stream.row_bytes += self.large_bytes_for_each(&stream);
         }
         let counts = Counts { rows, tasks: stream.tasks, in_tasks: combines.then_some(written_rows), distinct: None };
-        let keys = counts.keys(&if combines || large.is_some() { Spread::default() } else { spread.clone() });
+        let keys = counts.keys(&if combines || large.is_some() { HotKeys::default() } else { spread.clone() });
         let key = NamedKey { columns: vec![self.fresh_name("key".into())], keys: Some(keys), row_bytes: None };
         let partitions =
             reader.map_or(self.settings.sql.shuffle_partitions, |(_, rdd)| rdd.partitions).clamp(1, 1_000_000);
@@ -361,7 +361,7 @@ impl<'a> Builder<'a> {
         let holds_groups = matches!(op, Some(Op::GroupByKey { .. })) || is_cogroup;
         if weighed.is_none() && (holds_groups || !self.is_measured) {
             let ends = [stream.row_bytes / 1.5, stream.row_bytes * if self.is_measured { 1.5 } else { 5.0 }];
-            self.unknown(Place::RowBytes(exchange), ends, ONLY_COMPRESSED, WEIGH_A_SAMPLE);
+            self.unknown(UnknownInput::RowBytes(exchange), ends, ONLY_COMPRESSED, WEIGH_A_SAMPLE);
             self.job.unknowns.last_mut().expect("it was just added").stages.extend(&readers);
         }
         if holds_groups {
@@ -371,7 +371,7 @@ impl<'a> Builder<'a> {
             self.claim(sampler);
             self.job.stage(writer.id).sampled_in = Some(sampler.id);
         }
-        stream = Stream {
+        stream = StepRows {
             is_sized: true,
             columns: Default::default(),
             placed_by: Vec::new(),
@@ -380,7 +380,7 @@ impl<'a> Builder<'a> {
             ..stream
         };
         let Some(op) = op.filter(|_| !is_cogroup) else {
-            return Stream { is_shared: true, ..stream };
+            return StepRows { is_shared: true, ..stream };
         };
         self.enter(reading);
         let (call, rows) = (reader.map(|(_, rdd)| plain(&rdd.scope)).filter(|call| !call.is_empty()), stream.rows);
@@ -388,6 +388,6 @@ impl<'a> Builder<'a> {
         self.last(&stream).partitions = (!follows_setting).then_some(partitions);
         // The simulator derives the groups, and the next exchange needs to know how many rows it meets.
         let rows = if combines { written_rows } else { rows };
-        Stream { is_sized: false, ..self.emits(stream, rows) }
+        StepRows { is_sized: false, ..self.emits(stream, rows) }
     }
 }

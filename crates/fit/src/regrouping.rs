@@ -1,6 +1,6 @@
 //! Makes AQE cut as many tasks as it did in the log, where a platform's own rules differ from Spark's.
 
-use crate::draft::{Draft, Mark};
+use crate::draft::{Draft, Provenance};
 use crate::log::EventLog;
 use crate::scenario::{Input, Op};
 use std::collections::BTreeSet;
@@ -25,7 +25,7 @@ pub fn match_task_counts(draft: &mut Draft, log: &EventLog) -> BTreeSet<u32> {
     let mut off = miscounted(draft, log);
     if !off.is_empty() && draft.conf.iter().all(|line| line.key != FEWEST_PARTITIONS) {
         let mut trial = draft.clone();
-        trial.setting(FEWEST_PARTITIONS, 1, Mark::Inferred("from the tasks that AQE made"));
+        trial.setting(FEWEST_PARTITIONS, 1, Provenance::Inferred("from the tasks that AQE made"));
         let left = miscounted(&trial, log);
         if left.len() < off.len() {
             (*draft, off) = (trial, left);

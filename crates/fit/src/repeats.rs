@@ -1,6 +1,6 @@
 //! Rounds of jobs that do the same again, folded into one that repeats.
 
-use crate::job::Job;
+use crate::job::FittedJob;
 use crate::scenario::{Input, Literal, Repeat, Saved, Step};
 use std::collections::BTreeSet;
 
@@ -28,7 +28,7 @@ fn are_alike(first: Saved, later: Saved) -> bool {
 }
 
 struct Rounds<'a> {
-    job: &'a Job,
+    job: &'a FittedJob,
     /// For each step, the last one that reads it.
     last_readers: Vec<usize>,
 }
@@ -78,7 +78,7 @@ impl Rounds<'_> {
     }
 }
 
-pub fn fold(job: &mut Job) {
+pub fn fold(job: &mut FittedJob) {
     let mut last_readers = vec![0; job.steps.len()];
     for (index, input) in
         job.steps.iter().enumerate().flat_map(|(index, step)| step.inputs().map(move |input| (index, input)))

@@ -1,6 +1,6 @@
 //! Where rows enter a job: their count, their files and splits, and rows far larger than the rest.
 
-use crate::builder::{Builder, SOURCE_ROW_BYTES, Stream};
+use crate::builder::{Builder, SOURCE_ROW_BYTES, StepRows};
 use crate::limits;
 use crate::log::Task;
 use crate::lumps::median;
@@ -88,7 +88,7 @@ impl Builder<'_> {
         ))
     }
 
-    pub fn source(&mut self, scan: Scan) -> Stream {
+    pub fn source(&mut self, scan: Scan) -> StepRows {
         let splits = self.splits(&scan);
         let expected: Vec<f64> = match splits {
             Splits::Files { files, bytes } if self.split_count(files, bytes) <= limits::PARTITIONS as f64 => {
@@ -132,17 +132,17 @@ impl Builder<'_> {
         if !self.is_measured {
             self.job.unmeasured.insert(at);
         }
-        Stream { is_sized: false, ..Stream::new(at, rows, expected.len() as f64, scan.row_bytes) }
+        StepRows { is_sized: false, ..StepRows::new(at, rows, expected.len() as f64, scan.row_bytes) }
     }
 
     /// What the huge rows that were just added come to for each row.
-    pub fn large_bytes_for_each(&self, stream: &Stream) -> f64 {
+    pub fn large_bytes_for_each(&self, stream: &StepRows) -> f64 {
         let large = self.job.sources.last().and_then(|source| source.large_rows);
         large.map_or(0.0, |large| large.count as f64 * large.payload_bytes as f64 / stream.rows.max(1.0))
     }
 
     /// Gives the source of these rows its few huge ones, if they come straight from one.
-    pub fn add_large_rows(&mut self, stream: &Stream, count: f64, each_bytes: f64) {
+    pub fn add_large_rows(&mut self, stream: &StepRows, count: f64, each_bytes: f64) {
         let mut at = stream.at;
         while let Input::Step(index) = at {
             let step = &self.job.steps[index];

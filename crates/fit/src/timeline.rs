@@ -1,6 +1,6 @@
 //! When jobs ran: which overlapped, how long the driver worked alone between them, and when caches went.
 
-use crate::job::{Action, Job};
+use crate::job::{Action, FittedJob};
 use crate::log::{EventLog, covered, seconds};
 use crate::scenario::Op;
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 /// A stage that launches no task for longer than this is waiting for a slot, not for the driver.
 const LAUNCH_MS: i64 = 500;
 
-struct Span {
+struct TimeSpan {
     start_ms: i64,
     end_ms: i64,
     /// Between its stages.
@@ -16,7 +16,7 @@ struct Span {
     stages: usize,
 }
 
-fn span(action: &Action, log: &EventLog, ready_ms: i64) -> Span {
+fn span(action: &Action, log: &EventLog, ready_ms: i64) -> TimeSpan {
     let times = action.stages.iter().filter_map(|id| {
         let stage = log.stages.get(id)?;
         let submitted_ms = stage.start_ms?.max(ready_ms);
@@ -26,7 +26,7 @@ fn span(action: &Action, log: &EventLog, ready_ms: i64) -> Span {
     let times: Vec<(i64, i64)> = times.collect();
     let start_ms = times.iter().map(|time| time.0).min().unwrap_or(log.last_ms);
     let end_ms = times.iter().map(|time| time.1).max().unwrap_or(start_ms).max(start_ms);
-    Span { start_ms, end_ms, stages: times.len().max(1), idle_ms: end_ms - start_ms - covered(times) }
+    TimeSpan { start_ms, end_ms, stages: times.len().max(1), idle_ms: end_ms - start_ms - covered(times) }
 }
 
 /// How long the cluster took to answer dynamic allocation's first request, if the log shows one.
@@ -60,7 +60,7 @@ pub fn task_jitter(log: &EventLog) -> Option<f64> {
     (!gaps.is_empty()).then(|| crate::lumps::median(gaps).clamp(0.01, 0.3))
 }
 
-fn drop_caches(job: &mut Job, log: &EventLog, spans: &[Span]) {
+fn drop_caches(job: &mut FittedJob, log: &EventLog, spans: &[TimeSpan]) {
     for (&step, rdd) in &job.cached_rdds {
         let first = job.actions.partition_point(|action| action.step < step);
         let before = |&dropped_ms: &i64| spans[first..].iter().take_while(|span| span.start_ms < dropped_ms).count();
@@ -73,9 +73,9 @@ fn drop_caches(job: &mut Job, log: &EventLog, spans: &[Span]) {
 
 /// Sets each job's `after` and `wait`, and gives the driver's time before each stage, which the
 /// waits leave out. With `waits_for_executors` the simulator itself accounts for their start.
-pub fn arrange(job: &mut Job, log: &EventLog, waits_for_executors: bool) -> f64 {
+pub fn arrange(job: &mut FittedJob, log: &EventLog, waits_for_executors: bool) -> f64 {
     let ready_ms = log.workers().map(|executor| executor.added_ms).min().filter(|_| !waits_for_executors).unwrap_or(0);
-    let spans: Vec<Span> = job.actions.iter().map(|action| span(action, log, ready_ms)).collect();
+    let spans: Vec<TimeSpan> = job.actions.iter().map(|action| span(action, log, ready_ms)).collect();
     drop_caches(job, log, &spans);
     let first_ms = spans.iter().map(|span| span.start_ms).min().unwrap_or(0);
     let origin_ms = log.span_ms().map_or(first_ms, |span| span.0.min(first_ms));

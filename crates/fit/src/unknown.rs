@@ -1,11 +1,11 @@
 //! An input that the log does not give: where it stands in the scenario, and its range.
 
-use crate::draft::{Draft, Line, Mark, set};
+use crate::draft::{Draft, MarkedValue, Provenance, set};
 use crate::scenario::{Distribution, Literal, Op};
 use crate::units::{MIB, parse_bytes, parse_number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum UnknownInput {
     SourceRows(usize),
     ReaderHeap(usize),
     HotShare(usize),
@@ -25,7 +25,7 @@ pub enum Place {
 
 #[derive(Clone, Debug)]
 pub struct Unknown {
-    pub place: Place,
+    pub place: UnknownInput,
     /// The end that needs less memory, and the end that needs more.
     pub ends: [f64; 2],
     /// The logged stages whose memory it decides.
@@ -38,7 +38,7 @@ pub struct Unknown {
 
 pub const NEEDS_A_GOOD_RUN: &str = "Import with --baseline and the log of a good run.";
 
-impl Place {
+impl UnknownInput {
     pub fn step(self) -> Option<usize> {
         match self {
             Self::HotShare(step) | Self::KeyCount(step) | Self::Emits(step) | Self::RowBytes(step) => Some(step),
@@ -96,74 +96,77 @@ impl Place {
 
 impl Draft {
     /// As `Scenario::with` takes it.
-    pub fn path(&self, place: Place) -> String {
+    pub fn path(&self, place: UnknownInput) -> String {
         let key = place.key();
         match (place, place.step().map(|step| self.job.steps[step].name.as_deref().unwrap_or_default())) {
-            (Place::HotShare(_), Some(step)) => format!("step.{step}.{key}.0"),
+            (UnknownInput::HotShare(_), Some(step)) => format!("step.{step}.{key}.0"),
             (_, Some(step)) => format!("step.{step}.{key}"),
-            (Place::SourceRows(source) | Place::ReaderHeap(source), _) => {
+            (UnknownInput::SourceRows(source) | UnknownInput::ReaderHeap(source), _) => {
                 format!("source.{}.{key}", self.job.sources[source].name)
             }
-            (Place::MemoryFactor(stage), _) => format!("stage.{stage}.{key}"),
-            (Place::Code(_), _) => format!("code.{key}"),
+            (UnknownInput::MemoryFactor(stage), _) => format!("stage.{stage}.{key}"),
+            (UnknownInput::Code(_), _) => format!("code.{key}"),
             _ => format!("profile.{key}"),
         }
     }
 
-    pub fn get(&self, place: Place) -> Option<f64> {
+    pub fn get(&self, place: UnknownInput) -> Option<f64> {
         let step = place.step().map(|step| &self.job.steps[step]);
         let keys = || step?.key.as_ref()?.keys.as_ref();
-        let line = |table: &[Line], key: &str| table.iter().find(|line| line.key == key).map(|line| line.value.clone());
+        let line =
+            |table: &[MarkedValue], key: &str| table.iter().find(|line| line.key == key).map(|line| line.value.clone());
         match place {
-            Place::SourceRows(source) => Some(self.job.sources[source].rows as f64),
-            Place::ReaderHeap(source) => Some(self.job.sources[source].reader_heap_bytes as f64),
-            Place::HotShare(_) => keys()?.hot.first().copied(),
-            Place::KeyCount(_) => match keys()?.distribution {
+            UnknownInput::SourceRows(source) => Some(self.job.sources[source].rows as f64),
+            UnknownInput::ReaderHeap(source) => Some(self.job.sources[source].reader_heap_bytes as f64),
+            UnknownInput::HotShare(_) => keys()?.hot.first().copied(),
+            UnknownInput::KeyCount(_) => match keys()?.distribution {
                 Distribution::Uniform { count } => Some(count as f64),
                 _ => None,
             },
-            Place::Emits(_) => step?.load.emits,
-            Place::RowBytes(_) => step?.load.row_bytes,
-            Place::Gathers(_) => match &step?.op {
+            UnknownInput::Emits(_) => step?.load.emits,
+            UnknownInput::RowBytes(_) => step?.load.row_bytes,
+            UnknownInput::Gathers(_) => match &step?.op {
                 Op::Aggregate(aggregate) => Some(aggregate.gathering.share),
                 Op::Window(window) => Some(window.gathering.share),
                 _ => None,
             },
-            Place::Copies(_) => match step?.op {
+            UnknownInput::Copies(_) => match step?.op {
                 Op::ApplyInPandas { copies, .. } | Op::MapInPandas { copies } => Some(copies),
                 _ => None,
             },
-            Place::TaskHeap(_) => Some(step?.code.task_heap_bytes),
-            Place::RowNs(_) => Some(step?.code.cpu_ns_per_row),
-            Place::MemoryFactor(stage) => Some(self.job.stages.get(&stage)?.memory_factor),
-            Place::Code(key) => parse_bytes(line(&self.code, key)?.scalar()?),
-            Place::Profile(key) => parse_number(line(&self.profile, key)?.scalar()?),
+            UnknownInput::TaskHeap(_) => Some(step?.code.task_heap_bytes),
+            UnknownInput::RowNs(_) => Some(step?.code.cpu_ns_per_row),
+            UnknownInput::MemoryFactor(stage) => Some(self.job.stages.get(&stage)?.memory_factor),
+            UnknownInput::Code(key) => parse_bytes(line(&self.code, key)?.scalar()?),
+            UnknownInput::Profile(key) => parse_number(line(&self.profile, key)?.scalar()?),
         }
     }
 
-    pub fn put(&mut self, place: Place, value: f64) {
-        let line = Line::new(place.key(), place.written(value), Mark::Ranged);
+    pub fn put(&mut self, place: UnknownInput, value: f64) {
+        let line = MarkedValue::new(place.key(), place.written(value), Provenance::Ranged);
         let Some(step) = place.step().map(|step| &mut self.job.steps[step]) else {
             return match place {
-                Place::SourceRows(source) => self.job.sources[source].rows = value.min(1e15) as u64,
-                Place::ReaderHeap(source) => self.job.sources[source].reader_heap_bytes = value as u64,
-                Place::MemoryFactor(stage) => self.job.stage(stage).memory_factor = value,
-                Place::Code(_) => set(&mut self.code, line),
+                UnknownInput::SourceRows(source) => self.job.sources[source].rows = value.min(1e15) as u64,
+                UnknownInput::ReaderHeap(source) => self.job.sources[source].reader_heap_bytes = value as u64,
+                UnknownInput::MemoryFactor(stage) => self.job.stage(stage).memory_factor = value,
+                UnknownInput::Code(_) => set(&mut self.code, line),
                 _ => set(&mut self.profile, line),
             };
         };
         match (place, step.key.as_mut().and_then(|key| key.keys.as_mut()), &mut step.op) {
-            (Place::HotShare(_), Some(keys), _) => keys.hot[0] = value,
-            (Place::KeyCount(_), Some(keys), _) => {
+            (UnknownInput::HotShare(_), Some(keys), _) => keys.hot[0] = value,
+            (UnknownInput::KeyCount(_), Some(keys), _) => {
                 keys.distribution = Distribution::Uniform { count: value.max(1.0) as u64 }
             }
-            (Place::Gathers(_), _, Op::Aggregate(aggregate)) => aggregate.gathering.share = value,
-            (Place::Gathers(_), _, Op::Window(window)) => window.gathering.share = value,
-            (Place::Copies(_), _, Op::ApplyInPandas { copies, .. } | Op::MapInPandas { copies }) => *copies = value,
-            (Place::Emits(_), ..) => step.load.emits = Some(value),
-            (Place::RowBytes(_), ..) => step.load.row_bytes = Some(value),
-            (Place::TaskHeap(_), ..) => step.code.task_heap_bytes = value,
-            (Place::RowNs(_), ..) => step.code.cpu_ns_per_row = value,
+            (UnknownInput::Gathers(_), _, Op::Aggregate(aggregate)) => aggregate.gathering.share = value,
+            (UnknownInput::Gathers(_), _, Op::Window(window)) => window.gathering.share = value,
+            (UnknownInput::Copies(_), _, Op::ApplyInPandas { copies, .. } | Op::MapInPandas { copies }) => {
+                *copies = value
+            }
+            (UnknownInput::Emits(_), ..) => step.load.emits = Some(value),
+            (UnknownInput::RowBytes(_), ..) => step.load.row_bytes = Some(value),
+            (UnknownInput::TaskHeap(_), ..) => step.code.task_heap_bytes = value,
+            (UnknownInput::RowNs(_), ..) => step.code.cpu_ns_per_row = value,
             _ => {}
         }
     }

@@ -9,7 +9,7 @@ use crate::range::{SHORT_OF_THE_EDGE, first_failure};
 use crate::result::{Limit, RunResult};
 use crate::scenario::{AggregateMode, Function, InputError, Language, Op, Step};
 use crate::units::MIB;
-use crate::unknown::Place;
+use crate::unknown::UnknownInput;
 use std::collections::BTreeSet;
 
 /// The groups of these ranges. Each may have filled the room alone, so they are tried apart.
@@ -66,13 +66,17 @@ impl Draft {
             BTreeSet::from_iter(self.job.steps.iter().filter(|step| makes_lists(step)).filter_map(|step| step.stage));
         let ran = |id: &u32| result.stages.iter().any(|stage| stage.spark_stage_id == Some(*id));
         let range = |id| {
-            Some((Place::MemoryFactor(id), Some(id), (MOST_LIST_COPIES - 1.0) * self.get(Place::MemoryFactor(id))?))
+            Some((
+                UnknownInput::MemoryFactor(id),
+                Some(id),
+                (MOST_LIST_COPIES - 1.0) * self.get(UnknownInput::MemoryFactor(id))?,
+            ))
         };
         let ranges = stages.into_iter().filter(ran).filter_map(range).take(MOST_STAGES).collect();
         self.open_group(LISTS, ranges, OF_LISTS);
     }
 
-    fn open_group(&mut self, group: &'static str, ranges: Vec<(Place, Option<u32>, f64)>, why: &'static str) {
+    fn open_group(&mut self, group: &'static str, ranges: Vec<(UnknownInput, Option<u32>, f64)>, why: &'static str) {
         for (place, stage, more) in ranges {
             let matters = group == LISTS || more >= LEAST_BYTES;
             if matters && self.job.unknowns.iter().all(|unknown| unknown.place != place) {
@@ -109,7 +113,7 @@ pub fn bound(draft: &mut Draft, log: &EventLog) -> Result<(), InputError> {
         let step = draft.job.steps.iter().rposition(|step| step.stage == stage.spark_stage_id)?;
         let at_once = stage.metrics.tasks.div_ceil(result.totals.executors.max(1).into()).clamp(1, layout.slots.into());
         let share_bytes = (heap_bytes - machines.profile.idle_heap_bytes) / at_once as f64;
-        Some((Place::TaskHeap(step), stage.spark_stage_id, share_bytes - stage.task_peak_execution_bytes.median))
+        Some((UnknownInput::TaskHeap(step), stage.spark_stage_id, share_bytes - stage.task_peak_execution_bytes.median))
     };
     let (has_jvm_code, in_heap) = (!stages.is_empty(), stages.iter().filter_map(in_heap).take(MOST_STAGES).collect());
     draft.open_group(HEAP, in_heap, IN_THE_HEAP);
@@ -121,8 +125,8 @@ pub fn bound(draft: &mut Draft, log: &EventLog) -> Result<(), InputError> {
             log.peak_rss_bytes.filter(|&bytes| bytes > 0).map_or(room.limit_bytes, |bytes| bytes.min(room.limit_bytes));
         let left_bytes = most_bytes.saturating_sub(room.peak_bytes) as f64;
         let range = match runs_python {
-            true => (Place::Code("python_worker"), None, left_bytes / f64::from(layout.slots)),
-            false => (Place::Code("executor_native"), None, left_bytes),
+            true => (UnknownInput::Code("python_worker"), None, left_bytes / f64::from(layout.slots)),
+            false => (UnknownInput::Code("executor_native"), None, left_bytes),
         };
         draft.open_group(CONTAINER, vec![range], IN_THE_CONTAINER);
     }

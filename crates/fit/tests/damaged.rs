@@ -25,7 +25,7 @@ proptest! {
         changes.into_iter().for_each(|(place, digit)| bytes[*place.get(&digits)] = b'0' + digit);
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &bytes[..((bytes.len() as f64 * kept) as usize).min(bytes.len())]).unwrap();
-        if let Err(error) = shufflesim_fit::import(&EventLog::read(file.path()).unwrap(), &Default::default()) {
+        if let Err(error) = shufflesim_fit::import(&[EventLog::read(file.path()).unwrap()], Default::default()) {
             prop_assert!(error.to_string().contains("no job"), "{error}");
         }
     }

@@ -2,9 +2,9 @@
 
 use super::field::{Holds, suggestion};
 use super::machines::constants;
-use super::path::{self, Path};
+use super::path::{self, KeyPath};
 use super::problem::Problem;
-use super::tree::Node;
+use super::tree::TreeNode;
 use super::{InputError, Scenario};
 use crate::conf::{self, Entry, Known};
 use crate::layout::Layout;
@@ -61,7 +61,7 @@ impl Scenario {
 
     /// A copy with one more item at the end of a list, such as `growth.fixed`.
     pub fn with_added(&self, list: &str, item: &str) -> Result<Self, InputError> {
-        let items = Path::resolve(&self.root, list).ok().and_then(|path| path.get(&self.root)).map(Node::items);
+        let items = KeyPath::resolve(&self.root, list).ok().and_then(|path| path.get(&self.root)).map(TreeNode::items);
         self.with(&[(format!("{list}.{}", items.map_or(0, <[_]>::len)), item)])
     }
 
@@ -110,7 +110,7 @@ impl Scenario {
             problem(format!("there is no variant {}{advice}", quote(name)))
         })?;
         if let Some(steps) = self.root.list("variant")[index].get("step").cloned() {
-            *self.root.slot("step") = Node { span: None, ..steps };
+            *self.root.slot("step") = TreeNode { span: None, ..steps };
             self.read_again()?;
         }
         let own = self.study.variants[index].changes.clone();
@@ -124,12 +124,12 @@ impl Scenario {
         let decides = |key: &str| key.ends_with(".op") || key.ends_with(".distribution");
         let (first, then): (Vec<_>, Vec<_>) = changes.iter().partition(|(key, _)| decides(key));
         for &(key, text) in first.into_iter().chain(then) {
-            let path = Path::resolve(&self.root, key).map_err(problem)?;
+            let path = KeyPath::resolve(&self.root, key).map_err(problem)?;
             let value = match path.holds {
-                Holds::Text if key.ends_with("name") || key == "description" => Some(Node::scalar(&redact(text))),
+                Holds::Text if key.ends_with("name") || key == "description" => Some(TreeNode::scalar(&redact(text))),
                 _ if text.trim() == DEFAULT => None,
-                Holds::Text => Some(Node::scalar(&redact(text))),
-                _ => Some(Node::typed(text)),
+                Holds::Text => Some(TreeNode::scalar(&redact(text))),
+                _ => Some(TreeNode::typed(text)),
             };
             if let Some(value) = &value {
                 path.holds.check(key, value)?;
@@ -182,7 +182,7 @@ impl Scenario {
     }
 
     fn split_container(&mut self, share: &str) -> Result<(), Problem> {
-        HEAP_SHARE.check("heap_share", &Node::scalar(share))?;
+        HEAP_SHARE.check("heap_share", &TreeNode::scalar(share))?;
         let layout = Layout::unchecked(self);
         if !matches!(self.cluster.manager, super::Manager::Yarn | super::Manager::Kubernetes) {
             return Err(problem("heap_share splits a container, and only yarn and kubernetes have them".into()));
@@ -198,8 +198,8 @@ impl Scenario {
     pub fn value(&self, key: &str) -> Option<String> {
         let typed = match key {
             _ if path::is_path(key) => {
-                let path = Path::resolve(&self.root, key).ok()?;
-                path.get(&self.root).map(Node::to_text).or(path.default.map(str::to_owned))
+                let path = KeyPath::resolve(&self.root, key).ok()?;
+                path.get(&self.root).map(TreeNode::to_text).or(path.default.map(str::to_owned))
             }
             _ => self.conf.given(key).map(str::to_owned),
         };

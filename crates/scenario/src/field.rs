@@ -1,7 +1,7 @@
 //! A key of the scenario format: what it may hold, and reading a table of such keys.
 
 use super::problem::Problem;
-use super::tree::{Node, Span, Value};
+use super::tree::{Span, TreeNode, TreeValue};
 use crate::conf::nearest;
 use crate::units::{self, format_count, format_size, quote};
 
@@ -115,21 +115,21 @@ impl Holds {
     }
 
     /// Checks a value and all within it. `name` is its key.
-    pub fn check(self, name: &str, node: &Node) -> Result<(), Problem> {
+    pub fn check(self, name: &str, node: &TreeNode) -> Result<(), Problem> {
         let wrong =
             |found: String| Err(Problem::at(&node.span, format!("{name} must be {}, not {found}", self.describe())));
         match (self, &node.value) {
-            (Self::List(_, most), Value::List(items)) if items.len() > most => {
+            (Self::List(_, most), TreeValue::List(items)) if items.len() > most => {
                 wrong(format!("{}, which is past the limit", format_count(items.len() as u64)))
             }
             (Self::List(item, _), _) => node.items().iter().try_for_each(|n| item.check(name, n)),
-            (Self::Table(fields), Value::Table(_)) => Table::new(node, fields).check(name),
-            (Self::Step, Value::Table(_)) => super::steps::check(node),
-            (Self::Open, Value::Table(_)) => Ok(()),
-            (_, Value::Scalar(text)) if self.allows(text) => Ok(()),
-            (_, Value::Scalar(text)) => wrong(quote(text) + &self.advice(text)),
-            (_, Value::List(_)) => wrong("a list".into()),
-            (_, Value::Table(_)) => wrong("a table".into()),
+            (Self::Table(fields), TreeValue::Table(_)) => FieldTable::new(node, fields).check(name),
+            (Self::Step, TreeValue::Table(_)) => super::steps::check(node),
+            (Self::Open, TreeValue::Table(_)) => Ok(()),
+            (_, TreeValue::Scalar(text)) if self.allows(text) => Ok(()),
+            (_, TreeValue::Scalar(text)) => wrong(quote(text) + &self.advice(text)),
+            (_, TreeValue::List(_)) => wrong("a list".into()),
+            (_, TreeValue::Table(_)) => wrong("a table".into()),
         }
     }
 }
@@ -143,13 +143,13 @@ pub fn suggestion<'a>(typed: &str, names: impl Iterator<Item = &'a str> + Clone)
 
 /// A table with its fields. The getters are for a table that has passed `check`.
 #[derive(Clone, Copy)]
-pub struct Table<'a> {
-    node: Option<&'a Node>,
+pub struct FieldTable<'a> {
+    node: Option<&'a TreeNode>,
     fields: [&'static [Field]; 2],
 }
 
-impl<'a> Table<'a> {
-    pub fn new(node: &'a Node, fields: &'static [Field]) -> Self {
+impl<'a> FieldTable<'a> {
+    pub fn new(node: &'a TreeNode, fields: &'static [Field]) -> Self {
         Self { node: Some(node), fields: [fields, &[]] }
     }
 
@@ -178,7 +178,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn check(&self, name: &str) -> Result<(), Problem> {
-        for entry in self.node.map_or(&[][..], Node::entries) {
+        for entry in self.node.map_or(&[][..], TreeNode::entries) {
             let unknown = || Problem::at(&entry.key_span, self.unknown(name, &entry.key));
             self.field(&entry.key).ok_or_else(unknown)?.holds.check(&entry.key, &entry.node)?;
         }
@@ -188,7 +188,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn node(&self, key: &str) -> Option<&'a Node> {
+    pub fn node(&self, key: &str) -> Option<&'a TreeNode> {
         self.node?.get(key)
     }
 
@@ -206,7 +206,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn text(&self, key: &str) -> Option<&'a str> {
-        self.node(key).and_then(Node::text).or_else(|| self.field(key)?.default)
+        self.node(key).and_then(TreeNode::text).or_else(|| self.field(key)?.default)
     }
 
     pub fn string(&self, key: &str) -> Option<String> {
@@ -234,12 +234,12 @@ impl<'a> Table<'a> {
         self.word(key) == Some("true")
     }
 
-    pub fn items(&self, key: &str) -> &'a [Node] {
-        self.node(key).map_or(&[], Node::items)
+    pub fn items(&self, key: &str) -> &'a [TreeNode] {
+        self.node(key).map_or(&[], TreeNode::items)
     }
 
     pub fn texts(&self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.items(key).iter().filter_map(Node::text)
+        self.items(key).iter().filter_map(TreeNode::text)
     }
 
     /// The table under a key, which reads as all defaults if it is absent.

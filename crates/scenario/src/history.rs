@@ -1,9 +1,9 @@
 //! Reads `[growth]` and `[[logged]]`.
 
-use super::field::Table;
+use super::field::FieldTable;
 use super::format::LOGGED;
 use super::problem::Problem;
-use super::tree::Node;
+use super::tree::TreeNode;
 use super::{Ending, Growth, LoggedCircumstances, LoggedRun, Source};
 use crate::units::quote;
 
@@ -13,7 +13,7 @@ fn month_of(date: &str) -> Option<u32> {
     (year >= 1970 && (1..=12).contains(&month)).then(|| 12 * u32::from(year) + u32::from(month) - 1)
 }
 
-pub fn read_growth(table: &Table, sources: &[Source]) -> Result<Growth, Problem> {
+pub fn read_growth(table: &FieldTable, sources: &[Source]) -> Result<Growth, Problem> {
     let fixed: Vec<String> = table.texts("fixed").map(Into::into).collect();
     if let Some(name) = fixed.iter().find(|name| !sources.iter().any(|source| source.is_named(name))) {
         let names = sources.iter().map(|source| source.name.as_str());
@@ -29,11 +29,11 @@ pub fn read_growth(table: &Table, sources: &[Source]) -> Result<Growth, Problem>
     })
 }
 
-pub fn read_logged(node: &Node) -> LoggedRun {
-    let table = Table::new(node, LOGGED);
+pub fn read_logged(node: &TreeNode) -> LoggedRun {
+    let table = FieldTable::new(node, LOGGED);
     let endings = [Ending::Failed, Ending::Retried, Ending::Close, Ending::Unfinished];
     let ending = endings.into_iter().find(|ending| table.word("ending") == Some(ending.word()));
-    let settings = table.node("conf").map(Node::flatten).unwrap_or_default();
+    let settings = table.node("conf").map(TreeNode::flatten).unwrap_or_default();
     let circumstances = LoggedCircumstances {
         rows: table.whole("rows").unwrap_or(0),
         room_bytes: table.whole("room").unwrap_or(0),

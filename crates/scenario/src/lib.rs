@@ -42,11 +42,11 @@ pub use shufflesim_model::application::*;
 pub use starter::{Starter, StarterJob};
 
 use conf::Conf;
-use field::Table;
+use field::FieldTable;
 use problem::Problem;
 use shufflesim_model::{conf, layout, limits, secrets, units};
 use std::sync::Arc;
-use tree::Node;
+use tree::TreeNode;
 use units::{format_bytes, quote};
 
 /// The newest version of the file format. Each reads all the keys of the ones before.
@@ -56,14 +56,14 @@ pub const FORMAT: u64 = 2;
 #[derive(Clone, Debug)]
 pub struct Scenario {
     application: Application,
-    file: Arc<File>,
+    file: Arc<ScenarioFile>,
     /// The file's values with the changes to all but `[conf]`, which `conf` holds.
-    root: Node,
+    root: TreeNode,
     applied_variant: Option<String>,
 }
 
 #[derive(Debug)]
-struct File {
+struct ScenarioFile {
     text: String,
     origin: String,
 }
@@ -95,19 +95,19 @@ impl Scenario {
             )));
         }
         let text = redact::without_secrets(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
-        let file = Arc::new(File { text, origin: origin.into() });
+        let file = Arc::new(ScenarioFile { text, origin: origin.into() });
         Self::read_file(&file).map_err(|problem| problem.report(&file.text, origin))
     }
 
-    fn read_file(file: &Arc<File>) -> Result<Self, Problem> {
-        let root = Node::parse(&file.text)?;
+    fn read_file(file: &Arc<ScenarioFile>) -> Result<Self, Problem> {
+        let root = TreeNode::parse(&file.text)?;
         if let Some(format) = root.get("format").filter(|f| f.text().and_then(|n| n.parse().ok()) > Some(FORMAT)) {
             let message = format!("this file is in a newer format than {FORMAT}. Upgrade shufflesim");
             return Err(Problem::at(&format.span, message));
         }
         let mut scenario = Self::read(file, &root)?;
-        let table = Table::new(&root, format::SCENARIO);
-        let setting = |entry: &tree::Entry| {
+        let table = FieldTable::new(&root, format::SCENARIO);
+        let setting = |entry: &tree::TreeEntry| {
             let at_name = |message| Problem::at(&entry.key_span, message);
             if path::is_path(&entry.key) {
                 return Err(at_name(format!("{} is no Spark setting. Move it out of [conf]", quote(&entry.key))));
@@ -126,8 +126,8 @@ impl Scenario {
     }
 
     /// Everything but `[conf]`.
-    fn read(file: &Arc<File>, root: &Node) -> Result<Self, Problem> {
-        let table = Table::new(root, format::SCENARIO);
+    fn read(file: &Arc<ScenarioFile>, root: &TreeNode) -> Result<Self, Problem> {
+        let table = FieldTable::new(root, format::SCENARIO);
         table.check("a scenario")?;
         if let Some(empty) = ["source", "step"].into_iter().find(|key| table.items(key).is_empty()) {
             return Err(table.problem(empty, format!("a scenario needs at least one [[{empty}]]")));

@@ -1,14 +1,14 @@
 //! Reads `[cluster]`, `[code]` and `[profile]`.
 
-use super::field::{Holds, Table, suggestion};
+use super::field::{FieldTable, Holds, suggestion};
 use super::problem::Problem;
 use super::{Cluster, Enforcement, Language, Manager, Profile, UserCode};
 use crate::conf::SparkVersion;
-use crate::tree::Node;
+use crate::tree::TreeNode;
 use crate::units::{self, quote};
 use serde_json::{Map, Value};
 
-pub fn read_cluster(table: &Table) -> Result<Cluster, Problem> {
+pub fn read_cluster(table: &FieldTable) -> Result<Cluster, Problem> {
     let release = table.text("spark").unwrap_or_default();
     let spark = SparkVersion::parse(release)
         .filter(|version| (SparkVersion::OLDEST..SparkVersion(5, 0)).contains(version))
@@ -59,7 +59,7 @@ pub fn read_cluster(table: &Table) -> Result<Cluster, Problem> {
     })
 }
 
-pub fn read_code(table: &Table) -> UserCode {
+pub fn read_code(table: &FieldTable) -> UserCode {
     UserCode {
         task_heap_bytes: table.sure("task_heap") as u64,
         executor_heap_bytes: table.sure("executor_heap") as u64,
@@ -91,7 +91,7 @@ pub fn constant_holds(name: &str) -> Holds {
     }
 }
 
-pub fn read_profile(node: Option<&Node>) -> Result<Profile, Problem> {
+pub fn read_profile(node: Option<&TreeNode>) -> Result<Profile, Problem> {
     let Some(node) = node else {
         return Ok(Profile::default());
     };

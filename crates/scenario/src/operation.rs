@@ -1,6 +1,6 @@
 //! Reads what one step does.
 
-use super::field::{Field, Table};
+use super::field::{Field, FieldTable};
 use super::problem::Problem;
 use super::sources::read_keys;
 use super::step_list;
@@ -10,7 +10,7 @@ use shufflesim_model::application::*;
 const SHARED_KEYS: [&str; 4] = ["by", "keys", "key_row_bytes", "partitions"];
 
 /// `with` finds the right side, for the steps that have one.
-pub fn read(step: &Table, with: impl Fn() -> Result<Input, Problem>) -> Result<Op, Problem> {
+pub fn read(step: &FieldTable, with: impl Fn() -> Result<Input, Problem>) -> Result<Op, Problem> {
     let salt = || Salt { ways: step.sure("salt") as u32, hot_only: step.flag("salt_hot_only") };
     let payload_bytes = step.whole("payload_bytes");
     let row = step.text("op").and_then(step_list::find).expect("a checked step");
@@ -94,11 +94,11 @@ pub fn read(step: &Table, with: impl Fn() -> Result<Input, Problem>) -> Result<O
 }
 
 /// For a key that has a default.
-fn chosen<T>(step: &Table, key: &str, named: fn(&str) -> Option<T>) -> T {
+fn chosen<T>(step: &FieldTable, key: &str, named: fn(&str) -> Option<T>) -> T {
     step.word(key).and_then(named).expect("a checked word")
 }
 
-pub fn read_key(step: &Table) -> Result<Option<NamedKey>, Problem> {
+pub fn read_key(step: &FieldTable) -> Result<Option<NamedKey>, Problem> {
     if !step.has("by") {
         let stray = ["keys", "key_row_bytes"].into_iter().find(|key| step.field("by").is_some() && step.has(key));
         return stray.map_or(Ok(None), |key| Err(step.problem(key, format!("`{key}` needs `by`, the key's columns"))));
@@ -110,7 +110,7 @@ pub fn read_key(step: &Table) -> Result<Option<NamedKey>, Problem> {
     }))
 }
 
-fn read_gathering(step: &Table) -> Gathering {
+fn read_gathering(step: &FieldTable) -> Gathering {
     Gathering {
         function: chosen(step, "function", Function::named),
         share: step.sure("gathers"),
@@ -119,7 +119,7 @@ fn read_gathering(step: &Table) -> Gathering {
     }
 }
 
-fn read_aggregate(step: &Table) -> Result<Op, Problem> {
+fn read_aggregate(step: &FieldTable) -> Result<Op, Problem> {
     let gathering = read_gathering(step);
     let is_fixed = gathering.function == Function::Fixed;
     let usual = if is_fixed { AggregateUsing::Hash } else { AggregateUsing::Object };
@@ -136,7 +136,7 @@ fn read_aggregate(step: &Table) -> Result<Op, Problem> {
     }))
 }
 
-fn read_join(step: &Table, with: Input, salt: Salt) -> Result<Op, Problem> {
+fn read_join(step: &FieldTable, with: Input, salt: Salt) -> Result<Op, Problem> {
     let strategy = step.word("strategy").and_then(JoinStrategy::named);
     let (how, build) = (chosen(step, "how", JoinType::named), chosen(step, "build", JoinSide::named));
     if strategy == Some(JoinStrategy::Broadcast) && how.preserves(build) {

@@ -1,21 +1,21 @@
 //! Paths such as `source.orders.keys.hot.0`, which name one value of a scenario.
 
-use super::field::{Holds, Table, suggestion};
+use super::field::{FieldTable, Holds, suggestion};
 use super::format::{SCENARIO, SOURCE, STAGE};
 use super::machines::constant_holds;
-use super::tree::Node;
+use super::tree::TreeNode;
 use super::{step_list, steps};
 use crate::units::quote;
 
 #[derive(Clone, Debug, PartialEq)]
-enum Part {
+enum PathSegment {
     Key(String),
     Index(usize),
 }
 
 #[derive(Clone, Debug)]
-pub struct Path {
-    parts: Vec<Part>,
+pub struct KeyPath {
+    parts: Vec<PathSegment>,
     pub holds: Holds,
     pub default: Option<&'static str>,
 }
@@ -50,9 +50,9 @@ pub fn stray(key: &str) -> Option<String> {
 }
 
 /// The source or step that `rest` starts with, by name or by number from 1, and what follows it.
-fn item<'a>(root: &Node, section: &str, rest: &'a str) -> Result<(usize, &'a str), String> {
+fn item<'a>(root: &TreeNode, section: &str, rest: &'a str) -> Result<(usize, &'a str), String> {
     let items = root.list(section);
-    let names = items.iter().map(|item| item.get("name").and_then(Node::text));
+    let names = items.iter().map(|item| item.get("name").and_then(TreeNode::text));
     // Names may hold dots, so the longest that fits is meant.
     let by_name = (names.clone().enumerate())
         .filter_map(|(i, name)| Some((i, rest.strip_prefix(name?)?.strip_prefix('.')?)))
@@ -68,39 +68,39 @@ fn item<'a>(root: &Node, section: &str, rest: &'a str) -> Result<(usize, &'a str
     })
 }
 
-impl Path {
-    pub fn resolve(root: &Node, key: &str) -> Result<Self, String> {
+impl KeyPath {
+    pub fn resolve(root: &TreeNode, key: &str) -> Result<Self, String> {
         let (section, rest) = key.split_once('.').unwrap_or((key, ""));
-        let mut parts = vec![Part::Key(section.into())];
+        let mut parts = vec![PathSegment::Key(section.into())];
         match section {
             "profile" => {
-                parts.push(Part::Key(rest.into()));
+                parts.push(PathSegment::Key(rest.into()));
                 Ok(Self { parts, holds: constant_holds(rest), default: None })
             }
             "stage" => {
                 let (id, rest) =
                     rest.split_once('.').ok_or("name a stage and one of its keys, as in stage.3.time_factor")?;
                 let stages = root.list(section);
-                let index = stages.iter().position(|stage| stage.get("id").and_then(Node::text) == Some(id));
+                let index = stages.iter().position(|stage| stage.get("id").and_then(TreeNode::text) == Some(id));
                 let index = index.ok_or_else(|| format!("no [[stage]] has the id {}", quote(id)))?;
-                parts.push(Part::Index(index));
-                Self::descend(parts, Table::new(&stages[index], STAGE), section, rest)
+                parts.push(PathSegment::Index(index));
+                Self::descend(parts, FieldTable::new(&stages[index], STAGE), section, rest)
             }
             "source" | "step" => {
                 let (index, rest) = item(root, section, rest)?;
-                parts.push(Part::Index(index));
+                parts.push(PathSegment::Index(index));
                 let node = &root.list(section)[index];
-                let table = if section == "step" { steps::table(node) } else { Table::new(node, SOURCE) };
+                let table = if section == "step" { steps::table(node) } else { FieldTable::new(node, SOURCE) };
                 Self::descend(parts, table, table.text("op").unwrap_or(section), rest)
             }
-            _ => Self::descend(Vec::new(), Table::new(root, SCENARIO), "a scenario", key),
+            _ => Self::descend(Vec::new(), FieldTable::new(root, SCENARIO), "a scenario", key),
         }
     }
 
-    fn descend(mut parts: Vec<Part>, table: Table, name: &str, path: &str) -> Result<Self, String> {
+    fn descend(mut parts: Vec<PathSegment>, table: FieldTable, name: &str, path: &str) -> Result<Self, String> {
         let (key, rest) = path.split_once('.').map_or((path, None), |(key, rest)| (key, Some(rest)));
         let field = table.field(key).ok_or_else(|| table.unknown(name, key))?;
-        parts.push(Part::Key(key.into()));
+        parts.push(PathSegment::Key(key.into()));
         match (field.holds, rest) {
             (holds, None) => Ok(Self { parts, holds, default: field.default }),
             (Holds::Table(_), Some(rest)) => Self::descend(parts, table.table(key), key, rest),
@@ -108,7 +108,7 @@ impl Path {
                 let next = table.items(key).len();
                 let index = rest.parse().ok().filter(|&index| index <= next);
                 parts
-                    .push(Part::Index(index.ok_or_else(|| {
+                    .push(PathSegment::Index(index.ok_or_else(|| {
                         format!("the place in `{key}` must be from 0 to {next}, not {}", quote(rest))
                     })?));
                 Ok(Self { parts, holds: *item, default: None })
@@ -117,15 +117,15 @@ impl Path {
         }
     }
 
-    pub fn get<'a>(&self, root: &'a Node) -> Option<&'a Node> {
+    pub fn get<'a>(&self, root: &'a TreeNode) -> Option<&'a TreeNode> {
         self.parts.iter().try_fold(root, |node, part| match part {
-            Part::Key(key) => node.get(key),
-            Part::Index(index) => node.items().get(*index),
+            PathSegment::Key(key) => node.get(key),
+            PathSegment::Index(index) => node.items().get(*index),
         })
     }
 
     /// Puts a value in place, or with `None` takes it out.
-    pub fn set(&self, root: &mut Node, value: Option<Node>) {
+    pub fn set(&self, root: &mut TreeNode, value: Option<TreeNode>) {
         let Some((last, parents)) = self.parts.split_last() else {
             return;
         };
@@ -133,11 +133,11 @@ impl Path {
             return;
         }
         let parent = parents.iter().fold(root, |node, part| match part {
-            Part::Key(key) => node.slot(key),
-            Part::Index(index) => &mut node.items_mut()[*index],
+            PathSegment::Key(key) => node.slot(key),
+            PathSegment::Index(index) => &mut node.items_mut()[*index],
         });
         match (last, value) {
-            (Part::Key(key), Some(value)) => {
+            (PathSegment::Key(key), Some(value)) => {
                 let text = value.text().unwrap_or_default().to_ascii_lowercase();
                 parent.retain(|other| !displaces(key, &text, other));
                 if key == "hot" && parent.get("values").is_some() {
@@ -145,8 +145,8 @@ impl Path {
                 }
                 *parent.slot(key) = value;
             }
-            (Part::Key(key), None) => parent.retain(|other| other != key),
-            (Part::Index(index), value) => {
+            (PathSegment::Key(key), None) => parent.retain(|other| other != key),
+            (PathSegment::Index(index), value) => {
                 let items = parent.items_mut();
                 items.splice(*index..items.len().min(index + 1), value);
             }

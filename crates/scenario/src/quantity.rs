@@ -2,8 +2,8 @@
 
 use super::Scenario;
 use super::field::Holds;
-use super::path::{self, Path};
-use super::tree::Node;
+use super::path::{self, KeyPath};
+use super::tree::TreeNode;
 use crate::conf::{self, Kind};
 use crate::units::{parse_number, parse_spark_size, parse_spark_time};
 
@@ -16,12 +16,12 @@ pub enum Dimension {
 }
 
 /// What a numeric key measures, and `text` as such a number if it is one.
-pub fn read(root: &Node, key: &str, text: Option<&str>) -> Option<(Dimension, Option<f64>)> {
+pub fn read(root: &TreeNode, key: &str, text: Option<&str>) -> Option<(Dimension, Option<f64>)> {
     if key == "heap_share" {
         return Some((Dimension::Real, text.and_then(parse_number)));
     }
     if path::is_path(key) {
-        let holds = match Path::resolve(root, key).ok()?.holds {
+        let holds = match KeyPath::resolve(root, key).ok()?.holds {
             Holds::List(item, _) => *item,
             holds => holds,
         };

@@ -1,20 +1,20 @@
 //! Reads the sections that make up a `Study`.
 
 use super::change::check_setting_name;
-use super::field::Table;
+use super::field::FieldTable;
 use super::format::{ASSUMED, SCENARIO, VARIANT};
-use super::path::{self, Path};
+use super::path::{self, KeyPath};
 use super::problem::Problem;
 use super::quantity;
-use super::tree::{Entry, Node, Value};
+use super::tree::{TreeEntry, TreeNode, TreeValue};
 use super::{Assumption, DayRange, Limits, Prices, Scenario, Study, Variant};
 use crate::conf;
 use crate::limits;
 use crate::units::quote;
 
 /// The entries of a table whose keys are settings or paths.
-pub fn keyed(table: &Table, section: &str) -> Result<Vec<Entry>, Problem> {
-    let entries = table.node(section).map(Node::flatten).unwrap_or_default();
+pub fn keyed(table: &FieldTable, section: &str) -> Result<Vec<TreeEntry>, Problem> {
+    let entries = table.node(section).map(TreeNode::flatten).unwrap_or_default();
     let most = if section == "conf" { limits::SETTINGS } else { limits::CHANGES };
     if entries.len() > most {
         return Err(table.problem(section, format!("{section} has more keys than the limit of {most}")));
@@ -26,15 +26,15 @@ pub fn keyed(table: &Table, section: &str) -> Result<Vec<Entry>, Problem> {
     }
 }
 
-pub fn read(root: &Node) -> Result<Study, Problem> {
-    let file = &Table::new(root, SCENARIO);
+pub fn read(root: &TreeNode) -> Result<Study, Problem> {
+    let file = &FieldTable::new(root, SCENARIO);
     let (prices, limits) = (file.table("prices"), file.table("limits"));
-    let axis = |entry: &Entry| {
-        let values: Vec<String> = entry.node.items().iter().map(Node::to_text).collect();
+    let axis = |entry: &TreeEntry| {
+        let values: Vec<String> = entry.node.items().iter().map(TreeNode::to_text).collect();
         (entry.key.to_string(), values.join(","))
     };
     let assumption = |node| {
-        let table = Table::new(node, ASSUMED);
+        let table = FieldTable::new(node, ASSUMED);
         Assumption {
             key: table.string("key").unwrap_or_default(),
             low: table.string("low"),
@@ -72,9 +72,9 @@ pub fn read(root: &Node) -> Result<Study, Problem> {
     })
 }
 
-fn read_variants(nodes: &[Node]) -> Result<Vec<Variant>, Problem> {
+fn read_variants(nodes: &[TreeNode]) -> Result<Vec<Variant>, Problem> {
     let mut variants: Vec<Variant> = Vec::new();
-    for table in nodes.iter().map(|node| Table::new(node, VARIANT)) {
+    for table in nodes.iter().map(|node| FieldTable::new(node, VARIANT)) {
         let (name, set) = (table.string("name").unwrap_or_default(), keyed(&table, "set")?);
         if variants.iter().any(|other| other.name == name) {
             return Err(table.problem("name", format!("two variants are named {}. Rename one", quote(&name))));
@@ -88,7 +88,7 @@ fn read_variants(nodes: &[Node]) -> Result<Vec<Variant>, Problem> {
     Ok(variants)
 }
 
-fn read_day(root: &Node, entry: &Entry) -> Result<DayRange, Problem> {
+fn read_day(root: &TreeNode, entry: &TreeEntry) -> Result<DayRange, Problem> {
     check_key(root, &entry.key).map_err(|message| Problem::at(&entry.key_span, message))?;
     let ends: Vec<_> =
         entry.node.items().iter().map(|end| quantity::read(root, &entry.key, Some(end.text()?))?.1).collect();
@@ -98,7 +98,7 @@ fn read_day(root: &Node, entry: &Entry) -> Result<DayRange, Problem> {
     }
 }
 
-fn check_range(root: &Node, assumption: &Assumption) -> Result<(), String> {
+fn check_range(root: &TreeNode, assumption: &Assumption) -> Result<(), String> {
     let key = &assumption.key;
     let number = |end: &String| {
         check_key(root, key)?;
@@ -112,17 +112,17 @@ fn check_range(root: &Node, assumption: &Assumption) -> Result<(), String> {
     }
 }
 
-pub fn check_key(root: &Node, key: &str) -> Result<(), String> {
+pub fn check_key(root: &TreeNode, key: &str) -> Result<(), String> {
     match key {
         "variant" | "heap_share" => Ok(()),
-        _ if path::is_path(key) => Path::resolve(root, key).map(drop),
+        _ if path::is_path(key) => KeyPath::resolve(root, key).map(drop),
         _ => check_setting_name(key),
     }
 }
 
 /// Tries what the study will later do, so that a slip is reported with its line.
-pub fn check(scenario: &Scenario, file: &Table) -> Result<(), Problem> {
-    let tried = |changes: &[(&str, &str)], node: &Node| {
+pub fn check(scenario: &Scenario, file: &FieldTable) -> Result<(), Problem> {
+    let tried = |changes: &[(&str, &str)], node: &TreeNode| {
         let mut changed = scenario.clone();
         changed.apply(changes).map_err(|problem| Problem { span: problem.span.or(node.span.clone()), ..problem })?;
         Ok(changed.root)
@@ -149,7 +149,7 @@ pub fn check(scenario: &Scenario, file: &Table) -> Result<(), Problem> {
     let axes = keyed(file, "sweep")?;
     for entry in &axes {
         known(&entry.key, &entry.key_span)?;
-        if matches!(&entry.node.value, Value::List(values) if values.is_empty()) {
+        if matches!(&entry.node.value, TreeValue::List(values) if values.is_empty()) {
             return Err(Problem::at(&entry.node.span, "an axis needs at least one value"));
         }
     }

@@ -1,18 +1,18 @@
 //! Reads `[[source]]` tables and their keys.
 
-use super::field::Table;
+use super::field::FieldTable;
 use super::format::{SHARE, SOURCE};
 use super::problem::Problem;
-use super::tree::Node;
+use super::tree::TreeNode;
 use super::{Distribution, KeyValue, Keys, LargeRows, Source, Splits};
 use crate::limits::DATA_BYTES;
 use crate::units::{format_bytes, quote};
 use std::collections::HashSet;
 
-pub fn read(nodes: &[Node]) -> Result<Vec<Source>, Problem> {
+pub fn read(nodes: &[TreeNode]) -> Result<Vec<Source>, Problem> {
     let mut names = HashSet::new();
     let read = |node| {
-        let table = Table::new(node, SOURCE);
+        let table = FieldTable::new(node, SOURCE);
         let source = read_source(&table)?;
         if !names.insert(table.text("name")) {
             return Err(table.problem("name", format!("two sources are named {}. Rename one", quote(&source.name))));
@@ -22,7 +22,7 @@ pub fn read(nodes: &[Node]) -> Result<Vec<Source>, Problem> {
     nodes.iter().map(read).collect()
 }
 
-fn read_source(table: &Table) -> Result<Source, Problem> {
+fn read_source(table: &FieldTable) -> Result<Source, Problem> {
     let splits = match (table.whole("partitions"), table.whole("files"), table.whole("bytes")) {
         (Some(partitions), None, None) => Splits::Partitions(partitions as u32),
         (None, Some(files), Some(bytes)) => Splits::Files { files, bytes },
@@ -67,7 +67,7 @@ fn read_source(table: &Table) -> Result<Source, Problem> {
 }
 
 /// The distribution that a `keys` table names or implies.
-pub fn distribution_name(table: &Table) -> &'static str {
+pub fn distribution_name(table: &FieldTable) -> &'static str {
     table.word("distribution").unwrap_or(match (table.has("exponent"), table.has("count")) {
         (true, _) => "zipf",
         (false, true) => "uniform",
@@ -75,7 +75,7 @@ pub fn distribution_name(table: &Table) -> &'static str {
     })
 }
 
-pub fn read_keys(table: &Table) -> Result<Keys, Problem> {
+pub fn read_keys(table: &FieldTable) -> Result<Keys, Problem> {
     let name = distribution_name(table);
     let wrong = |key: &str, message: &str| Err(table.problem(key, message));
     let distribution = match (name, table.whole("count"), table.number("exponent")) {
@@ -111,10 +111,10 @@ pub fn read_keys(table: &Table) -> Result<Keys, Problem> {
     Ok(Keys { distribution, hot, values: read_values(table)?, nulls, run: table.sure("run") })
 }
 
-fn read_values(table: &Table) -> Result<Vec<KeyValue>, Problem> {
+fn read_values(table: &FieldTable) -> Result<Vec<KeyValue>, Problem> {
     let all_whole = table.texts("values").all(|text| text.parse::<i64>().is_ok_and(|n| n.to_string() == text));
     let key_type = table.word("type").unwrap_or(if all_whole { "long" } else { "string" });
-    let read = |node: &Node| {
+    let read = |node: &TreeNode| {
         let text = node.text().unwrap_or_default();
         let value = match key_type {
             "int" => text.parse().ok().map(KeyValue::Int),

@@ -3,7 +3,7 @@
 use super::change::DEFAULT;
 use super::field::Holds;
 use super::format::{ROWS, SHARE};
-use super::tree::Node;
+use super::tree::TreeNode;
 use super::{InputError, Manager, Scenario};
 use crate::layout::Layout;
 use crate::limits::{DATA_BYTES, PARTITIONS};
@@ -71,7 +71,7 @@ const KEY_BYTES: u64 = 8;
 
 fn number(flag: &str, holds: Holds, text: &Option<String>) -> Result<Option<f64>, InputError> {
     let Some(text) = text else { return Ok(None) };
-    holds.check(flag, &Node::scalar(text)).map_err(|problem| InputError(problem.message))?;
+    holds.check(flag, &TreeNode::scalar(text)).map_err(|problem| InputError(problem.message))?;
     Ok(holds.number(text))
 }
 

@@ -1,20 +1,20 @@
 //! Reads `[[step]]` tables, and checks that they form jobs.
 
-use super::field::{Table, suggestion};
+use super::field::{FieldTable, suggestion};
 use super::problem::Problem;
 use super::step_list::{self, OPS, STEP};
-use super::tree::Node;
+use super::tree::TreeNode;
 use super::{Input, Language, Load, LoggedStage, Op, Repeat, Source, Step, StepCode, operation};
 use crate::units::quote;
 use std::collections::BTreeMap;
 
 /// A step with the keys of its `op`.
-pub fn table(node: &Node) -> Table<'_> {
-    let common = Table::new(node, STEP);
+pub fn table(node: &TreeNode) -> FieldTable<'_> {
+    let common = FieldTable::new(node, STEP);
     common.and(common.text("op").and_then(step_list::find).map_or(&[], |op| op.fields))
 }
 
-pub fn check(node: &Node) -> Result<(), Problem> {
+pub fn check(node: &TreeNode) -> Result<(), Problem> {
     let step = table(node);
     let names = OPS.iter().map(|op| op.name);
     let all = || format!(". The steps are {}", names.clone().collect::<Vec<_>>().join(", "));
@@ -44,7 +44,7 @@ struct Earlier<'a> {
 
 impl Earlier<'_> {
     /// A name, or a step's number from 1.
-    fn find(&self, step: &Table, key: &str, name: &str) -> Result<Input, Problem> {
+    fn find(&self, step: &FieldTable, key: &str, name: &str) -> Result<Input, Problem> {
         let numbered = || name.parse().ok().filter(|n| (1..=self.steps.len()).contains(n));
         let found = self.names.get(name).copied().or_else(|| numbered().map(|n| Input::Step(n - 1)));
         found.ok_or_else(|| {
@@ -54,7 +54,7 @@ impl Earlier<'_> {
         })
     }
 
-    fn rows_from(&self, step: &Table, key: &str) -> Result<Input, Problem> {
+    fn rows_from(&self, step: &FieldTable, key: &str) -> Result<Input, Problem> {
         let input = match step.text(key) {
             Some(name) => self.find(step, key, name)?,
             None => self.steps.len().checked_sub(1).map_or(Input::Source(0), Input::Step),
@@ -68,7 +68,7 @@ impl Earlier<'_> {
         }
     }
 
-    fn after(&self, step: &Table) -> Result<Option<Vec<usize>>, Problem> {
+    fn after(&self, step: &FieldTable) -> Result<Option<Vec<usize>>, Problem> {
         let index = |name: &str| match self.find(step, "after", name)? {
             Input::Step(i) => Ok(i),
             Input::Source(_) => Err(step.problem("after", format!("{} is a source; `after` names steps", quote(name)))),
@@ -77,7 +77,7 @@ impl Earlier<'_> {
     }
 }
 
-pub fn read(nodes: &[Node], sources: &[Source], language: Language) -> Result<Vec<Step>, Problem> {
+pub fn read(nodes: &[TreeNode], sources: &[Source], language: Language) -> Result<Vec<Step>, Problem> {
     let named = sources.iter().enumerate().map(|(i, s)| (s.name.as_str(), Input::Source(i)));
     let mut earlier = Earlier { names: named.collect(), steps: Vec::with_capacity(nodes.len()) };
     for (index, node) in nodes.iter().enumerate() {
@@ -125,7 +125,7 @@ pub fn read(nodes: &[Node], sources: &[Source], language: Language) -> Result<Ve
     Ok(earlier.steps)
 }
 
-fn check_jobs(nodes: &[Node], steps: &[Step]) -> Result<(), Problem> {
+fn check_jobs(nodes: &[TreeNode], steps: &[Step]) -> Result<(), Problem> {
     let mut ends_job = vec![true; steps.len()];
     for input in steps.iter().flat_map(Step::inputs) {
         if let Input::Step(i) = input {
@@ -153,9 +153,9 @@ fn check_jobs(nodes: &[Node], steps: &[Step]) -> Result<(), Problem> {
     Ok(())
 }
 
-pub fn read_stages(nodes: &[Node]) -> Result<Vec<LoggedStage>, Problem> {
+pub fn read_stages(nodes: &[TreeNode]) -> Result<Vec<LoggedStage>, Problem> {
     let mut stages = BTreeMap::new();
-    for table in nodes.iter().map(|node| Table::new(node, super::format::STAGE)) {
+    for table in nodes.iter().map(|node| FieldTable::new(node, super::format::STAGE)) {
         let stage = LoggedStage {
             id: table.sure("id") as u32,
             line: table.string("line"),

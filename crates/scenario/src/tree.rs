@@ -10,27 +10,27 @@ use toml::de::{DeTable, DeValue};
 pub type Span = Option<Range<usize>>;
 
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct TreeNode {
     pub span: Span,
-    pub value: Value,
+    pub value: TreeValue,
 }
 
 #[derive(Clone, Debug)]
-pub enum Value {
+pub enum TreeValue {
     /// Text, or a number or boolean spelt as text. The key decides how it is read.
     Scalar(Arc<str>),
-    List(Arc<Vec<Node>>),
-    Table(Arc<Vec<Entry>>),
+    List(Arc<Vec<TreeNode>>),
+    Table(Arc<Vec<TreeEntry>>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct TreeEntry {
     pub key: Arc<str>,
     pub key_span: Span,
-    pub node: Node,
+    pub node: TreeNode,
 }
 
-impl Node {
+impl TreeNode {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let root = DeTable::parse(text).map_err(|error| Problem::syntax(&error, text))?;
         Ok(Self { span: None, value: table(root.get_ref(), true) })
@@ -43,16 +43,16 @@ impl Node {
     }
 
     pub fn scalar(text: &str) -> Self {
-        Self { span: None, value: Value::Scalar(text.into()) }
+        Self { span: None, value: TreeValue::Scalar(text.into()) }
     }
 
-    pub fn table(entries: Vec<Entry>) -> Self {
-        Self { span: None, value: Value::Table(Arc::new(entries)) }
+    pub fn table(entries: Vec<TreeEntry>) -> Self {
+        Self { span: None, value: TreeValue::Table(Arc::new(entries)) }
     }
 
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Scalar(text) => Some(text),
+            TreeValue::Scalar(text) => Some(text),
             _ => None,
         }
     }
@@ -60,31 +60,31 @@ impl Node {
     /// A list's items. Anything else stands for a list of one.
     pub fn items(&self) -> &[Self] {
         match &self.value {
-            Value::List(items) => items,
+            TreeValue::List(items) => items,
             _ => std::slice::from_ref(self),
         }
     }
 
     pub fn items_mut(&mut self) -> &mut Vec<Self> {
-        if !matches!(self.value, Value::List(_)) {
-            self.value = Value::List(Arc::new(vec![self.clone()]));
+        if !matches!(self.value, TreeValue::List(_)) {
+            self.value = TreeValue::List(Arc::new(vec![self.clone()]));
         }
-        let Value::List(items) = &mut self.value else { unreachable!() };
+        let TreeValue::List(items) = &mut self.value else { unreachable!() };
         Arc::make_mut(items)
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[TreeEntry] {
         match &self.value {
-            Value::Table(entries) => entries,
+            TreeValue::Table(entries) => entries,
             _ => &[],
         }
     }
 
-    fn entries_mut(&mut self) -> &mut Vec<Entry> {
-        if !matches!(self.value, Value::Table(_)) {
-            self.value = Value::Table(Arc::default());
+    fn entries_mut(&mut self) -> &mut Vec<TreeEntry> {
+        if !matches!(self.value, TreeValue::Table(_)) {
+            self.value = TreeValue::Table(Arc::default());
         }
-        let Value::Table(entries) = &mut self.value else { unreachable!() };
+        let TreeValue::Table(entries) = &mut self.value else { unreachable!() };
         Arc::make_mut(entries)
     }
 
@@ -101,8 +101,8 @@ impl Node {
     pub fn slot(&mut self, key: &str) -> &mut Self {
         let entries = self.entries_mut();
         let index = entries.iter().position(|e| *e.key == *key).unwrap_or_else(|| {
-            let node = Self { span: None, value: Value::List(Arc::default()) };
-            entries.push(Entry { key: key.into(), key_span: None, node });
+            let node = Self { span: None, value: TreeValue::List(Arc::default()) };
+            entries.push(TreeEntry { key: key.into(), key_span: None, node });
             entries.len() - 1
         });
         &mut entries[index].node
@@ -113,10 +113,10 @@ impl Node {
     }
 
     /// The entries with nested tables' keys joined by dots, so that a dotted key needs no quotes.
-    pub fn flatten(&self) -> Vec<Entry> {
-        let flat = |entry: &Entry| match entry.node.value {
-            Value::Table(_) => (entry.node.flatten().into_iter())
-                .map(|inner| Entry { key: format!("{}.{}", entry.key, inner.key).into(), ..inner })
+    pub fn flatten(&self) -> Vec<TreeEntry> {
+        let flat = |entry: &TreeEntry| match entry.node.value {
+            TreeValue::Table(_) => (entry.node.flatten().into_iter())
+                .map(|inner| TreeEntry { key: format!("{}.{}", entry.key, inner.key).into(), ..inner })
                 .collect(),
             _ => vec![entry.clone()],
         };
@@ -126,14 +126,14 @@ impl Node {
     /// As TOML. Text that TOML would read back the same as a number or boolean goes unquoted.
     pub fn to_toml(&self) -> toml_edit::Value {
         match &self.value {
-            Value::Scalar(text) => {
+            TreeValue::Scalar(text) => {
                 let plain = text.parse::<i64>().is_ok_and(|n| n.to_string() == **text)
                     || text.parse::<bool>().is_ok()
                     || text.contains('.') && text.bytes().all(|b| b.is_ascii_digit() || b == b'.');
                 plain.then(|| text.parse().ok()).flatten().unwrap_or_else(|| (**text).into())
             }
-            Value::List(items) => items.iter().map(Self::to_toml).collect(),
-            Value::Table(entries) => entries.iter().map(|e| (&*e.key, e.node.to_toml())).collect(),
+            TreeValue::List(items) => items.iter().map(Self::to_toml).collect(),
+            TreeValue::Table(entries) => entries.iter().map(|e| (&*e.key, e.node.to_toml())).collect(),
         }
     }
 
@@ -143,17 +143,17 @@ impl Node {
     }
 }
 
-fn table(table: &DeTable, in_file: bool) -> Value {
-    let entries = table.iter().map(|(key, value)| Entry {
+fn table(table: &DeTable, in_file: bool) -> TreeValue {
+    let entries = table.iter().map(|(key, value)| TreeEntry {
         key: key.get_ref().as_ref().into(),
         key_span: in_file.then(|| key.span()),
         node: node(value, in_file),
     });
-    Value::Table(Arc::new(entries.collect()))
+    TreeValue::Table(Arc::new(entries.collect()))
 }
 
-fn node(spanned: &Spanned<DeValue>, in_file: bool) -> Node {
-    let scalar = |text: &str| Value::Scalar(text.into());
+fn node(spanned: &Spanned<DeValue>, in_file: bool) -> TreeNode {
+    let scalar = |text: &str| TreeValue::Scalar(text.into());
     let value = match spanned.get_ref() {
         DeValue::String(text) => scalar(text),
         DeValue::Integer(n) => {
@@ -162,8 +162,8 @@ fn node(spanned: &Spanned<DeValue>, in_file: bool) -> Node {
         DeValue::Float(number) => scalar(number.as_str()),
         DeValue::Boolean(flag) => scalar(&flag.to_string()),
         DeValue::Datetime(time) => scalar(&time.to_string()),
-        DeValue::Array(items) => Value::List(Arc::new(items.iter().map(|item| node(item, in_file)).collect())),
+        DeValue::Array(items) => TreeValue::List(Arc::new(items.iter().map(|item| node(item, in_file)).collect())),
         DeValue::Table(entries) => table(entries, in_file),
     };
-    Node { span: in_file.then(|| spanned.span()), value }
+    TreeNode { span: in_file.then(|| spanned.span()), value }
 }

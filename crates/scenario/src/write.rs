@@ -2,22 +2,22 @@
 
 use super::Scenario;
 use super::questions::check_key;
-use super::tree::{Entry, Node, Value};
+use super::tree::{TreeEntry, TreeNode, TreeValue};
 use toml_edit::{DocumentMut, Item, TableLike};
 
 impl Scenario {
     /// The scenario as a file, changes included and comments kept.
     pub fn to_toml(&self) -> String {
         let mut document: DocumentMut = self.file.text.parse().unwrap_or_default();
-        let (before, mut now) = (Node::parse(&self.file.text).ok(), self.root.clone());
-        let settings = self.conf.entries().map(|e| Entry {
+        let (before, mut now) = (TreeNode::parse(&self.file.text).ok(), self.root.clone());
+        let settings = self.conf.entries().map(|e| TreeEntry {
             key: e.name.as_str().into(),
             key_span: None,
-            node: Node::scalar(&e.text),
+            node: TreeNode::scalar(&e.text),
         });
-        let mut settings: Vec<Entry> = settings.collect();
-        let kept = nest_like(self.root.get("conf").map_or(&[], Node::entries), "", &mut settings);
-        *now.slot("conf") = Node::table([kept, settings].concat());
+        let mut settings: Vec<TreeEntry> = settings.collect();
+        let kept = nest_like(self.root.get("conf").map_or(&[], TreeNode::entries), "", &mut settings);
+        *now.slot("conf") = TreeNode::table([kept, settings].concat());
         self.drop_stale_questions(&mut now);
         if now.get("step").is_some_and(|steps| steps.span.is_none()) {
             document.remove("step");
@@ -27,7 +27,7 @@ impl Scenario {
     }
 
     /// Takes out what was written against the job as it was, and would now be an error.
-    fn drop_stale_questions(&self, now: &mut Node) {
+    fn drop_stale_questions(&self, now: &mut TreeNode) {
         let names = self.study.variants.iter().map(|variant| &variant.name);
         let changed: Vec<_> =
             names.map(|name| self.variant(name).ok().filter(|_| self.applied_variant.is_none())).collect();
@@ -35,10 +35,10 @@ impl Scenario {
             let mut changed = changed.iter();
             now.slot("variant").items_mut().retain(|_| changed.next().is_some_and(Option::is_some));
         }
-        let mut keep = |section: &str, usable: &dyn Fn(&Entry) -> bool| {
-            let entries = now.get(section).map(Node::flatten).unwrap_or_default();
+        let mut keep = |section: &str, usable: &dyn Fn(&TreeEntry) -> bool| {
+            let entries = now.get(section).map(TreeNode::flatten).unwrap_or_default();
             if !entries.iter().all(usable) {
-                *now.slot(section) = Node::table(entries.into_iter().filter(usable).collect());
+                *now.slot(section) = TreeNode::table(entries.into_iter().filter(usable).collect());
             }
         };
         keep("sweep", &|axis| match &*axis.key {
@@ -50,29 +50,29 @@ impl Scenario {
 }
 
 /// Takes out the settings that the file has too, nested as its dotted keys nest them.
-fn nest_like(file: &[Entry], prefix: &str, settings: &mut Vec<Entry>) -> Vec<Entry> {
-    let nest = |entry: &Entry| {
+fn nest_like(file: &[TreeEntry], prefix: &str, settings: &mut Vec<TreeEntry>) -> Vec<TreeEntry> {
+    let nest = |entry: &TreeEntry| {
         let name = format!("{prefix}{}", entry.key);
         let node = match &entry.node.value {
-            Value::Table(inner) => Node::table(nest_like(inner, &(name + "."), settings)),
+            TreeValue::Table(inner) => TreeNode::table(nest_like(inner, &(name + "."), settings)),
             _ => settings.remove(settings.iter().position(|s| *s.key == name)?).node,
         };
-        Some(Entry { node, ..entry.clone() })
+        Some(TreeEntry { node, ..entry.clone() })
     };
     file.iter().filter_map(nest).collect()
 }
 
 /// Makes `table`, which reads as `before`, read as `now`.
-fn update(table: &mut dyn TableLike, before: Option<&Node>, now: &Node, top: bool) {
+fn update(table: &mut dyn TableLike, before: Option<&TreeNode>, now: &TreeNode, top: bool) {
     let gone = table.iter().map(|(key, _)| key.to_owned()).filter(|key| now.get(key).is_none());
     for key in gone.collect::<Vec<_>>() {
         table.remove(&key);
     }
-    for Entry { key, node, .. } in now.entries() {
+    for TreeEntry { key, node, .. } in now.entries() {
         let fresh = || Item::Value(node.to_toml());
         match table.get_mut(key) {
             Some(item) => update_item(item, before.and_then(|b| b.get(key)), node),
-            None if top && matches!(&node.value, Value::Table(entries) if entries.is_empty()) => {}
+            None if top && matches!(&node.value, TreeValue::Table(entries) if entries.is_empty()) => {}
             None if top => {
                 let section = match fresh().into_table() {
                     Ok(section) => Item::Table(section),
@@ -99,19 +99,19 @@ fn tidy(table: &mut dyn TableLike) {
     }
 }
 
-fn update_item(item: &mut Item, before: Option<&Node>, now: &Node) {
+fn update_item(item: &mut Item, before: Option<&TreeNode>, now: &TreeNode) {
     if before.is_some_and(|before| before.to_text() == now.to_text()) {
         return;
     }
     if let (Some(tables), Some(before)) = (item.as_array_of_tables_mut(), before) {
-        let now_at = |old: &Node| now.items().iter().find(|node| node.span == old.span);
+        let now_at = |old: &TreeNode| now.items().iter().find(|node| node.span == old.span);
         let mut old = before.items().iter();
         tables.retain(|_| old.next().and_then(now_at).is_some());
         let kept = before.items().iter().filter_map(|old| Some((old, now_at(old)?)));
         for (table, (old, node)) in tables.iter_mut().zip(kept) {
             update(table, Some(old), node, false);
         }
-    } else if let (Some(table), Value::Table(_)) = (item.as_table_like_mut(), &now.value) {
+    } else if let (Some(table), TreeValue::Table(_)) = (item.as_table_like_mut(), &now.value) {
         update(table, before, now, false);
     } else {
         let mut value = now.to_toml();

@@ -27,8 +27,8 @@ impl Place {
         self.cell.map_or(format!(":{}", self.line), |_| format!(", {self}"))
     }
 
-    pub fn problem(self, message: impl Into<String>) -> Problem {
-        Problem { place: self, message: message.into() }
+    pub fn problem(self, message: impl Into<String>) -> SettingsProblem {
+        SettingsProblem { place: self, message: message.into() }
     }
 }
 
@@ -40,12 +40,12 @@ impl std::fmt::Display for Place {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
+pub struct SettingsProblem {
     pub place: Place,
     pub message: String,
 }
 
-pub type Outcome<T = ()> = Result<T, Problem>;
+pub type ReadOutcome<T = ()> = Result<T, SettingsProblem>;
 
 /// How a setting was made, in Spark's order of precedence from the lowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,7 +85,7 @@ pub struct Scope {
 
 pub struct Findings {
     pub found: Vec<Found>,
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<SettingsProblem>,
     /// What each is called, and where it starts.
     pub applications: Vec<(String, Place)>,
     /// Files of settings that the text names.
@@ -142,7 +142,7 @@ impl Findings {
     }
 
     /// A setting that the text names. Names that are not Spark's are passed over.
-    pub fn set(&mut self, name: &str, value: &str, made: Made, place: Place) -> Outcome {
+    pub fn set(&mut self, name: &str, value: &str, made: Made, place: Place) -> ReadOutcome {
         if let Some(why) = self.unknowns.why(name) {
             let start = name.split(is_unknown).next().unwrap_or_default();
             let end = name.rsplit(is_unknown).next().unwrap_or_default();
@@ -157,7 +157,7 @@ impl Findings {
     }
 
     /// A setting that a flag or a field of another name gives.
-    pub fn set_via(&mut self, via: &str, name: &str, value: &str, made: Made, place: Place) -> Outcome {
+    pub fn set_via(&mut self, via: &str, name: &str, value: &str, made: Made, place: Place) -> ReadOutcome {
         if self.found.len() >= limits::SETTINGS {
             return Err(place.problem(format!("there are more settings than the limit of {}", limits::SETTINGS)));
         }
@@ -174,18 +174,18 @@ impl Findings {
         Ok(())
     }
 
-    pub fn imply(&mut self, via: &str, name: &str, value: &str, place: Place) -> Outcome {
+    pub fn imply(&mut self, via: &str, name: &str, value: &str, place: Place) -> ReadOutcome {
         self.set_via(via, name, value, Made::Implied, place)
     }
 
-    pub fn imply_if(&mut self, applies: Applies, via: &str, name: &str, value: &str, place: Place) -> Outcome {
+    pub fn imply_if(&mut self, applies: Applies, via: &str, name: &str, value: &str, place: Place) -> ReadOutcome {
         self.imply(via, name, value, place)?;
         self.found.last_mut().into_iter().for_each(|found| found.applies = applies);
         Ok(())
     }
 
     /// The language of the application's main file.
-    pub fn imply_language(&mut self, file: &str, place: Place) -> Outcome {
+    pub fn imply_language(&mut self, file: &str, place: Place) -> ReadOutcome {
         match file.rsplit_once('.') {
             Some((_, "py")) => self.imply("a .py file", "cluster.language", "python", place),
             Some((_, "jar")) => self.imply("a .jar file", "cluster.language", "jvm", place),
@@ -194,7 +194,7 @@ impl Findings {
     }
 
     /// Takes back what the session has set, as `RESET` does.
-    pub fn reset(&mut self, name: &str, place: Place) -> Outcome {
+    pub fn reset(&mut self, name: &str, place: Place) -> ReadOutcome {
         self.pass(name);
         for found in self.found.iter_mut().filter(|found| found.made == Made::Session && found.name == name) {
             (found.made, found.value) = (Made::Implied, "default".into());
@@ -212,7 +212,7 @@ impl Findings {
     }
 
     /// The error for something that may hold any settings, if any of it is unknown.
-    pub fn require_known(&self, what: &str, text: &str, place: Place) -> Outcome {
+    pub fn require_known(&self, what: &str, text: &str, place: Place) -> ReadOutcome {
         let why = self.unknowns.why(text).unwrap_or_else(|| format!("{} is no list of settings", quote(text)));
         match has_unknown(text) || !text.trim().is_empty() {
             true => Err(place.problem(format!("cannot read {what}: {why}. Write out what it holds, or remove it"))),
@@ -225,7 +225,7 @@ impl Findings {
         self.ids
     }
 
-    pub fn spend(&mut self, bytes: usize, place: Place) -> Outcome {
+    pub fn spend(&mut self, bytes: usize, place: Place) -> ReadOutcome {
         self.work += bytes;
         match self.work > MAX_WORK {
             true => Err(place.problem(format!("this text expands past the limit of {} MiB", MAX_WORK >> 20))),
@@ -234,7 +234,12 @@ impl Findings {
     }
 
     /// Reads the settings of one application. A condition around all of it leaves none of them in doubt.
-    pub fn application(&mut self, name: &str, place: Place, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+    pub fn application(
+        &mut self,
+        name: &str,
+        place: Place,
+        read: impl FnOnce(&mut Self) -> ReadOutcome,
+    ) -> ReadOutcome {
         if self.scope.application.is_some() {
             return read(self);
         }
@@ -247,7 +252,7 @@ impl Findings {
     }
 
     /// Reads a text that begins at `start` of this one.
-    pub fn within(&mut self, start: Place, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+    pub fn within(&mut self, start: Place, read: impl FnOnce(&mut Self) -> ReadOutcome) -> ReadOutcome {
         if self.nesting >= MAX_NESTING {
             return Err(start.problem(format!("text is nested deeper than the limit of {MAX_NESTING}")));
         }
@@ -260,7 +265,7 @@ impl Findings {
     }
 
     /// Runs a reader, and keeps what it finds only if it understood every mention of a setting in `text`.
-    pub fn attempt(&mut self, text: &str, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+    pub fn attempt(&mut self, text: &str, read: impl FnOnce(&mut Self) -> ReadOutcome) -> ReadOutcome {
         let (found, warnings, files) = (self.found.len(), self.warnings.len(), self.files.len());
         let (applications, understood, scope) = (self.applications.len(), self.understood.len(), self.scope.clone());
         let outcome = read(self).and_then(|()| mentions::check(text, self, understood, found));

@@ -1,8 +1,8 @@
 //! Chooses the reader of a text. A paste may mix forms, and each then gets its own lines.
 
-use crate::data::{Data, Value, json, yaml};
-use crate::findings::{Findings, Outcome};
-use crate::syntax::{Language, regex};
+use crate::data::{Data, DataValue, json, yaml};
+use crate::findings::{Findings, ReadOutcome};
+use crate::syntax::{Grammar, regex};
 use crate::{code, document, notebook, properties, shell, sql};
 use regex::{Captures, Regex, RegexSet};
 use std::sync::LazyLock;
@@ -17,7 +17,7 @@ enum Form {
 }
 
 /// Reads a file by its extension if that works, and else as any paste.
-pub fn read_file(text: &str, origin: &str, findings: &mut Findings) -> Outcome {
+pub fn read_file(text: &str, origin: &str, findings: &mut Findings) -> ReadOutcome {
     let extension = origin.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_ascii_lowercase());
     if notebook::is_source(text) {
         return notebook::read_source(text, findings);
@@ -26,9 +26,9 @@ pub fn read_file(text: &str, origin: &str, findings: &mut Findings) -> Outcome {
     let outcome = match extension.as_str() {
         "ipynb" | "zpln" => return read_data(text, findings),
         "json" | "yaml" | "yml" => findings.attempt(text, |findings| read_data(text, findings)),
-        "py" => findings.attempt(text, code(Language::Python)),
-        "scala" | "sc" => findings.attempt(text, code(Language::Scala)),
-        "java" => findings.attempt(text, code(Language::Java)),
+        "py" => findings.attempt(text, code(Grammar::Python)),
+        "scala" | "sc" => findings.attempt(text, code(Grammar::Scala)),
+        "java" => findings.attempt(text, code(Grammar::Java)),
         "sql" | "hql" => findings.attempt(text, |findings| sql::read(text, findings)),
         "sh" | "bash" => findings.attempt(text, |findings| shell::read(text, findings)),
         _ if text.starts_with("#!") && !text.lines().next().is_some_and(|line| line.contains("python")) => {
@@ -69,9 +69,9 @@ fn is_whole_file(text: &str) -> bool {
 }
 
 /// JSON, YAML, or some of an object's lines.
-pub fn parse_data(text: &str, findings: &mut Findings) -> Outcome<Data> {
+pub fn parse_data(text: &str, findings: &mut Findings) -> ReadOutcome<Data> {
     let start = findings.start;
-    let is_structured = |data: &Data| data.items().iter().all(|it| !matches!(it.value, Value::Text(_)));
+    let is_structured = |data: &Data| data.items().iter().all(|it| !matches!(it.value, DataValue::Text(_)));
     let as_yaml = |text: &str, findings: &mut Findings| {
         let data = yaml::parse(text, findings)?;
         if is_structured(&data) { Ok(data) } else { Err(start.problem("this is not valid YAML: it is plain text")) }
@@ -89,7 +89,7 @@ pub fn parse_data(text: &str, findings: &mut Findings) -> Outcome<Data> {
     }
 }
 
-pub fn read_data(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read_data(text: &str, findings: &mut Findings) -> ReadOutcome {
     let data = parse_data(&unfenced(text), findings)?;
     if notebook::matches(&data) { notebook::read(&data, findings) } else { document::read(&data, findings) }?;
     // The walk has seen every value, and the rest is comments.
@@ -147,7 +147,7 @@ fn has_loose_data(text: &str, forms: &[Option<Form>]) -> bool {
         && !["<<", "'{", "'[", "\"{", "\"["].iter().any(|opening| text.contains(opening))
 }
 
-fn read_as(form: Form, text: &str, findings: &mut Findings) -> Outcome {
+fn read_as(form: Form, text: &str, findings: &mut Findings) -> ReadOutcome {
     match form {
         Form::Data => read_data(text, findings),
         Form::Code => code::read_snippet(text, findings),
@@ -158,7 +158,7 @@ fn read_as(form: Form, text: &str, findings: &mut Findings) -> Outcome {
 }
 
 /// Text of no known format: as one form if a reader understands all of it, else in parts.
-pub fn read_pasted(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read_pasted(text: &str, findings: &mut Findings) -> ReadOutcome {
     findings.spend(text.len(), findings.start)?;
     let text = &unfenced(text);
     if properties::is_environment_tab(text) {
@@ -197,7 +197,7 @@ pub fn read_pasted(text: &str, findings: &mut Findings) -> Outcome {
     }
 }
 
-fn read_parts(text: &str, findings: &mut Findings) -> Outcome {
+fn read_parts(text: &str, findings: &mut Findings) -> ReadOutcome {
     static COMMENT: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?m)^[ \t]*(?:/\*(?s:.*?)\*/|(?:#|//|! |-- [^c]|(?i-u:--set |rem )).*$)"));
     let text = COMMENT.replace_all(text, |comment: &Captures| {

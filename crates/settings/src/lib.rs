@@ -20,7 +20,7 @@ mod syntax;
 mod unknown;
 mod variables;
 
-use findings::{Findings, Problem};
+use findings::{Findings, SettingsProblem};
 use shufflesim_model::secrets::{Secrets, UNKNOWN};
 
 /// What the caller knows beside the text.
@@ -38,7 +38,7 @@ pub struct Context<'a> {
 
 /// A Spark setting, or a key such as `cluster.manager` that the text implies.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setting {
+pub struct PastedSetting {
     pub name: String,
     /// Without secrets. `default` takes the setting out.
     pub value: String,
@@ -56,9 +56,9 @@ pub enum Applies {
 }
 
 #[derive(Debug, Default)]
-pub struct Settings {
+pub struct PastedSettings {
     /// In the order of the text. Settings that the simulator does not know are left out.
-    pub read: Vec<Setting>,
+    pub read: Vec<PastedSetting>,
     pub warnings: Vec<String>,
     /// Whether the text starts an application.
     pub submits: bool,
@@ -69,14 +69,14 @@ pub struct Settings {
 #[error("{0}")]
 pub struct Error(String);
 
-pub fn read(text: &str, context: Context) -> Result<Settings, Error> {
+pub fn read(text: &str, context: Context) -> Result<PastedSettings, Error> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let mut findings = Findings::new(context.overridden);
     let scanned = format::read_file(&text, context.origin, &mut findings);
     let mut secrets = Secrets::default();
     secrets.learn_text(&text);
     findings.found.iter().for_each(|found| secrets.learn_setting(&found.name, &found.value));
-    let located = |findings: &Findings, Problem { place, message }: Problem| {
+    let located = |findings: &Findings, SettingsProblem { place, message }: SettingsProblem| {
         let message = secrets.text(&findings.unknowns.spell(&message));
         format!("{}{}: {message}", context.origin, place.suffix())
     };
@@ -96,5 +96,5 @@ pub fn read(text: &str, context: Context) -> Result<Settings, Error> {
     warnings.sort();
     warnings.dedup();
     let warnings = warnings.into_iter().take(50).map(|warning| located(&findings, warning)).chain(of_names).collect();
-    Ok(Settings { read, warnings, submits: !findings.applications.is_empty() })
+    Ok(PastedSettings { read, warnings, submits: !findings.applications.is_empty() })
 }

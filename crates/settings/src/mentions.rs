@@ -1,6 +1,6 @@
 //! The net under every reader: a setting that the text mentions is understood, or is an error.
 
-use crate::findings::{Findings, Outcome, bears, current_name, key_of};
+use crate::findings::{Findings, ReadOutcome, bears, current_name, key_of};
 use crate::shell::flag_setting;
 use regex::Regex;
 use std::collections::HashMap;
@@ -25,7 +25,7 @@ pub fn any(text: &str) -> bool {
 
 /// Fails if `text` mentions a setting more often than its reader understood it. The reader's entries
 /// start at `understood` and `found`.
-pub fn check(text: &str, findings: &Findings, understood: usize, found: usize) -> Outcome {
+pub fn check(text: &str, findings: &Findings, understood: usize, found: usize) -> ReadOutcome {
     let mut open: HashMap<&str, isize> = HashMap::new();
     all(text).for_each(|(_, name)| *open.entry(name).or_default() += 1);
     findings.understood[understood..].iter().for_each(|name| *open.entry(name).or_default() -= 1);

@@ -2,8 +2,8 @@
 
 use crate::code::{self, Program};
 use crate::data::Data;
-use crate::findings::{Findings, Outcome, Place};
-use crate::syntax::{Language, Source, regex};
+use crate::findings::{Findings, Place, ReadOutcome};
+use crate::syntax::{Grammar, SourceText, regex};
 use crate::{document, format, mentions, properties, shell, sql};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -20,7 +20,7 @@ pub fn is_source(text: &str) -> bool {
         || text.trim_start().starts_with("%%")
 }
 
-pub fn read_source(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read_source(text: &str, findings: &mut Findings) -> ReadOutcome {
     static MAGIC: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:#|//|--) MAGIC ?"));
     let mut cells = vec![(String::new(), findings.start)];
     for (row, line) in text.lines().enumerate() {
@@ -40,7 +40,7 @@ pub fn read_source(text: &str, findings: &mut Findings) -> Outcome {
     read_cells(cells, language, true, findings)
 }
 
-pub fn read(notebook: &Data, findings: &mut Findings) -> Outcome {
+pub fn read(notebook: &Data, findings: &mut Findings) -> ReadOutcome {
     let metadata = |section, key| notebook.get("metadata")?.get(section)?.get_text(key);
     let language = metadata("languageinfo", "name").or(metadata("kernelspec", "language")).unwrap_or("python".into());
     let is_hosted = notebook.get("paragraphs").is_some()
@@ -57,8 +57,8 @@ pub fn read(notebook: &Data, findings: &mut Findings) -> Outcome {
     read_cells(cells.iter().enumerate().filter_map(cell).collect(), &language.to_ascii_lowercase(), is_hosted, findings)
 }
 
-enum Part {
-    Code(Source),
+enum NotebookPart {
+    Code(SourceText),
     /// Text for another reader, by the name of its magic.
     Other(String, String, Place),
 }
@@ -107,15 +107,15 @@ fn split(text: &str, language: &str) -> (String, String, String) {
 }
 
 /// In a hosted notebook the session runs before the first cell does.
-fn read_cells(cells: Vec<(String, Place)>, language: &str, is_hosted: bool, findings: &mut Findings) -> Outcome {
+fn read_cells(cells: Vec<(String, Place)>, language: &str, is_hosted: bool, findings: &mut Findings) -> ReadOutcome {
     let mut parts = Vec::new();
     for (text, place) in &cells {
         let (magic, body, commands) = split(text, language);
-        parts.push(Part::Other("sh".into(), commands, *place));
+        parts.push(NotebookPart::Other("sh".into(), commands, *place));
         parts.push(match magic.as_str() {
-            "python" | "pyspark" => Part::Code(code::parse(&body, Language::Python, *place)?),
-            "scala" | "spark" => Part::Code(code::parse(&body, Language::Scala, *place)?),
-            _ => Part::Other(magic, body, *place),
+            "python" | "pyspark" => NotebookPart::Code(code::parse(&body, Grammar::Python, *place)?),
+            "scala" | "spark" => NotebookPart::Code(code::parse(&body, Grammar::Scala, *place)?),
+            _ => NotebookPart::Other(magic, body, *place),
         });
     }
     let (understood, found) = (findings.understood.len(), findings.found.len());
@@ -123,12 +123,12 @@ fn read_cells(cells: Vec<(String, Place)>, language: &str, is_hosted: bool, find
     for part in &parts {
         let (magic, text, place) = match part {
             // A cell that does not parse did not run, so it matters only if it was meant to set something.
-            Part::Code(source) if !source.is_valid() && !mentions::any(&source.text) => continue,
-            Part::Code(source) => {
+            NotebookPart::Code(source) if !source.is_valid() && !mentions::any(&source.text) => continue,
+            NotebookPart::Code(source) => {
                 program.run(source, findings)?;
                 continue;
             }
-            Part::Other(magic, text, place) => (magic.as_str(), text, *place),
+            NotebookPart::Other(magic, text, place) => (magic.as_str(), text, *place),
         };
         findings.within(place, |findings| match magic {
             "configure" | "session_config" => findings.application("%%configure", place, |findings| {

@@ -1,6 +1,6 @@
 //! `spark-defaults.conf`, and lists or tables of the same pairs, such as the Environment tab of Spark's UI.
 
-use crate::findings::{Findings, Made, Outcome, Place, is_name};
+use crate::findings::{Findings, Made, Place, ReadOutcome, is_name};
 use crate::syntax::regex;
 use java_properties::LineContent;
 use regex::Regex;
@@ -30,7 +30,7 @@ pub fn is_environment_tab(text: &str) -> bool {
 }
 
 /// The tab shows the values in force, after the program has had its say.
-pub fn read_environment_tab(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read_environment_tab(text: &str, findings: &mut Findings) -> ReadOutcome {
     let (mut rows, mut in_table) = (String::new(), true);
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
@@ -65,7 +65,7 @@ pub fn starts_pair(line: &str) -> bool {
 }
 
 /// A row of a Markdown table, of `show()` or of a spreadsheet, as a line of properties.
-fn row(line: &str, place: Place) -> Outcome<String> {
+fn row(line: &str, place: Place) -> ReadOutcome<String> {
     static CELLS: LazyLock<Regex> = LazyLock::new(|| regex(r#"^"?([0-9A-Za-z_.-]+)(?:"? *[,;]|" *[=:]?)(.*)$"#));
     if !line.starts_with('|') {
         return Ok(CELLS.replace(line, "$1=$2").into_owned());
@@ -79,7 +79,7 @@ fn row(line: &str, place: Place) -> Outcome<String> {
     Ok(cells[..cells.len().min(2)].join("="))
 }
 
-pub fn read(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read(text: &str, findings: &mut Findings) -> ReadOutcome {
     let (mut lines, mut is_continued) = (String::new(), false);
     for (row_index, line) in text.lines().enumerate() {
         let is_pair = !is_continued && starts_pair(line);
@@ -118,7 +118,7 @@ pub fn read(text: &str, findings: &mut Findings) -> Outcome {
 }
 
 /// One line's pair, and any more that a paste has put on the same line.
-fn pairs(mut name: String, mut rest: &str, place: Place, findings: &mut Findings) -> Outcome {
+fn pairs(mut name: String, mut rest: &str, place: Place, findings: &mut Findings) -> ReadOutcome {
     static NEXT: LazyLock<Regex> = LazyLock::new(|| regex(r"[ \t,;]+(spark\.[0-9A-Za-z_.]+) *= *"));
     loop {
         let next = NEXT.captures(rest).and_then(|found| found.get(0).zip(found.get(1)));

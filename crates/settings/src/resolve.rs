@@ -1,14 +1,14 @@
 //! From all that a text sets to the values that Spark would obey.
 
-use crate::findings::{Findings, Found, Made, Outcome, bears, current_name, key_of};
+use crate::findings::{Findings, Found, Made, ReadOutcome, bears, current_name, key_of};
 use crate::unknown::{has_unknown, is_unknown};
-use crate::{Applies, Context, Setting, UNKNOWN};
+use crate::{Applies, Context, PastedSetting, UNKNOWN};
 use shufflesim_model::conf::{self, Conf, Entry, Known, SparkVersion};
 use shufflesim_model::units::quote;
 use std::collections::BTreeMap;
 
 /// The settings in force, and warnings about names that do nothing here.
-pub fn in_force(findings: &mut Findings, context: &Context) -> Outcome<(Vec<Setting>, Vec<String>)> {
+pub fn in_force(findings: &mut Findings, context: &Context) -> ReadOutcome<(Vec<PastedSetting>, Vec<String>)> {
     for (file, place) in findings.files.clone() {
         let file = quote(&findings.unknowns.spell(&file));
         if !context.has_others {
@@ -28,7 +28,7 @@ pub fn in_force(findings: &mut Findings, context: &Context) -> Outcome<(Vec<Sett
     let mut rivals: BTreeMap<&str, Vec<(usize, &Found)>> = BTreeMap::new();
     found.iter().enumerate().for_each(|it| rivals.entry(current_name(&it.1.name)).or_default().push(it));
     let winners = rivals.into_values().map(|rivals| winner(rivals, findings));
-    let mut winners = winners.collect::<Outcome<Vec<_>>>()?;
+    let mut winners = winners.collect::<ReadOutcome<Vec<_>>>()?;
     winners.sort_by_key(|(order, it)| (it.place, *order));
     let mut winners: Vec<Found> = winners.into_iter().map(|(_, it)| it.clone()).collect();
     join_default_options(&mut winners);
@@ -38,7 +38,7 @@ pub fn in_force(findings: &mut Findings, context: &Context) -> Outcome<(Vec<Sett
 }
 
 /// Several applications are one to the simulation only if they set the same.
-fn one_application(found: &[Found], findings: &Findings) -> Outcome {
+fn one_application(found: &[Found], findings: &Findings) -> ReadOutcome {
     let own = |application: usize| -> BTreeMap<&str, &str> {
         let own = found.iter().filter(|it| it.scope.application == Some(application) && bears(&it.name));
         own.map(|it| (current_name(&it.name), it.value.as_str())).collect()
@@ -75,7 +75,7 @@ fn takes_effect(found: &Found, submitted: bool, findings: &mut Findings) -> bool
     false
 }
 
-fn winner<'a>(mut rivals: Vec<(usize, &'a Found)>, findings: &mut Findings) -> Outcome<(usize, &'a Found)> {
+fn winner<'a>(mut rivals: Vec<(usize, &'a Found)>, findings: &mut Findings) -> ReadOutcome<(usize, &'a Found)> {
     rivals.sort_by_key(|(order, it)| (it.made > Made::Implied, it.name == current_name(&it.name), it.made, *order));
     let (order, winner) = rivals[rivals.len() - 1];
     let name = current_name(&winner.name);
@@ -125,7 +125,7 @@ fn imply_python(winners: &mut [Found]) {
 }
 
 /// Puts what `spark.master` says in its place.
-fn expand_master(winners: &mut Vec<Found>, findings: &Findings) -> Outcome {
+fn expand_master(winners: &mut Vec<Found>, findings: &Findings) -> ReadOutcome {
     let Some(at) = winners.iter().position(|it| it.name == "spark.master") else { return Ok(()) };
     let master = winners.remove(at);
     let text = master.value.as_str();
@@ -165,7 +165,7 @@ fn known_enough(options: &str) -> Option<String> {
     harmless.then(|| options.replace(is_unknown, UNKNOWN))
 }
 
-fn checked(winners: Vec<Found>, findings: &Findings) -> Outcome<(Vec<Setting>, Vec<String>)> {
+fn checked(winners: Vec<Found>, findings: &Findings) -> ReadOutcome<(Vec<PastedSetting>, Vec<String>)> {
     let (mut read, mut unread) = (Vec::new(), Vec::new());
     for Found { name, mut value, place, via, applies, made, .. } in winners {
         let entry = |value: &str| Entry::new(&name, value).map_err(|message| place.problem(message));
@@ -190,7 +190,7 @@ fn checked(winners: Vec<Found>, findings: &Findings) -> Outcome<(Vec<Setting>, V
             None => {}
         }
         let source = if via.is_empty() { place.to_string() } else { format!("{place}, {via}") };
-        read.push(Setting { name, value, source, applies });
+        read.push(PastedSetting { name, value, source, applies });
     }
     let mut others = Conf::new(SparkVersion::OLDEST);
     others.overlay(unread);

@@ -1,11 +1,11 @@
 //! SQL's `SET` and `RESET`. Spark takes the rest of such a statement as raw text, so tokens are enough.
 
-use crate::findings::{Findings, Made, Outcome, Place, is_name};
+use crate::findings::{Findings, Made, Place, ReadOutcome, is_name};
 use sqlparser::dialect::SparkSqlDialect;
 use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 use std::collections::HashMap;
 
-pub fn read(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read(text: &str, findings: &mut Findings) -> ReadOutcome {
     let start = findings.start;
     let place = |line: u64| start.below(line.saturating_sub(1) as usize);
     let tokens = Tokenizer::new(&SparkSqlDialect {}, text).with_unescape(false).tokenize_with_location();
@@ -47,7 +47,7 @@ fn unquoted(text: &str) -> &str {
     text.trim().trim_matches(['`', '\'', '"'])
 }
 
-fn run(statement: &str, place: Place, variables: &mut HashMap<String, String>, findings: &mut Findings) -> Outcome {
+fn run(statement: &str, place: Place, variables: &mut HashMap<String, String>, findings: &mut Findings) -> ReadOutcome {
     let (verb, rest) = statement.trim().split_once(' ').unwrap_or((statement.trim(), ""));
     let (name, value) = rest.split_once('=').map_or((rest, None), |(name, value)| (name, Some(unquoted(value))));
     let name = unquoted(name).trim_start_matches("hivevar:").trim_start_matches("hiveconf:");

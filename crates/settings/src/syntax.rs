@@ -1,6 +1,6 @@
 //! Syntax trees of the shell, Python, Scala and Java, from tree-sitter.
 
-use crate::findings::{Outcome, Place};
+use crate::findings::{Place, ReadOutcome};
 use regex::Regex;
 use shufflesim_model::limits::CODE_BYTES;
 use std::sync::LazyLock;
@@ -10,7 +10,7 @@ use tree_sitter::{Node, Parser, Tree};
 pub const MAX_DEPTH: usize = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
+pub enum Grammar {
     Shell,
     Python,
     Scala,
@@ -21,23 +21,23 @@ pub fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-pub struct Source {
+pub struct SourceText {
     pub text: String,
-    pub language: Language,
+    pub language: Grammar,
     start: Place,
     tree: Tree,
 }
 
-impl Source {
-    pub fn parse(text: String, language: Language, start: Place) -> Outcome<Self> {
+impl SourceText {
+    pub fn parse(text: String, language: Grammar, start: Place) -> ReadOutcome<Self> {
         if text.len() > CODE_BYTES {
             return Err(start.problem(format!("this code is longer than the limit of {} MiB", CODE_BYTES >> 20)));
         }
         let grammar = match language {
-            Language::Shell => tree_sitter_bash::LANGUAGE,
-            Language::Python => tree_sitter_python::LANGUAGE,
-            Language::Scala => tree_sitter_scala::LANGUAGE,
-            Language::Java => tree_sitter_java::LANGUAGE,
+            Grammar::Shell => tree_sitter_bash::LANGUAGE,
+            Grammar::Python => tree_sitter_python::LANGUAGE,
+            Grammar::Scala => tree_sitter_scala::LANGUAGE,
+            Grammar::Java => tree_sitter_java::LANGUAGE,
         };
         let mut parser = Parser::new();
         parser.set_language(&grammar.into()).expect("the grammar fits this release of tree-sitter");
@@ -85,7 +85,7 @@ impl Source {
 
     /// Fails at a syntax error on lines that could set anything. The grammars reject some valid code,
     /// so an error elsewhere does not count.
-    pub fn check(&self) -> Outcome {
+    pub fn check(&self) -> ReadOutcome {
         static SETS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u:spark|conf)|--[a-z]|[A-Za-z0-9_] ?\+?=[^=>~]"));
         let lines: Vec<&str> = self.text.split('\n').collect();
         let could_set = |node: &Node| {

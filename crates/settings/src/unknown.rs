@@ -12,7 +12,7 @@ const FIRST: u32 = 0xF0000;
 const MOST: usize = 0x1FFFE;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Unknown {
+struct UnknownPart {
     /// As the text spells it.
     source: String,
     /// Follows the source in a sentence.
@@ -21,8 +21,8 @@ struct Unknown {
 
 #[derive(Default)]
 pub struct Unknowns {
-    all: Vec<Unknown>,
-    indexes: HashMap<Unknown, usize>,
+    all: Vec<UnknownPart>,
+    indexes: HashMap<UnknownPart, usize>,
 }
 
 pub fn is_unknown(c: char) -> bool {
@@ -37,7 +37,7 @@ impl Unknowns {
     /// The stand-in for `source`.
     pub fn add(&mut self, source: &str, why: &'static str) -> String {
         let source = self.spell(&source[..source.floor_char_boundary(200)]);
-        let unknown = Unknown { source: source.split_whitespace().collect::<Vec<_>>().join(" "), why };
+        let unknown = UnknownPart { source: source.split_whitespace().collect::<Vec<_>>().join(" "), why };
         let index = *self.indexes.entry(unknown.clone()).or_insert_with(|| {
             self.all.push(unknown);
             self.all.len() - 1
@@ -45,7 +45,7 @@ impl Unknowns {
         char::from_u32(FIRST + index.min(MOST) as u32).unwrap_or(char::MAX).into()
     }
 
-    fn get(&self, c: char) -> Option<&Unknown> {
+    fn get(&self, c: char) -> Option<&UnknownPart> {
         self.all.get(u32::from(c).checked_sub(FIRST)? as usize)
     }
 

@@ -1,7 +1,7 @@
 //! The variables of a script or a program, as far as its own text gives their values.
 
-use crate::data::{Data, Value};
-use crate::findings::{Findings, Outcome, Place};
+use crate::data::{Data, DataValue};
+use crate::findings::{Findings, Place, ReadOutcome};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -17,7 +17,7 @@ struct Variable {
 pub struct Variables(BTreeMap<String, Rc<Variable>>);
 
 impl Variables {
-    pub fn get(&self, name: &str, findings: &mut Findings) -> Outcome<Option<Data>> {
+    pub fn get(&self, name: &str, findings: &mut Findings) -> ReadOutcome<Option<Data>> {
         let Some(variable) = self.0.get(name) else { return Ok(None) };
         variable.was_read.set(true);
         findings.spend(variable.data.weight(), variable.data.place)?;
@@ -34,7 +34,7 @@ impl Variables {
     }
 
     /// A copy to come back to.
-    pub fn save(&self, findings: &mut Findings, place: Place) -> Outcome<Self> {
+    pub fn save(&self, findings: &mut Findings, place: Place) -> ReadOutcome<Self> {
         findings.spend(self.0.len(), place)?;
         Ok(self.clone())
     }
@@ -67,21 +67,21 @@ impl Variables {
 fn either(name: &str, old: Option<&Data>, new: &Data, findings: &mut Findings) -> Data {
     let value = match (old.map(|old| &old.value), &new.value) {
         (Some(old), new) if old == new => new.clone(),
-        (Some(Value::Map(old)), Value::Map(entries)) => {
+        (Some(DataValue::Map(old)), DataValue::Map(entries)) => {
             let find = |key: &str| old.iter().find(|entry| entry.0 == key).map(|entry| &entry.1);
             let gone = old.iter().filter(|(key, _)| !entries.iter().any(|entry| entry.0 == *key));
             let gone = gone.map(|(key, data)| (key, None, data));
             let all = entries.iter().map(|(key, data)| (key, find(key), data)).chain(gone);
-            Value::Map(all.map(|(key, old, new)| (key.clone(), either(name, old, new, findings))).collect())
+            DataValue::Map(all.map(|(key, old, new)| (key.clone(), either(name, old, new, findings))).collect())
         }
-        (Some(Value::List(old)), Value::List(items)) if items.starts_with(old) => {
+        (Some(DataValue::List(old)), DataValue::List(items)) if items.starts_with(old) => {
             items[old.len()..].iter().for_each(|item| item.pass(findings));
             let more = Data::text(findings.unknowns.add(name, DEPENDS), new.place);
-            Value::List(old.iter().cloned().chain([more]).collect())
+            DataValue::List(old.iter().cloned().chain([more]).collect())
         }
         _ => {
             old.into_iter().chain([new]).for_each(|data| data.pass(findings));
-            Value::Text(findings.unknowns.add(name, DEPENDS))
+            DataValue::Text(findings.unknowns.add(name, DEPENDS))
         }
     };
     Data { value, place: new.place }

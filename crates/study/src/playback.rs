@@ -19,21 +19,21 @@ pub struct Playback {
     layout: Layout,
     reserved_bytes: u64,
     window_bytes: i64,
-    node: Node,
+    node: NodeRoom,
     contained: bool,
     enforced: bool,
     refusal: Option<String>,
     result: Option<RunResult>,
     failure_labels: BTreeMap<FailureKind, &'static str>,
     executor: u32,
-    moments: Vec<Frame>,
+    moments: Vec<PlayedMoment>,
     moments_seen: u64,
     highlight: usize,
-    tasks: Vec<Bar>,
+    tasks: Vec<TaskBar>,
 }
 
 #[derive(Serialize)]
-struct Node {
+struct NodeRoom {
     bytes: u64,
     /// How many executors it could hold, and how many it does.
     room: u32,
@@ -41,7 +41,7 @@ struct Node {
 }
 
 #[derive(Serialize)]
-struct Frame {
+struct PlayedMoment {
     #[serde(flatten)]
     moment: Moment,
     reason: String,
@@ -52,7 +52,7 @@ struct Frame {
 }
 
 #[derive(Serialize)]
-struct Bar {
+struct TaskBar {
     slot: u32,
     start_s: f64,
     end_s: f64,
@@ -72,7 +72,7 @@ impl Playback {
             _ => layout.executors_per_node,
         };
         let empty = Self {
-            node: Node {
+            node: NodeRoom {
                 bytes: cluster.node_memory_bytes,
                 room,
                 executors: room.min(layout.executors_wanted.div_ceil(cluster.nodes)),
@@ -103,14 +103,14 @@ impl Playback {
         let highlight = highlight(&trace, topic).unwrap_or_default();
         let failures = trace.result.failure.iter().chain(&trace.result.retried);
         let own_spans = trace.spans.iter().filter(|s| s.executor == trace.executor);
-        let bars = own_spans.map(|span| Bar {
+        let bars = own_spans.map(|span| TaskBar {
             slot: span.slot,
             start_s: span.start_s,
             end_s: span.end_s,
             failed: matches!(span.end, TaskEnd::Failed(_)),
             spilled: span.disk_spill_bytes > 0,
         });
-        let frames = trace.moments.into_iter().map(|moment| Frame {
+        let frames = trace.moments.into_iter().map(|moment| PlayedMoment {
             reason: reason(&moment),
             notable: is_notable(&moment.event),
             failure: failure(&moment.event),

@@ -20,23 +20,23 @@ const SHARES: &str = "0.1 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9";
 const HOT_SHARES: &str = "0 0.01 0.02 0.05 0.1 0.15 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9";
 
 #[derive(Serialize)]
-pub struct Knob {
+pub struct PageSlider {
     key: String,
     label: String,
     /// The stop at which the scenario stands.
     value: String,
-    stops: Vec<Stop>,
+    stops: Vec<SliderStop>,
 }
 
 #[derive(Serialize)]
-struct Stop {
+struct SliderStop {
     value: String,
     text: String,
     #[serde(skip)]
     number: Option<f64>,
 }
 
-impl Stop {
+impl SliderStop {
     /// `scenario` has the value in force.
     fn new(scenario: &Scenario, key: &str, value: &str) -> Self {
         let quantity = scenario.quantity(key).filter(|_| value != UNSET);
@@ -56,19 +56,19 @@ impl Stop {
     }
 }
 
-impl Knob {
+impl PageSlider {
     /// Has those of the values that the scenario accepts, and the scenario's own among them.
     fn new<V: AsRef<str>>(scenario: &Scenario, key: &str, label: &str, values: &[V]) -> Self {
         let stop = |value: &V| {
             let changed = scenario.with(&[(key, value)]).ok()?;
-            Some(Stop::new(&changed, key, value.as_ref()))
+            Some(SliderStop::new(&changed, key, value.as_ref()))
         };
-        let mut stops: Vec<Stop> = values.iter().filter_map(stop).collect();
+        let mut stops: Vec<SliderStop> = values.iter().filter_map(stop).collect();
         let follows = DERIVED.contains(&key) && scenario.conf.given(key).is_none();
         let own = scenario.value(key).filter(|_| !follows);
         let own = own.or_else(|| (key == "variant").then(|| plain_variant(scenario))?);
-        let own = Stop::new(scenario, key, own.as_deref().unwrap_or(UNSET));
-        let is_own = |stop: &Stop| stop.value == own.value || (own.number.is_some() && stop.number == own.number);
+        let own = SliderStop::new(scenario, key, own.as_deref().unwrap_or(UNSET));
+        let is_own = |stop: &SliderStop| stop.value == own.value || (own.number.is_some() && stop.number == own.number);
         let at = stops.iter().position(is_own).unwrap_or_else(|| {
             let at = stops.iter().take_while(|s| s.number < own.number).count();
             stops.insert(at, own);
@@ -81,7 +81,7 @@ impl Knob {
     fn near(mut self, scenario: &Scenario) -> Self {
         if let Some((_, own)) = scenario.quantity(&self.key).filter(|(_, own)| *own > 0.0) {
             let reach = own / REACH..=own * REACH;
-            let near = |stop: &Stop| stop.number.is_none_or(|number| reach.contains(&number));
+            let near = |stop: &SliderStop| stop.number.is_none_or(|number| reach.contains(&number));
             self.stops.retain(near);
         }
         self
@@ -97,21 +97,23 @@ fn plain_variant(scenario: &Scenario) -> Option<String> {
 }
 
 /// A lesson's sliders, and the keys that span its map.
-pub fn of_lesson(scenario: &Scenario, page: &Page) -> (Vec<Knob>, Vec<String>) {
+pub fn of_lesson(scenario: &Scenario, page: &Page) -> (Vec<PageSlider>, Vec<String>) {
     let sliders = page.sliders.iter();
-    let knobs: Vec<_> = sliders.map(|slider| Knob::new(scenario, &slider.key, &slider.label, &slider.values)).collect();
+    let knobs: Vec<_> =
+        sliders.map(|slider| PageSlider::new(scenario, &slider.key, &slider.label, &slider.values)).collect();
     let axes = page.map.clone().map_or_else(|| first_two(&knobs), Vec::from);
     (knobs, axes)
 }
 
-fn first_two(knobs: &[Knob]) -> Vec<String> {
+fn first_two(knobs: &[PageSlider]) -> Vec<String> {
     knobs.iter().take(2).map(|knob| knob.key.clone()).collect()
 }
 
 /// Sliders for any scenario, the most telling first, and the keys that span its map.
-pub fn of_scenario(scenario: &Scenario) -> (Vec<Knob>, Vec<String>) {
-    let knob =
-        |key: &str, label: &str, values: &str| Knob::new(scenario, key, label, &values.split(' ').collect::<Vec<_>>());
+pub fn of_scenario(scenario: &Scenario) -> (Vec<PageSlider>, Vec<String>) {
+    let knob = |key: &str, label: &str, values: &str| {
+        PageSlider::new(scenario, key, label, &values.split(' ').collect::<Vec<_>>())
+    };
     let near = |key: &str, label: &str, values: &str| Some(knob(key, label, values).near(scenario));
     let manager = scenario.cluster.manager;
     let local = manager == Manager::Local;
@@ -135,8 +137,8 @@ pub fn of_scenario(scenario: &Scenario) -> (Vec<Knob>, Vec<String>) {
         path("keys.hot.0").map(|key| knob(&key, "Hot key's share", HOT_SHARES)),
         near("spark.executor.cores", "Cores", "1 2 3 4 5 6 8 12 16 24 32"),
         near("spark.executor.memoryOverhead", "Overhead", OVERHEADS).filter(|_| contained),
-        path("rows").map(|key| Knob::new(scenario, &key, "Rows", &rows)),
-        Some(Knob::new(scenario, "variant", "Variant", &variants)),
+        path("rows").map(|key| PageSlider::new(scenario, &key, "Rows", &rows)),
+        Some(PageSlider::new(scenario, "variant", "Variant", &variants)),
         salt_key.map(|key| knob(&key, "Salt", "1 2 4 8 16 32 64 128")),
         near("spark.executor.instances", "Executors", COUNTS).filter(|_| !local),
         (path("keys.exponent").filter(|_| zipf))
@@ -147,7 +149,7 @@ pub fn of_scenario(scenario: &Scenario) -> (Vec<Knob>, Vec<String>) {
         Some(knob("spark.sql.adaptive.enabled", "AQE", "false true")),
         near("spark.driver.memory", "Driver heap", HEAPS).filter(|_| !local),
     ];
-    let movable = |knob: &Knob| knob.stops.len() > 1;
+    let movable = |knob: &PageSlider| knob.stops.len() > 1;
     let knobs: Vec<_> = knobs.into_iter().flatten().filter(movable).collect();
     let axes = first_two(&knobs);
     (knobs, axes)

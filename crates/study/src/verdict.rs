@@ -18,13 +18,13 @@ pub fn simulate(scenario: &Scenario, seed: u64) -> Result<RunResult, SimError> {
 }
 
 /// A run at the best estimates, against which others are set.
-struct Probe<'a> {
+struct EstimatedRun<'a> {
     scenario: &'a Scenario,
     seed: u64,
     failure: Option<FailureKind>,
 }
 
-impl Probe<'_> {
+impl EstimatedRun<'_> {
     /// The failure on whichever side fails, if these changes make the run end otherwise.
     fn turns(&self, changes: &[(&str, &str)]) -> Option<FailureKind> {
         let other = estimate(&*self.scenario.with(changes).ok()?, self.seed).ok()?.failure.map(|failure| failure.kind);
@@ -103,7 +103,8 @@ fn across_ranges(scenario: &Scenario, mut result: RunResult) -> RunResult {
     if result.logged.as_ref().is_some_and(|run| run.ending == Ending::Failed) {
         return result;
     }
-    let probe = Probe { scenario, seed: result.seed, failure: result.failure.as_ref().map(|failure| failure.kind) };
+    let probe =
+        EstimatedRun { scenario, seed: result.seed, failure: result.failure.as_ref().map(|failure| failure.kind) };
     if let Some(dependence) = probe.of_ranges().or_else(|| probe.of_readings()) {
         let limit = limit_of(dependence.failure).unwrap_or(Limit::Heap);
         if !result.marginal.contains(&limit) {

@@ -180,12 +180,12 @@ pub enum Reads {
     Freely,
 }
 
-struct Writer {
+struct ScenarioWriter {
     random: Xoshiro256PlusPlus,
     text: String,
 }
 
-impl Writer {
+impl ScenarioWriter {
     fn chance(&mut self, percent: u32) -> bool {
         self.random.random_range(0..100) < percent
     }
@@ -270,7 +270,7 @@ impl Writer {
 
 /// The text of a scenario: any steps on any cluster, with odd settings and sizes.
 pub fn random_scenario(case: u64, reads: Reads) -> String {
-    let mut out = Writer { random: Xoshiro256PlusPlus::seed_from_u64(case), text: "[cluster]\n".into() };
+    let mut out = ScenarioWriter { random: Xoshiro256PlusPlus::seed_from_u64(case), text: "[cluster]\n".into() };
     let mut kinds = STEPS.to_vec();
     if out.chance(25) {
         out.line("language = \"python\"");

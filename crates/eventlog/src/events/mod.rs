@@ -5,7 +5,7 @@ mod tasks;
 
 use super::plan::Description;
 use super::stage::MAX_TASKS;
-use super::{Cause, Death, EventLog, Job, PlanNode, Rdd, wire};
+use super::{Cause, Death, EventLog, LoggedJob, PlanNode, Rdd, wire};
 use serde_json::{from_str, value::RawValue};
 use shufflesim_model::application::StorageLevel;
 use std::borrow::Cow;
@@ -128,14 +128,14 @@ impl Folder {
         self.log.yarn_min_allocation_mib = minimum.and_then(|text| text.parse().ok());
     }
 
-    fn executor_added(&mut self, added: wire::Executor) {
+    fn executor_added(&mut self, added: wire::ExecutorEvent) {
         let time_ms = self.at(added.time_ms);
         let executor = self.log.executors.entry(added.id).or_default();
         (executor.host, executor.cores) = (added.info.host, added.info.cores.min(4096));
         executor.added_ms = time_ms;
     }
 
-    fn executor_removed(&mut self, removed: wire::Executor) {
+    fn executor_removed(&mut self, removed: wire::ExecutorEvent) {
         let reason = removed.reason.unwrap_or_default();
         let death = self.death(Cause::of(&reason), &reason, removed.time_ms, None);
         let executor = self.log.executors.entry(removed.id).or_default();
@@ -147,12 +147,12 @@ impl Folder {
 
     fn job_start(&mut self, start: wire::JobStart) {
         let properties = start.properties.unwrap_or_default();
-        let job = Job {
+        let job = LoggedJob {
             start_ms: self.at(start.time_ms),
             stages: start.stages.iter().map(|stage| stage.id).collect(),
             query: properties.query.and_then(|id| id.parse().ok()),
             call_site: properties.call_site.map(|text| self.message(&text)),
-            ..Job::default()
+            ..LoggedJob::default()
         };
         self.log.jobs.insert(start.id, job);
         for info in start.stages {
@@ -168,7 +168,7 @@ impl Folder {
         let stages: Vec<u32> = self.log.stages.keys().copied().filter(|id| !taken.contains(id)).collect();
         let start_ms =
             stages.iter().filter_map(|id| self.log.stages[id].start_ms).min().unwrap_or(self.at(end.time_ms));
-        self.log.jobs.insert(end.id, Job { start_ms, stages, ..Job::default() });
+        self.log.jobs.insert(end.id, LoggedJob { start_ms, stages, ..LoggedJob::default() });
         self.log.has_gaps = true;
     }
 

@@ -1,7 +1,7 @@
 //! The ends of tasks: their metrics, and why those that failed did.
 
 use super::{Folder, MAX_FIGURE, figure, wire};
-use crate::{Cause, Deaths, End, Metric, Stage, Task};
+use crate::{Cause, Deaths, End, SqlMetric, Stage, Task};
 use shufflesim_model::FailureKind;
 
 pub(super) fn small(value: i64) -> u32 {
@@ -59,7 +59,7 @@ impl Folder {
             let name = accumulable.name.as_ref();
             if name.ends_with("peakExecutionMemory") {
                 peak_bytes = peak_bytes.or(accumulable.count().map(|bytes| bytes.min(MAX_FIGURE as u64)));
-            } else if Metric::named(name).is_some() {
+            } else if SqlMetric::named(name).is_some() {
                 let counts = stage.sql_metrics.entry(accumulable.id).or_default();
                 let count = accumulable.count().filter(|_| how == End::Success);
                 counts.extend(count.map(|count| (stage.tasks.len() as u32, count.min(MAX_FIGURE as u64))));

@@ -8,8 +8,8 @@ use settings::sql_partitions;
 pub use settings::{logged_conf, submitted};
 
 use crate::conf::{Conf, SparkVersion};
-use crate::draft::{Draft, Line, Mark, set};
-use crate::fragments::{Ending, Fragments};
+use crate::draft::{Draft, MarkedValue, Provenance, set};
+use crate::fragments::{FragmentEnd, Fragments};
 use crate::log::EventLog;
 use crate::scenario::InputError;
 use std::collections::BTreeMap;
@@ -17,20 +17,20 @@ use std::collections::BTreeMap;
 const NEWEST: SparkVersion = SparkVersion(4, 255);
 const USUAL: SparkVersion = SparkVersion(3, 5);
 
-fn conf_line(name: &str, text: &str, mark: Mark) -> Line {
+fn conf_line(name: &str, text: &str, mark: Provenance) -> MarkedValue {
     let is_bare = ["true", "false"].contains(&text) || text.parse::<i64>().is_ok_and(|n| n.to_string() == text);
-    if is_bare { Line::plain(name, text, mark) } else { Line::text(name, text, mark) }
+    if is_bare { MarkedValue::plain(name, text, mark) } else { MarkedValue::text(name, text, mark) }
 }
 
-fn manager(log: &EventLog) -> (&'static str, Mark) {
+fn manager(log: &EventLog) -> (&'static str, Provenance) {
     match log.property("spark.master") {
-        Some(master) if master.starts_with("yarn") => ("yarn", Mark::Measured),
-        Some(master) if master.starts_with("k8s") => ("kubernetes", Mark::Measured),
+        Some(master) if master.starts_with("yarn") => ("yarn", Provenance::Measured),
+        Some(master) if master.starts_with("k8s") => ("kubernetes", Provenance::Measured),
         Some(master) if master.starts_with("local") && !master.starts_with("local-cluster") => {
-            ("local", Mark::Measured)
+            ("local", Provenance::Measured)
         }
-        Some(_) => ("standalone", Mark::Measured),
-        None => ("yarn", Mark::Assumed("the log has no spark.master", "See how the job is submitted.")),
+        Some(_) => ("standalone", Provenance::Measured),
+        None => ("yarn", Provenance::Assumed("the log has no spark.master", "See how the job is submitted.")),
     }
 }
 
@@ -55,7 +55,7 @@ fn commonest<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<T> {
 }
 
 impl Draft {
-    pub fn setting(&mut self, name: &str, text: impl ToString, mark: Mark) {
+    pub fn setting(&mut self, name: &str, text: impl ToString, mark: Provenance) {
         set(&mut self.conf, conf_line(name, &text.to_string(), mark));
     }
 
@@ -63,31 +63,31 @@ impl Draft {
         let release = log.release();
         let version = release.unwrap_or(USUAL).clamp(SparkVersion::OLDEST, NEWEST);
         let version_mark = match release {
-            None => Mark::Assumed("the log has no version", "Run spark-submit --version."),
+            None => Provenance::Assumed("the log has no version", "Run spark-submit --version."),
             Some(release) if release != version => {
                 notes.push(format!("Spark {release} is simulated as {version}, whose memory management may differ."));
-                Mark::Inferred("the nearest release that is simulated")
+                Provenance::Inferred("the nearest release that is simulated")
             }
-            Some(_) => Mark::Measured,
+            Some(_) => Provenance::Measured,
         };
         let (conf, warnings) = logged_conf(log, version);
         notes.extend(warnings);
         let (manager, manager_mark) = manager(log);
         let mut draft = Self {
             cluster: vec![
-                Line::text("spark", &version.to_string(), version_mark),
-                Line::text("manager", manager, manager_mark),
+                MarkedValue::text("spark", &version.to_string(), version_mark),
+                MarkedValue::text("manager", manager, manager_mark),
             ],
             conf: conf
                 .entries()
-                .map(|entry| conf_line(entry.current_name(), entry.text.trim(), Mark::Measured))
+                .map(|entry| conf_line(entry.current_name(), entry.text.trim(), Provenance::Measured))
                 .collect(),
             ..Self::default()
         };
         let is_python = log.property("spark.yarn.isPython") == Some("true")
             || log.property("spark.kubernetes.resource.type") == Some("python");
         if runs_python(log, fragments) || is_python {
-            draft.cluster.push(Line::text("language", "python", Mark::Measured));
+            draft.cluster.push(MarkedValue::text("language", "python", Provenance::Measured));
         }
         let java = log
             .java_version
@@ -95,7 +95,7 @@ impl Draft {
             .and_then(|text| text.trim_start_matches("1.").split(['.', ' ', '-']).next()?.parse::<u8>().ok());
         if let Some(java) = java {
             let simulated = [21, 17, 11].into_iter().find(|&release| java >= release).unwrap_or(8);
-            draft.cluster.push(Line::plain("java", simulated, Mark::Measured));
+            draft.cluster.push(MarkedValue::plain("java", simulated, Provenance::Measured));
         }
         draft.count_executors(log, &conf, manager == "local");
         draft.match_sql(log, fragments, &conf);
@@ -111,7 +111,7 @@ impl Draft {
         let Some(cores) = commonest(log.workers().map(|executor| executor.cores)) else {
             return;
         };
-        self.setting("spark.executor.cores", cores, Mark::Measured);
+        self.setting("spark.executor.cores", cores, Provenance::Measured);
         let most = EventLog::most_at_once(log.workers()).max(1);
         // An executor may die, or the run end, before all of them have registered.
         let of_master = log
@@ -124,9 +124,9 @@ impl Draft {
             let retries = log
                 .property("spark.master")
                 .and_then(|master| master.split_once(',')?.1.trim_end_matches(']').trim().parse().ok());
-            self.setting("spark.task.maxFailures", retries.unwrap_or(1u32).max(1), Mark::Measured);
+            self.setting("spark.task.maxFailures", retries.unwrap_or(1u32).max(1), Provenance::Measured);
         } else if !conf.flag("spark.dynamicAllocation.enabled") {
-            self.setting("spark.executor.instances", most, Mark::Measured);
+            self.setting("spark.executor.instances", most, Provenance::Measured);
         } else {
             // Executors that came before any stage had the tasks for them were asked for at the start.
             let wanted_at = |ms: i64| {
@@ -156,7 +156,7 @@ impl Draft {
                 self.setting(
                     "spark.dynamicAllocation.initialExecutors",
                     unasked,
-                    Mark::Inferred("those that came before tasks asked for them"),
+                    Provenance::Inferred("those that came before tasks asked for them"),
                 );
             }
             let wanted_more = log.stages_run().any(|stage| stage.task_count > most.saturating_mul(cores));
@@ -164,7 +164,7 @@ impl Draft {
                 self.setting(
                     "spark.dynamicAllocation.maxExecutors",
                     most,
-                    Mark::Inferred("the most that the cluster granted"),
+                    Provenance::Inferred("the most that the cluster granted"),
                 );
                 for name in [
                     "spark.dynamicAllocation.minExecutors",
@@ -172,7 +172,7 @@ impl Draft {
                     "spark.executor.instances",
                 ] {
                     if conf.given(name).is_some() && conf.int(name) > Some(most.into()) {
-                        self.setting(name, most, Mark::Inferred("the most that the cluster granted"));
+                        self.setting(name, most, Provenance::Inferred("the most that the cluster granted"));
                     }
                 }
             }
@@ -190,7 +190,7 @@ impl Draft {
         self.conf.retain(|line| line.key != "spark.executor.instances");
         let all_cores = EventLog::most_at_once(log.workers()).max(1).saturating_mul(cores);
         if conf.int("spark.cores.max").is_none_or(|most| most / i64::from(cores) != i64::from(all_cores / cores)) {
-            self.setting("spark.cores.max", all_cores, Mark::Inferred("all that the workers gave"));
+            self.setting("spark.cores.max", all_cores, Provenance::Inferred("all that the workers gave"));
         }
     }
 
@@ -199,7 +199,7 @@ impl Draft {
         let shuffles = fragments
             .all
             .iter()
-            .filter(|fragment| fragment.ending == Ending::Shuffle && !fragment.root.text.contains("_NUM"));
+            .filter(|fragment| fragment.ending == FragmentEnd::Shuffle && !fragment.root.text.contains("_NUM"));
         let by_column = shuffles
             .map(|fragment| crate::sql::partitioning(fragment.root))
             .filter(|(_, columns, _)| !columns.is_empty());
@@ -209,7 +209,7 @@ impl Draft {
         let mut scopes = log.stages.values().flat_map(|stage| &stage.rdds).map(|rdd| &*rdd.scope);
         let adaptive =
             names.any(|name| name == "AdaptiveSparkPlan") || scopes.any(|scope| scope.contains("ShuffleRead"));
-        let from_plans = Mark::Inferred("from the plans that ran");
+        let from_plans = Provenance::Inferred("from the plans that ran");
         if adaptive != conf.flag("spark.sql.adaptive.enabled") && (adaptive || counts().count() > 0) {
             self.setting("spark.sql.adaptive.enabled", adaptive, from_plans);
         }

@@ -2,27 +2,27 @@
 
 use super::commonest;
 use crate::conf::SparkVersion;
-use crate::draft::{Draft, Line, Mark};
+use crate::draft::{Draft, MarkedValue, Provenance};
 use crate::layout::{Layout, RESERVED_BYTES};
 use crate::log::{EventLog, Stage, seconds};
 use crate::scenario::{InputError, Language, Literal, Manager};
 use crate::units::{GIB, MIB, format_bytes, format_size};
 use std::collections::BTreeMap;
 
-const ROOMY: Mark = Mark::Assumed(
+const ROOMY: Provenance = Provenance::Assumed(
     "a log does not give the size of the nodes, so they were given room to spare",
     "See the cluster manager's page of nodes, or the instance type.",
 );
 /// Platforms round containers up in steps from 1 MiB to 1 GiB, and a large one is not to be counted on.
 const SMALL_STEP_MIB: u64 = 32;
-const UNROUNDED: Mark = Mark::Assumed(
+const UNROUNDED: Provenance = Provenance::Assumed(
     "the log does not say how far YARN rounds containers up, so they were taken to get little more than they ask for",
     "See yarn.scheduler.minimum-allocation-mb on the ResourceManager's page of configuration.",
 );
 /// Less than this may be fetch buffers, which the simulator counts itself.
 const LEAST_OWN_BYTES: f64 = 128.0 * MIB as f64;
-const FROM_POOL: Mark = Mark::Inferred("from the pool that the executors registered");
-const EVERY_PEAK: Mark = Mark::Inferred("no log says how long a peak lasts, so YARN is taken to see each");
+const FROM_POOL: Provenance = Provenance::Inferred("from the pool that the executors registered");
+const EVERY_PEAK: Provenance = Provenance::Inferred("no log says how long a peak lasts, so YARN is taken to see each");
 
 /// The `Y` of YARN's `X GB of Y GB physical memory used`, which is the container that it granted.
 fn killed_container_bytes(log: &EventLog) -> Option<f64> {
@@ -57,7 +57,11 @@ impl Draft {
         {
             if bytes > LEAST_OWN_BYTES {
                 let mib = (bytes / MIB as f64).round().min(1e7);
-                self.code.push(Line::text(key, &format!("{mib}m"), Mark::Inferred("from the peak of resident memory")));
+                self.code.push(MarkedValue::text(
+                    key,
+                    &format!("{mib}m"),
+                    Provenance::Inferred("from the peak of resident memory"),
+                ));
             }
         }
         Ok(())
@@ -100,8 +104,8 @@ impl Draft {
         // A survivor space or an older default explains a small gap. A large one is another heap.
         if (0.75..1.45).contains(&(fraction / set_fraction)) && fraction <= 1.0 {
             self.setting("spark.memory.fraction", format!("{fraction:.3}"), FROM_POOL);
-            let why = Mark::Inferred("the job never had this value, so a change could not be rolled back to it");
-            self.limits.push(Line::new("keep", Literal::texts(["spark.memory.fraction"]), why));
+            let why = Provenance::Inferred("the job never had this value, so a change could not be rolled back to it");
+            self.limits.push(MarkedValue::new("keep", Literal::texts(["spark.memory.fraction"]), why));
         } else {
             let max_memory_bytes = pool_bytes as f64 / set_fraction.max(0.01) + RESERVED_BYTES as f64;
             let heap_bytes = max_memory_bytes * layout.jvm.heap_bytes as f64 / layout.jvm.max_memory_bytes as f64;
@@ -140,11 +144,12 @@ impl Draft {
             let is_known = configured.is_some() || killed_container_bytes(log).is_some();
             // Of the steps that fit, the smallest promises least at other sizes.
             let step = configured.into_iter().chain([32, 64, 128, 256, 512, 1024, 1]).find(grants).filter(|_| is_known);
-            let (mib, mark) = step
-                .map_or((SMALL_STEP_MIB, UNROUNDED), |mib| (mib, Mark::Inferred("from YARN's settings and messages")));
-            self.cluster.push(Line::text("poll_interval", "10ms", EVERY_PEAK));
+            let (mib, mark) = step.map_or((SMALL_STEP_MIB, UNROUNDED), |mib| {
+                (mib, Provenance::Inferred("from YARN's settings and messages"))
+            });
+            self.cluster.push(MarkedValue::text("poll_interval", "10ms", EVERY_PEAK));
             if mib != 1024 {
-                self.cluster.push(Line::text("min_allocation", &format!("{mib}m"), mark));
+                self.cluster.push(MarkedValue::text("min_allocation", &format!("{mib}m"), mark));
             }
         }
         let layout = Layout::unchecked(&*self.machines()?);
@@ -154,9 +159,13 @@ impl Draft {
             .saturating_add(layout.driver_container_bytes);
         let node_bytes = held_bytes.clamp(32 * GIB, crate::limits::MEMORY_BYTES).next_power_of_two();
         self.cluster.extend([
-            Line::plain("nodes", nodes, if by_host.is_empty() { Mark::Filler } else { Mark::Measured }),
-            Line::plain("node_cores", (2 * on_a_node * cores).clamp(8, crate::limits::CORES as u32), ROOMY),
-            Line::text("node_memory", &format_size(node_bytes), ROOMY),
+            MarkedValue::plain(
+                "nodes",
+                nodes,
+                if by_host.is_empty() { Provenance::Incidental } else { Provenance::Measured },
+            ),
+            MarkedValue::plain("node_cores", (2 * on_a_node * cores).clamp(8, crate::limits::CORES as u32), ROOMY),
+            MarkedValue::text("node_memory", &format_size(node_bytes), ROOMY),
         ]);
         let read_rate = |stage: &Stage| {
             let bytes: f64 = stage.successes().map(|task| task.read_bytes as f64).sum();
@@ -166,10 +175,10 @@ impl Draft {
         let rate = 3.0 * log.stages_run().filter_map(read_rate).fold(0.0, f64::max);
         if rate > scenario.profile.network_bytes_per_s && log.workers().count() > 1 {
             let mib = (rate / MIB as f64).ceil().min(1e6);
-            self.cluster.push(Line::text(
+            self.cluster.push(MarkedValue::text(
                 "network_rate",
                 &format!("{mib}m"),
-                Mark::Inferred("fast enough for the logged fetches"),
+                Provenance::Inferred("fast enough for the logged fetches"),
             ));
         }
         Ok(())

@@ -1,17 +1,17 @@
 //! Aggregates. Each half is a step, and the keys between them come from the rows that both gave.
 
-use super::{Above, Walk, below};
-use crate::builder::{Builder, Stream};
+use super::{ReaderFacts, Walk, below};
+use crate::builder::{Builder, StepRows};
 use crate::columns::{WORD_BYTES, aggregate_keys, is_aggregate};
 use crate::expressions::{arguments, function, items, named_list, plain};
 use crate::keys::{Counts, in_runs};
-use crate::log::{Metric, PlanNode};
-use crate::lumps::Spread;
+use crate::log::{PlanNode, SqlMetric};
+use crate::lumps::HotKeys;
 use crate::scenario::{
     Aggregate, AggregateMode, AggregateUsing, Distribution, Exchange, Function, Gathering, Keys, NamedKey, Op,
     Partitioner, When,
 };
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 
 /// The row around a serialized list, and the list's header.
 const LIST_BYTES: f64 = 40.0;
@@ -101,12 +101,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Opens the largest key of a step whose operator holds whole groups.
-    pub fn doubt_largest_key(&mut self, step: usize, spread: &Spread, table: Option<String>, stages: Vec<u32>) {
+    pub fn doubt_largest_key(&mut self, step: usize, spread: &HotKeys, table: Option<String>, stages: Vec<u32>) {
         let Some(NamedKey { columns, keys: Some(keys), .. }) = &mut self.job.steps[step].key else {
             return;
         };
         if columns.is_empty()
-            || self.job.unknowns.iter().rev().take(8).any(|unknown| unknown.place == Place::HotShare(step))
+            || self.job.unknowns.iter().rev().take(8).any(|unknown| unknown.place == UnknownInput::HotShare(step))
         {
             return;
         }
@@ -126,7 +126,7 @@ impl<'a> Builder<'a> {
         let key = Vec::from_iter(columns.iter().map(|column| identifier(column))).join(", ");
         let table = table.map_or("rows_before_the_shuffle".into(), |table| identifier(&table));
         let sql = format!("SELECT {key}, count(*) AS n FROM {table} GROUP BY {key} ORDER BY n DESC LIMIT 20");
-        self.unknown(Place::HotShare(step), ends.map(|end| end.min(room)), why, &sql);
+        self.unknown(UnknownInput::HotShare(step), ends.map(|end| end.min(room)), why, &sql);
         self.job.unknowns.last_mut().expect("it was just added").stages.extend(stages);
     }
 
@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
 
     /// Where the log needed no exchange, another plan may. Rows that lay together only under other
     /// names get those names too.
-    pub fn together(&self, stream: &Stream, mut key: NamedKey) -> (NamedKey, When) {
+    pub fn together(&self, stream: &StepRows, mut key: NamedKey) -> (NamedKey, When) {
         let covers = |placed: &Vec<String>| placed.iter().all(|column| key.columns.contains(column));
         match stream.placed_by.first() {
             None => return (key, When::Never),
@@ -153,7 +153,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds the exchange that the log did without, unless the rows come straight from one.
-    pub fn clustered(&mut self, stream: Stream, key: NamedKey, when: When) -> Stream {
+    pub fn clustered(&mut self, stream: StepRows, key: NamedKey, when: When) -> StepRows {
         if matches!(stream.at, crate::scenario::Input::Step(step) if matches!(self.job.steps[step].op, Op::Exchange(_)))
         {
             return stream;
@@ -177,8 +177,8 @@ impl<'a> Builder<'a> {
         stream
     }
 
-    pub fn aggregate(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &Above) -> Stream {
-        let (name, groups) = (plain(&node.name), walk.total(node, Metric::Rows));
+    pub fn aggregate(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &ReaderFacts) -> StepRows {
+        let (name, groups) = (plain(&node.name), walk.total(node, SqlMetric::Rows));
         let calls = items(named_list(&node.text, "functions").unwrap_or_default());
         let key_columns = self.columns.key(&items(aggregate_keys(node)));
         let key = self.key_of(&key_columns, None);
@@ -192,7 +192,7 @@ impl<'a> Builder<'a> {
             is_same(child) || self.fragments.rooted_at(child).is_some() && below(child).is_some_and(is_same)
         });
         let is_final = feeds && !calls.iter().any(|call| call.starts_with("partial_"));
-        let own = Above { groups: groups.filter(|_| is_final), ..Above::default() };
+        let own = ReaderFacts { groups: groups.filter(|_| is_final), ..ReaderFacts::default() };
         let stream = match child {
             Some(child) => self.node(child, walk, &own),
             None => self.input(node, walk, &own),
@@ -230,13 +230,13 @@ impl<'a> Builder<'a> {
                 let stream = self.push(stream, Op::Aggregate(aggregate), Some(name));
                 if matches!(aggregate.gathering.function, Function::CollectSet | Function::Percentile) {
                     self.unknown(
-                        Place::Gathers(stream.step()),
+                        UnknownInput::Gathers(stream.step()),
                         [0.3, 1.0],
                         UNSEEN_DUPLICATES,
                         "Compare count(*) with count(DISTINCT) of the element, for the largest key.",
                     );
                 }
-                Stream {
+                StepRows {
                     rows: groups.unwrap_or(stream.rows),
                     partial: None,
                     has_lists: keep_list && stream.has_lists,
@@ -248,22 +248,22 @@ impl<'a> Builder<'a> {
         let estimated_bytes =
             if key_columns.is_empty() { self.columns.row_bytes(&columns) } else { stream.estimated_bytes };
         let (has_lists, row_bytes) = (stream.has_lists, stream.row_bytes);
-        let stream = self.with_columns(Stream { has_lists: false, ..stream }, node);
+        let stream = self.with_columns(StepRows { has_lists: false, ..stream }, node);
         let estimated_bytes = if key_columns.is_empty() { estimated_bytes } else { stream.estimated_bytes };
         let row_bytes = if has_lists { row_bytes } else { self.columns.row_bytes(&columns) };
-        Stream { has_lists, row_bytes, is_sized: has_lists, estimated_bytes, ..stream }
+        StepRows { has_lists, row_bytes, is_sized: has_lists, estimated_bytes, ..stream }
     }
 
     /// The rows and bytes of the exchange that this fragment ends in.
     fn shuffled_here(&self, walk: &Walk) -> Option<(f64, f64)> {
         let (root, witness) = (self.fragments.all[walk.fragment].root, walk.witness.as_ref()?);
         let rows = witness.sum(|task| task.written_rows) / witness.coverage;
-        Some((rows, witness.total(root, Metric::DataBytes)?)).filter(|_| rows > 0.0)
+        Some((rows, witness.total(root, SqlMetric::DataBytes)?)).filter(|_| rows > 0.0)
     }
 
     /// With many keys an object aggregate sorts its rows, so a task that read more than its pool
     /// holds and spilled nothing had few.
-    fn never_fell_back(&self, walk: &Walk, stream: &Stream) -> bool {
+    fn never_fell_back(&self, walk: &Walk, stream: &StepRows) -> bool {
         let layout = &self.settings.layout;
         let share_bytes = (layout.unified_bytes + layout.off_heap_bytes) as f64 / stream.tasks.min(layout.slots.into());
         let tasks = walk.stage().map_or(&[][..], |stage| &stage.tasks);
@@ -274,13 +274,13 @@ impl<'a> Builder<'a> {
 
     fn first_half(
         &mut self,
-        stream: Stream,
+        stream: StepRows,
         node: &PlanNode,
         (mut aggregate, mut key, calls): (Aggregate, NamedKey, &[&str]),
         groups: Option<f64>,
         walk: &Walk,
-        above: &Above,
-    ) -> Stream {
+        above: &ReaderFacts,
+    ) -> StepRows {
         let key_columns = self.columns.key(&items(aggregate_keys(node)));
         let key_bytes = self.columns.row_bytes(&key_columns);
         let shuffled = self.shuffled_here(walk).filter(|_| above.is_shuffled);
@@ -296,7 +296,7 @@ impl<'a> Builder<'a> {
         let spread = match above.is_shuffled {
             true if has_lists => above.spread.clone(),
             false if is_placed => stream.spread.clone(),
-            _ => Spread::default(),
+            _ => HotKeys::default(),
         };
         let is_unseen = groups.is_none() && !key.columns.is_empty();
         let usual = match aggregate.using {
@@ -327,13 +327,13 @@ impl<'a> Builder<'a> {
         let stream = if aggregate.using == AggregateUsing::Hash { stream } else { self.sized(stream) };
         let stream = self.push_keyed(stream, Op::Aggregate(aggregate), Some(plain(&node.name)), Some(key));
         if let Some(count) = distinct.filter(|_| is_unseen && !has_lists) {
-            self.unknown(Place::KeyCount(stream.step()), [count, count], UNSEEN_GROUPS, NEEDS_A_GOOD_RUN);
+            self.unknown(UnknownInput::KeyCount(stream.step()), [count, count], UNSEEN_GROUPS, NEEDS_A_GOOD_RUN);
         }
         if has_lists {
             let table = self.table_with(&key_columns);
             self.doubt_largest_key(stream.step(), &spread, table, Vec::from_iter(above.reader));
             if listed_bytes.is_none() && aggregate.gathering.function != Function::CollectList {
-                self.unknown(Place::Gathers(stream.step()), [0.1, 1.0], UNSEEN_DUPLICATES, NEEDS_A_GOOD_RUN);
+                self.unknown(UnknownInput::Gathers(stream.step()), [0.1, 1.0], UNSEEN_DUPLICATES, NEEDS_A_GOOD_RUN);
             }
         }
         let unseen_rows = || {
@@ -342,6 +342,6 @@ impl<'a> Builder<'a> {
         let rows = groups.unwrap_or_else(unseen_rows);
         let element_bytes = aggregate.gathering.share * aggregate.gathering.element_bytes.unwrap_or(0.0);
         let row_bytes = key_bytes + LIST_BYTES + element_bytes * rows_in / rows.max(1.0);
-        Stream { rows, row_bytes, has_lists, partial: Some((columns, stream.step())), ..stream }
+        StepRows { rows, row_bytes, has_lists, partial: Some((columns, stream.step())), ..stream }
     }
 }

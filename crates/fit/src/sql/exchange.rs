@@ -1,16 +1,16 @@
 //! Exchanges: what each carries, and how its rows fall on the tasks that read it.
 
-use super::{Above, Walk, is_wrapper};
-use crate::builder::{Builder, Stream};
+use super::{ReaderFacts, Walk, is_wrapper};
+use crate::builder::{Builder, StepRows};
 use crate::columns::{Column, WORD_BYTES};
 use crate::expressions::{arguments, plain};
-use crate::fragments::{Ending, Witness, inputs, is_cache_scan, is_shuffle};
+use crate::fragments::{FragmentEnd, StageMetrics, inputs, is_cache_scan, is_shuffle};
 use crate::keys::Counts;
-use crate::log::{End, Metric, PlanNode, Stage};
-use crate::lumps::{REPORTED, Reads, completed, join_split_tasks};
+use crate::log::{End, PlanNode, SqlMetric, Stage};
+use crate::lumps::{REPORTED, ShuffleReads, completed, join_split_tasks};
 use crate::plan::Codec;
 use crate::scenario::{Exchange, NamedKey, Op, Partitioner, When};
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 use shufflesim_sim::keys::hash::Hasher;
 
 pub const UNSEEN_WIDTH: &str =
@@ -54,7 +54,7 @@ impl<'a> Builder<'a> {
     /// The shuffles that a fragment reads, and how many other leaves it has.
     fn leaves(&self, index: usize) -> (Vec<Leaf<'a>>, usize) {
         let fragment = &self.fragments.all[index];
-        let is_exchange = matches!(fragment.ending, Ending::Shuffle | Ending::Broadcast);
+        let is_exchange = matches!(fragment.ending, FragmentEnd::Shuffle | FragmentEnd::Broadcast);
         let mut open: Vec<_> = if is_exchange {
             inputs(fragment.root).map(|node| (node, None)).collect()
         } else {
@@ -63,8 +63,8 @@ impl<'a> Builder<'a> {
         let (mut shuffles, mut others) = (Vec::new(), 0);
         while let Some((node, reader)) = open.pop() {
             match self.fragments.rooted_at(node).map(|index| (index, self.fragments.all[index].ending)) {
-                Some((fragment, Ending::Shuffle)) => shuffles.push(Leaf { fragment, node, reader }),
-                Some((_, Ending::Broadcast)) => {}
+                Some((fragment, FragmentEnd::Shuffle)) => shuffles.push(Leaf { fragment, node, reader }),
+                Some((_, FragmentEnd::Broadcast)) => {}
                 _ if is_cache_scan(node) || inputs(node).next().is_none() => others += 1,
                 _ => {
                     let reader = if plain(&node.name).contains("ShuffleRead") {
@@ -81,7 +81,7 @@ impl<'a> Builder<'a> {
 
     /// The rows and the compressed bytes of a fragment's shuffle.
     fn written(&self, index: usize) -> Option<(f64, f64)> {
-        let witness = Witness::new(
+        let witness = StageMetrics::new(
             self.fragments.all[index].witness().filter(|stage| !self.fragments.all[index].is_sampled_in(stage))?,
         );
         let whole = |figure| witness.sum(figure) / witness.coverage;
@@ -107,10 +107,13 @@ impl<'a> Builder<'a> {
         if walk.leaf_partitions.len() != others {
             walk.leaf_partitions = Vec::from_iter((others == 1 && leaves.is_empty()).then_some(partitions));
         }
-        let ran =
-            if fragment.ending == Ending::Cache { fragment.partitions_run_in(stage) } else { witness.tasks().count() };
+        let ran = if fragment.ending == FragmentEnd::Cache {
+            fragment.partitions_run_in(stage)
+        } else {
+            witness.tasks().count()
+        };
         let all = match (fragment.ending, &walk.leaf_partitions[..]) {
-            (Ending::Cache, &[only]) if leaves.is_empty() => only.min(partitions),
+            (FragmentEnd::Cache, &[only]) if leaves.is_empty() => only.min(partitions),
             _ => partitions,
         };
         witness.coverage = (ran as f64 / f64::from(all.max(1))).min(1.0);
@@ -147,7 +150,7 @@ impl<'a> Builder<'a> {
                 position.map(|position| stage.tasks[position].read_bytes as f64 * bytes / total_bytes.max(1.0))
             };
             let counted = witness
-                .each(leaf.node, Metric::RowsRead)
+                .each(leaf.node, SqlMetric::RowsRead)
                 .filter(|_| leaves.len() > 1 || has_large_rows(leaf))
                 .map(|counts| {
                     // A reused exchange counts every reader's rows.
@@ -157,7 +160,7 @@ impl<'a> Builder<'a> {
             let reads: Vec<Option<f64>> = counted.unwrap_or_else(|| witness.positions.iter().map(of_task).collect());
             let planned = leaf
                 .reader
-                .and_then(|reader| self.log.driver_metrics.get(&reader.accumulator(Metric::PartitionBytes)?));
+                .and_then(|reader| self.log.driver_metrics.get(&reader.accumulator(SqlMetric::PartitionBytes)?));
             match planned.filter(|planned| planned.len() == reads.len()) {
                 Some(planned) => Some(
                     reads
@@ -192,15 +195,16 @@ impl<'a> Builder<'a> {
                     .map_or((u64::MAX, 0), |at| (stage.tasks[at].memory_spill_bytes, stage.tasks[at].run_ms))
             };
             let hardest = culprit(stage).filter(|_| !stage.succeeded).or((0..rows.len()).max_by_key(strain));
-            let spreads = Reads { sides, partitions: count, hasher: Hasher::Sql, coalesced, partition_shares, hardest }
-                .spreads(&was_split);
+            let spreads =
+                ShuffleReads { sides, partitions: count, hasher: Hasher::Sql, coalesced, partition_shares, hardest }
+                    .spreads(&was_split);
             walk.spreads = leaves.iter().map(|leaf| leaf.fragment).zip(spreads).collect();
         }
     }
 
-    pub fn above_exchange(&self, index: usize, walk: &Walk, groups: Option<f64>) -> Above {
+    pub fn above_exchange(&self, index: usize, walk: &Walk, groups: Option<f64>) -> ReaderFacts {
         let spread = walk.spreads.get(&index).cloned().unwrap_or_default();
-        Above { spread, groups, is_shuffled: true, is_joined: false, reader: walk.stage().map(|stage| stage.id) }
+        ReaderFacts { spread, groups, is_shuffled: true, is_joined: false, reader: walk.stage().map(|stage| stage.id) }
     }
 
     pub fn key_of(&mut self, columns: &[Column], keys: Option<crate::scenario::Keys>) -> NamedKey {
@@ -210,12 +214,12 @@ impl<'a> Builder<'a> {
     }
 
     /// The `exchange` step of a fragment that ends in a shuffle or a broadcast.
-    pub fn exchange(&mut self, index: usize, above: Above) -> Stream {
+    pub fn exchange(&mut self, index: usize, above: ReaderFacts) -> StepRows {
         self.exchange_by(index, above, None)
     }
 
     /// A join gives the key where the exchange itself names none.
-    pub fn exchange_by(&mut self, index: usize, above: Above, join_key: Option<&[Column]>) -> Stream {
+    pub fn exchange_by(&mut self, index: usize, above: ReaderFacts, join_key: Option<&[Column]>) -> StepRows {
         if let Some(stream) = self.by_fragment.get(&index) {
             return stream.clone();
         }
@@ -226,21 +230,21 @@ impl<'a> Builder<'a> {
             stream = self.top_n(stream, node);
         }
         let stream = match fragment.ending {
-            Ending::Broadcast => self.broadcast_exchange(stream, node, stage, join_key.unwrap_or_default()),
+            FragmentEnd::Broadcast => self.broadcast_exchange(stream, node, stage, join_key.unwrap_or_default()),
             _ => self.shuffle_exchange(stream, index, &above),
         };
         if let Some((stage, sampler)) = stage.zip(fragment.stages.iter().find(|stage| fragment.is_sampled_in(stage))) {
             self.claim(sampler);
             self.job.stage(stage.id).sampled_in = Some(sampler.id);
         }
-        let stream = Stream { is_shared: true, is_sized: true, ..stream };
+        let stream = StepRows { is_shared: true, is_sized: true, ..stream };
         self.by_fragment.insert(index, stream.clone());
         stream
     }
 
-    fn shuffle_exchange(&mut self, mut stream: Stream, index: usize, above: &Above) -> Stream {
+    fn shuffle_exchange(&mut self, mut stream: StepRows, index: usize, above: &ReaderFacts) -> StepRows {
         let fragment = &self.fragments.all[index];
-        let (node, witness) = (fragment.root, fragment.witness().map(Witness::new));
+        let (node, witness) = (fragment.root, fragment.witness().map(StageMetrics::new));
         let (partitioner, expressions, partitions) = partitioning(node);
         let written = self.written(index);
         let rows = written.map_or(stream.rows, |(rows, _)| rows);
@@ -284,12 +288,12 @@ impl<'a> Builder<'a> {
         };
         let data_bytes = witness
             .as_ref()
-            .and_then(|witness| witness.total(node, Metric::DataBytes))
+            .and_then(|witness| witness.total(node, SqlMetric::DataBytes))
             .filter(|&bytes| bytes > 0.0 && rows > 0.0);
         stream.has_lists &= stream.partial.is_some() || key.as_ref().is_none_or(|key| key.keys.is_none());
         (stream.row_bytes, stream.is_weighed) =
             data_bytes.map_or((stream.row_bytes, stream.is_weighed), |bytes| (bytes / rows, true));
-        let writers: Vec<_> = witness.iter().flat_map(Witness::tasks).collect();
+        let writers: Vec<_> = witness.iter().flat_map(StageMetrics::tasks).collect();
         if let Some(((count, bytes), (_, packed_bytes))) =
             crate::sources::large_rows(&writers, reader).zip(written).filter(|_| stream.partial.is_none())
         {
@@ -307,7 +311,7 @@ impl<'a> Builder<'a> {
             (own_partitions, (!stream.has_lists).then_some(stream.row_bytes.min(crate::limits::ROW_BYTES as f64)));
         if !stream.is_weighed && !stream.has_lists {
             let ends = [stream.row_bytes / 1.5, stream.row_bytes * 1.5];
-            self.unknown(Place::RowBytes(stream.step()), ends, UNSEEN_WIDTH, NEEDS_A_GOOD_RUN);
+            self.unknown(UnknownInput::RowBytes(stream.step()), ends, UNSEEN_WIDTH, NEEDS_A_GOOD_RUN);
         }
         self.pack(
             &stream,
@@ -325,6 +329,6 @@ impl<'a> Builder<'a> {
             .coalescing(rows * stream.row_bytes / 2.0)
             .filter(|_| adaptive)
             .map_or(tasks, |(target, _)| (rows * stream.row_bytes / 2.0 / target).ceil().clamp(1.0, tasks));
-        Stream { placed_by: Vec::from_iter(columns), spread: above.spread.clone(), tasks, ..stream }
+        StepRows { placed_by: Vec::from_iter(columns), spread: above.spread.clone(), tasks, ..stream }
     }
 }

@@ -3,18 +3,18 @@
 //! planned what it ran.
 
 use super::exchange::UNSEEN_WIDTH;
-use super::{Above, Walk, below, unwrapped};
-use crate::builder::{Builder, Stream};
+use super::{ReaderFacts, Walk, below, unwrapped};
+use crate::builder::{Builder, StepRows};
 use crate::columns::{Column, WORD_BYTES};
 use crate::expressions::{items, lists, plain};
-use crate::fragments::{Ending, Witness, inputs};
+use crate::fragments::{FragmentEnd, StageMetrics, inputs};
 use crate::keys::Counts;
-use crate::log::{Metric, PlanNode, Stage};
+use crate::log::{PlanNode, SqlMetric, Stage};
 use crate::scenario::{
     Exchange, Input, Join, JoinSide, JoinStrategy, JoinType, Op, Partitioner, Salt, ShuffledFirst, Step, When,
 };
 use crate::units::MIB;
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 
 /// The log lacks the types of a table's unread columns, so Spark's estimate is known only within this factor.
 const ESTIMATE_ERROR: f64 = 2.0;
@@ -52,8 +52,8 @@ fn packs_into_a_long(key: &[Column]) -> bool {
 }
 
 /// One input of a join.
-struct Side {
-    stream: Stream,
+struct JoinInput {
+    stream: StepRows,
     /// Whether the log shuffled it.
     was_shuffled: bool,
 }
@@ -61,14 +61,14 @@ struct Side {
 impl<'a> Builder<'a> {
     pub fn broadcast_exchange(
         &mut self,
-        mut stream: Stream,
+        mut stream: StepRows,
         node: &PlanNode,
         stage: Option<&Stage>,
         key: &[Column],
-    ) -> Stream {
-        let rows = self.on_driver(node, Metric::Rows).map_or(stream.rows, |rows| rows as f64);
+    ) -> StepRows {
+        let rows = self.on_driver(node, SqlMetric::Rows).map_or(stream.rows, |rows| rows as f64);
         let packed_bytes = stage
-            .map(Witness::new)
+            .map(StageMetrics::new)
             .filter(|witness| witness.coverage > 0.0)
             .map(|witness| witness.sum(|task| task.result_bytes) / witness.coverage);
         let packed_bytes = stage.and_then(|stage| self.refused_result_bytes(stage)).or(packed_bytes);
@@ -77,7 +77,7 @@ impl<'a> Builder<'a> {
         let mut dense = is_long;
         // A long-keyed relation is one page, which doubles, beside its array.
         if let Some(bytes) = self
-            .on_driver(node, Metric::DataBytes)
+            .on_driver(node, SqlMetric::DataBytes)
             .map(|bytes| bytes as f64)
             .filter(|&bytes| is_long && bytes > 4.0 * MIB as f64)
         {
@@ -97,10 +97,10 @@ impl<'a> Builder<'a> {
         }
         self.last(&stream).load.row_bytes = (!stream.has_lists).then_some(stream.row_bytes);
         // The relation's page doubles, so a little more width can need twice the heap.
-        let was_built = self.on_driver(node, Metric::DataBytes).is_some();
+        let was_built = self.on_driver(node, SqlMetric::DataBytes).is_some();
         if !was_built && !stream.is_weighed && !stream.has_lists {
             let ends = [stream.row_bytes / 1.5, stream.row_bytes * 1.5];
-            self.unknown(Place::RowBytes(stream.step()), ends, UNSEEN_WIDTH, NEEDS_A_GOOD_RUN);
+            self.unknown(UnknownInput::RowBytes(stream.step()), ends, UNSEEN_WIDTH, NEEDS_A_GOOD_RUN);
         }
         self.pack(&stream, packed_bytes.filter(|&bytes| bytes > MIB as f64 / 4.0));
         stream
@@ -110,19 +110,26 @@ impl<'a> Builder<'a> {
     fn shuffled_for_broadcast(&self, index: usize) -> Option<usize> {
         let shuffle = self.fragments.rooted_at(below(self.fragments.all[index].root)?)?;
         let root = self.fragments.all[shuffle].root;
-        (self.fragments.all[shuffle].ending == Ending::Shuffle && !root.text.contains("REPARTITION")).then_some(shuffle)
+        (self.fragments.all[shuffle].ending == FragmentEnd::Shuffle && !root.text.contains("REPARTITION"))
+            .then_some(shuffle)
     }
 
-    fn join_side(&mut self, child: &'a PlanNode, key: &[Column], is_shuffled_join: bool, walk: &mut Walk<'a>) -> Side {
+    fn join_side(
+        &mut self,
+        child: &'a PlanNode,
+        key: &[Column],
+        is_shuffled_join: bool,
+        walk: &mut Walk<'a>,
+    ) -> JoinInput {
         let mut node = unwrapped(child);
         if plain(&node.name) == "Sort" && is_shuffled_join {
             node = below(node).unwrap_or(node);
         }
         let read = self.fragments.rooted_at(node).map(|index| (index, self.fragments.all[index].ending));
         let (stream, was_shuffled) = match read {
-            Some((index, Ending::Broadcast)) => match self.shuffled_for_broadcast(index) {
+            Some((index, FragmentEnd::Broadcast)) => match self.shuffled_for_broadcast(index) {
                 Some(shuffle) => {
-                    let stream = self.exchange(shuffle, Above { is_joined: true, ..Above::default() });
+                    let stream = self.exchange(shuffle, ReaderFacts { is_joined: true, ..ReaderFacts::default() });
                     self.by_fragment.insert(index, stream.clone());
                     if let Some((writer, reader)) =
                         self.fragments.all[shuffle].witness().zip(self.fragments.all[index].witness())
@@ -132,14 +139,17 @@ impl<'a> Builder<'a> {
                     }
                     (stream, true)
                 }
-                None => (self.exchange_by(index, Above::default(), Some(key)), false),
+                None => (self.exchange_by(index, ReaderFacts::default(), Some(key)), false),
             },
-            Some((index, Ending::Shuffle)) if !node.text.contains("REPARTITION") => {
-                (self.exchange(index, Above { is_joined: true, ..self.above_exchange(index, walk, None) }), true)
+            Some((index, FragmentEnd::Shuffle)) if !node.text.contains("REPARTITION") => {
+                (self.exchange(index, ReaderFacts { is_joined: true, ..self.above_exchange(index, walk, None) }), true)
             }
             _ => {
-                let stream = self.node(node, walk, &Above::default());
-                return Side { stream: self.unlogged_exchange(stream, key, is_shuffled_join), was_shuffled: false };
+                let stream = self.node(node, walk, &ReaderFacts::default());
+                return JoinInput {
+                    stream: self.unlogged_exchange(stream, key, is_shuffled_join),
+                    was_shuffled: false,
+                };
             }
         };
         self.enter(walk.stage());
@@ -147,11 +157,11 @@ impl<'a> Builder<'a> {
             let table = self.table_with(key);
             self.doubt_largest_key(stream.step(), &stream.spread, table, Vec::new());
         }
-        Side { stream, was_shuffled }
+        JoinInput { stream, was_shuffled }
     }
 
     /// The exchange that only another plan would run. With `is_together`, the log needed none.
-    fn unlogged_exchange(&mut self, stream: Stream, key: &[Column], is_together: bool) -> Stream {
+    fn unlogged_exchange(&mut self, stream: StepRows, key: &[Column], is_together: bool) -> StepRows {
         let mut key = self.key_of(key, None);
         if let Some(placed) =
             stream.placed_by.first().filter(|_| is_together && !stream.placed_by.contains(&key.columns))
@@ -167,11 +177,11 @@ impl<'a> Builder<'a> {
         let stream = self.push_keyed(stream, Op::Exchange(Exchange { when, dense, ..UNSHUFFLED }), None, Some(key));
         self.last(&stream).load.row_bytes = (!stream.has_lists).then_some(stream.row_bytes);
         self.pack(&stream, None);
-        Stream { is_sized: true, ..stream }
+        StepRows { is_sized: true, ..stream }
     }
 
     /// Makes the sides' estimates agree with what Spark planned, and gives the hint if none can.
-    fn hint(&self, sides: &mut [Side; 2], ran: JoinStrategy, build: usize, how: JoinType) -> Option<JoinStrategy> {
+    fn hint(&self, sides: &mut [JoinInput; 2], ran: JoinStrategy, build: usize, how: JoinType) -> Option<JoinStrategy> {
         let threshold = self.settings.sql.broadcast_threshold_bytes;
         let may_build = |side: usize| !how.preserves(SIDES[side]);
         let limit = self.settings.adaptive.as_ref().map_or(-1.0, |adaptive| adaptive.broadcast_threshold_bytes);
@@ -197,7 +207,7 @@ impl<'a> Builder<'a> {
             }
             *estimate = estimate.max(1.01 * threshold);
         }
-        for (side, Side { stream, was_shuffled }) in sides.iter_mut().enumerate() {
+        for (side, JoinInput { stream, was_shuffled }) in sides.iter_mut().enumerate() {
             let was_guessed = ran == JoinStrategy::Broadcast && side == build && !*was_shuffled;
             stream.replanned_bytes = if was_guessed {
                 stream.replanned_bytes.min(0.99 * limit)
@@ -218,7 +228,7 @@ impl<'a> Builder<'a> {
         (!is_explained).then_some(ran)
     }
 
-    fn doubt_unseen_join_key(&mut self, side: &Stream) {
+    fn doubt_unseen_join_key(&mut self, side: &StepRows) {
         if let Input::Step(step) = side.at {
             let table = self
                 .job
@@ -231,7 +241,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The rows of the table that a stream comes from, unless a step has regrouped them.
-    fn table_rows(&self, stream: &Stream) -> f64 {
+    fn table_rows(&self, stream: &StepRows) -> f64 {
         let mut at = stream.at;
         loop {
             match at {
@@ -246,13 +256,13 @@ impl<'a> Builder<'a> {
 
     /// Most joins follow a foreign key from the larger table, whose rows find a match as often as
     /// the smaller one's passed its filters.
-    fn matched_rows(&self, left: &Stream, right: &Stream) -> f64 {
+    fn matched_rows(&self, left: &StepRows, right: &StepRows) -> f64 {
         let [larger, smaller] =
             if self.table_rows(left) >= self.table_rows(right) { [left, right] } else { [right, left] };
         (larger.rows * (smaller.rows / self.table_rows(smaller).max(1.0)).min(1.0)).max(1.0)
     }
 
-    pub fn join(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+    pub fn join(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
         let (name, how, build) =
             (plain(&node.name), join_type(&node.text), usize::from(!node.text.contains("BuildLeft")));
         let ran = match name {
@@ -275,12 +285,12 @@ impl<'a> Builder<'a> {
                 }
                 side
             } else {
-                let stream = self.node(child, walk, &Above::default());
-                Side { stream: self.sized(stream), was_shuffled: false }
+                let stream = self.node(child, walk, &ReaderFacts::default());
+                JoinInput { stream: self.sized(stream), was_shuffled: false }
             }
         });
         let strategy = if has_keys { self.hint(&mut sides, ran, build, how) } else { Some(ran) };
-        for Side { stream, .. } in sides.iter().filter(|_| has_keys) {
+        for JoinInput { stream, .. } in sides.iter().filter(|_| has_keys) {
             if let Op::Exchange(exchange) = &mut self.last(stream).op {
                 let factor = stream.estimated_bytes / (stream.rows * stream.row_bytes).max(1.0);
                 exchange.estimate_factor.get_or_insert(factor.min(1e18));
@@ -311,8 +321,8 @@ impl<'a> Builder<'a> {
         }
         let join = Join { with: right.at, strategy, build: build_side, how, salt: Salt::NONE, shuffled_first };
         let mut stream =
-            self.push(Stream { rows: left.rows.max(right.rows), ..left.clone() }, Op::Join(join), Some(name));
-        let (streamed, logged) = (if build == 0 { &right } else { &left }, walk.total(node, Metric::Rows));
+            self.push(StepRows { rows: left.rows.max(right.rows), ..left.clone() }, Op::Join(join), Some(name));
+        let (streamed, logged) = (if build == 0 { &right } else { &left }, walk.total(node, SqlMetric::Rows));
         let (guess, ends) = match how {
             _ if !has_keys => (left.rows.min(right.rows).max(1.0) / 2.0, [0.0; 2]),
             _ if how.only_tests() => (0.5 * left.rows / stream.rows.max(1.0), [0.0; 2]),
@@ -349,7 +359,7 @@ impl<'a> Builder<'a> {
                 (left.estimated_bytes * right.estimated_bytes).min(1e30),
             ),
         };
-        Stream {
+        StepRows {
             tasks: walk.stage().map_or(lead.tasks, |stage| stage.task_count.into()),
             row_bytes,
             is_sized: false,

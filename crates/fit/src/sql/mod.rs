@@ -13,14 +13,14 @@ pub use exchange::{culprit, partitioning};
 pub use join::join_type;
 pub use write::written_format;
 
-use crate::builder::{Builder, Stream};
+use crate::builder::{Builder, StepRows};
 use crate::columns::{WORD_BYTES, is_aggregate};
 use crate::expressions::{items, lists, plain};
-use crate::fragments::{Ending, Witness, inputs, is_cache_scan};
-use crate::log::{Metric, PlanNode, Stage};
-use crate::lumps::Spread;
+use crate::fragments::{FragmentEnd, StageMetrics, inputs, is_cache_scan};
+use crate::log::{PlanNode, SqlMetric, Stage};
+use crate::lumps::HotKeys;
 use crate::scenario::{Filter, Measured, Op};
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 use std::collections::HashMap;
 
 /// Wrappers that do no work of their own.
@@ -41,8 +41,8 @@ const UNSEEN_SHARE: &str = "no task that ran this operator finished, so how many
 
 /// What the stage above says of a fragment's rows.
 #[derive(Clone, Default)]
-pub struct Above {
-    pub spread: Spread,
+pub struct ReaderFacts {
+    pub spread: HotKeys,
     /// The groups that the final half of its aggregate gave.
     pub groups: Option<f64>,
     /// Whether an exchange comes before the next operator that works by key.
@@ -55,9 +55,9 @@ pub struct Above {
 /// One fragment under translation.
 pub struct Walk<'a> {
     pub fragment: usize,
-    pub witness: Option<Witness<'a>>,
+    pub witness: Option<StageMetrics<'a>>,
     /// For each shuffle that it reads, by fragment.
-    pub spreads: HashMap<usize, Spread>,
+    pub spreads: HashMap<usize, HotKeys>,
     /// The partitions of each of the stage's leaf RDDs that is still to be met.
     pub leaf_partitions: Vec<u32>,
 }
@@ -67,7 +67,7 @@ impl<'a> Walk<'a> {
         self.witness.as_ref().map(|witness| witness.stage)
     }
 
-    pub fn total(&self, node: &PlanNode, metric: Metric) -> Option<f64> {
+    pub fn total(&self, node: &PlanNode, metric: SqlMetric) -> Option<f64> {
         self.witness.as_ref()?.total(node, metric)
     }
 }
@@ -92,18 +92,18 @@ pub fn below(node: &PlanNode) -> Option<&PlanNode> {
 
 impl<'a> Builder<'a> {
     /// The rows that reach the fragment's exchange or its end, as this stage measured them.
-    pub fn fragment_rows(&mut self, index: usize, stage: Option<&'a Stage>, above: Above) -> Stream {
+    pub fn fragment_rows(&mut self, index: usize, stage: Option<&'a Stage>, above: ReaderFacts) -> StepRows {
         let fragment = &self.fragments.all[index];
         let mut walk = Walk {
             fragment: index,
-            witness: stage.map(Witness::new),
+            witness: stage.map(StageMetrics::new),
             spreads: HashMap::new(),
             leaf_partitions: Vec::new(),
         };
         self.read_shuffles(&mut walk);
         self.enter(stage);
         let top = match fragment.ending {
-            Ending::Shuffle | Ending::Broadcast => inputs(fragment.root).next(),
+            FragmentEnd::Shuffle | FragmentEnd::Broadcast => inputs(fragment.root).next(),
             _ => Some(fragment.root),
         };
         let stream = match top {
@@ -115,20 +115,21 @@ impl<'a> Builder<'a> {
     }
 
     /// Its first input's rows.
-    pub fn input(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &Above) -> Stream {
+    pub fn input(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &ReaderFacts) -> StepRows {
         match inputs(node).next() {
             Some(child) => self.node(child, walk, above),
             None => self.scan(node, walk),
         }
     }
 
-    pub fn node(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &Above) -> Stream {
+    pub fn node(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &ReaderFacts) -> StepRows {
         let name = plain(&node.name);
-        let read = self.fragments.rooted_at(node).filter(|&index| self.fragments.all[index].ending != Ending::Cache);
+        let read =
+            self.fragments.rooted_at(node).filter(|&index| self.fragments.all[index].ending != FragmentEnd::Cache);
         if let Some(index) = read {
             let stream = self.exchange(index, self.above_exchange(index, walk, above.groups));
             self.enter(walk.stage());
-            return Stream { tasks: walk.stage().map_or(stream.tasks, |stage| stage.task_count.into()), ..stream };
+            return StepRows { tasks: walk.stage().map_or(stream.tasks, |stage| stage.task_count.into()), ..stream };
         }
         let stream = match name {
             _ if inputs(node).next().is_none() => return self.scan(node, walk),
@@ -142,7 +143,7 @@ impl<'a> Builder<'a> {
             "Window" => self.window(node, walk),
             "WindowGroupLimit" => self.group_limit(node, walk),
             "TakeOrderedAndProject" => {
-                let stream = self.input(node, walk, &Above::default());
+                let stream = self.input(node, walk, &ReaderFacts::default());
                 self.top_n(stream, node)
             }
             "SortMergeJoin"
@@ -166,7 +167,7 @@ impl<'a> Builder<'a> {
                     .clamp(1, 1_000_000);
                 let stream = self.push(stream, Op::Coalesce, Some(name));
                 self.last(&stream).partitions = Some(partitions);
-                Stream { tasks: stream.tasks.min(partitions.into()), placed_by: Vec::new(), ..stream }
+                StepRows { tasks: stream.tasks.min(partitions.into()), placed_by: Vec::new(), ..stream }
             }
             _ if name.contains("Python") || name.contains("InPandas") || name.contains("InArrow") => {
                 self.python_operator(node, walk)
@@ -177,7 +178,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The rows with this node's columns. What was measured of their width carries over.
-    pub fn with_columns(&mut self, stream: Stream, node: &PlanNode) -> Stream {
+    pub fn with_columns(&mut self, stream: StepRows, node: &PlanNode) -> StepRows {
         let columns = self.columns.output(node);
         if std::rc::Rc::ptr_eq(&columns, &stream.columns) {
             return stream;
@@ -192,7 +193,7 @@ impl<'a> Builder<'a> {
         let planned = |columns: &[crate::columns::Column]| {
             WORD_BYTES + columns.iter().map(|column| column.default_bytes).sum::<f64>()
         };
-        Stream {
+        StepRows {
             is_sized: stream.is_sized
                 && has_lists == stream.has_lists
                 && (row_bytes - stream.row_bytes).abs() < 0.01 * row_bytes,
@@ -207,17 +208,17 @@ impl<'a> Builder<'a> {
     }
 
     /// Says what the last step emits: what was logged, or else the guess with this range around it.
-    pub fn logged_or(&mut self, stream: Stream, rows: Option<f64>, guess: f64, ends: [f64; 2]) -> Stream {
+    pub fn logged_or(&mut self, stream: StepRows, rows: Option<f64>, guess: f64, ends: [f64; 2]) -> StepRows {
         if rows.is_none() && ends[0] < ends[1] {
-            self.unknown(Place::Emits(stream.step()), ends, UNSEEN_SHARE, NEEDS_A_GOOD_RUN);
+            self.unknown(UnknownInput::Emits(stream.step()), ends, UNSEEN_SHARE, NEEDS_A_GOOD_RUN);
         }
         let rows = rows.unwrap_or(stream.rows * guess);
         self.emits(stream, rows)
     }
 
-    fn streaming(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &Above) -> Stream {
+    fn streaming(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &ReaderFacts) -> StepRows {
         let stream = self.input(node, walk, above);
-        let (name, rows) = (plain(&node.name), walk.total(node, Metric::Rows));
+        let (name, rows) = (plain(&node.name), walk.total(node, SqlMetric::Rows));
         let tests = node.text.matches(" AND ").count() + 1;
         let selects = name == "Filter" && node.text.matches("isnotnull(").count() < tests;
         if rows.map_or(!selects, |rows| (rows - stream.rows).abs() <= 1e-3 * rows && !selects) {
@@ -228,13 +229,13 @@ impl<'a> Builder<'a> {
         self.logged_or(stream, rows, 0.5, [0.05, 1.0])
     }
 
-    fn multiply(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
-        let stream = self.input(node, walk, &Above::default());
-        let (name, rows) = (plain(&node.name), walk.total(node, Metric::Rows));
+    fn multiply(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
+        let stream = self.input(node, walk, &ReaderFacts::default());
+        let (name, rows) = (plain(&node.name), walk.total(node, SqlMetric::Rows));
         if name == "Expand" {
             let projections = lists(&node.text).first().map_or(1, |list| items(list).len()).max(1);
             let stream = self.push(stream, Op::listed("expand", &[("projections", projections as f64)]), Some(name));
-            let stream = Stream {
+            let stream = StepRows {
                 estimated_bytes: stream.estimated_bytes * projections as f64,
                 placed_by: Vec::new(),
                 ..stream
@@ -245,14 +246,14 @@ impl<'a> Builder<'a> {
         // Its rows are queued as they are made, so they must have their own width by then.
         let payload_bytes = (self.columns.row_bytes(&self.columns.output(node)) - 3.0 * WORD_BYTES).max(0.0) as u64;
         let stream = self.push(stream, Op::Explode { factor, payload_bytes: Some(payload_bytes) }, Some(name));
-        Stream { is_sized: false, ..self.logged_or(stream, rows, factor, [1.0, 20.0]) }
+        StepRows { is_sized: false, ..self.logged_or(stream, rows, factor, [1.0, 20.0]) }
     }
 
-    fn union(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
-        let mut all: Option<Stream> = None;
+    fn union(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
+        let mut all: Option<StepRows> = None;
         for child in inputs(node) {
             // Each input has tasks of its own, whose number the stage's does not tell.
-            let stream = self.node(child, walk, &Above::default());
+            let stream = self.node(child, walk, &ReaderFacts::default());
             let stream = self.sized(stream);
             all = Some(match all {
                 None => stream,
@@ -262,7 +263,7 @@ impl<'a> Builder<'a> {
                     let sums = (first.tasks + stream.tasks, first.estimated_bytes + stream.estimated_bytes);
                     let first = self.push(first, Op::Union { with: stream.at }, Some("Union"));
                     let tasks = walk.stage().map_or(sums.0, |stage| sums.0.min(stage.task_count.into()));
-                    Stream {
+                    StepRows {
                         rows,
                         tasks,
                         row_bytes: if rows > 0.0 { bytes / rows } else { first.row_bytes },
@@ -279,19 +280,20 @@ impl<'a> Builder<'a> {
     }
 
     /// An operator that is not modelled keeps its rows and its peak, and its stage keeps its time.
-    fn opaque(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+    fn opaque(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
         let name = plain(&node.name);
-        let mut streams: Vec<(bool, Stream)> = Vec::new();
+        let mut streams: Vec<(bool, StepRows)> = Vec::new();
         for child in inputs(node) {
             let read = self.fragments.rooted_at(unwrapped(child)).map(|index| self.fragments.all[index].ending);
-            streams.push((read == Some(Ending::Broadcast), self.node(child, walk, &Above::default())));
+            streams.push((read == Some(FragmentEnd::Broadcast), self.node(child, walk, &ReaderFacts::default())));
         }
         streams.sort_by_key(|(is_broadcast, _)| *is_broadcast);
         let mut streams = streams.into_iter();
         let mut stream = streams.next().expect("it has inputs").1;
-        let held_bytes = [Metric::PeakBytes, Metric::SpillBytes].map(|metric| walk.total(node, metric).unwrap_or(0.0));
+        let held_bytes =
+            [SqlMetric::PeakBytes, SqlMetric::SpillBytes].map(|metric| walk.total(node, metric).unwrap_or(0.0));
         let peak_row_bytes = crate::rdd::opaque_row_bytes(held_bytes[0].max(held_bytes[1]), stream.rows, stream.tasks);
-        let rows = walk.total(node, Metric::Rows).filter(|&rows| rows > 0.0);
+        let rows = walk.total(node, SqlMetric::Rows).filter(|&rows| rows > 0.0);
         let mut is_pushed = false;
         for (is_broadcast, other) in streams {
             let op = match () {
@@ -311,6 +313,6 @@ impl<'a> Builder<'a> {
             }
         }
         self.note_opaque(name);
-        Stream { partial: None, is_sized: false, ..stream }
+        StepRows { partial: None, is_sized: false, ..stream }
     }
 }

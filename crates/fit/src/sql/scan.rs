@@ -1,14 +1,14 @@
 //! A plan's leaves: files, other sources, and cached plans.
 
-use super::{Above, Walk};
-use crate::builder::{Builder, Stream};
+use super::{ReaderFacts, Walk};
+use crate::builder::{Builder, StepRows};
 use crate::columns::{Column, FILED_FIXED_BYTES, TEXT_EXPANSION, WORD_BYTES, counts_bytes_read, table_of};
 use crate::expressions::{attributes, lists, plain};
-use crate::log::{Metric, PlanNode};
+use crate::log::{PlanNode, SqlMetric};
 use crate::scenario::{Input, Op, Splits, StorageLevel};
 use crate::sources::Scan;
 use crate::units::MIB;
-use crate::unknown::{NEEDS_A_GOOD_RUN, Place};
+use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 
 /// Between a number's 8 bytes and a string's 20, for a column whose type the log does not give.
 const UNKNOWN_DEFAULT_BYTES: f64 = 13.0;
@@ -41,7 +41,7 @@ fn is_columnar(node: &PlanNode) -> bool {
 }
 
 impl<'a> Builder<'a> {
-    pub fn on_driver(&self, node: &PlanNode, metric: Metric) -> Option<u64> {
+    pub fn on_driver(&self, node: &PlanNode, metric: SqlMetric) -> Option<u64> {
         self.log.driver_metrics.get(&node.accumulator(metric)?).map(|values| values.iter().sum())
     }
 
@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         }
         self.job.sources[source].reader_heap_bytes = estimate_bytes;
         if ends[1] - ends[0] >= LEAST_READER_RANGE_BYTES {
-            self.unknown(Place::ReaderHeap(source), ends, UNSEEN_ROW_GROUPS, ROW_GROUP_SIZES);
+            self.unknown(UnknownInput::ReaderHeap(source), ends, UNSEEN_ROW_GROUPS, ROW_GROUP_SIZES);
         }
     }
 
@@ -118,7 +118,7 @@ impl<'a> Builder<'a> {
         let query = self.log.queries.get(&self.fragments.all[walk.fragment].query);
         let (mut open, mut found) = (Vec::from_iter(query.and_then(|query| query.plan.as_ref())), Vec::new());
         while let Some(node) = open.pop() {
-            found.extend(self.on_driver(node, Metric::Files).zip(self.on_driver(node, Metric::FileBytes)));
+            found.extend(self.on_driver(node, SqlMetric::Files).zip(self.on_driver(node, SqlMetric::FileBytes)));
             open.extend(&node.children);
         }
         let earlier = self.job.sources.iter().filter_map(|source| match source.splits {
@@ -128,11 +128,11 @@ impl<'a> Builder<'a> {
         found.into_iter().max_by_key(|files| files.1).or_else(|| earlier.max_by_key(|files| files.1))
     }
 
-    pub fn scan(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+    pub fn scan(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
         let (columns, (unread, is_listed)) = (self.columns.output(node), self.unread_columns(node));
-        let files = self.on_driver(node, Metric::Files).zip(self.on_driver(node, Metric::FileBytes));
+        let files = self.on_driver(node, SqlMetric::Files).zip(self.on_driver(node, SqlMetric::FileBytes));
         let tasks = walk.leaf_partitions.pop();
-        let by_task = walk.witness.as_ref().and_then(|witness| witness.each(node, Metric::Rows));
+        let by_task = walk.witness.as_ref().and_then(|witness| witness.each(node, SqlMetric::Rows));
         let is_whole = walk.witness.as_ref().is_some_and(|witness| witness.coverage >= 1.0);
         let mut split_rows: Vec<f64> = by_task.filter(|_| is_whole).into_iter().flatten().flatten().collect();
         if tasks.is_some_and(|tasks| tasks as usize != split_rows.len()) {
@@ -144,9 +144,9 @@ impl<'a> Builder<'a> {
             .as_ref()
             .filter(|witness| witness.coverage > 0.0)
             .map(|witness| witness.sum(|task| task.input_rows) / witness.coverage);
-        let logged = walk.total(node, Metric::Rows).filter(|&rows| rows > 0.0).or(counted);
+        let logged = walk.total(node, SqlMetric::Rows).filter(|&rows| rows > 0.0).or(counted);
         // A table that was never even listed may be as large as any that was.
-        let is_unlisted = files.is_none() && logged.is_none() && node.accumulator(Metric::Files).is_some();
+        let is_unlisted = files.is_none() && logged.is_none() && node.accumulator(SqlMetric::Files).is_some();
         let files = if is_unlisted { self.largest_listed(walk) } else { files };
         let bytes = files.map_or(0.0, |(_, bytes)| bytes as f64);
         let (guess, ends) = self.unseen_rows(walk, &columns, unread.len(), bytes, tasks.map_or(1.0, f64::from));
@@ -165,7 +165,7 @@ impl<'a> Builder<'a> {
             split_rows,
         });
         if let (None, Input::Source(source), true) = (logged, stream.at, guess >= 1.0) {
-            self.unknown(Place::SourceRows(source), ends, UNSEEN_ROWS, NEEDS_A_GOOD_RUN);
+            self.unknown(UnknownInput::SourceRows(source), ends, UNSEEN_ROWS, NEEDS_A_GOOD_RUN);
         }
         let read_bytes = WORD_BYTES + columns.iter().map(|column| column.default_bytes).sum::<f64>();
         let unread_bytes: f64 =
@@ -196,16 +196,16 @@ impl<'a> Builder<'a> {
             (None, "Range" | "LocalTableScan") => stream.rows * read_bytes,
             _ => f64::INFINITY,
         };
-        Stream { is_weighed: self.columns.are_measured(&columns), columns, estimated_bytes, packed_share, ..stream }
+        StepRows { is_weighed: self.columns.are_measured(&columns), columns, estimated_bytes, packed_share, ..stream }
     }
 
     /// The `cache` step of a cached plan, which its first reader adds.
-    pub fn cached_plan(&mut self, index: usize) -> Stream {
+    pub fn cached_plan(&mut self, index: usize) -> StepRows {
         if let Some(stream) = self.by_fragment.get(&index) {
             return stream.clone();
         }
         let stage = self.fragments.all[index].witness();
-        let stream = self.fragment_rows(index, stage, Above::default());
+        let stream = self.fragment_rows(index, stage, ReaderFacts::default());
         let known: Vec<u32> = self.job.cached_rdds.values().copied().collect();
         let rdd = stage.and_then(|stage| stage.rdds.iter().find(|rdd| rdd.level.is_some() && !known.contains(&rdd.id)));
         let stream = self.cache(
@@ -217,22 +217,22 @@ impl<'a> Builder<'a> {
         stream
     }
 
-    pub fn cache(&mut self, stream: Stream, level: StorageLevel, rdd: Option<u32>) -> Stream {
+    pub fn cache(&mut self, stream: StepRows, level: StorageLevel, rdd: Option<u32>) -> StepRows {
         let stream = self.sized(stream);
         let stream = self.push(stream, Op::Cache { level, lazy: true, row_bytes: None, kept_jobs: None }, None);
         self.job.cached_rdds.extend(rdd.map(|rdd| (stream.step(), rdd)));
-        Stream { is_shared: true, ..stream }
+        StepRows { is_shared: true, ..stream }
     }
 
     /// Tasks that find a block count its size as their input.
-    pub fn weigh_cache(&mut self, stream: &Stream, read_bytes: f64) {
+    pub fn weigh_cache(&mut self, stream: &StepRows, read_bytes: f64) {
         if let Op::Cache { row_bytes: bytes @ None, .. } = &mut self.last(stream).op {
             *bytes = (read_bytes > 0.0 && stream.rows >= 1.0)
                 .then(|| (read_bytes / stream.rows).min(crate::limits::ROW_BYTES as f64));
         }
     }
 
-    pub fn cache_scan(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+    pub fn cache_scan(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
         let Some(index) = self.fragments.cached_by(node, walk.fragment) else {
             return self.scan(node, walk);
         };
@@ -244,6 +244,6 @@ impl<'a> Builder<'a> {
         if let Some(witness) = only_reads.filter(|witness| witness.stage.task_count as f64 == stream.tasks) {
             self.weigh_cache(&stream, witness.sum(|task| task.input_bytes));
         }
-        Stream { estimated_bytes: stream.rows * stream.row_bytes, ..stream }
+        StepRows { estimated_bytes: stream.rows * stream.row_bytes, ..stream }
     }
 }

@@ -1,14 +1,14 @@
 //! Operators that work through sorted rows: sorts, windows, limits and pandas functions.
 
-use super::{Above, Walk, below};
-use crate::builder::{Builder, Stream};
+use super::{ReaderFacts, Walk, below};
+use crate::builder::{Builder, StepRows};
 use crate::columns::Column;
 use crate::expressions::{items, lists, plain};
 use crate::fragments::inputs;
 use crate::keys::Counts;
-use crate::log::{Metric, PlanNode};
+use crate::log::{PlanNode, SqlMetric};
 use crate::scenario::{Distribution, Function, Input, Measured, NamedKey, Op, Window, WindowFrame};
-use crate::unknown::Place;
+use crate::unknown::UnknownInput;
 
 /// Rows of a group for pandas, whose number the log does not give.
 const USUAL_PANDAS_GROUP_ROWS: f64 = 1000.0;
@@ -30,7 +30,7 @@ fn sliding_rows(text: &str) -> Option<u64> {
 
 impl<'a> Builder<'a> {
     /// A key that the rows are not cut by has no known spread.
-    fn sort_key(&mut self, stream: &Stream, columns: &[Column]) -> NamedKey {
+    fn sort_key(&mut self, stream: &StepRows, columns: &[Column]) -> NamedKey {
         let key = self.key_of(columns, None);
         let counts = Counts { rows: stream.rows, tasks: 1.0, in_tasks: None, distinct: None };
         NamedKey {
@@ -40,8 +40,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn sort(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &Above) -> Stream {
-        let stream = self.input(node, walk, &Above { is_shuffled: false, ..above.clone() });
+    pub fn sort(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &ReaderFacts) -> StepRows {
+        let stream = self.input(node, walk, &ReaderFacts { is_shuffled: false, ..above.clone() });
         let columns = self.columns.key(&items(lists(&node.text).first().unwrap_or(&"")));
         let key = self.sort_key(&stream, &columns);
         let stream = self.sized(stream);
@@ -49,15 +49,15 @@ impl<'a> Builder<'a> {
     }
 
     /// The rows below the operator's own sort, and whether there is one.
-    fn unsorted(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> (Stream, bool) {
+    fn unsorted(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> (StepRows, bool) {
         match below(node).filter(|child| is_sort(child)) {
-            Some(sort) => (self.input(sort, walk, &Above::default()), true),
-            None => (self.input(node, walk, &Above::default()), false),
+            Some(sort) => (self.input(sort, walk, &ReaderFacts::default()), true),
+            None => (self.input(node, walk, &ReaderFacts::default()), false),
         }
     }
 
     /// The rows with each key's together, the key, and the step that says how they spread over it.
-    fn grouped(&mut self, stream: Stream, columns: &[Column]) -> (Stream, NamedKey, Option<usize>) {
+    fn grouped(&mut self, stream: StepRows, columns: &[Column]) -> (StepRows, NamedKey, Option<usize>) {
         let key = self.sort_key(&stream, columns);
         let (key, when) = self.together(&stream, key);
         let mut at = stream.at;
@@ -78,7 +78,7 @@ impl<'a> Builder<'a> {
         (self.sized(stream), key, keyed)
     }
 
-    fn doubt_groups(&mut self, stream: &Stream, keyed: Option<usize>, columns: &[Column]) {
+    fn doubt_groups(&mut self, stream: &StepRows, keyed: Option<usize>, columns: &[Column]) {
         let step = keyed.unwrap_or(stream.step());
         if let Some(key) = &mut self.job.steps[step].key {
             key.keys.get_or_insert(crate::scenario::Keys::of(Distribution::Unique));
@@ -87,7 +87,7 @@ impl<'a> Builder<'a> {
         self.doubt_largest_key(step, &stream.spread, table, Vec::new());
     }
 
-    pub fn window(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+    pub fn window(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
         let (stream, sorts) = self.unsorted(node, walk);
         let lists = lists(&node.text);
         let is_order = |list: &str| list.contains(" ASC") || list.contains(" DESC");
@@ -110,7 +110,7 @@ impl<'a> Builder<'a> {
         }
         if matches!(gathering.function, Function::CollectSet | Function::Percentile) {
             self.unknown(
-                Place::Gathers(stream.step()),
+                UnknownInput::Gathers(stream.step()),
                 [0.1, 1.0],
                 UNSEEN_DUPLICATES,
                 "Compare count(*) with count(DISTINCT) of the element, for the largest key.",
@@ -119,7 +119,7 @@ impl<'a> Builder<'a> {
         stream
     }
 
-    pub fn group_limit(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+    pub fn group_limit(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
         let (stream, _) = self.unsorted(node, walk);
         let list = lists(&node.text).first().copied().filter(|list| !list.contains(" ASC") && !list.contains(" DESC"));
         let key = self.key_of(&self.columns.key(&items(list.unwrap_or_default())), None);
@@ -131,15 +131,15 @@ impl<'a> Builder<'a> {
             Some("WindowGroupLimit"),
             Some(key),
         );
-        self.logged_or(stream, walk.total(node, Metric::Rows), 0.5, [0.05, 1.0])
+        self.logged_or(stream, walk.total(node, SqlMetric::Rows), 0.5, [0.05, 1.0])
     }
 
-    pub fn python_operator(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> Stream {
+    pub fn python_operator(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
         let name = plain(&node.name);
-        let rows = walk.total(node, Metric::Rows).filter(|&rows| rows > 0.0);
+        let rows = walk.total(node, SqlMetric::Rows).filter(|&rows| rows > 0.0);
         let is_grouped = ["Groups", "Aggregate", "Window"].iter().any(|word| name.contains(word));
         if !is_grouped {
-            let mut stream = self.input(node, walk, &Above::default());
+            let mut stream = self.input(node, walk, &ReaderFacts::default());
             stream = self.sized(stream);
             let op = if name.starts_with("Batch") { Op::PythonUdf } else { Op::MapInPandas { copies: 1.0 } };
             stream = self.push(stream, op, Some(name));
@@ -150,7 +150,7 @@ impl<'a> Builder<'a> {
         let (mut stream, _) = self.unsorted(node, walk);
         // The second input of a cogroup is sorted and sent beside the first.
         if let Some(second) = inputs(node).nth(1) {
-            let other = self.node(second, walk, &Above::default());
+            let other = self.node(second, walk, &ReaderFacts::default());
             let bytes = stream.row_bytes + other.rows * other.row_bytes / stream.rows.max(1.0);
             stream = self.push(stream, Op::Measured(Measured { with: Some(other.at), ..Measured::named(name) }), None);
             (stream.row_bytes, stream.is_sized) = (bytes, false);
@@ -176,6 +176,6 @@ impl<'a> Builder<'a> {
         }
         self.doubt_groups(&stream, keyed, &columns);
         let stream = self.logged_or(stream, rows, 0.1, [0.0; 2]);
-        Stream { placed_by: Vec::new(), is_sized: false, ..stream }
+        StepRows { placed_by: Vec::new(), is_sized: false, ..stream }
     }
 }

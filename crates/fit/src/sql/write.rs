@@ -1,9 +1,9 @@
 //! Writes to files and tables.
 
 use super::{below, unwrapped};
-use crate::builder::{Builder, Stream};
+use crate::builder::{Builder, StepRows};
 use crate::expressions::plain;
-use crate::log::{Metric, PlanNode};
+use crate::log::{PlanNode, SqlMetric};
 use crate::scenario::{FileFormat, NamedKey, Op};
 
 #[rustfmt::skip]
@@ -34,10 +34,16 @@ pub fn written_format(root: &PlanNode) -> Option<FileFormat> {
 }
 
 impl Builder<'_> {
-    pub fn write(&mut self, stream: Stream, format: FileFormat, root: Option<&PlanNode>, written_bytes: f64) -> Stream {
+    pub fn write(
+        &mut self,
+        stream: StepRows,
+        format: FileFormat,
+        root: Option<&PlanNode>,
+        written_bytes: f64,
+    ) -> StepRows {
         let command = root.map(unwrapped);
         let count = |metric| command.and_then(|node| self.on_driver(node, metric)).unwrap_or(0) as f64;
-        let (is_partitioned, files) = (count(Metric::WrittenPartitions) > 0.0, count(Metric::WrittenFiles));
+        let (is_partitioned, files) = (count(SqlMetric::WrittenPartitions) > 0.0, count(SqlMetric::WrittenFiles));
         // Delta's plan ends before its writer, whose sort shows only as the stage's last RDD.
         let last_rdd = self.stage.and_then(|id| self.log.stages.get(&id)?.own_rdd());
         let is_partitioned = is_partitioned || last_rdd.is_some_and(|rdd| &*rdd.scope == "Sort");

@@ -15,7 +15,7 @@ pub use warnings::{LEAST_MEANT_BYTES, lacks_its_unit};
 
 use crate::secrets::redact_value;
 use crate::units::quote;
-use setting::Value;
+use setting::SettingValue;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
@@ -45,7 +45,7 @@ pub struct Entry {
     pub name: String,
     pub text: String,
     known: Known,
-    value: Option<Value>,
+    value: Option<SettingValue>,
 }
 
 impl Entry {
@@ -99,8 +99,8 @@ pub struct Conf {
 }
 
 /// Every default of the table, parsed once.
-fn default_value(setting: &Setting, text: &'static str) -> &'static Value {
-    static PARSED: LazyLock<HashMap<(&str, &str), Value>> = LazyLock::new(|| {
+fn default_value(setting: &Setting, text: &'static str) -> &'static SettingValue {
+    static PARSED: LazyLock<HashMap<(&str, &str), SettingValue>> = LazyLock::new(|| {
         let defaults = settings().flat_map(|s| {
             let current = if let Fallback::Is(text) = s.default { Some(text) } else { None };
             current.into_iter().chain(s.earlier.map(|(_, text)| text)).map(move |text| (s, text))
@@ -114,7 +114,7 @@ macro_rules! getter {
     ($conf:ident, $name:ident, $variant:ident) => {{
         let setting = find($name).unwrap_or_else(|| panic!("{} is not in the table", $name));
         $conf.in_force(setting).map(|(_, value)| match value {
-            Value::$variant(value) => value,
+            SettingValue::$variant(value) => value,
             other => panic!("{} holds {other:?}", $name),
         })
     }};
@@ -155,7 +155,7 @@ impl Conf {
         self.entries().find(|entry| entry.current_name() == name && !entry.is_too_new_for(self.version))
     }
 
-    fn in_force(&self, setting: &Setting) -> Option<(&str, &Value)> {
+    fn in_force(&self, setting: &Setting) -> Option<(&str, &SettingValue)> {
         if let Some(entry) = self.entry(setting.name).filter(|_| self.version >= setting.since) {
             return Some((&entry.text, entry.value.as_ref()?));
         }

@@ -29,7 +29,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value {
+pub enum SettingValue {
     Bytes(i64),
     Seconds(f64),
     Int(i64),
@@ -114,7 +114,7 @@ impl Setting {
     /// The value as this release takes it.
     pub fn text_in(&self, version: SparkVersion, text: &str) -> String {
         match self.parse(text) {
-            Ok(Value::Bytes(bytes)) if version < self.units_since => bytes.to_string(),
+            Ok(SettingValue::Bytes(bytes)) if version < self.units_since => bytes.to_string(),
             _ => text.into(),
         }
     }
@@ -129,7 +129,7 @@ impl Setting {
     }
 
     /// Reads text as Spark does. The error says what is wrong with it and what to write.
-    pub fn parse(&self, text: &str) -> Result<Value, String> {
+    pub fn parse(&self, text: &str) -> Result<SettingValue, String> {
         let (name, shown, trimmed) = (self.name, quote(text), text.trim());
         let not = |wanted: &str| format!("{name} must be {wanted}, not {shown}");
         match self.kind {
@@ -145,7 +145,7 @@ impl Setting {
                 })?;
                 let bytes = i128::from(units) * i128::from(bare_bytes);
                 if (i128::from(min)..=i128::from(max)).contains(&bytes) {
-                    return Ok(Value::Bytes(bytes as i64));
+                    return Ok(SettingValue::Bytes(bytes as i64));
                 }
                 let bound = match bytes < i128::from(min) {
                     true if min < 0 => format!("at least {min}"),
@@ -164,21 +164,23 @@ impl Setting {
                     return Err(format!("{least} (a number without a unit is in {})", self.bare_unit()));
                 }
                 // People write huge timeouts to mean "never", which a year is to any job.
-                Ok(Value::Seconds(seconds.min(crate::limits::SECONDS)))
+                Ok(SettingValue::Seconds(seconds.min(crate::limits::SECONDS)))
             }
             Kind::Int { min, max } => trimmed
                 .parse()
                 .ok()
                 .filter(|n| (min..=max).contains(n))
-                .map(Value::Int)
+                .map(SettingValue::Int)
                 .ok_or_else(|| not(&format!("a whole number from {min} to {max}"))),
             Kind::Float { min, max } => trimmed
                 .parse()
                 .ok()
                 .filter(|n| (min..=max).contains(n))
-                .map(Value::Float)
+                .map(SettingValue::Float)
                 .ok_or_else(|| not(&format!("a number from {min} to {max}"))),
-            Kind::Flag => trimmed.to_ascii_lowercase().parse().map(Value::Flag).map_err(|_| not("true or false")),
+            Kind::Flag => {
+                trimmed.to_ascii_lowercase().parse().map(SettingValue::Flag).map_err(|_| not("true or false"))
+            }
             Kind::Word(words) => {
                 // A codec may be named by its class.
                 let short = trimmed
@@ -187,10 +189,10 @@ impl Setting {
                 words
                     .iter()
                     .find(|word| word.eq_ignore_ascii_case(short.unwrap_or(trimmed)))
-                    .map(|word| Value::Text((*word).into()))
+                    .map(|word| SettingValue::Text((*word).into()))
                     .ok_or_else(|| not(&words.join(" or ")))
             }
-            Kind::Text => Ok(Value::Text(trimmed.into())),
+            Kind::Text => Ok(SettingValue::Text(trimmed.into())),
         }
     }
 

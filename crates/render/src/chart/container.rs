@@ -2,7 +2,7 @@
 
 use super::palette::{self, Color};
 use super::{Canvas, Chart, MARGIN, Rect, Stroke, Swatch, text};
-use crate::explain::{Container, Part, task_pool_bytes};
+use crate::explain::{Container, ContainerPart, task_pool_bytes};
 use crate::report::doc::plural;
 use crate::units::format_bytes;
 
@@ -11,17 +11,17 @@ const BAR: f64 = 54.0;
 /// Past this many, the pieces of a bar are drawn as one.
 const MOST_PIECES: u32 = 200;
 
-fn color(part: Part) -> Color {
+fn color(part: ContainerPart) -> Color {
     match part {
-        Part::Survivor => palette::RESERVED.tint(0.5),
-        Part::Reserved => palette::RESERVED,
-        Part::User => palette::UNTRACKED,
-        Part::Storage => palette::STORAGE,
-        Part::Execution => palette::EXECUTION,
-        Part::OffHeap => palette::OFF_HEAP.tint(0.6),
-        Part::Python => palette::PYTHON,
-        Part::Overhead => palette::OVERHEAD,
-        Part::Rounding => palette::OVERHEAD.tint(0.3),
+        ContainerPart::Survivor => palette::RESERVED.tint(0.5),
+        ContainerPart::Reserved => palette::RESERVED,
+        ContainerPart::User => palette::UNTRACKED,
+        ContainerPart::Storage => palette::STORAGE,
+        ContainerPart::Execution => palette::EXECUTION,
+        ContainerPart::OffHeap => palette::OFF_HEAP.tint(0.6),
+        ContainerPart::Python => palette::PYTHON,
+        ContainerPart::Overhead => palette::OVERHEAD,
+        ContainerPart::Rounding => palette::OVERHEAD.tint(0.3),
     }
 }
 

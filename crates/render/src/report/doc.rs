@@ -8,11 +8,11 @@ pub use shufflesim_model::words::{and_list, figure, one_line, percent, plural};
 pub struct Doc {
     /// For a file; the terminal starts with the verdict.
     pub title: String,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<DocBlock>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Block {
+pub enum DocBlock {
     Verdict(Tone, String),
     Heading(String),
     Text(String),
@@ -40,12 +40,12 @@ pub enum Tone {
 
 #[derive(Clone, Debug)]
 pub struct Table {
-    pub columns: Vec<Column>,
+    pub columns: Vec<TableColumn>,
     pub rows: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Column {
+pub struct TableColumn {
     pub title: String,
     pub numeric: bool,
 }
@@ -55,7 +55,7 @@ impl Table {
     pub fn new<T: AsRef<str>>(titles: &[T], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let column = |title: &T| {
             let figures = title.as_ref().strip_prefix('>');
-            Column { title: figures.unwrap_or(title.as_ref()).to_owned(), numeric: figures.is_some() }
+            TableColumn { title: figures.unwrap_or(title.as_ref()).to_owned(), numeric: figures.is_some() }
         };
         Self { columns: titles.iter().map(column).collect(), rows: rows.into_iter().collect() }
     }
@@ -63,19 +63,19 @@ impl Table {
 
 impl Doc {
     pub fn verdict(&mut self, tone: Tone, text: impl Into<String>) {
-        self.blocks.push(Block::Verdict(tone, text.into()));
+        self.blocks.push(DocBlock::Verdict(tone, text.into()));
     }
 
     pub fn heading(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Heading(text.into()));
+        self.blocks.push(DocBlock::Heading(text.into()));
     }
 
     pub fn text(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Text(text.into()));
+        self.blocks.push(DocBlock::Text(text.into()));
     }
 
     pub fn code(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Code(text.into().replace(|c: char| c.is_control() && c != '\n', " ")));
+        self.blocks.push(DocBlock::Code(text.into().replace(|c: char| c.is_control() && c != '\n', " ")));
     }
 
     /// Adds another document below this one.
@@ -85,7 +85,7 @@ impl Doc {
 
     pub fn table(&mut self, table: Table) {
         if !table.rows.is_empty() {
-            self.blocks.push(Block::Table(table));
+            self.blocks.push(DocBlock::Table(table));
         }
     }
 
@@ -93,20 +93,20 @@ impl Doc {
         let mut figures = figures.into_iter().peekable();
         if figures.peek().is_some() {
             self.heading(title);
-            self.blocks.extend(figures.map(Block::Figure));
+            self.blocks.extend(figures.map(DocBlock::Figure));
         }
     }
 
     pub fn figures(&self) -> impl Iterator<Item = &Figure> {
         self.blocks.iter().filter_map(|block| match block {
-            Block::Figure(figure) => Some(figure),
+            DocBlock::Figure(figure) => Some(figure),
             _ => None,
         })
     }
 
     pub fn list(&mut self, items: Vec<String>) {
         if !items.is_empty() {
-            self.blocks.push(Block::List(items));
+            self.blocks.push(DocBlock::List(items));
         }
     }
 

@@ -1,17 +1,17 @@
 //! A document as one HTML page that loads nothing and runs nothing.
 
-use super::doc::{Block, Doc, Figure, Tone};
+use super::doc::{Doc, DocBlock, Figure, Tone};
 use askama::Template;
 use base64::Engine;
 
 #[derive(Template)]
 #[template(path = "page.html")]
-struct Page<'a> {
+struct HtmlPage<'a> {
     doc: &'a Doc,
 }
 
 pub fn render(doc: &Doc) -> askama::Result<String> {
-    Ok(Page { doc }.render()?.replace(|c: char| c.is_control() && c != '\n', " "))
+    Ok(HtmlPage { doc }.render()?.replace(|c: char| c.is_control() && c != '\n', " "))
 }
 
 fn class(tone: &Tone) -> &'static str {

@@ -3,7 +3,7 @@
 use super::doc::{Doc, Table, Tone, percent};
 use crate::units::{format_bytes, format_count, format_seconds};
 use shufflesim_eventlog::{DeathCount, Inspection, StageDetail};
-use shufflesim_fit::{Figure, ForecastCheck, Imported};
+use shufflesim_fit::{CheckedFigure, ForecastCheck, Imported};
 
 const MOST_STAGES: usize = 10;
 
@@ -114,7 +114,7 @@ pub fn inspection(log: &Inspection) -> Doc {
     doc
 }
 
-fn figure_row(figure: &Figure) -> Vec<String> {
+fn figure_row(figure: &CheckedFigure) -> Vec<String> {
     let show = |value: f64| match figure.name {
         name if name.ends_with("_bytes") => format_bytes(value as u64),
         name if name.ends_with("_s") => format_seconds(value),
@@ -167,7 +167,7 @@ fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
     }
     let mut rows = vec![vec!["Outcome".into(), simulated, logged, String::new(), String::new()]];
     // Totals of a failed run count whichever attempts happened to finish.
-    let is_told = |figure: &&Figure| check.logged_outcome == "success" || figure.name == "runtime_s";
+    let is_told = |figure: &&CheckedFigure| check.logged_outcome == "success" || figure.name == "runtime_s";
     rows.extend(check.figures.iter().filter(is_told).map(figure_row));
     doc.table(Table::new(&["", ">Simulated", ">Logged", ">Error", ""], rows));
     if !check.stages.is_empty() {

@@ -1,18 +1,18 @@
 //! A document as GitHub's Markdown.
 
-use super::doc::{Block, Doc, Table, one_line};
+use super::doc::{Doc, DocBlock, Table, one_line};
 
 /// Each figure is linked as `NAME.png`, beside the file.
 pub fn render(doc: &Doc) -> String {
     let mut parts = vec![format!("# {}\n", escape(&doc.title))];
     parts.extend(doc.blocks.iter().map(|block| match block {
-        Block::Verdict(_, text) => format!("> **{}**\n", escape(text)),
-        Block::Heading(text) => format!("## {}\n", escape(text)),
-        Block::Text(text) => escape(text) + "\n",
-        Block::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
-        Block::Code(text) => fenced(text),
-        Block::Table(table) => table_text(table),
-        Block::Figure(figure) => {
+        DocBlock::Verdict(_, text) => format!("> **{}**\n", escape(text)),
+        DocBlock::Heading(text) => format!("## {}\n", escape(text)),
+        DocBlock::Text(text) => escape(text) + "\n",
+        DocBlock::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
+        DocBlock::Code(text) => fenced(text),
+        DocBlock::Table(table) => table_text(table),
+        DocBlock::Figure(figure) => {
             format!("![{}]({}.png)\n\n{}\n", escape(figure.chart.title()), figure.name, escape(&figure.caption))
         }
     }));

@@ -4,7 +4,7 @@ use super::doc::{Doc, Tone, percent, plural};
 use super::sweep_words::{
     amount, chance, finding, marginal_left_out, method, overtaking, ranges, settings, tie, turn, verb,
 };
-use crate::sweep::{Grow, Growth, Metric, Point, Status, Sweep};
+use crate::sweep::{Grow, GrowthLimit, Metric, Point, Status, Sweep};
 
 /// Longer lists are left to the CSV.
 const MOST_LINES: usize = 24;
@@ -146,7 +146,7 @@ pub fn document(sweep: &Sweep) -> Doc {
     doc
 }
 
-pub fn growth_sentence(growth: &Growth) -> String {
+pub fn growth_sentence(growth: &GrowthLimit) -> String {
     let subject = match growth.of {
         Grow::Data => "data",
         Grow::HotKey => "hot key",

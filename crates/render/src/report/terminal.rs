@@ -1,6 +1,6 @@
 //! A document as text for a terminal.
 
-use super::doc::{Block, Doc, Table, Tone, one_line};
+use super::doc::{Doc, DocBlock, Table, Tone, one_line};
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
 const TABLE_WIDTH: u16 = 118;
@@ -14,21 +14,21 @@ pub fn render(doc: &Doc, colour: bool) -> String {
     let mut after_heading = true;
     for block in &doc.blocks {
         let text = match block {
-            Block::Verdict(Tone::Good, text) => paint("1;32", text),
-            Block::Verdict(Tone::Warning, text) => paint("1;33", text),
-            Block::Verdict(Tone::Bad, text) => paint("1;31", text),
-            Block::Heading(text) => paint("1", text),
-            Block::Text(text) => one_line(text) + "\n",
-            Block::List(items) => indented("  - ", items.iter().map(String::as_str)),
-            Block::Code(text) => indented("    ", text.lines()),
-            Block::Table(table) => table_text(table),
-            Block::Figure(_) => continue,
+            DocBlock::Verdict(Tone::Good, text) => paint("1;32", text),
+            DocBlock::Verdict(Tone::Warning, text) => paint("1;33", text),
+            DocBlock::Verdict(Tone::Bad, text) => paint("1;31", text),
+            DocBlock::Heading(text) => paint("1", text),
+            DocBlock::Text(text) => one_line(text) + "\n",
+            DocBlock::List(items) => indented("  - ", items.iter().map(String::as_str)),
+            DocBlock::Code(text) => indented("    ", text.lines()),
+            DocBlock::Table(table) => table_text(table),
+            DocBlock::Figure(_) => continue,
         };
         if !after_heading {
             out.push('\n');
         }
         out += &text;
-        after_heading = matches!(block, Block::Heading(_));
+        after_heading = matches!(block, DocBlock::Heading(_));
     }
     out
 }

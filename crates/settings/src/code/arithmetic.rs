@@ -1,6 +1,6 @@
 //! Operators on known values.
 
-use crate::data::Value;
+use crate::data::DataValue;
 
 /// On whole numbers, as the shell and the JVM have them.
 pub fn whole(left: i64, operator: &str, right: i64) -> Option<i64> {
@@ -17,27 +17,29 @@ pub fn whole(left: i64, operator: &str, right: i64) -> Option<i64> {
     }
 }
 
-pub fn number(text: &str) -> Option<Value> {
+pub fn number(text: &str) -> Option<DataValue> {
     let text = text.replace('_', "");
     let text = text.trim_end_matches(['L', 'l']);
     let float = || text.trim_end_matches(['d', 'D', 'f', 'F']).parse().ok().filter(|it: &f64| it.is_finite());
-    text.parse().ok().map(Value::Int).or_else(|| float().map(Value::Float))
+    text.parse().ok().map(DataValue::Int).or_else(|| float().map(DataValue::Float))
 }
 
-pub fn float(value: &Value) -> Option<f64> {
+pub fn float(value: &DataValue) -> Option<f64> {
     match value {
-        Value::Int(number) => Some(*number as f64),
-        Value::Float(number) => Some(*number),
+        DataValue::Int(number) => Some(*number as f64),
+        DataValue::Float(number) => Some(*number),
         _ => None,
     }
 }
 
-pub fn apply(left: &Value, operator: &str, right: &Value, is_python: bool) -> Option<Value> {
+pub fn apply(left: &DataValue, operator: &str, right: &DataValue, is_python: bool) -> Option<DataValue> {
     match (left, operator, right) {
-        (Value::Int(_), "/", Value::Int(_)) if is_python => {}
-        (Value::Int(left), "//", Value::Int(right @ 1..)) => return Some(Value::Int(left.div_euclid(*right))),
-        (Value::Int(..0), "%", _) | (_, "%", Value::Int(..0)) => return None,
-        (Value::Int(left), _, Value::Int(right)) => return whole(*left, operator, *right).map(Value::Int),
+        (DataValue::Int(_), "/", DataValue::Int(_)) if is_python => {}
+        (DataValue::Int(left), "//", DataValue::Int(right @ 1..)) => {
+            return Some(DataValue::Int(left.div_euclid(*right)));
+        }
+        (DataValue::Int(..0), "%", _) | (_, "%", DataValue::Int(..0)) => return None,
+        (DataValue::Int(left), _, DataValue::Int(right)) => return whole(*left, operator, *right).map(DataValue::Int),
         _ => {}
     }
     let (left, right) = float(left).zip(float(right))?;
@@ -50,5 +52,5 @@ pub fn apply(left: &Value, operator: &str, right: &Value, is_python: bool) -> Op
         "**" => left.powf(right),
         _ => return None,
     };
-    result.is_finite().then_some(Value::Float(result))
+    result.is_finite().then_some(DataValue::Float(result))
 }

@@ -2,10 +2,10 @@
 
 use super::expressions::as_entries;
 use super::statements::pairs;
-use super::{Walk, arithmetic};
-use crate::data::{Data, Value};
+use super::{SourceWalk, arithmetic};
+use crate::data::{Data, DataValue};
 use crate::document;
-use crate::findings::Outcome;
+use crate::findings::ReadOutcome;
 use crate::syntax::{children, field};
 use crate::unknown::has_unknown;
 use tree_sitter::Node;
@@ -45,9 +45,9 @@ pub struct Call<'a> {
     pub arguments: Arguments,
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> SourceWalk<'a, '_> {
     /// A field counts as a call without arguments, as it may be in Scala.
-    pub(super) fn call(&mut self, node: Node<'a>) -> Outcome<Value> {
+    pub(super) fn call(&mut self, node: Node<'a>) -> ReadOutcome<DataValue> {
         let callee = field(node, &["function"]).unwrap_or(node);
         let callee = field(callee, &["function"]).filter(|_| callee.kind() == "generic_function").unwrap_or(callee);
         let is_member = ["attribute", "field_expression", "field_access", "method_invocation"].contains(&callee.kind());
@@ -88,7 +88,7 @@ impl<'a> Walk<'a, '_> {
         let place = self.source.place(node);
         // `X.partial(...)` and `X.expand(...)` take the arguments of Airflow's `X`.
         let label = receiver.as_ref().filter(|_| name == "partial").map_or(name, |(owner, _)| self.source.of(*owner));
-        let named = Data { value: Value::Map(named), place };
+        let named = Data { value: DataValue::Map(named), place };
         for data in receiver.iter().map(|(_, data)| data).chain(&values) {
             if INERT.contains(&name) { data.pass(self.findings) } else { document::read(data, self.findings)? }
         }
@@ -101,7 +101,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Scala's and Java's `foreach` over known items.
-    fn over_collection(&mut self, call: &Call<'a>, list: Option<Node<'a>>) -> Outcome<Option<Value>> {
+    fn over_collection(&mut self, call: &Call<'a>, list: Option<Node<'a>>) -> ReadOutcome<Option<DataValue>> {
         let (Some((_, items)), Some(mut function), "foreach" | "forEach") = (&call.receiver, list, call.name) else {
             return Ok(None);
         };
@@ -112,7 +112,7 @@ impl<'a> Walk<'a, '_> {
         let (["case_clause" | "lambda_expression"], [target, body @ ..]) = ([function.kind()], &parts[..]) else {
             return Ok(None);
         };
-        self.for_each(*target, items.clone(), body).map(|_| Some(Value::Null))
+        self.for_each(*target, items.clone(), body).map(|_| Some(DataValue::Null))
     }
 
     fn own_function(&self, call: &Call) -> Option<usize> {
@@ -128,7 +128,7 @@ impl<'a> Walk<'a, '_> {
             .then_some(index)
     }
 
-    fn built_in(&mut self, call: &Call<'a>) -> Outcome<Option<Value>> {
+    fn built_in(&mut self, call: &Call<'a>) -> ReadOutcome<Option<DataValue>> {
         let Arguments { values, named } = &call.arguments;
         let owner = call.receiver.as_ref().map_or("", |(owner, _)| self.source.of(*owner));
         let is_static =
@@ -137,44 +137,46 @@ impl<'a> Walk<'a, '_> {
         let Some((owner, receiver)) = call.receiver.as_ref().filter(|_| !is_static) else {
             return Ok(match (call.name, &values[..]) {
                 ("str" | "valueOf" | "toString" | "dedent", [value]) if value.scalar().is_some() => {
-                    value.scalar().map(Value::Text)
+                    value.scalar().map(DataValue::Text)
                 }
-                ("dumps", [value]) | ("list" | "tuple", [value @ Data { value: Value::List(_), .. }]) => {
+                ("dumps", [value]) | ("list" | "tuple", [value @ Data { value: DataValue::List(_), .. }]) => {
                     Some(value.value.clone())
                 }
                 ("split", [text]) => text
                     .scalar()
                     .and_then(|it| shell_words::split(&it).ok())
-                    .map(|words| Value::List(words.into_iter().map(|word| Data::text(word, text.place)).collect())),
+                    .map(|words| DataValue::List(words.into_iter().map(|word| Data::text(word, text.place)).collect())),
                 ("int", [value]) => truncated(value),
                 ("format", [template, values @ ..]) if owner == "String" => {
-                    template.scalar().map(|it| Value::Text(self.formatted(&it, false, values, &[], call.node)))
+                    template.scalar().map(|it| DataValue::Text(self.formatted(&it, false, values, &[], call.node)))
                 }
-                ("of", _) if owner == "Map" => Some(Value::Map(
+                ("of", _) if owner == "Map" => Some(DataValue::Map(
                     values
                         .chunks(2)
-                        .flat_map(|pair| as_entries(Data { value: Value::List(pair.into()), place: pair[0].place }))
+                        .flat_map(|pair| as_entries(Data { value: DataValue::List(pair.into()), place: pair[0].place }))
                         .collect(),
                 )),
-                ("Seq" | "List" | "Array" | "Vector" | "asList" | "of", _) => Some(Value::List(values.clone())),
+                ("Seq" | "List" | "Array" | "Vector" | "asList" | "of", _) => Some(DataValue::List(values.clone())),
                 ("dict" | "Map" | "OrderedDict", _) => {
                     let mut entries = Vec::new();
                     self.merge(
                         &mut entries,
                         values.iter().cloned().flat_map(as_entries).chain(named.clone()).collect(),
                     )?;
-                    Some(Value::Map(entries))
+                    Some(DataValue::Map(entries))
                 }
                 _ => None,
             });
         };
         let changed = match (&receiver.value, call.name, &values[..]) {
-            (Value::Text(_) | Value::Int(_) | Value::Float(_), "toString", []) => {
-                return Ok(receiver.scalar().map(Value::Text));
+            (DataValue::Text(_) | DataValue::Int(_) | DataValue::Float(_), "toString", []) => {
+                return Ok(receiver.scalar().map(DataValue::Text));
             }
             (_, "toInt" | "toLong", []) => return Ok(truncated(receiver)),
-            (Value::Text(text), "strip" | "trim" | "stripMargin", []) if !has_unknown(text) || text.contains(' ') => {
-                return Ok(Some(Value::Text(
+            (DataValue::Text(text), "strip" | "trim" | "stripMargin", [])
+                if !has_unknown(text) || text.contains(' ') =>
+            {
+                return Ok(Some(DataValue::Text(
                     text.trim()
                         .split('\n')
                         .map(|line| line.trim_start().trim_start_matches('|'))
@@ -182,50 +184,52 @@ impl<'a> Walk<'a, '_> {
                         .join("\n"),
                 )));
             }
-            (Value::Text(template), "format", _) if template.contains(['{', '%']) => {
-                return Ok(Some(Value::Text(self.formatted(template, self.is_python(), values, named, call.node))));
+            (DataValue::Text(template), "format", _) if template.contains(['{', '%']) => {
+                return Ok(Some(DataValue::Text(self.formatted(template, self.is_python(), values, named, call.node))));
             }
-            (Value::Text(separator), "join", [list @ Data { value: Value::List(_), .. }]) => {
+            (DataValue::Text(separator), "join", [list @ Data { value: DataValue::List(_), .. }]) => {
                 return Ok(list
                     .items()
                     .iter()
                     .map(Data::scalar)
                     .collect::<Option<Vec<_>>>()
-                    .map(|items| Value::Text(items.join(separator))));
+                    .map(|items| DataValue::Text(items.join(separator))));
             }
-            (Value::Map(entries), "items", []) => return Ok(Some(Value::List(pairs(entries.clone())))),
-            (Value::Map(_) | Value::List(_), "copy" | "toSeq" | "toList" | "toMap", []) => {
+            (DataValue::Map(entries), "items", []) => return Ok(Some(DataValue::List(pairs(entries.clone())))),
+            (DataValue::Map(_) | DataValue::List(_), "copy" | "toSeq" | "toList" | "toMap", []) => {
                 return Ok(Some(receiver.value.clone()));
             }
-            (Value::Map(_), "get", [key, ..]) => {
+            (DataValue::Map(_), "get", [key, ..]) => {
                 key.pass(self.findings);
                 return self.element(receiver, key, call.node).map(Some);
             }
-            (Value::Map(entries), "update" | "put" | "setdefault", _) => {
+            (DataValue::Map(entries), "update" | "put" | "setdefault", _) => {
                 let mut entries = entries.clone();
-                let mut more = as_entries(Data { value: Value::List(values.clone()), place: receiver.place });
+                let mut more = as_entries(Data { value: DataValue::List(values.clone()), place: receiver.place });
                 more.extend(named.clone());
                 if call.name == "setdefault" {
                     std::mem::swap(&mut entries, &mut more);
                 }
                 self.merge(&mut entries, more)?;
-                Value::Map(entries)
+                DataValue::Map(entries)
             }
-            (Value::List(items), "append" | "add", [item]) => {
-                Value::List([&items[..], std::slice::from_ref(item)].concat())
+            (DataValue::List(items), "append" | "add", [item]) => {
+                DataValue::List([&items[..], std::slice::from_ref(item)].concat())
             }
-            (Value::List(_), "extend", [more]) => self.operate(receiver.clone(), "+", more.clone(), call.node)?,
-            (Value::Map(_) | Value::List(_), "pop" | "remove" | "insert" | "clear", _) => self.unknown(call.node),
+            (DataValue::List(_), "extend", [more]) => self.operate(receiver.clone(), "+", more.clone(), call.node)?,
+            (DataValue::Map(_) | DataValue::List(_), "pop" | "remove" | "insert" | "clear", _) => {
+                self.unknown(call.node)
+            }
             _ => return Ok(None),
         };
-        self.bind(*owner, Data { value: changed, place: receiver.place }).map(|()| Some(Value::Null))
+        self.bind(*owner, Data { value: changed, place: receiver.place }).map(|()| Some(DataValue::Null))
     }
 }
 
-fn truncated(data: &Data) -> Option<Value> {
+fn truncated(data: &Data) -> Option<DataValue> {
     match &data.value {
-        Value::Text(text) => text.trim().parse().ok().map(Value::Int),
-        Value::Int(number) => Some(Value::Int(*number)),
-        other => arithmetic::float(other).map(|number| Value::Int(number as i64)),
+        DataValue::Text(text) => text.trim().parse().ok().map(DataValue::Int),
+        DataValue::Int(number) => Some(DataValue::Int(*number)),
+        other => arithmetic::float(other).map(|number| DataValue::Int(number as i64)),
     }
 }

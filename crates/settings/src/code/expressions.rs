@@ -1,15 +1,15 @@
 //! The value of an expression. The three grammars name their nodes differently, so each arm lists them all.
 
-use super::{Walk, arithmetic};
-use crate::data::{Data, Value};
+use super::{SourceWalk, arithmetic};
+use crate::data::{Data, DataValue};
 use crate::document;
-use crate::findings::Outcome;
-use crate::syntax::{Language, MAX_DEPTH, children, field};
+use crate::findings::ReadOutcome;
+use crate::syntax::{Grammar, MAX_DEPTH, children, field};
 use tree_sitter::Node;
 
-impl<'a> Walk<'a, '_> {
+impl<'a> SourceWalk<'a, '_> {
     pub(super) fn is_python(&self) -> bool {
-        self.source.language == Language::Python
+        self.source.language == Grammar::Python
     }
 
     pub(super) fn unknown_text(&mut self, node: Node) -> String {
@@ -20,17 +20,17 @@ impl<'a> Walk<'a, '_> {
         self.findings.unknowns.add(self.source.of(node), why)
     }
 
-    pub(super) fn unknown(&mut self, node: Node) -> Value {
-        Value::Text(self.unknown_text(node))
+    pub(super) fn unknown(&mut self, node: Node) -> DataValue {
+        DataValue::Text(self.unknown_text(node))
     }
 
     /// Evaluates code whose result goes where the walk cannot follow, and reads that result for settings.
-    pub(super) fn hand_over(&mut self, node: Node<'a>) -> Outcome {
+    pub(super) fn hand_over(&mut self, node: Node<'a>) -> ReadOutcome {
         let data = self.evaluate(node)?;
         document::read(&data, self.findings)
     }
 
-    pub(super) fn evaluate(&mut self, node: Node<'a>) -> Outcome<Data> {
+    pub(super) fn evaluate(&mut self, node: Node<'a>) -> ReadOutcome<Data> {
         let place = self.source.place(node);
         self.findings.spend(8, place)?;
         self.depth += 1;
@@ -45,12 +45,12 @@ impl<'a> Walk<'a, '_> {
         Ok(Data { value, place })
     }
 
-    fn expression(&mut self, node: Node<'a>) -> Outcome<Value> {
+    fn expression(&mut self, node: Node<'a>) -> ReadOutcome<DataValue> {
         let (text, parts) = (self.source.of(node), children(node));
         Ok(match (node.kind(), &parts[..]) {
-            ("string" | "string_literal" | "interpolated_string_expression", _) => Value::Text(self.string(node)?),
+            ("string" | "string_literal" | "interpolated_string_expression", _) => DataValue::Text(self.string(node)?),
             ("concatenated_string", _) => {
-                Value::Text(parts.iter().map(|part| self.string(*part)).collect::<Outcome<_>>()?)
+                DataValue::Text(parts.iter().map(|part| self.string(*part)).collect::<ReadOutcome<_>>()?)
             }
             (
                 "integer"
@@ -61,8 +61,8 @@ impl<'a> Walk<'a, '_> {
                 | "decimal_floating_point_literal",
                 _,
             ) => arithmetic::number(text).unwrap_or_else(|| self.unknown(node)),
-            ("true" | "false" | "boolean_literal", _) => Value::Text(text.to_ascii_lowercase()),
-            ("none" | "null_literal", _) => Value::Null,
+            ("true" | "false" | "boolean_literal", _) => DataValue::Text(text.to_ascii_lowercase()),
+            ("none" | "null_literal", _) => DataValue::Null,
             ("identifier" | "attribute" | "field_expression" | "field_access", _) => {
                 match self.program.variables.get(text, self.findings)? {
                     Some(data) => data.value,
@@ -76,10 +76,10 @@ impl<'a> Walk<'a, '_> {
             ) => self.call(node)?,
             ("parenthesized_expression" | "await", [inner]) => self.evaluate(*inner)?.value,
             ("list" | "tuple" | "set" | "expression_list" | "tuple_expression" | "array_initializer", _) => {
-                Value::List(self.items(&parts)?)
+                DataValue::List(self.items(&parts)?)
             }
             ("array_creation_expression", [.., items]) => self.evaluate(*items)?.value,
-            ("dictionary", _) => Value::Map(self.entries(&parts)?),
+            ("dictionary", _) => DataValue::Map(self.entries(&parts)?),
             ("subscript", [container, key]) => {
                 let (container, key) = (self.evaluate(*container)?, self.evaluate(*key)?);
                 key.pass(self.findings);
@@ -87,7 +87,7 @@ impl<'a> Walk<'a, '_> {
             }
             ("unary_operator" | "unary_expression" | "prefix_expression", [inner]) if text.starts_with('-') => {
                 let value = self.evaluate(*inner)?.value;
-                arithmetic::apply(&Value::Int(0), "-", &value, true).unwrap_or_else(|| self.unknown(node))
+                arithmetic::apply(&DataValue::Int(0), "-", &value, true).unwrap_or_else(|| self.unknown(node))
             }
             ("binary_operator" | "binary_expression" | "infix_expression", [left, .., right]) => {
                 let operator = field(node, &["operator"]).map_or("", |operator| self.source.of(operator));
@@ -115,12 +115,12 @@ impl<'a> Walk<'a, '_> {
         })
     }
 
-    pub(super) fn items(&mut self, nodes: &[Node<'a>]) -> Outcome<Vec<Data>> {
+    pub(super) fn items(&mut self, nodes: &[Node<'a>]) -> ReadOutcome<Vec<Data>> {
         let mut items = Vec::new();
         for node in nodes {
             let spread = children(*node).into_iter().next().filter(|_| node.kind() == "list_splat");
             match self.evaluate(spread.unwrap_or(*node))? {
-                Data { value: Value::List(more), .. } if spread.is_some() => items.extend(more),
+                Data { value: DataValue::List(more), .. } if spread.is_some() => items.extend(more),
                 item => items.push(item),
             }
         }
@@ -128,7 +128,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Of a dictionary or of named arguments. What `**` spreads from elsewhere is an unknown key.
-    pub(super) fn entries(&mut self, nodes: &[Node<'a>]) -> Outcome<Vec<(String, Data)>> {
+    pub(super) fn entries(&mut self, nodes: &[Node<'a>]) -> ReadOutcome<Vec<(String, Data)>> {
         let mut entries = Vec::new();
         for node in nodes {
             let more = match children(*node)[..] {
@@ -146,7 +146,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Later keys replace earlier ones.
-    pub(super) fn merge(&mut self, entries: &mut Vec<(String, Data)>, more: Vec<(String, Data)>) -> Outcome {
+    pub(super) fn merge(&mut self, entries: &mut Vec<(String, Data)>, more: Vec<(String, Data)>) -> ReadOutcome {
         for (key, data) in more {
             self.findings.spend(entries.len() / 8, data.place)?;
             if let Some(at) = entries.iter().position(|entry| entry.0 == key) {
@@ -159,7 +159,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// One element. If it is not known which, the whole container is read.
-    pub(super) fn element(&mut self, container: &Data, key: &Data, node: Node) -> Outcome<Value> {
+    pub(super) fn element(&mut self, container: &Data, key: &Data, node: Node) -> ReadOutcome<DataValue> {
         let by_name =
             container.entries().iter().find(|entry| Some(&entry.0) == key.scalar().as_ref()).map(|entry| &entry.1);
         let by_index = key.scalar().and_then(|index| container.items().get(index.parse::<usize>().ok()?));
@@ -172,33 +172,35 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    pub(super) fn operate(&mut self, left: Data, operator: &str, right: Data, node: Node) -> Outcome<Value> {
+    pub(super) fn operate(&mut self, left: Data, operator: &str, right: Data, node: Node) -> ReadOutcome<DataValue> {
         if let Some(value) = arithmetic::apply(&left.value, operator, &right.value, self.is_python()) {
-            let overflows = matches!(value, Value::Int(n) if i32::try_from(n).is_err()) && !self.is_python();
+            let overflows = matches!(value, DataValue::Int(n) if i32::try_from(n).is_err()) && !self.is_python();
             let text = self.source.of(node);
             let is_int = text.chars().all(|c| !c.is_alphabetic());
             return Ok(if overflows && is_int {
-                Value::Text(self.findings.unknowns.add(text, "overflows an Int; write one of its numbers with an L"))
+                DataValue::Text(
+                    self.findings.unknowns.add(text, "overflows an Int; write one of its numbers with an L"),
+                )
             } else {
                 value
             });
         }
         Ok(match (&left.value, operator, &right.value) {
-            (_, "->", _) => Value::List(vec![left, right]),
-            (Value::Map(entries), "|" | "++" | "+", _) => {
+            (_, "->", _) => DataValue::List(vec![left, right]),
+            (DataValue::Map(entries), "|" | "++" | "+", _) => {
                 let mut entries = entries.clone();
                 self.merge(&mut entries, as_entries(right))?;
-                Value::Map(entries)
+                DataValue::Map(entries)
             }
-            (Value::List(items), "+" | "++", Value::List(more)) => Value::List([&items[..], more].concat()),
-            (Value::List(items), "+" | "++" | ":+", _) => Value::List([items.clone(), vec![right]].concat()),
-            (_, "+" | "++", Value::List(items)) => Value::List([vec![left], items.clone()].concat()),
-            (Value::Text(template), "%", _) if template.contains('%') => {
+            (DataValue::List(items), "+" | "++", DataValue::List(more)) => DataValue::List([&items[..], more].concat()),
+            (DataValue::List(items), "+" | "++" | ":+", _) => DataValue::List([items.clone(), vec![right]].concat()),
+            (_, "+" | "++", DataValue::List(items)) => DataValue::List([vec![left], items.clone()].concat()),
+            (DataValue::Text(template), "%", _) if template.contains('%') => {
                 let values = if right.items().is_empty() { std::slice::from_ref(&right) } else { right.items() };
-                Value::Text(self.formatted(template, false, values, right.entries(), node))
+                DataValue::Text(self.formatted(template, false, values, right.entries(), node))
             }
-            (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => {
-                Value::Text(self.spelt(&left, node)? + &self.spelt(&right, node)?)
+            (DataValue::Text(_), "+", _) | (_, "+", DataValue::Text(_)) => {
+                DataValue::Text(self.spelt(&left, node)? + &self.spelt(&right, node)?)
             }
             _ => {
                 document::read(&left, self.findings)?;
@@ -212,14 +214,14 @@ impl<'a> Walk<'a, '_> {
 /// A map's entries, or a list's pairs. Anything else stands as an unknown key.
 pub fn as_entries(data: Data) -> Vec<(String, Data)> {
     match data.value {
-        Value::Map(entries) => entries,
-        Value::List(items) => match &items[..] {
+        DataValue::Map(entries) => entries,
+        DataValue::List(items) => match &items[..] {
             [key, value] if key.scalar().is_some() && key.items().is_empty() => {
                 vec![(key.scalar().unwrap_or_default(), value.clone())]
             }
             _ => items.into_iter().flat_map(as_entries).collect(),
         },
-        Value::Text(unknown) => vec![(unknown, Data { value: Value::Null, place: data.place })],
+        DataValue::Text(unknown) => vec![(unknown, Data { value: DataValue::Null, place: data.place })],
         _ => Vec::new(),
     }
 }

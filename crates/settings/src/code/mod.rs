@@ -12,8 +12,8 @@ pub use arithmetic::whole;
 
 use crate::data::Data;
 use crate::document;
-use crate::findings::{Findings, Found, Made, Outcome, Place, bears};
-use crate::syntax::{Language, Source, field, regex};
+use crate::findings::{Findings, Found, Made, Place, ReadOutcome, bears};
+use crate::syntax::{Grammar, SourceText, field, regex};
 use crate::variables::Variables;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -21,7 +21,7 @@ use tree_sitter::Node;
 
 struct Function<'a> {
     name: &'a str,
-    source: &'a Source,
+    source: &'a SourceText,
     node: Node<'a>,
     was_called: bool,
     is_running: bool,
@@ -45,10 +45,10 @@ pub struct Program<'a> {
 }
 
 /// A walk through one source.
-struct Walk<'a, 'w> {
+struct SourceWalk<'a, 'w> {
     program: &'w mut Program<'a>,
     findings: &'w mut Findings,
-    source: &'a Source,
+    source: &'a SourceText,
     /// What the function being walked returns, at each of its exits.
     returned: Vec<Data>,
     depth: usize,
@@ -59,7 +59,7 @@ impl<'a> Program<'a> {
         Self { is_running, ..Self::default() }
     }
 
-    pub fn run(&mut self, source: &'a Source, findings: &mut Findings) -> Outcome {
+    pub fn run(&mut self, source: &'a SourceText, findings: &mut Findings) -> ReadOutcome {
         source.check()?;
         source.comments().for_each(|comment| findings.pass(comment));
         self.makes_conf |= ["SparkConf", "getConf", "._conf"].iter().any(|name| source.text.contains(name));
@@ -68,11 +68,11 @@ impl<'a> Program<'a> {
             let name = field(node, &["name"]).map_or("", |name| source.of(name));
             self.functions.push(Function { name, source, node, was_called: false, is_running: false });
         }
-        Walk { program: self, findings, source, returned: Vec::new(), depth: 0 }.evaluate(source.root()).map(drop)
+        SourceWalk { program: self, findings, source, returned: Vec::new(), depth: 0 }.evaluate(source.root()).map(drop)
     }
 
     /// Reads the functions that nothing here calls, and the values that nothing here uses.
-    pub fn finish(mut self, findings: &mut Findings) -> Outcome {
+    pub fn finish(mut self, findings: &mut Findings) -> ReadOutcome {
         let is_called = |function: &Function, all: &[Function]| {
             let call = format!("{}(", function.name);
             all.iter().any(|other| other.node != function.node && other.source.of(other.node).contains(&call))
@@ -88,7 +88,7 @@ impl<'a> Program<'a> {
                 (self.is_running, self.was_stopped) = (self.is_running && self.at_start.is_empty(), false);
                 let (was_running, group) = (self.is_running, findings.new_id());
                 let outer = std::mem::replace(&mut findings.scope.group, group);
-                let mut walk = Walk { program: &mut self, findings, source, returned: Vec::new(), depth: 0 };
+                let mut walk = SourceWalk { program: &mut self, findings, source, returned: Vec::new(), depth: 0 };
                 let returned = walk.enter(index, None)?;
                 document::read(&returned, findings)?;
                 (findings.scope.group, self.is_running) = (outer, was_running);
@@ -106,7 +106,7 @@ impl<'a> Program<'a> {
 }
 
 /// A value that nothing here uses is there for another file to import.
-fn read_unused(variables: &Variables, outer: &Variables, findings: &mut Findings) -> Outcome {
+fn read_unused(variables: &Variables, outer: &Variables, findings: &mut Findings) -> ReadOutcome {
     let mut unused: Vec<_> =
         variables.all().filter(|(name, _, was_read)| !was_read && !variables.shares(outer, name)).collect();
     unused.sort_by_key(|(_, data, _)| data.place);
@@ -114,14 +114,14 @@ fn read_unused(variables: &Variables, outer: &Variables, findings: &mut Findings
 }
 
 /// Parses code, or a piece of it as people paste it from an editor or a prompt.
-pub fn parse(text: &str, language: Language, start: Place) -> Outcome<Source> {
+pub fn parse(text: &str, language: Grammar, start: Place) -> ReadOutcome<SourceText> {
     static PROMPT: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?m)^(?:>>> |\.\.\. |scala> | {5}\| |In \[[0-9]*\]: )|^[ \t]*(?:\.\.\.|…)[ \t]*$"));
     static LOOSE_CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^[ \t]*\.([a-zA-Z])"));
     static CONTINUATION: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)[ \t]*\\[ \t]*(#.*)?$"));
     static FIRST_CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"\A(\s*)\."));
     static LOOSE_END: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)\\[ \t]+$"));
-    let source = Source::parse(text.into(), language, start)?;
+    let source = SourceText::parse(text.into(), language, start)?;
     if source.is_valid() {
         return Ok(source);
     }
@@ -130,7 +130,7 @@ pub fn parse(text: &str, language: Language, start: Place) -> Outcome<Source> {
     let chained = FIRST_CALL.replace(text.trim_end().trim_end_matches('\\'), "${1}builder.").into_owned();
     let apart = LOOSE_CALL.replace_all(&CONTINUATION.replace_all(&text, " $1"), "builder.$1").into_owned();
     for mended in [chained, apart] {
-        let mended = Source::parse(mended, language, start)?;
+        let mended = SourceText::parse(mended, language, start)?;
         if mended.is_valid() {
             return Ok(mended);
         }
@@ -138,7 +138,7 @@ pub fn parse(text: &str, language: Language, start: Place) -> Outcome<Source> {
     Ok(source)
 }
 
-fn read(source: &Source, is_python: bool, findings: &mut Findings) -> Outcome {
+fn read(source: &SourceText, is_python: bool, findings: &mut Findings) -> ReadOutcome {
     let first = findings.found.len();
     let mut program = Program::default();
     program.run(source, findings)?;
@@ -150,22 +150,22 @@ fn read(source: &Source, is_python: bool, findings: &mut Findings) -> Outcome {
     }
 }
 
-pub fn read_program(text: &str, language: Language, findings: &mut Findings) -> Outcome {
-    read(&parse(text, language, findings.start)?, language == Language::Python, findings)
+pub fn read_program(text: &str, language: Grammar, findings: &mut Findings) -> ReadOutcome {
+    read(&parse(text, language, findings.start)?, language == Grammar::Python, findings)
 }
 
 /// Code in whichever language it is valid in.
-pub fn read_snippet(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read_snippet(text: &str, findings: &mut Findings) -> ReadOutcome {
     static JVM: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^[ \t]*(?:val |var |//|import org\.)|new Spark"));
     static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| regex(r"\A\s*[a-z_]+ ?=[^(\n]*,[ \t]*(?:\n|\z)"));
     // Lines from the middle of an operator's call.
     let text = &if ARGUMENTS.is_match(text) { format!("call({text}\n)") } else { text.into() };
-    let mut languages = [Language::Python, Language::Scala, Language::Java];
+    let mut languages = [Grammar::Python, Grammar::Scala, Grammar::Java];
     languages.rotate_left(usize::from(JVM.is_match(text)));
     for language in languages {
         let source = parse(text, language, findings.start)?;
         if source.is_valid() {
-            return read(&source, language == Language::Python && text.contains("pyspark"), findings);
+            return read(&source, language == Grammar::Python && text.contains("pyspark"), findings);
         }
     }
     parse(text, languages[0], findings.start)?.check()?;

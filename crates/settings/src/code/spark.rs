@@ -1,16 +1,16 @@
 //! Spark's own API: the builder, `SparkConf`, the session's `conf`, and the start and end of a session.
 
-use super::Walk;
+use super::SourceWalk;
 use super::calls::Call;
 use super::expressions::as_entries;
-use crate::data::{Data, Value};
-use crate::findings::{Made, Outcome, bears, is_name};
+use crate::data::{Data, DataValue};
+use crate::findings::{Made, ReadOutcome, bears, is_name};
 use crate::unknown::has_unknown;
 use crate::{document, mentions, sql};
 
-impl<'a> Walk<'a, '_> {
+impl<'a> SourceWalk<'a, '_> {
     /// Whether the call is one of Spark's, and so has been read.
-    pub(super) fn spark_call(&mut self, call: &Call<'a>) -> Outcome<bool> {
+    pub(super) fn spark_call(&mut self, call: &Call<'a>) -> ReadOutcome<bool> {
         let owner = call.receiver.as_ref().map_or("", |(owner, _)| self.source.of(*owner)).trim_end_matches("()");
         let lower = owner.to_ascii_lowercase();
         let is_sparks =
@@ -40,7 +40,7 @@ impl<'a> Walk<'a, '_> {
             ("config" | "setAll", _, None) if call.receiver.is_some() && (is_sparks || call.name == "setAll") => {
                 for data in arguments.values.iter().chain(arguments.named.iter().map(|entry| &entry.1)) {
                     // A `SparkConf` that this text makes is read where it is filled.
-                    let is_conf = matches!(data.value, Value::Text(_))
+                    let is_conf = matches!(data.value, DataValue::Text(_))
                         && call.name == "config"
                         && arguments.get(1, "map").is_none();
                     if !(is_conf && self.program.makes_conf) {
@@ -99,7 +99,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Keeps track of when the settings from `first` on were made.
-    fn note_settings(&mut self, first: usize, of_session: bool) -> Outcome {
+    fn note_settings(&mut self, first: usize, of_session: bool) -> ReadOutcome {
         for index in first..self.findings.found.len() {
             let found = &self.findings.found;
             let (new, program) = (&found[index], &mut *self.program);

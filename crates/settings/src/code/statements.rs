@@ -1,10 +1,10 @@
 //! Assignments, conditions, loops and the program's own functions.
 
 use super::calls::Arguments;
-use super::{Walk, read_unused};
-use crate::data::{Data, Value};
+use super::{SourceWalk, read_unused};
+use crate::data::{Data, DataValue};
 use crate::document;
-use crate::findings::Outcome;
+use crate::findings::ReadOutcome;
 use crate::syntax::{children, field};
 use tree_sitter::Node;
 
@@ -12,9 +12,9 @@ pub fn is_function(node: Node) -> bool {
     ["function_definition", "method_declaration", "constructor_declaration"].contains(&node.kind())
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> SourceWalk<'a, '_> {
     /// `None` for a node that is an expression.
-    pub(super) fn statement(&mut self, node: Node<'a>) -> Outcome<Option<Value>> {
+    pub(super) fn statement(&mut self, node: Node<'a>) -> ReadOutcome<Option<DataValue>> {
         let parts = children(node);
         match (node.kind(), &parts[..]) {
             _ if is_function(node) => {}
@@ -70,16 +70,16 @@ impl<'a> Walk<'a, '_> {
                 };
                 let items = self.evaluate(items)?;
                 return Ok(Some(
-                    self.for_each(target, items, &[*body])?.map_or_else(|| self.unknown(node), Value::List),
+                    self.for_each(target, items, &[*body])?.map_or_else(|| self.unknown(node), DataValue::List),
                 ));
             }
             _ => return Ok(None),
         }
-        Ok(Some(Value::Null))
+        Ok(Some(DataValue::Null))
     }
 
     /// Code that may not run.
-    pub(super) fn perhaps(&mut self, nodes: &[Node<'a>]) -> Outcome {
+    pub(super) fn perhaps(&mut self, nodes: &[Node<'a>]) -> ReadOutcome {
         let before = self.program.variables.save(self.findings, self.findings.start)?;
         let (branch, session) = (self.findings.new_id(), (self.program.is_running, self.program.was_stopped));
         self.findings.scope.branches.push(branch);
@@ -93,13 +93,18 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Walks the body for each item and gives its values, or walks it once if the items are unknown.
-    pub(super) fn for_each(&mut self, target: Node<'a>, items: Data, body: &[Node<'a>]) -> Outcome<Option<Vec<Data>>> {
+    pub(super) fn for_each(
+        &mut self,
+        target: Node<'a>,
+        items: Data,
+        body: &[Node<'a>],
+    ) -> ReadOutcome<Option<Vec<Data>>> {
         let items = match items.value {
-            Value::List(items) => items,
-            Value::Map(entries) if self.is_python() => {
+            DataValue::List(items) => items,
+            DataValue::Map(entries) if self.is_python() => {
                 entries.into_iter().map(|(key, data)| Data::text(key, data.place)).collect()
             }
-            Value::Map(entries) => pairs(entries),
+            DataValue::Map(entries) => pairs(entries),
             _ => {
                 self.bind(target, items)?;
                 return self.perhaps(body).map(|()| None);
@@ -125,10 +130,10 @@ impl<'a> Walk<'a, '_> {
         Ok(Some(values))
     }
 
-    fn assignment(&mut self, node: Node<'a>) -> Outcome<Value> {
+    fn assignment(&mut self, node: Node<'a>) -> ReadOutcome<DataValue> {
         let Some((target, value)) = field(node, &["left", "pattern", "name"]).zip(field(node, &["right", "value"]))
         else {
-            return Ok(Value::Null);
+            return Ok(DataValue::Null);
         };
         let mut data = self.evaluate(value)?;
         let operator = field(node, &["operator"]).map_or("", |operator| self.source.of(operator).trim_end_matches('='));
@@ -139,13 +144,13 @@ impl<'a> Walk<'a, '_> {
         let chained = if node.parent().is_some_and(|parent| parent.kind() == "assignment") {
             data.value.clone()
         } else {
-            Value::Null
+            DataValue::Null
         };
         self.bind(target, data).map(|()| chained)
     }
 
     /// Gives a value to a variable, an element or a pattern of several.
-    pub(super) fn bind(&mut self, target: Node<'a>, data: Data) -> Outcome {
+    pub(super) fn bind(&mut self, target: Node<'a>, data: Data) -> ReadOutcome {
         match (target.kind(), &children(target)[..]) {
             ("pattern_list" | "tuple_pattern" | "list_pattern" | "bindings" | "inferred_parameters", parts) => {
                 if parts.len() != data.items().len() {
@@ -166,14 +171,14 @@ impl<'a> Walk<'a, '_> {
                 let key = self.evaluate(*key)?.scalar().unwrap_or_default();
                 let (entry, place) = (vec![(key, data)], self.source.place(target));
                 match self.evaluate(*container)?.value {
-                    Value::Map(mut entries) => {
+                    DataValue::Map(mut entries) => {
                         self.merge(&mut entries, entry)?;
-                        self.bind(*container, Data { value: Value::Map(entries), place })?;
+                        self.bind(*container, Data { value: DataValue::Map(entries), place })?;
                     }
                     // Such as `os.environ`. A list with one item replaced is no longer known.
                     other => {
-                        document::read(&Data { value: Value::Map(entry), place }, self.findings)?;
-                        if let Value::List(_) = other {
+                        document::read(&Data { value: DataValue::Map(entry), place }, self.findings)?;
+                        if let DataValue::List(_) = other {
                             let value = self.unknown(target);
                             self.bind(*container, Data { value, place })?;
                         }
@@ -186,7 +191,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Walks one of the program's functions, and gives what it returns. Without a call, its parameters are unknown.
-    pub(super) fn enter(&mut self, index: usize, arguments: Option<Arguments>) -> Outcome<Data> {
+    pub(super) fn enter(&mut self, index: usize, arguments: Option<Arguments>) -> ReadOutcome<Data> {
         let function = &mut self.program.functions[index];
         (function.was_called, function.is_running) = (true, true);
         let (node, caller) = (function.node, std::mem::replace(&mut self.source, function.source));
@@ -196,7 +201,7 @@ impl<'a> Walk<'a, '_> {
         self.bind_parameters(node, arguments)?;
         let last = field(node, &["body"]).map(|body| self.evaluate(body)).transpose()?;
         let mut exits = std::mem::replace(&mut self.returned, returned);
-        exits.extend(last.filter(|last| !self.is_python() && last.value != Value::Null));
+        exits.extend(last.filter(|last| !self.is_python() && last.value != DataValue::Null));
         read_unused(&self.program.variables, &outer, self.findings)?;
 
         // What it did to a variable of its caller may or may not last.
@@ -225,7 +230,7 @@ impl<'a> Walk<'a, '_> {
         Ok(exits.pop().unwrap_or(unknown))
     }
 
-    fn bind_parameters(&mut self, function: Node<'a>, arguments: Option<Arguments>) -> Outcome {
+    fn bind_parameters(&mut self, function: Node<'a>, arguments: Option<Arguments>) -> ReadOutcome {
         // Arguments that are spread from elsewhere could be any of them.
         let (is_called, Arguments { values, mut named }) =
             (arguments.as_ref().is_some_and(Arguments::are_known), arguments.unwrap_or_default());
@@ -241,10 +246,10 @@ impl<'a> Walk<'a, '_> {
             default.iter().for_each(|default| default.pass(self.findings));
             let given = match parameter.kind() {
                 "dictionary_splat_pattern" if is_called => {
-                    Some(Data { value: Value::Map(std::mem::take(&mut named)), place })
+                    Some(Data { value: DataValue::Map(std::mem::take(&mut named)), place })
                 }
                 "list_splat_pattern" if is_called => {
-                    Some(Data { value: Value::List(values.by_ref().collect()), place })
+                    Some(Data { value: DataValue::List(values.by_ref().collect()), place })
                 }
                 _ => named
                     .iter()
@@ -263,7 +268,7 @@ impl<'a> Walk<'a, '_> {
 pub fn pairs(entries: Vec<(String, Data)>) -> Vec<Data> {
     let pair = |(key, data): (String, Data)| Data {
         place: data.place,
-        value: Value::List(vec![Data::text(key, data.place), data]),
+        value: DataValue::List(vec![Data::text(key, data.place), data]),
     };
     entries.into_iter().map(pair).collect()
 }

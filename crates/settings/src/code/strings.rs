@@ -1,8 +1,8 @@
 //! String literals, and the ways of putting values into them.
 
-use super::Walk;
+use super::SourceWalk;
 use crate::data::Data;
-use crate::findings::Outcome;
+use crate::findings::ReadOutcome;
 use crate::syntax::{children, field, regex};
 use regex::{Captures, Regex};
 use std::sync::LazyLock;
@@ -19,9 +19,9 @@ fn unescape(text: &str) -> String {
     ESCAPE.replace_all(text, plain).into_owned()
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> SourceWalk<'a, '_> {
     /// A literal of any of the languages, with what it interpolates.
-    pub(super) fn string(&mut self, node: Node<'a>) -> Outcome<String> {
+    pub(super) fn string(&mut self, node: Node<'a>) -> ReadOutcome<String> {
         let source = self.source;
         let whole = source.of(node);
         let (prefix, quoted) = whole.split_at(whole.find(['"', '\'']).unwrap_or(0));
@@ -50,7 +50,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// The value as text. A list or a map is read for settings instead, and stands as unknown.
-    pub(super) fn spelt(&mut self, data: &Data, node: Node) -> Outcome<String> {
+    pub(super) fn spelt(&mut self, data: &Data, node: Node) -> ReadOutcome<String> {
         match data.scalar() {
             Some(text) => Ok(text),
             None => crate::document::read(data, self.findings).map(|()| self.unknown_text(node)),

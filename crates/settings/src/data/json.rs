@@ -1,7 +1,7 @@
 //! JSON as data.
 
-use super::{Data, Value, check_depth};
-use crate::findings::{Outcome, Place};
+use super::{Data, DataValue, check_depth};
+use crate::findings::{Place, ReadOutcome};
 use serde_json::value::RawValue;
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ struct File<'a> {
     line_ends: Vec<usize>,
 }
 
-pub fn parse(text: &str, start: Place) -> Outcome<Data> {
+pub fn parse(text: &str, start: Place) -> ReadOutcome<Data> {
     let file = File { text, start, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
     let root = serde_json::from_str(text).map_err(|error| {
         let cause = error.to_string();
@@ -27,7 +27,7 @@ impl File<'_> {
         raw.get().as_ptr().addr() - self.text.as_ptr().addr()
     }
 
-    fn data(&self, raw: &RawValue, depth: usize) -> Outcome<Data> {
+    fn data(&self, raw: &RawValue, depth: usize) -> ReadOutcome<Data> {
         let place = self.start.below(self.line_ends.partition_point(|end| *end < self.offset(raw)));
         check_depth(depth, place)?;
         let text = raw.get();
@@ -38,15 +38,15 @@ impl File<'_> {
                     Vec::from_iter(serde_json::from_str::<HashMap<String, &RawValue>>(text).map_err(invalid)?);
                 entries.sort_by_key(|(_, raw)| self.offset(raw));
                 let entry = |(key, raw)| Ok((key, self.data(raw, depth + 1)?));
-                Value::Map(entries.into_iter().map(entry).collect::<Outcome<_>>()?)
+                DataValue::Map(entries.into_iter().map(entry).collect::<ReadOutcome<_>>()?)
             }
             b'[' => {
                 let items: Vec<&RawValue> = serde_json::from_str(text).map_err(invalid)?;
-                Value::List(items.into_iter().map(|raw| self.data(raw, depth + 1)).collect::<Outcome<_>>()?)
+                DataValue::List(items.into_iter().map(|raw| self.data(raw, depth + 1)).collect::<ReadOutcome<_>>()?)
             }
-            b'"' => Value::Text(serde_json::from_str(text).map_err(invalid)?),
-            b'n' => Value::Null,
-            _ => Value::Text(text.into()),
+            b'"' => DataValue::Text(serde_json::from_str(text).map_err(invalid)?),
+            b'n' => DataValue::Null,
+            _ => DataValue::Text(text.into()),
         };
         Ok(Data { value, place })
     }

@@ -1,14 +1,14 @@
 //! The AWS command line's shorthand as data: `Type=Spark,Args=[--conf,a=b],Properties={c=d}`.
 
-use super::{Data, Value, check_depth};
-use crate::findings::{Outcome, Place};
+use super::{Data, DataValue, check_depth};
+use crate::findings::{Place, ReadOutcome};
 
 struct Cursor<'a> {
     rest: &'a str,
     place: Place,
 }
 
-pub fn parse(text: &str, place: Place) -> Outcome<Data> {
+pub fn parse(text: &str, place: Place) -> ReadOutcome<Data> {
     let mut cursor = Cursor { rest: text, place };
     let value = cursor.map(0)?;
     cursor.expect(cursor.rest.trim().is_empty())?;
@@ -16,7 +16,7 @@ pub fn parse(text: &str, place: Place) -> Outcome<Data> {
 }
 
 impl Cursor<'_> {
-    fn expect(&self, holds: bool) -> Outcome {
+    fn expect(&self, holds: bool) -> ReadOutcome {
         let message = "this is not valid shorthand of the AWS command line. Look for a bracket that is not closed";
         if holds { Ok(()) } else { Err(self.place.problem(message)) }
     }
@@ -31,7 +31,7 @@ impl Cursor<'_> {
         !key.is_empty() && !key.starts_with('-') && !key.contains([',', '[', ']', '{', '}'])
     }
 
-    fn map(&mut self, depth: usize) -> Outcome<Value> {
+    fn map(&mut self, depth: usize) -> ReadOutcome<DataValue> {
         let mut entries = Vec::new();
         while self.at_key() {
             let (key, rest) = self.rest.split_once('=').unwrap_or_default();
@@ -47,14 +47,14 @@ impl Cursor<'_> {
             }
             let data = match values.len() {
                 1 => values.remove(0),
-                _ => Data { value: Value::List(values), place: self.place },
+                _ => Data { value: DataValue::List(values), place: self.place },
             };
             entries.push((key.trim().into(), data));
         }
-        Ok(Value::Map(entries))
+        Ok(DataValue::Map(entries))
     }
 
-    fn value(&mut self, depth: usize) -> Outcome<Data> {
+    fn value(&mut self, depth: usize) -> ReadOutcome<Data> {
         check_depth(depth, self.place)?;
         let value = if self.eat('[') {
             let mut items = vec![self.value(depth + 1)?];
@@ -63,19 +63,19 @@ impl Cursor<'_> {
             }
             let closed = self.eat(']');
             self.expect(closed)?;
-            Value::List(items)
+            DataValue::List(items)
         } else if self.eat('{') {
             let map = self.map(depth + 1)?;
             let closed = self.eat('}');
             self.expect(closed)?;
             map
         } else {
-            Value::Text(self.text()?)
+            DataValue::Text(self.text()?)
         };
         Ok(Data { value, place: self.place })
     }
 
-    fn text(&mut self) -> Outcome<String> {
+    fn text(&mut self) -> ReadOutcome<String> {
         if let Some(quote) = ['"', '\''].into_iter().find(|quote| self.eat(*quote)) {
             let parts = self.rest.split_once(quote);
             self.expect(parts.is_some())?;

@@ -1,14 +1,14 @@
 //! YAML as data, with its aliases and merge keys resolved.
 
-use super::{Data, Value, check_depth};
-use crate::findings::{Findings, Outcome};
+use super::{Data, DataValue, check_depth};
+use crate::findings::{Findings, ReadOutcome};
 use regex::Regex;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 /// A list of the text's documents.
-pub fn parse(text: &str, findings: &mut Findings) -> Outcome<Data> {
+pub fn parse(text: &str, findings: &mut Findings) -> ReadOutcome<Data> {
     let start = findings.start;
     // Kubernetes' parser, unlike the standard, takes a closing bracket that is not indented.
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| crate::syntax::regex(r"(?m)^( *)([\]}],? *)$"));
@@ -31,11 +31,11 @@ pub fn parse(text: &str, findings: &mut Findings) -> Outcome<Data> {
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let (items, anchor, place) = open.pop().expect("the parser ends only what it began");
-                let value = if event == Event::MappingEnd { map(items, findings)? } else { Value::List(items) };
+                let value = if event == Event::MappingEnd { map(items, findings)? } else { DataValue::List(items) };
                 (Data { value, place }, anchor)
             }
             Event::Scalar(text, ScalarStyle::Plain, anchor, _) if ["", "~", "null"].contains(&&*text) => {
-                (Data { value: Value::Null, place }, anchor)
+                (Data { value: DataValue::Null, place }, anchor)
             }
             // Such as CloudFormation's `!Ref`.
             Event::Scalar(text, _, anchor, Some(tag)) if tag.handle == "!" && tag.suffix != "Sub" => {
@@ -57,10 +57,10 @@ pub fn parse(text: &str, findings: &mut Findings) -> Outcome<Data> {
         }
         open.last_mut().expect("the list of documents stays open").0.push(data);
     }
-    Ok(Data { value: Value::List(open.swap_remove(0).0), place: start })
+    Ok(Data { value: DataValue::List(open.swap_remove(0).0), place: start })
 }
 
-fn map(items: Vec<Data>, findings: &mut Findings) -> Outcome<Value> {
+fn map(items: Vec<Data>, findings: &mut Findings) -> ReadOutcome<DataValue> {
     let (mut entries, mut merged): (Vec<(String, Data)>, _) = (Vec::new(), Vec::new());
     let mut items = items.into_iter();
     while let Some((key, data)) = items.next().zip(items.next()) {
@@ -77,5 +77,5 @@ fn map(items: Vec<Data>, findings: &mut Findings) -> Outcome<Value> {
             entries.push((key, data));
         }
     }
-    Ok(Value::Map(entries))
+    Ok(DataValue::Map(entries))
 }

@@ -2,7 +2,7 @@
 
 use super::{conf, node_types, require_fields};
 use crate::data::Data;
-use crate::findings::{Findings, Made, Outcome};
+use crate::findings::{Findings, Made, ReadOutcome};
 
 /// The first Databricks Runtime of each Spark release.
 const RELEASES: [(u32, &str); 9] =
@@ -22,7 +22,7 @@ fn heap_mib(node_mib: u32) -> u32 {
     ((f64::from(node_mib) * 0.97 - 4800.0) * 0.8) as u32
 }
 
-pub fn read(label: &str, cluster: &Data, findings: &mut Findings) -> Outcome {
+pub fn read(label: &str, cluster: &Data, findings: &mut Findings) -> ReadOutcome {
     let name =
         cluster.get_text("clustername").unwrap_or_else(|| if label.is_empty() { "cluster" } else { label }.into());
     let read = |findings: &mut Findings| {
@@ -50,7 +50,7 @@ pub fn read(label: &str, cluster: &Data, findings: &mut Findings) -> Outcome {
     }
 }
 
-fn workers(cluster: &Data, findings: &mut Findings) -> Outcome {
+fn workers(cluster: &Data, findings: &mut Findings) -> ReadOutcome {
     let mut imply = |via: &str, data: Option<&Data>, names: &[&str]| {
         let Some((count, place)) = data.and_then(|it| Some((it.scalar()?, it.place))) else { return Ok(()) };
         names.iter().try_for_each(|name| findings.imply(via, name, &count, place))
@@ -72,7 +72,7 @@ fn workers(cluster: &Data, findings: &mut Findings) -> Outcome {
     imply("num_workers", Some(&fixed("false")), &["spark.dynamicAllocation.enabled"])
 }
 
-fn node(cluster: &Data, heap: &str, findings: &mut Findings) -> Outcome {
+fn node(cluster: &Data, heap: &str, findings: &mut Findings) -> ReadOutcome {
     let field = if cluster.get("nodetypeid").is_some() { "node_type_id" } else { "instance_pool_id" };
     let Some(node) = cluster.get(&crate::data::plain(field)) else { return Ok(()) };
     let name = node.scalar().unwrap_or_default();

@@ -3,11 +3,11 @@
 use super::{conf, walk, words};
 use crate::Applies;
 use crate::data::Data;
-use crate::findings::{Findings, Made, Outcome, Place};
+use crate::findings::{Findings, Made, Place, ReadOutcome};
 use crate::shell::{self, Word};
 
 /// What holds on a service, which is named as on the AWS command line.
-pub fn imply_platform(service: &str, place: Place, findings: &mut Findings) -> Outcome {
+pub fn imply_platform(service: &str, place: Place, findings: &mut Findings) -> ReadOutcome {
     if service == "emr-containers" {
         findings.imply("EMR on EKS", "spark.master", "kubernetes", place)?;
         return findings.imply("EMR on EKS", "spark.submit.deployMode", "cluster", place);
@@ -19,13 +19,13 @@ pub fn imply_platform(service: &str, place: Place, findings: &mut Findings) -> O
 }
 
 /// Unless the command or the job around it has named its own service.
-fn imply_yarn(place: Place, findings: &mut Findings) -> Outcome {
+fn imply_yarn(place: Place, findings: &mut Findings) -> ReadOutcome {
     let is_named = findings.found.iter().any(|found| found.via.starts_with("EMR"));
     if is_named { Ok(()) } else { imply_platform("emr", place, findings) }
 }
 
 /// Whether the data is one of EMR's shapes, and so has been read.
-pub fn read(data: &Data, findings: &mut Findings) -> Outcome<bool> {
+pub fn read(data: &Data, findings: &mut Findings) -> ReadOutcome<bool> {
     if let Some(classification) = data.get_text("classification") {
         return read_classification(&classification, data, findings).map(|()| true);
     }
@@ -69,7 +69,7 @@ pub fn read(data: &Data, findings: &mut Findings) -> Outcome<bool> {
     Ok(true)
 }
 
-fn read_classification(classification: &str, data: &Data, findings: &mut Findings) -> Outcome {
+fn read_classification(classification: &str, data: &Data, findings: &mut Findings) -> ReadOutcome {
     let properties = data.get("properties").or(data.get("configurationproperties"));
     if classification.starts_with("spark") {
         imply_yarn(data.place, findings)?;

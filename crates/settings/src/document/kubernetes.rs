@@ -3,7 +3,7 @@
 use super::{conf, fields, require_fields};
 use crate::Applies;
 use crate::data::Data;
-use crate::findings::{Findings, Made, Outcome};
+use crate::findings::{Findings, Made, ReadOutcome};
 use shufflesim_model::conf::SparkVersion;
 
 const EXECUTOR: &[(&str, &str)] = &[
@@ -36,7 +36,7 @@ pub fn matches(data: &Data) -> bool {
     is_manifest(data) || data.get("mainapplicationfile").is_some() || sizes("executor") || sizes("driver")
 }
 
-pub fn read(data: &Data, findings: &mut Findings) -> Outcome {
+pub fn read(data: &Data, findings: &mut Findings) -> ReadOutcome {
     let Some(spec) = data.get("spec").filter(|_| is_manifest(data)) else {
         if data.get("mainapplicationfile").is_some() {
             findings.imply("mainApplicationFile", "spark.master", "kubernetes", data.place)?;
@@ -70,7 +70,7 @@ pub fn read(data: &Data, findings: &mut Findings) -> Outcome {
     })
 }
 
-fn read_spec(spec: &Data, findings: &mut Findings) -> Outcome {
+fn read_spec(spec: &Data, findings: &mut Findings) -> ReadOutcome {
     require_fields("the spec", spec, findings)?;
     for file in ["mainapplicationfile", "jars", "pyfiles"].into_iter().filter_map(|key| spec.get(key)) {
         findings.imply_language(&file.scalar().unwrap_or_default(), file.place)?;

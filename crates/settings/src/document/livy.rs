@@ -3,7 +3,7 @@
 
 use super::{conf, entry, fields, require_fields};
 use crate::data::{Data, plain};
-use crate::findings::{Findings, Made, Outcome};
+use crate::findings::{Findings, Made, ReadOutcome};
 
 const SIZES: &[(&str, &str)] = &[
     ("executorMemory", "spark.executor.memory"),
@@ -30,7 +30,7 @@ pub fn matches(label: &str, data: &Data) -> bool {
         || data.get("conf").is_some() && (main_file(data).is_some() || data.get("kind").is_some())
 }
 
-pub fn read(label: &str, data: &Data, findings: &mut Findings) -> Outcome {
+pub fn read(label: &str, data: &Data, findings: &mut Findings) -> ReadOutcome {
     let name = data.get_text("taskid").or(main_file(data).and_then(Data::scalar)).or(data.get_text("kind"));
     match name.or_else(|| is_operator(label).then(|| label.into())) {
         Some(name) => findings.application(&name, data.place, |findings| {
@@ -52,7 +52,7 @@ pub fn read(label: &str, data: &Data, findings: &mut Findings) -> Outcome {
     }
 }
 
-fn read_fields(data: &Data, findings: &mut Findings) -> Outcome {
+fn read_fields(data: &Data, findings: &mut Findings) -> ReadOutcome {
     fields(data, "", SIZES, findings)?;
     for (key, value) in data.entries() {
         let text = value.scalar().unwrap_or_default();

@@ -9,8 +9,8 @@ mod node_types;
 
 pub use emr::imply_platform as imply_emr;
 
-use crate::data::{Data, Value, plain};
-use crate::findings::{Findings, Made, Outcome, bears, is_name};
+use crate::data::{Data, DataValue, plain};
+use crate::findings::{Findings, Made, ReadOutcome, bears, is_name};
 use crate::shell::{self, Word};
 use crate::{format, mentions};
 
@@ -32,23 +32,23 @@ const UNREAD: [&str; 12] = [
 /// Fields that hold nothing but settings.
 const CONFS: [&str; 3] = ["sparkconf", "sparkconfig", "sparkproperties"];
 
-pub fn read(data: &Data, findings: &mut Findings) -> Outcome {
+pub fn read(data: &Data, findings: &mut Findings) -> ReadOutcome {
     walk("", data, findings)
 }
 
 /// `label` is the field that holds the data, or the function that it is given to.
-pub fn walk(label: &str, data: &Data, findings: &mut Findings) -> Outcome {
+pub fn walk(label: &str, data: &Data, findings: &mut Findings) -> ReadOutcome {
     match &data.value {
-        Value::Text(text) if !is_name(text) && (mentions::any(text) || shell::has_command(text)) => {
+        DataValue::Text(text) if !is_name(text) && (mentions::any(text) || shell::has_command(text)) => {
             findings.within(data.place, |findings| format::read_pasted(text, findings))
         }
-        Value::List(items) => list(items, findings),
-        Value::Map(_) => map(label, data, findings),
+        DataValue::List(items) => list(items, findings),
+        DataValue::Map(_) => map(label, data, findings),
         _ => Ok(()),
     }
 }
 
-fn list(items: &[Data], findings: &mut Findings) -> Outcome {
+fn list(items: &[Data], findings: &mut Findings) -> ReadOutcome {
     if let [name, value] = items
         && let Some(name) = name.scalar().filter(|name| is_name(name))
         && !value.scalar().is_some_and(|value| is_name(&value))
@@ -65,7 +65,7 @@ fn words(items: &[Data]) -> Option<Vec<Word>> {
     items.iter().map(|item| Some(Word { text: item.scalar()?, place: item.place })).collect()
 }
 
-fn map(label: &str, data: &Data, findings: &mut Findings) -> Outcome {
+fn map(label: &str, data: &Data, findings: &mut Findings) -> ReadOutcome {
     if let Some(properties) = data.get("sparkproperties").filter(|_| data.get("systemproperties").is_some()) {
         // The History Server's environment. Its other tables hold the command line, which may have been overridden.
         return conf("sparkProperties", properties, Made::Properties, findings);
@@ -102,7 +102,7 @@ fn map(label: &str, data: &Data, findings: &mut Findings) -> Outcome {
     Ok(())
 }
 
-fn entry(key: &str, data: &Data, findings: &mut Findings) -> Outcome {
+fn entry(key: &str, data: &Data, findings: &mut Findings) -> ReadOutcome {
     // Dataproc prefixes a cluster's properties with their file.
     let key = key.strip_prefix("spark:").unwrap_or(key);
     let field = plain(key);
@@ -143,10 +143,10 @@ fn is_within(name: &str, start: &str) -> bool {
 }
 
 /// One setting, whose value must be a scalar.
-pub fn set(name: &str, value: &Data, made: Made, findings: &mut Findings) -> Outcome {
+pub fn set(name: &str, value: &Data, made: Made, findings: &mut Findings) -> ReadOutcome {
     match value.scalar() {
         Some(text) => findings.set(name, &text, made, value.place),
-        None if bears(name) && value.value != Value::Null => Err(value.place.problem(format!(
+        None if bears(name) && value.value != DataValue::Null => Err(value.place.problem(format!(
             "cannot read {name}: its value is a list or a map. Write one value here, or add --conf {name}=VALUE"
         ))),
         None => findings.set(name, "", made, value.place),
@@ -154,21 +154,21 @@ pub fn set(name: &str, value: &Data, made: Made, findings: &mut Findings) -> Out
 }
 
 /// A field that holds nothing but settings: a map, a list of pairs, or `a=b,c=d`.
-pub fn conf(field: &str, data: &Data, made: Made, findings: &mut Findings) -> Outcome {
+pub fn conf(field: &str, data: &Data, made: Made, findings: &mut Findings) -> ReadOutcome {
     match &data.value {
-        Value::Map(_) if data.get("value").is_some() => map(field, data, findings),
-        Value::Map(entries) => entries.iter().try_for_each(|(name, value)| match value.entries() {
+        DataValue::Map(_) if data.get("value").is_some() => map(field, data, findings),
+        DataValue::Map(entries) => entries.iter().try_for_each(|(name, value)| match value.entries() {
             [] if is_name(name) || !value.scalar().is_some_and(|text| text.contains('\n')) => {
                 set(name, value, made, findings)
             }
             _ => entry(name, value, findings),
         }),
-        Value::List(items) => items.iter().try_for_each(|item| match item.items() {
+        DataValue::List(items) => items.iter().try_for_each(|item| match item.items() {
             [name, value] => set(&name.scalar().unwrap_or_default(), value, made, findings),
             _ => conf(field, item, made, findings),
         }),
-        Value::Text(text) if text.contains('=') => shell::read_pairs(text, ",", made, data.place, findings),
-        Value::Text(text) => {
+        DataValue::Text(text) if text.contains('=') => shell::read_pairs(text, ",", made, data.place, findings),
+        DataValue::Text(text) => {
             let text = findings.unknowns.in_value(text);
             findings.require_known(&format!("`{field}`"), &text, data.place)
         }
@@ -178,8 +178,8 @@ pub fn conf(field: &str, data: &Data, made: Made, findings: &mut Findings) -> Ou
 
 /// The fields of `data` that are settings under another name. Each pair is a field as its platform spells it,
 /// and the setting.
-fn fields(data: &Data, prefix: &str, table: &[(&str, &str)], findings: &mut Findings) -> Outcome {
-    for (key, value) in data.entries().iter().filter(|(_, value)| value.value != Value::Null) {
+fn fields(data: &Data, prefix: &str, table: &[(&str, &str)], findings: &mut Findings) -> ReadOutcome {
+    for (key, value) in data.entries().iter().filter(|(_, value)| value.value != DataValue::Null) {
         if let Some((_, name)) = table.iter().find(|(field, _)| plain(field) == plain(key)) {
             let text = value.scalar().unwrap_or_else(|| findings.unknowns.add(key, "is a list or a map"));
             findings.set_via(&format!("{prefix}{key}"), name, &text, Made::Flag, value.place)?;
@@ -189,7 +189,7 @@ fn fields(data: &Data, prefix: &str, table: &[(&str, &str)], findings: &mut Find
 }
 
 /// Fails if part of a map that may hold settings is unknown, as with `**options` or a template's field.
-fn require_fields(what: &str, data: &Data, findings: &mut Findings) -> Outcome {
+fn require_fields(what: &str, data: &Data, findings: &mut Findings) -> ReadOutcome {
     let text = data.scalar().map(|text| findings.unknowns.in_value(&text));
     let unknown_key = data.entries().iter().map(|(key, _)| key).find(|key| crate::unknown::has_unknown(key));
     text.as_ref().or(unknown_key).map_or(Ok(()), |text| findings.require_known(what, text, data.place))

@@ -2,7 +2,7 @@
 
 use super::Word;
 use crate::data::shorthand;
-use crate::findings::{Findings, Made, Outcome, Place, is_name};
+use crate::findings::{Findings, Made, Place, ReadOutcome, is_name};
 use crate::unknown::has_unknown;
 use crate::{document, format, mentions};
 
@@ -48,12 +48,12 @@ fn options(words: &[Word]) -> Vec<(&str, Vec<Word>)> {
 }
 
 /// The words start with the service's name.
-pub fn read(words: &[Word], findings: &mut Findings) -> Outcome {
+pub fn read(words: &[Word], findings: &mut Findings) -> ReadOutcome {
     if words[0].text == "dataproc" { dataproc(words, findings) } else { emr(words, findings) }
 }
 
 /// A word that looks like JSON. If it is none, it matters only if it names a setting.
-pub fn read_json(text: &str, place: Place, findings: &mut Findings) -> Outcome {
+pub fn read_json(text: &str, place: Place, findings: &mut Findings) -> ReadOutcome {
     findings.within(place, |findings| match format::parse_data(text, findings) {
         Ok(data) => document::read(&data, findings),
         Err(problem) if mentions::any(text) || text.contains("xecutor") => Err(problem),
@@ -61,7 +61,7 @@ pub fn read_json(text: &str, place: Place, findings: &mut Findings) -> Outcome {
     })
 }
 
-fn emr(words: &[Word], findings: &mut Findings) -> Outcome {
+fn emr(words: &[Word], findings: &mut Findings) -> ReadOutcome {
     for (option, values) in options(words).into_iter().filter(|(option, _)| AWS_OPTIONS.contains(option)) {
         for Word { text, place } in values {
             document::imply_emr(&words[0].text, words[0].place, findings)?;
@@ -79,7 +79,7 @@ fn emr(words: &[Word], findings: &mut Findings) -> Outcome {
     Ok(())
 }
 
-fn dataproc(words: &[Word], findings: &mut Findings) -> Outcome {
+fn dataproc(words: &[Word], findings: &mut Findings) -> ReadOutcome {
     let (own, of_application) = words.split_at(words.iter().position(|word| word.text == "--").unwrap_or(words.len()));
     of_application.iter().for_each(|word| findings.pass(&word.text));
     let (options, place) = (options(own), words[0].place);
@@ -130,7 +130,7 @@ fn dataproc(words: &[Word], findings: &mut Findings) -> Outcome {
 }
 
 /// `a=b,c=d`, in which a value may hold the separator.
-pub fn read_pairs(list: &str, separator: &str, made: Made, place: Place, findings: &mut Findings) -> Outcome {
+pub fn read_pairs(list: &str, separator: &str, made: Made, place: Place, findings: &mut Findings) -> ReadOutcome {
     let mut pairs: Vec<(&str, String)> = Vec::new();
     for part in list.split(separator).map(str::trim).filter(|part| !part.is_empty()) {
         match (part.split_once('=').filter(|(name, _)| !name.contains(' ') && !name.starts_with('-')), pairs.last_mut())

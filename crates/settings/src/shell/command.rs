@@ -3,7 +3,7 @@
 use super::{Word, cloud, submit};
 use crate::data::Data;
 use crate::document;
-use crate::findings::{Findings, Made, Outcome, is_name};
+use crate::findings::{Findings, Made, ReadOutcome, is_name};
 use crate::syntax::regex;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -54,7 +54,7 @@ pub fn is_spark_command(words: &[Word]) -> bool {
     launcher(words).or(first_option(words)).or(cloud::find(words)).is_some()
 }
 
-pub fn read_words(words: &[Word], findings: &mut Findings) -> Outcome {
+pub fn read_words(words: &[Word], findings: &mut Findings) -> ReadOutcome {
     let Some(first) = words.first() else { return Ok(()) };
     if INERT.contains(&first.text.as_str()) {
         words.iter().for_each(|word| findings.pass(&word.text));

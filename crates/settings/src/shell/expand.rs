@@ -2,7 +2,7 @@
 
 use super::{Script, Word};
 use crate::data::Data;
-use crate::findings::Outcome;
+use crate::findings::ReadOutcome;
 use crate::syntax::{children, field};
 use tree_sitter::Node;
 
@@ -26,7 +26,7 @@ fn unescape(text: &str, quoted: bool) -> String {
 }
 
 impl<'a> Script<'a> {
-    pub(super) fn words(&mut self, nodes: &[Node<'a>]) -> Outcome<Vec<Word>> {
+    pub(super) fn words(&mut self, nodes: &[Node<'a>]) -> ReadOutcome<Vec<Word>> {
         let mut joined: Vec<Word> = Vec::new();
         let mut end = None;
         for node in nodes {
@@ -51,12 +51,12 @@ impl<'a> Script<'a> {
     }
 
     /// As the right side of an assignment, which is never split.
-    pub(super) fn text(&mut self, node: Node<'a>) -> Outcome<String> {
+    pub(super) fn text(&mut self, node: Node<'a>) -> ReadOutcome<String> {
         let text = if node.kind() == "word" { self.expand(node, false) } else { self.expand(node, true) };
         Ok(text?.replace(BREAK, " "))
     }
 
-    fn expand(&mut self, node: Node<'a>, quoted: bool) -> Outcome<String> {
+    fn expand(&mut self, node: Node<'a>, quoted: bool) -> ReadOutcome<String> {
         let source = self.source.of(node);
         let inside = |start: usize| source.get(start..source.len().saturating_sub(1)).unwrap_or_default();
         Ok(match node.kind() {
@@ -88,7 +88,7 @@ impl<'a> Script<'a> {
     }
 
     /// The node's text with its expansions filled in, less `margin` bytes at each end.
-    fn spliced(&mut self, node: Node<'a>, margin: usize, quoted: bool) -> Outcome<String> {
+    fn spliced(&mut self, node: Node<'a>, margin: usize, quoted: bool) -> ReadOutcome<String> {
         let between = |from: usize, to: usize| unescape(self.source.text.get(from..to).unwrap_or_default(), quoted);
         let (mut text, mut next) = (String::new(), node.start_byte() + margin);
         let parts = children(node).into_iter().filter(|part| !part.kind().ends_with("_content"));
@@ -106,7 +106,7 @@ impl<'a> Script<'a> {
     }
 
     /// `$(...)` is one word. The commands in it are read too, as in `ID=$(aws emr add-steps ...)`.
-    fn substitution(&mut self, node: Node<'a>) -> Outcome<String> {
+    fn substitution(&mut self, node: Node<'a>) -> ReadOutcome<String> {
         let (source, parts) = (self.source.of(node), children(node));
         if parts.is_empty() {
             return Ok(String::new());
@@ -124,7 +124,7 @@ impl<'a> Script<'a> {
         Ok(self.findings.unknowns.add(source, NOT_RUN))
     }
 
-    fn lookup(&mut self, name: &str, index: Option<&str>) -> Outcome<Option<String>> {
+    fn lookup(&mut self, name: &str, index: Option<&str>) -> ReadOutcome<Option<String>> {
         let position = name.parse::<usize>().ok().and_then(|n| n.checked_sub(1));
         let is_argument = position.is_some() || name == "@" || name == "*";
         let Some(data) = self.variables.get(if is_argument { "@" } else { name }, self.findings)? else {
@@ -139,7 +139,7 @@ impl<'a> Script<'a> {
         })
     }
 
-    fn variable(&mut self, node: Node<'a>) -> Outcome<String> {
+    fn variable(&mut self, node: Node<'a>) -> ReadOutcome<String> {
         let (source, parts) = (self.source.of(node), children(node));
         let Some((target, operands)) = parts.split_first() else {
             return Ok(self.findings.unknowns.add(source, NOT_SET));
@@ -148,7 +148,8 @@ impl<'a> Script<'a> {
         let value = self.lookup(name, field(*target, &["index"]).map(|index| self.source.of(index)))?;
         let operator = field(node, &["operator"]).map_or("", |operator| self.source.of(operator));
         let is_set = value.as_ref().is_some_and(|value| !value.is_empty() || !operator.starts_with(':'));
-        let mut operand = || Ok(operands.iter().map(|part| self.text(*part)).collect::<Outcome<Vec<_>>>()?.join(" "));
+        let mut operand =
+            || Ok(operands.iter().map(|part| self.text(*part)).collect::<ReadOutcome<Vec<_>>>()?.join(" "));
         Ok(match (operator.trim_start_matches(':'), value) {
             ("" | "-" | "=" | "?", Some(value)) if is_set && operator != ":" => value,
             // `${X:-}` only keeps `set -u` quiet about a variable from elsewhere.
@@ -171,7 +172,7 @@ impl<'a> Script<'a> {
         })
     }
 
-    fn sum(&mut self, node: Node<'a>) -> Outcome<Option<i64>> {
+    fn sum(&mut self, node: Node<'a>) -> ReadOutcome<Option<i64>> {
         Ok(match (node.kind(), &children(node)[..]) {
             ("number", []) => self.source.of(node).parse().ok(),
             ("variable_name" | "word", _) => self.lookup(self.source.of(node), None)?.and_then(|it| it.parse().ok()),

@@ -10,9 +10,9 @@ pub use cloud::read_pairs;
 pub use command::{has_command, is_spark_command, read_words};
 pub use submit::flag_setting;
 
-use crate::data::{Data, Value};
-use crate::findings::{Findings, Made, Outcome, Place};
-use crate::syntax::{Language, MAX_DEPTH, Source, children, field};
+use crate::data::{Data, DataValue};
+use crate::findings::{Findings, Made, Place, ReadOutcome};
+use crate::syntax::{Grammar, MAX_DEPTH, SourceText, children, field};
 use crate::variables::Variables;
 use crate::{Applies, document, mentions};
 use std::collections::{BTreeMap, HashSet};
@@ -42,7 +42,7 @@ pub struct Word {
 }
 
 struct Script<'a> {
-    source: &'a Source,
+    source: &'a SourceText,
     findings: &'a mut Findings,
     variables: Variables,
     exported: HashSet<String>,
@@ -53,11 +53,11 @@ struct Script<'a> {
     depth: usize,
 }
 
-pub fn read(text: &str, findings: &mut Findings) -> Outcome {
+pub fn read(text: &str, findings: &mut Findings) -> ReadOutcome {
     let text = mend::continuations(&findings.unknowns.in_template(text), findings);
-    let mut source = Source::parse(text.clone(), Language::Shell, findings.start)?;
+    let mut source = SourceText::parse(text.clone(), Grammar::Shell, findings.start)?;
     if !source.is_valid() || text.matches('\'').count() % 2 == 1 {
-        let without = Source::parse(mend::apostrophes(&text), Language::Shell, findings.start)?;
+        let without = SourceText::parse(mend::apostrophes(&text), Grammar::Shell, findings.start)?;
         source = if source.is_valid() || !without.is_valid() { source } else { without };
     }
     source.check()?;
@@ -74,7 +74,7 @@ pub fn read(text: &str, findings: &mut Findings) -> Outcome {
 }
 
 impl<'a> Script<'a> {
-    fn run(&mut self, node: Node<'a>) -> Outcome {
+    fn run(&mut self, node: Node<'a>) -> ReadOutcome {
         let place = self.source.place(node);
         self.findings.spend(16, place)?;
         self.depth += 1;
@@ -126,14 +126,14 @@ impl<'a> Script<'a> {
     }
 
     /// Statements that may not run.
-    fn perhaps(&mut self, nodes: &[Node<'a>]) -> Outcome {
+    fn perhaps(&mut self, nodes: &[Node<'a>]) -> ReadOutcome {
         let before = self.variables.save(self.findings, self.findings.start)?;
         nodes.iter().try_for_each(|node| self.run(*node))?;
         self.variables.doubt_changes(&before, true, self.findings);
         Ok(())
     }
 
-    fn for_each(&mut self, node: Node<'a>) -> Outcome {
+    fn for_each(&mut self, node: Node<'a>) -> ReadOutcome {
         let Some((name, body)) = field(node, &["variable"]).zip(field(node, &["body"])) else { return Ok(()) };
         let listed: Vec<Node> = node.children_by_field_name("value", &mut node.walk()).collect();
         let (name, values) = (self.source.of(name), self.words(&listed)?);
@@ -156,16 +156,16 @@ impl<'a> Script<'a> {
         self.variables.set(name, Data::text(unknown, place), self.findings);
     }
 
-    fn assign(&mut self, node: Node<'a>) -> Outcome {
+    fn assign(&mut self, node: Node<'a>) -> ReadOutcome {
         let Some(target) = field(node, &["name"]) else { return Ok(()) };
         let (name, place) = (self.source.of(field(target, &["name"]).unwrap_or(target)), self.source.place(node));
         let mut value = match field(node, &["value"]) {
             Some(array) if array.kind() == "array" => {
                 let words = self.words(&children(array))?;
-                Value::List(words.into_iter().map(|word| Data::text(word.text, word.place)).collect())
+                DataValue::List(words.into_iter().map(|word| Data::text(word.text, word.place)).collect())
             }
-            Some(value) => Value::Text(self.text(value)?),
-            None => Value::Text(String::new()),
+            Some(value) => DataValue::Text(self.text(value)?),
+            None => DataValue::Text(String::new()),
         };
         let appends = self.source.text[target.end_byte()..].starts_with('+');
         if target.kind() == "subscript" {
@@ -174,9 +174,9 @@ impl<'a> Script<'a> {
         }
         if appends && let Some(old) = self.variables.get(name, self.findings)? {
             value = match (old.value, value) {
-                (Value::List(old), Value::List(more)) => Value::List([old, more].concat()),
-                (Value::Text(old), Value::Text(more)) => Value::Text(old + &more),
-                (old, Value::List(more)) => Value::List([vec![Data { value: old, place }], more].concat()),
+                (DataValue::List(old), DataValue::List(more)) => DataValue::List([old, more].concat()),
+                (DataValue::Text(old), DataValue::Text(more)) => DataValue::Text(old + &more),
+                (old, DataValue::List(more)) => DataValue::List([vec![Data { value: old, place }], more].concat()),
                 (old, _) => old,
             };
         }
@@ -184,7 +184,7 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    fn redirected(&mut self, node: Node<'a>) -> Outcome {
+    fn redirected(&mut self, node: Node<'a>) -> ReadOutcome {
         let body = field(node, &["body"]);
         let redirects: Vec<Node> = children(node).into_iter().filter(|part| Some(*part) != body).collect();
         match body {
@@ -193,7 +193,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    fn command(&mut self, node: Node<'a>, redirects: &[Node<'a>]) -> Outcome {
+    fn command(&mut self, node: Node<'a>, redirects: &[Node<'a>]) -> ReadOutcome {
         let (mut parts, mut inputs) = (Vec::new(), Vec::new());
         for part in children(node).into_iter().chain(redirects.iter().copied()) {
             match part.kind() {
@@ -245,7 +245,7 @@ impl<'a> Script<'a> {
     }
 
     /// Without arguments, nothing in the text calls the function.
-    fn call(&mut self, name: &str, arguments: Option<&[Word]>) -> Outcome {
+    fn call(&mut self, name: &str, arguments: Option<&[Word]>) -> ReadOutcome {
         // Within its own body the name is a plain command, which ends any recursion.
         let Some((name, (body, _))) = self.functions.remove_entry(name) else { return Ok(()) };
         match arguments {
@@ -256,10 +256,10 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    fn run_with(&mut self, body: Node<'a>, arguments: &[Word]) -> Outcome {
+    fn run_with(&mut self, body: Node<'a>, arguments: &[Word]) -> ReadOutcome {
         arguments.iter().for_each(|word| self.findings.pass(&word.text));
         let outer = self.variables.get("@", self.findings)?;
-        let list = Value::List(arguments.iter().map(|word| Data::text(&word.text, word.place)).collect());
+        let list = DataValue::List(arguments.iter().map(|word| Data::text(&word.text, word.place)).collect());
         self.variables.set("@", Data { value: list, place: self.source.place(body) }, self.findings);
         if self.source.of(body).contains("shift") {
             self.variables.remove("@");
@@ -270,12 +270,12 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    fn close(&mut self) -> Outcome {
+    fn close(&mut self) -> ReadOutcome {
         read_words(&std::mem::take(&mut self.open), self.findings)
     }
 
     /// What the script leaves in the environment, and options that it gathers for a command elsewhere.
-    fn read_variables(self, applications_before: usize) -> Outcome {
+    fn read_variables(self, applications_before: usize) -> ReadOutcome {
         let Self { findings, variables, exported, .. } = self;
         let submits = findings.applications.len() > applications_before;
         for (name, data, was_read) in variables.all() {

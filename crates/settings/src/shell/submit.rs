@@ -1,7 +1,7 @@
 //! The arguments of `spark-submit` and Spark's shells, as `SparkSubmitOptionParser` takes them.
 
 use super::Word;
-use crate::findings::{Findings, Made, Outcome, is_name};
+use crate::findings::{Findings, Made, ReadOutcome, is_name};
 use crate::sql;
 use crate::unknown::{has_unknown, is_unknown};
 use shufflesim_model::conf::flags::{OTHER_FLAGS, SIZING_FLAGS};
@@ -72,7 +72,7 @@ fn names_application(source: &str, rest: &[Word]) -> bool {
 }
 
 /// Without a launcher, the words are a part of a command.
-pub fn read(launcher: Option<&Word>, words: &[Word], findings: &mut Findings) -> Outcome {
+pub fn read(launcher: Option<&Word>, words: &[Word], findings: &mut Findings) -> ReadOutcome {
     let Some(launcher) = launcher else { return arguments(words, findings).map(drop) };
     if words.first().is_some_and(|word| QUERIES.contains(&word.text.as_str())) {
         return Ok(());
@@ -91,7 +91,7 @@ pub fn read(launcher: Option<&Word>, words: &[Word], findings: &mut Findings) ->
 }
 
 /// Reads the options, and gives the application's file.
-fn arguments<'w>(mut words: &'w [Word], findings: &mut Findings) -> Outcome<Option<&'w str>> {
+fn arguments<'w>(mut words: &'w [Word], findings: &mut Findings) -> ReadOutcome<Option<&'w str>> {
     let mut application = None;
     while let Some((word, rest)) = words.split_first() {
         words = rest;
@@ -151,7 +151,7 @@ fn pair(value: &str) -> (&str, &str) {
     (name, value.trim_start_matches([' ', '=']))
 }
 
-fn option(flag: &str, setting: &str, value: &str, word: &Word, findings: &mut Findings) -> Outcome {
+fn option(flag: &str, setting: &str, value: &str, word: &Word, findings: &mut Findings) -> ReadOutcome {
     match (flag, pair(value)) {
         ("conf" | "hiveconf", (name, value)) => {
             if flag == "conf" && !name.starts_with("spark.") && !has_unknown(name) && !is_name(name) {
@@ -190,7 +190,7 @@ fn too_late(flag: &str, setting: &str, value: &str, application: &str, word: &Wo
     }
 }
 
-fn misspelt(word: &Word, findings: &Findings) -> Outcome {
+fn misspelt(word: &Word, findings: &Findings) -> ReadOutcome {
     let flag = word.text.split('=').next().unwrap_or_default();
     let typed = flag.trim_start_matches('-');
     if has_unknown(typed) {

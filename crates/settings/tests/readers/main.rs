@@ -6,15 +6,16 @@ mod limits;
 mod pasted;
 mod shell;
 
-use shufflesim_settings::{Context, Error, Settings};
+use shufflesim_settings::{Context, Error, PastedSettings};
 
-fn read(origin: &str, text: &str) -> Result<Settings, Error> {
+fn read(origin: &str, text: &str) -> Result<PastedSettings, Error> {
     shufflesim_settings::read(text, Context { origin, ..Context::default() })
 }
 
 /// What was read as `key=value` words, without `spark.`, or the error.
 fn words(origin: &str, text: &str) -> String {
-    let pair = |it: &shufflesim_settings::Setting| format!("{}={}", it.name.trim_start_matches("spark."), it.value);
+    let pair =
+        |it: &shufflesim_settings::PastedSetting| format!("{}={}", it.name.trim_start_matches("spark."), it.value);
     read(origin, text)
         .map_or_else(|error| error.to_string(), |it| it.read.iter().map(pair).collect::<Vec<_>>().join(" "))
 }

@@ -6,7 +6,7 @@ mod top_n;
 
 use crate::application::Listed;
 use crate::plan::{Frame, Planner, TaskRows};
-use crate::sim::context::Context;
+use crate::sim::context::TaskContext;
 use crate::sim::operators::Operator;
 
 /// Adds a step's operators to the stage, and gives the rows that leave them.
@@ -21,7 +21,7 @@ pub trait OperatorSpec: std::fmt::Debug {
     fn name(&self) -> &'static str;
 
     /// The operator of the task that has these rows.
-    fn build<'p>(&self, rows: TaskRows<'p>, task: &mut Context) -> Box<dyn Operator + 'p>;
+    fn build<'p>(&self, rows: TaskRows<'p>, task: &mut TaskContext) -> Box<dyn Operator + 'p>;
 }
 
 pub fn plan(planner: &Planner, frame: Frame, step: &Listed) -> Frame {

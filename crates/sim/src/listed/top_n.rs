@@ -5,7 +5,7 @@ use super::OperatorSpec;
 use crate::application::Listed;
 use crate::plan::{Frame, Planner, Side, Spec, TaskRows};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Work};
+use crate::sim::context::{Attempted, TaskContext, Work};
 use crate::sim::operators::{NEVER, Operator, ROW_OBJECT_BYTES};
 use std::rc::Rc;
 
@@ -25,7 +25,7 @@ impl OperatorSpec for TopNSpec {
         "top N"
     }
 
-    fn build<'p>(&self, rows: TaskRows<'p>, _: &mut Context) -> Box<dyn Operator + 'p> {
+    fn build<'p>(&self, rows: TaskRows<'p>, _: &mut TaskContext) -> Box<dyn Operator + 'p> {
         let row_bytes = rows.bytes(rows.data.unsafe_row()) / rows.rows.max(1.0) + ROW_OBJECT_BYTES;
         Box::new(TopN { rows: rows.rows, held_rows: rows.rows.min(2.0 * self.kept_rows), row_bytes })
     }
@@ -43,7 +43,7 @@ impl Operator for TopN {
         Work::cpu(rows * env.profile.compare_ns).garbage(rows * self.row_bytes)
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         task.hold("the top rows", self.held_rows * self.row_bytes, 2.0 * self.held_rows).map(|()| NEVER)
     }
 }

@@ -4,7 +4,7 @@
 use super::Spec;
 use super::frame::Frame;
 use super::planner::{Planned, Planner};
-use super::rows::{Layout, Rows, Shape, Width, align8};
+use super::rows::{RowLayout, RowShape, Rows, Width, align8};
 use crate::application::{Aggregate, AggregateMode, AggregateUsing, Function, Gathering, Window, WindowFrame};
 use crate::keys::KeyClass;
 
@@ -70,8 +70,8 @@ impl Planner<'_> {
         }
         let frame = self.half(frame, aggregate, false, random_share);
         Ok(frame.with_shape(|shape| {
-            if shape.layout == Layout::Fields && aggregate.state_bytes > 0 {
-                shape.layout = Layout::Bytes;
+            if shape.layout == RowLayout::Fields && aggregate.state_bytes > 0 {
+                shape.layout = RowLayout::Bytes;
             }
         }))
     }
@@ -84,13 +84,13 @@ impl Planner<'_> {
             let class = class.combined(tasks, emits_lists);
             KeyClass { items_per_row: class.items_per_row * if emits_lists { elements.share } else { 1.0 }, ..class }
         });
-        let mut shape = Shape::new(aggregate.state_bytes as f64, random_share, Layout::Fields);
+        let mut shape = RowShape::new(aggregate.state_bytes as f64, random_share, RowLayout::Fields);
         shape.packed_share = frame.rows.shape.packed_share;
         if emits_lists {
             let row = frame.rows.key_row_bytes() + LIST_BYTES;
-            shape = Shape {
+            shape = RowShape {
                 payload_bytes: (elements.bytes - 8.0).max(0.0),
-                layout: Layout::List,
+                layout: RowLayout::List,
                 random_share: frame.rows.shape.random_share,
                 exact: Some(Width { row, item: elements.bytes, large_share: 1.0 }),
                 ..shape

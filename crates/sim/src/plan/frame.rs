@@ -2,7 +2,7 @@
 
 use super::exchange::Written;
 use super::fan_out::FanOut;
-use super::rows::{Rows, Shape};
+use super::rows::{RowShape, Rows};
 use super::slice::{Flow, Tasks, View};
 use super::{Node, Origin, Part, Side, Spec};
 use crate::application::StepCode;
@@ -122,7 +122,7 @@ impl Frame {
         self.stream(Spec::Stream { name, code: StepCode::default(), copies_rows })
     }
 
-    pub fn giving(mut self, keys: KeySet, shape: Shape) -> Self {
+    pub fn giving(mut self, keys: KeySet, shape: RowShape) -> Self {
         let rows = Rows::new(keys, shape);
         self.estimated_bytes *= rows.unsafe_row().of(1.0) / self.rows.unsafe_row().of(1.0);
         self.rows = rows;
@@ -134,7 +134,7 @@ impl Frame {
         self.giving(keys, shape)
     }
 
-    pub fn with_shape(self, change: impl FnOnce(&mut Shape)) -> Self {
+    pub fn with_shape(self, change: impl FnOnce(&mut RowShape)) -> Self {
         let (keys, mut shape) = (self.rows.keys.clone(), self.rows.shape.clone());
         change(&mut shape);
         self.giving(keys, shape)

@@ -5,7 +5,7 @@ use super::co_partition::{LEFT, RIGHT, preserves};
 use super::exchange::Written;
 use super::frame::{Frame, Partitioning};
 use super::planner::{Planned, Planner};
-use super::rows::{Layout, Rows, Shape};
+use super::rows::{RowLayout, RowShape, Rows};
 use super::settings::Adaptive;
 use super::slice::{Tasks, View};
 use super::{Output, Side, Spec, adaptive};
@@ -16,14 +16,14 @@ use crate::keys::{KeyClass, NULL_RANK, Relation};
 use crate::units::format_bytes;
 use std::rc::Rc;
 
-pub fn joined_shape(left: &Rows, right: &Rows) -> Shape {
+pub fn joined_shape(left: &Rows, right: &Rows) -> RowShape {
     let (a, b) = (&left.shape, &right.shape);
     let payload_bytes = a.payload_bytes + b.payload_bytes;
     let random_bytes = a.payload_bytes * a.random_share + b.payload_bytes * b.random_share;
-    Shape {
+    RowShape {
         extra_fields: a.extra_fields,
         large: a.large.clone().or(b.large.clone()),
-        ..Shape::new(payload_bytes, random_bytes / payload_bytes.max(f64::MIN_POSITIVE), Layout::Bytes)
+        ..RowShape::new(payload_bytes, random_bytes / payload_bytes.max(f64::MIN_POSITIVE), RowLayout::Bytes)
     }
 }
 

@@ -3,7 +3,7 @@
 
 use super::frame::{Frame, Partitioning};
 use super::planner::{Planned, Planner};
-use super::rows::{Layout, Rows, Width};
+use super::rows::{RowLayout, Rows, Width};
 use super::slice::{Tasks, View};
 use crate::application::{Distribution, Exchange, Keys, Load, NamedKey, Op, Partitioner, When};
 use crate::keys::hash::Hasher;
@@ -65,7 +65,7 @@ impl Frame {
                 self.rows.bytes(Width { row: 0.0, item: 0.0, large_share: 1.0 }) / self.rows.count.max(1.0);
             self = self.with_shape(|shape| {
                 (shape.payload_bytes, shape.layout, shape.object_bytes) =
-                    ((payload_bytes - large_bytes).max(0.0), Layout::Bytes, None);
+                    ((payload_bytes - large_bytes).max(0.0), RowLayout::Bytes, None);
                 shape.exact =
                     Some(Width { row: (row_bytes - large_bytes).max(WORD_BYTES), item: 0.0, large_share: 1.0 });
             });

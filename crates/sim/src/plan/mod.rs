@@ -45,7 +45,7 @@ use std::rc::Rc;
 #[derive(Debug, Default)]
 pub struct Plan {
     /// Parents come before their children.
-    pub stages: Vec<Stage>,
+    pub stages: Vec<PlannedStage>,
     pub jobs: Vec<Job>,
     /// The partitions of each cached data set.
     pub cache_partitions: Vec<u32>,
@@ -64,7 +64,7 @@ pub struct Job {
 }
 
 #[derive(Debug)]
-pub struct Stage {
+pub struct PlannedStage {
     /// More than one after a union; tasks are numbered through them in order.
     pub parts: Vec<Part>,
     pub output: Output,
@@ -88,7 +88,7 @@ pub struct Origin {
     pub operators: Vec<String>,
 }
 
-impl Stage {
+impl PlannedStage {
     pub fn task_count(&self) -> usize {
         self.parts.iter().map(|part| part.tasks.slices.len()).sum()
     }

@@ -3,7 +3,7 @@
 
 use super::frame::Frame;
 use super::planner::{Planned, Planner};
-use super::rows::{Layout, Rows, Shape, Width};
+use super::rows::{RowLayout, RowShape, Rows, Width};
 use super::slice::Tasks;
 use super::{Output, Side, Spec};
 use crate::application::{Filter, Keys, Measured, StorageLevel};
@@ -11,9 +11,9 @@ use crate::conf::SparkVersion;
 use crate::keys::{KeySet, NULL_RANK};
 use std::rc::Rc;
 
-fn resize(shape: &mut Shape, payload_bytes: Option<u64>) {
+fn resize(shape: &mut RowShape, payload_bytes: Option<u64>) {
     if let Some(bytes) = payload_bytes {
-        *shape = Shape::new(bytes as f64, shape.random_share, Layout::Bytes);
+        *shape = RowShape::new(bytes as f64, shape.random_share, RowLayout::Bytes);
     }
 }
 
@@ -23,7 +23,7 @@ pub fn mixed_rows(left: &Rows, right: &Rows) -> Rc<Rows> {
     let mean = |of: fn(&Rows) -> f64| (of(left) * left.items + of(right) * right.items) / items;
     let payload_bytes = mean(|rows| rows.shape.payload_bytes);
     let stated = left.shape.object_bytes.or(right.shape.object_bytes);
-    let shape = Shape {
+    let shape = RowShape {
         payload_bytes,
         random_share: mean(|rows| rows.shape.payload_bytes * rows.shape.random_share)
             / payload_bytes.max(f64::MIN_POSITIVE),

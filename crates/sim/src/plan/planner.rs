@@ -4,7 +4,7 @@ use super::exchange::Written;
 use super::frame::Frame;
 use super::readers::Readers;
 use super::settings::Settings;
-use super::{Output, Part, Plan, PythonWork, Spec, Stage};
+use super::{Output, Part, Plan, PlannedStage, PythonWork, Spec};
 use crate::application::{Application, Input, Language, Op, Step, StepCode};
 use crate::conf::SparkVersion;
 use crate::units::format_count;
@@ -215,7 +215,7 @@ impl<'a> Planner<'a> {
         parents.sort_unstable();
         parents.dedup();
         let parts = branches.into_iter().map(|branch| Part { is_sql: !rdd, ..branch.part }).collect();
-        self.plan.stages.push(Stage {
+        self.plan.stages.push(PlannedStage {
             parts,
             output,
             parents,

@@ -36,7 +36,7 @@ impl Width {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum RowLayout {
     /// One variable-length field.
     Bytes,
     /// Fixed-width aggregation buffers.
@@ -63,11 +63,11 @@ impl Large {
 
 /// What a row looks like, whatever its key.
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct RowShape {
     pub payload_bytes: f64,
     /// The share of the payload that cannot compress.
     pub random_share: f64,
-    pub layout: Layout,
+    pub layout: RowLayout,
     /// 8-byte fields beside key and payload, such as a salt.
     pub extra_fields: f64,
     pub object_bytes: Option<f64>,
@@ -77,8 +77,8 @@ pub struct Shape {
     pub packed_share: Option<f64>,
 }
 
-impl Shape {
-    pub fn new(payload_bytes: f64, random_share: f64, layout: Layout) -> Self {
+impl RowShape {
+    pub fn new(payload_bytes: f64, random_share: f64, layout: RowLayout) -> Self {
         Self {
             payload_bytes,
             random_share,
@@ -95,7 +95,7 @@ impl Shape {
 #[derive(Debug)]
 pub struct Rows {
     pub keys: KeySet,
-    pub shape: Shape,
+    pub shape: RowShape,
     pub count: f64,
     pub items: f64,
     curve: OnceCell<DistinctCurve>,
@@ -107,7 +107,7 @@ pub fn align8(bytes: f64) -> f64 {
 }
 
 impl Rows {
-    pub fn new(keys: KeySet, mut shape: Shape) -> Rc<Self> {
+    pub fn new(keys: KeySet, mut shape: RowShape) -> Rc<Self> {
         let items = keys.items();
         // A step that leaves few rows, such as a join with no matches, leaves no more large ones.
         if let Some(large) = shape.large.as_mut().filter(|large| large.count > items.round()) {
@@ -145,10 +145,10 @@ impl Rows {
         }
         let payload = align8(self.shape.payload_bytes);
         let (row, item) = match self.shape.layout {
-            Layout::Bytes if payload > 0.0 => (8.0, payload),
-            Layout::Bytes | Layout::Fields => (0.0, payload),
+            RowLayout::Bytes if payload > 0.0 => (8.0, payload),
+            RowLayout::Bytes | RowLayout::Fields => (0.0, payload),
             // A row around an array, whose elements each have an offset and a null bit.
-            Layout::List => (40.0, payload + 8.125),
+            RowLayout::List => (40.0, payload + 8.125),
         };
         Width { row: self.key_row_bytes() + row, item, large_share: 1.0 }
     }
@@ -204,7 +204,7 @@ impl Rows {
         if let Some(share) = self.shape.packed_share {
             return raw.times(codec.packed_share(share));
         }
-        let Shape { payload_bytes, random_share, .. } = self.shape;
+        let RowShape { payload_bytes, random_share, .. } = self.shape;
         let padding_bytes = payload_bytes * (1.0 - random_share);
         let mixed = f64::from(u8::from(padding_bytes >= 4.0 && random_share > 0.0));
         // A sequence costs a token and an offset; a row has about two, and a mixed payload two more.
@@ -219,7 +219,7 @@ impl Rows {
         let key = self.keys.text_bytes.map_or(8.0, |width| (width as f64).min(16.0)) * (1.0 - repeated_key_share);
         // Rows said to compress to less than a byte of payload stand for real rows whose keys compress too.
         let squeeze = if random_share > 0.0 { ((payload_bytes + 1.0) * random_share).min(1.0) } else { 1.0 };
-        let element = if self.shape.layout == Layout::List { 3.7 } else { 0.0 };
+        let element = if self.shape.layout == RowLayout::List { 3.7 } else { 0.0 };
         Width {
             row: (key + framing + 2.0 * self.shape.extra_fields) * squeeze,
             item: payload_bytes * random_share + (payload_bytes * per_byte + run_bytes) * squeeze + element,

@@ -4,7 +4,7 @@
 use super::Spec;
 use super::frame::Frame;
 use super::planner::{MOST_TASKS, Planned, Planner};
-use super::rows::{Large, Layout, Rows, Shape};
+use super::rows::{Large, RowLayout, RowShape, Rows};
 use super::settings::Settings;
 use super::slice::{Tasks, View};
 use crate::application::{Source, Splits};
@@ -50,14 +50,14 @@ impl Planner<'_> {
         // A source that a person wrote has equal tasks.
         let is_logged = source.stage.is_some();
         let sizes = splits.iter().flat_map(|&(bytes, count)| vec![if is_logged { bytes } else { 1.0 }; count as usize]);
-        let shape = Shape {
+        let shape = RowShape {
             object_bytes: source.object_bytes.map(|bytes| bytes as f64),
             large: source.large_rows.map(|large| Large {
                 count: large.count as f64,
                 payload_bytes: large.payload_bytes as f64,
                 places: None,
             }),
-            ..Shape::new(source.payload_bytes as f64, source.compression_ratio.recip(), Layout::Bytes)
+            ..RowShape::new(source.payload_bytes as f64, source.compression_ratio.recip(), RowLayout::Bytes)
         };
         let rows = Rows::new(KeySet::new(&source.keys, source.rows as f64, source.key_bytes), shape);
         let feed = Spec::Scan {

@@ -179,14 +179,14 @@ pub struct TaskRows<'p> {
 }
 
 /// The keys that a task has of one class, and its share of each one's rows.
-struct Part<'p> {
+struct ClassShare<'p> {
     class: &'p KeyClass,
     placed: Option<&'p PlacedKey>,
     keys: f64,
     share: f64,
 }
 
-impl Part<'_> {
+impl ClassShare<'_> {
     fn rows_per_key(&self) -> f64 {
         self.class.rows_per_key() * self.share
     }
@@ -207,18 +207,18 @@ pub struct Group {
 }
 
 impl<'p> TaskRows<'p> {
-    fn parts(&self) -> impl Iterator<Item = Part<'p>> + use<'p> {
+    fn parts(&self) -> impl Iterator<Item = ClassShare<'p>> + use<'p> {
         let this = *self;
         let heavy = this.heavy.iter().filter_map(move |key| {
             let class = this.data.keys.class_of(key.rank)?;
             let share = this.row_share * f64::from(class.salts) / f64::from(key.salts);
-            Some(Part { class, placed: Some(key), keys: class.exists, share })
+            Some(ClassShare { class, placed: Some(key), keys: class.exists, share })
         });
         let classes = &this.data.keys.classes;
         let tail =
             classes[classes.partition_point(|class| class.end_rank() <= this.tail_rank)..].iter().map(move |class| {
                 let in_tail = (class.end_rank() - class.first_rank.max(this.tail_rank)) as f64 / class.ranks as f64;
-                Part { class, placed: None, keys: class.keys() * in_tail * this.tail_keys, share: this.tail_rows }
+                ClassShare { class, placed: None, keys: class.keys() * in_tail * this.tail_keys, share: this.tail_rows }
             });
         heavy.chain(tail)
     }

@@ -2,7 +2,7 @@
 
 use super::frame::{Frame, Partitioning};
 use super::planner::{Planned, Planner};
-use super::rows::{Layout, Shape};
+use super::rows::{RowLayout, RowShape};
 use super::slice::{Tasks, View};
 use super::{PythonWork, Spec};
 use crate::application::{Op, Salt};
@@ -33,7 +33,8 @@ impl Frame {
     /// One row for each key, with a count for its payload.
     pub fn counted(self) -> Self {
         let keys = self.rows.keys.map(|class| class.combined(1.0, false));
-        let shape = Shape { extra_fields: self.rows.shape.extra_fields, ..Shape::new(8.0, 0.0, Layout::Bytes) };
+        let shape =
+            RowShape { extra_fields: self.rows.shape.extra_fields, ..RowShape::new(8.0, 0.0, RowLayout::Bytes) };
         self.giving(keys, shape)
     }
 }
@@ -108,7 +109,7 @@ impl Planner<'_> {
                 ..frame
                     .gather(spec)
                     .with_keys(keys)
-                    .with_shape(|shape| (shape.layout, shape.exact) = (Layout::List, None))
+                    .with_shape(|shape| (shape.layout, shape.exact) = (RowLayout::List, None))
             }
         };
         // Rows that are already together by key are together by key and salt, so Spark does not

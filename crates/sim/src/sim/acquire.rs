@@ -2,7 +2,7 @@
 //! form only: where Spark spills a victim inside the call, this returns `Stop::Wait`, and the
 //! operator asks again when the spill is written, with the partial grant still held.
 
-use super::context::{Context, Step, Stop};
+use super::context::{Attempted, Stop, TaskContext};
 use super::fault::{Fault, Reach};
 use super::memory::{Consumer, ConsumerId, Mode};
 use crate::application::Manager;
@@ -20,7 +20,7 @@ pub struct Refused {
 
 pub type Answer = Result<u64, Refused>;
 
-impl Context<'_> {
+impl TaskContext<'_> {
     /// Where sorters and hash maps put their pages.
     pub fn tungsten_mode(&self) -> Mode {
         if self.env.settings.layout.off_heap_bytes > 0 { Mode::OffHeap } else { Mode::OnHeap }
@@ -46,7 +46,7 @@ impl Context<'_> {
     }
 
     /// `acquireExecutionMemory`: the grant, short only if nothing is left to spill.
-    pub fn reserve(&mut self, id: ConsumerId, purpose: &'static str, bytes: u64) -> Step<u64> {
+    pub fn reserve(&mut self, id: ConsumerId, purpose: &'static str, bytes: u64) -> Attempted<u64> {
         if !self.memory().freeing.is_empty() {
             return Err(Stop::Wait);
         }
@@ -108,13 +108,13 @@ impl Context<'_> {
     }
 
     /// A page of the usual size, or a smaller one if the record fits it.
-    pub fn page(&mut self, id: ConsumerId, page_bytes: u64, record_bytes: u64) -> Step<Answer> {
+    pub fn page(&mut self, id: ConsumerId, page_bytes: u64, record_bytes: u64) -> Attempted<Answer> {
         let answer = self.allocate(id, "page", page_bytes.max(record_bytes), record_bytes)?;
         self.consumer(id).pages += u32::from(answer.is_ok());
         Ok(answer)
     }
 
-    pub fn array(&mut self, id: ConsumerId, purpose: &'static str, bytes: u64) -> Step<Answer> {
+    pub fn array(&mut self, id: ConsumerId, purpose: &'static str, bytes: u64) -> Attempted<Answer> {
         self.allocate(id, purpose, bytes, bytes)
     }
 
@@ -122,7 +122,7 @@ impl Context<'_> {
         if mode == Mode::OnHeap && bytes > 0 { self.executor.heap.footprint(bytes as f64) } else { bytes }
     }
 
-    fn allocate(&mut self, id: ConsumerId, purpose: &'static str, bytes: u64, least_bytes: u64) -> Step<Answer> {
+    fn allocate(&mut self, id: ConsumerId, purpose: &'static str, bytes: u64, least_bytes: u64) -> Attempted<Answer> {
         let mode = self.consumer(id).mode;
         loop {
             let got_bytes = self.reserve(id, purpose, bytes)?;

@@ -21,7 +21,7 @@ pub enum Stop {
     Fail(Box<Fault>),
 }
 
-pub type Step<T = ()> = Result<T, Stop>;
+pub type Attempted<T = ()> = Result<T, Stop>;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
@@ -105,7 +105,7 @@ pub struct Meter {
     pub metrics: TaskMetrics,
 }
 
-pub struct Context<'a> {
+pub struct TaskContext<'a> {
     pub env: &'a Env<'a>,
     pub executor: &'a mut Executor,
     pub slot: usize,
@@ -119,7 +119,7 @@ pub struct Context<'a> {
     pub owner: usize,
 }
 
-impl Context<'_> {
+impl TaskContext<'_> {
     pub fn memory(&mut self) -> &mut TaskMemory {
         &mut self.executor.slots[self.slot]
     }
@@ -147,12 +147,12 @@ impl Context<'_> {
     }
 
     /// Sets the untracked heap that the operator holds under this name.
-    pub fn hold(&mut self, what: &'static str, bytes: f64, objects: f64) -> Step {
+    pub fn hold(&mut self, what: &'static str, bytes: f64, objects: f64) -> Attempted {
         let factor = if what == super::task::USER_OBJECTS { 1.0 } else { self.meter.memory_factor };
         self.set_holding(what, bytes * factor, objects * factor, false)
     }
 
-    pub fn hold_array(&mut self, what: &'static str, bytes: f64) -> Step {
+    pub fn hold_array(&mut self, what: &'static str, bytes: f64) -> Attempted {
         self.executor.heap.note_array(bytes);
         let before_bytes = self.holding_bytes(what);
         self.hold(what, self.footprint(bytes), 0.0)?;
@@ -165,12 +165,12 @@ impl Context<'_> {
     }
 
     /// Holds heap for an instant, as a copy or a growing array does.
-    pub fn spike(&mut self, what: &'static str, bytes: f64) -> Step {
+    pub fn spike(&mut self, what: &'static str, bytes: f64) -> Attempted {
         self.hold_array(what, bytes)?;
         self.hold(what, 0.0, 0.0)
     }
 
-    pub fn set_holding(&mut self, what: &'static str, bytes: f64, objects: f64, tracked: bool) -> Step {
+    pub fn set_holding(&mut self, what: &'static str, bytes: f64, objects: f64, tracked: bool) -> Attempted {
         // One holding past any heap says all there is to say, and keeps the sums in range.
         let new = Holding {
             owner: self.owner,
@@ -207,7 +207,7 @@ impl Context<'_> {
     }
 
     /// Holds heap for the executor's life, and offers this much of it to storage.
-    pub fn hold_shared(&mut self, what: &'static str, of: usize, bytes: f64, storage_bytes: f64) -> Step {
+    pub fn hold_shared(&mut self, what: &'static str, of: usize, bytes: f64, storage_bytes: f64) -> Attempted {
         self.executor.set_shared(what, of, bytes.min(1e15) as u64);
         if bytes >= crate::units::MIB as f64 {
             self.tell(|_| Event::Untracked { what, bytes: bytes as u64 });
@@ -228,7 +228,7 @@ impl Context<'_> {
         Ok(())
     }
 
-    pub fn hold_shared_once(&mut self, what: &'static str, of: usize, bytes: f64) -> Step {
+    pub fn hold_shared_once(&mut self, what: &'static str, of: usize, bytes: f64) -> Attempted {
         if self.executor.has_shared(what, of) { Ok(()) } else { self.hold_shared(what, of, bytes, 0.0) }
     }
 
@@ -240,7 +240,7 @@ impl Context<'_> {
             .map_or(0, |holding| holding.bytes)
     }
 
-    pub fn check_heap(&self, what: &str) -> Step {
+    pub fn check_heap(&self, what: &str) -> Attempted {
         if self.executor.heap.fits(0) {
             Ok(())
         } else {
@@ -250,7 +250,7 @@ impl Context<'_> {
 
     /// Fails the task if these bytes do not fit in direct memory beside the others'. `wrapper` is
     /// the exception that Spark puts around the JVM's error.
-    pub fn check_direct(&mut self, what: &str, others_bytes: u64, bytes: u64, wrapper: Option<&str>) -> Step {
+    pub fn check_direct(&mut self, what: &str, others_bytes: u64, bytes: u64, wrapper: Option<&str>) -> Attempted {
         let limit_bytes = self.executor.heap.jvm.direct_limit_bytes;
         self.peaks.reach(Limit::Direct, others_bytes + bytes, limit_bytes, Some(self.executor.id));
         if others_bytes + bytes <= limit_bytes {
@@ -276,7 +276,7 @@ impl Context<'_> {
     }
 
     /// Takes space on the node's disk; a negative size gives it back.
-    pub fn store_file(&mut self, bytes: f64) -> Step {
+    pub fn store_file(&mut self, bytes: f64) -> Attempted {
         let used = &mut self.outputs.disk_bytes[self.executor.node];
         *used += bytes;
         let (used_bytes, Some(limit_bytes)) = (*used as u64, self.env.application.cluster.local_disk_bytes) else {
@@ -297,14 +297,20 @@ impl Context<'_> {
         Err(Stop::Fail(Fault::new(FailureKind::DiskFull, Reach::Task, message, cause).ledger(limit_bytes, holders)))
     }
 
-    pub fn store_temporary_file(&mut self, bytes: f64) -> Step {
+    pub fn store_temporary_file(&mut self, bytes: f64) -> Attempted {
         self.store_file(bytes)?;
         self.meter.temporary_bytes += bytes;
         Ok(())
     }
 
     /// Counts a spill as Spark UI does.
-    pub fn spilled(&mut self, consumer: &'static str, memory_bytes: f64, disk_bytes: f64, why: SpillCause) -> Step {
+    pub fn spilled(
+        &mut self,
+        consumer: &'static str,
+        memory_bytes: f64,
+        disk_bytes: f64,
+        why: SpillCause,
+    ) -> Attempted {
         self.meter.metrics.memory_spill_bytes += memory_bytes;
         self.meter.metrics.disk_spill_bytes += disk_bytes;
         self.memory().spill_files += 1;

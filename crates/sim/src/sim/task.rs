@@ -1,6 +1,6 @@
 //! One attempt of a task: its operators, stepped through their phases from decision to decision.
 
-use super::context::{Context, Meter, Step, Stop, Work};
+use super::context::{Attempted, Meter, Stop, TaskContext, Work};
 use super::fault::Fault;
 use super::operators::{self, NEVER, Operator};
 use crate::engine::Time;
@@ -44,7 +44,7 @@ pub struct Chain<'p> {
     pub last_progress: f64,
 }
 
-pub struct Task<'p> {
+pub struct RunningTask<'p> {
     pub id: TaskId,
     /// Spark's TID.
     pub number: u64,
@@ -95,7 +95,7 @@ impl<'p> Chain<'p> {
         feeds.map(move |node| node.input.of(&part.tasks, index))
     }
 
-    fn open(&mut self, task: &mut Context) -> Step {
+    fn open(&mut self, task: &mut TaskContext) -> Attempted {
         let (part, index, env) = (self.part, self.index, task.env);
         task.tell(|_| {
             let read = part.nodes.iter().filter_map(|node| match &node.spec {
@@ -130,7 +130,7 @@ impl<'p> Chain<'p> {
         Ok(())
     }
 
-    fn load_user_code(task: &mut Context) -> Step {
+    fn load_user_code(task: &mut TaskContext) -> Attempted {
         let code = &task.env.application.code;
         if !task.executor.has_shared(USER_OBJECTS, 0) {
             task.executor.resident.native_bytes += code.executor_native_bytes;
@@ -142,7 +142,7 @@ impl<'p> Chain<'p> {
         task.hold(USER_OBJECTS, code.task_heap_bytes as f64, 0.0)
     }
 
-    fn start_phase(&mut self, task: &mut Context) {
+    fn start_phase(&mut self, task: &mut TaskContext) {
         let part = self.part;
         (task.meter.progress, task.meter.phase_work, self.last_progress) = (0.0, Work::default(), 0.0);
         for &(node, side) in &part.phases[self.next_phase] {
@@ -170,7 +170,7 @@ impl<'p> Chain<'p> {
         }
     }
 
-    fn operator(&mut self, node: usize, task: &mut Context) -> &mut (dyn Operator + 'p) {
+    fn operator(&mut self, node: usize, task: &mut TaskContext) -> &mut (dyn Operator + 'p) {
         task.owner = node;
         self.operators[node].as_deref_mut().expect("only built operators are members")
     }
@@ -183,7 +183,7 @@ impl<'p> Chain<'p> {
     }
 
     /// Runs to the next point at which time must pass.
-    pub fn step(&mut self, fetching: bool, task: &mut Context) -> Next {
+    pub fn step(&mut self, fetching: bool, task: &mut TaskContext) -> Next {
         self.steps_in_phase += 1;
         match self.try_step(fetching, task) {
             Ok(next) => next,
@@ -202,7 +202,7 @@ impl<'p> Chain<'p> {
         }
     }
 
-    fn try_step(&mut self, fetching: bool, task: &mut Context) -> Step<Next> {
+    fn try_step(&mut self, fetching: bool, task: &mut TaskContext) -> Attempted<Next> {
         if self.operators.is_empty() {
             self.open(task)?;
             return Ok(Next::Work);
@@ -243,7 +243,7 @@ impl<'p> Chain<'p> {
         Ok(Next::Work)
     }
 
-    fn run_to(&mut self, target: f64, task: &mut Context) {
+    fn run_to(&mut self, target: f64, task: &mut TaskContext) {
         let share = target - task.meter.progress;
         let mut cold_ns = 0.0;
         for member in self.members.iter_mut().filter(|member| member.cpu_ns > 0.0) {

@@ -1,6 +1,6 @@
 //! Each number of a layout with the sum that gives it. The numbers are the layout's own.
 
-use super::container::{Line, mib, user_bytes};
+use super::container::{Sum, mib, user_bytes};
 use super::task_pool_bytes;
 use crate::conf::SparkVersion;
 use crate::layout::{Collector, Layout, RESERVED_BYTES};
@@ -11,7 +11,7 @@ pub(super) struct Working<'a> {
     layout: &'a Layout,
     limited: bool,
     section: &'static str,
-    pub lines: Vec<Line>,
+    pub lines: Vec<Sum>,
     pub notes: Vec<String>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Working<'a> {
 
     fn line(&mut self, name: &'static str, value: u64, unit: &'static str, arithmetic: String) {
         let section = self.section;
-        self.lines.push(Line { section, name, value, unit, arithmetic });
+        self.lines.push(Sum { section, name, value, unit, arithmetic });
     }
 
     fn size(&mut self, name: &'static str, bytes: u64, arithmetic: impl Into<String>) {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Part {
+pub enum ContainerPart {
     Survivor,
     Reserved,
     User,
@@ -21,7 +21,7 @@ pub enum Part {
     Rounding,
 }
 
-impl Part {
+impl ContainerPart {
     pub fn label(self) -> &'static str {
         match self {
             Self::Survivor => "survivor space",
@@ -39,7 +39,7 @@ impl Part {
 
 /// One number and how it comes about. Sizes in the arithmetic are MiB.
 #[derive(Clone, Debug, Serialize)]
-pub struct Line {
+pub struct Sum {
     pub section: &'static str,
     pub name: &'static str,
     pub value: u64,
@@ -56,8 +56,8 @@ pub struct Container {
     /// Why Spark would not start with these settings.
     pub refusal: Option<String>,
     /// From the start of the heap outwards, without the empty ones.
-    pub parts: Vec<(Part, u64)>,
-    pub lines: Vec<Line>,
+    pub parts: Vec<(ContainerPart, u64)>,
+    pub lines: Vec<Sum>,
     pub notes: Vec<String>,
 }
 
@@ -106,18 +106,18 @@ pub(super) fn user_bytes(layout: &Layout) -> u64 {
     usable.saturating_sub(RESERVED_BYTES + layout.unified_bytes)
 }
 
-fn parts(layout: &Layout) -> Vec<(Part, u64)> {
+fn parts(layout: &Layout) -> Vec<(ContainerPart, u64)> {
     let (jvm, protected) = (&layout.jvm, layout.storage_region_bytes);
     let parts = [
-        (Part::Survivor, jvm.heap_bytes - jvm.max_memory_bytes),
-        (Part::Reserved, RESERVED_BYTES.min(jvm.max_memory_bytes)),
-        (Part::User, user_bytes(layout)),
-        (Part::Storage, protected),
-        (Part::Execution, layout.unified_bytes.saturating_sub(protected)),
-        (Part::OffHeap, layout.off_heap_bytes),
-        (Part::Python, layout.pyspark_bytes),
-        (Part::Overhead, layout.overhead_bytes),
-        (Part::Rounding, layout.container_bytes.saturating_sub(layout.requested_bytes)),
+        (ContainerPart::Survivor, jvm.heap_bytes - jvm.max_memory_bytes),
+        (ContainerPart::Reserved, RESERVED_BYTES.min(jvm.max_memory_bytes)),
+        (ContainerPart::User, user_bytes(layout)),
+        (ContainerPart::Storage, protected),
+        (ContainerPart::Execution, layout.unified_bytes.saturating_sub(protected)),
+        (ContainerPart::OffHeap, layout.off_heap_bytes),
+        (ContainerPart::Python, layout.pyspark_bytes),
+        (ContainerPart::Overhead, layout.overhead_bytes),
+        (ContainerPart::Rounding, layout.container_bytes.saturating_sub(layout.requested_bytes)),
     ];
     parts.into_iter().filter(|(_, bytes)| *bytes > 0).collect()
 }

@@ -8,9 +8,9 @@ mod story;
 mod thinned;
 mod worst;
 
-pub use container::{Container, Part, mib};
+pub use container::{Container, ContainerPart, mib};
 pub use reason::reason;
-pub use story::Beat;
+pub use story::StoryLine;
 pub use worst::Focus;
 
 use crate::layout::Layout;
@@ -45,7 +45,7 @@ pub struct Trace {
     /// Why that attempt was picked, such as `it spilled the most`.
     pub picked_because: &'static str,
     /// That attempt's life, made from all its events whatever was thinned.
-    pub story: Vec<Beat>,
+    pub story: Vec<StoryLine>,
     /// The executor that ran it.
     pub executor: u32,
     /// That executor's moments in order. Fewer than `moments_seen` if they were thinned.

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// One line of a story.
 #[derive(Clone, Debug, Serialize)]
-pub struct Beat {
+pub struct StoryLine {
     /// When its last event happened.
     pub time_s: f64,
     /// How many events it stands for.
@@ -21,7 +21,7 @@ pub struct Beat {
     pub untracked_heap_bytes: u64,
 }
 
-impl Beat {
+impl StoryLine {
     fn at(moment: &Moment, events: u64, text: String) -> Self {
         let task = own_task(moment);
         Self {
@@ -36,7 +36,7 @@ impl Beat {
 
 /// Events of one kind are alike. In the order in which their repeats are told.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum EventKind {
     Phase(String),
     Fetch,
     Grant(&'static str),
@@ -63,54 +63,58 @@ struct Tally {
 }
 
 /// The event's kind and its size, or `None` for one that happens once.
-fn classify(event: &Event) -> Option<(Kind, u64)> {
+fn classify(event: &Event) -> Option<(EventKind, u64)> {
     Some(match *event {
-        Event::Phase { ref name } => (Kind::Phase(name.clone()), 0),
+        Event::Phase { ref name } => (EventKind::Phase(name.clone()), 0),
         Event::Granted { consumer, asked_bytes, granted_bytes, .. } if granted_bytes < asked_bytes => {
-            (Kind::Refusal(consumer), asked_bytes)
+            (EventKind::Refusal(consumer), asked_bytes)
         }
-        Event::Granted { consumer, granted_bytes, .. } => (Kind::Grant(consumer), granted_bytes),
-        Event::Blocked { .. } => (Kind::Wait, 0),
-        Event::AllocationFailed { bytes } => (Kind::FailedAllocation, bytes),
-        Event::Spilled { consumer, memory_bytes, why, .. } => (Kind::Spill(consumer, why as u8), memory_bytes),
-        Event::Untracked { what, bytes } => (Kind::Untracked(what), bytes),
-        Event::PythonWorker { bytes } => (Kind::Python, bytes),
-        Event::ArrowBuffers { bytes } => (Kind::Arrow, bytes),
-        Event::Fetching { remote_bytes, .. } => (Kind::Fetch, remote_bytes),
-        Event::Cached { bytes, in_memory } => (Kind::Cached(in_memory), bytes),
-        Event::Evicted { bytes, .. } => (Kind::Eviction, bytes),
-        Event::FullGc { .. } => (Kind::FullGc, 0),
+        Event::Granted { consumer, granted_bytes, .. } => (EventKind::Grant(consumer), granted_bytes),
+        Event::Blocked { .. } => (EventKind::Wait, 0),
+        Event::AllocationFailed { bytes } => (EventKind::FailedAllocation, bytes),
+        Event::Spilled { consumer, memory_bytes, why, .. } => (EventKind::Spill(consumer, why as u8), memory_bytes),
+        Event::Untracked { what, bytes } => (EventKind::Untracked(what), bytes),
+        Event::PythonWorker { bytes } => (EventKind::Python, bytes),
+        Event::ArrowBuffers { bytes } => (EventKind::Arrow, bytes),
+        Event::Fetching { remote_bytes, .. } => (EventKind::Fetch, remote_bytes),
+        Event::Cached { bytes, in_memory } => (EventKind::Cached(in_memory), bytes),
+        Event::Evicted { bytes, .. } => (EventKind::Eviction, bytes),
+        Event::FullGc { .. } => (EventKind::FullGc, 0),
         _ => return None,
     })
 }
 
-fn tell_repeats(kind: &Kind, tally: &Tally) -> Option<String> {
+fn tell_repeats(kind: &EventKind, tally: &Tally) -> Option<String> {
     let more = |noun: &str| plural(tally.count, &format!("more {noun}"));
     let (times, total) = (more("time"), size(tally.bytes));
     let largest = size(tally.largest_bytes);
     Some(match kind {
-        Kind::Phase(_) => return None,
-        Kind::Fetch if tally.bytes == 0 => return None,
-        Kind::Fetch => format!("Fetches {total} more."),
-        Kind::Grant(consumer) if tally.count == 1 => format!("The {consumer} gets {total} more."),
-        Kind::Grant(consumer) => format!("The {consumer} is granted {} of up to {largest}.", more("request")),
-        Kind::Refusal(consumer) if tally.count == 1 => {
+        EventKind::Phase(_) => return None,
+        EventKind::Fetch if tally.bytes == 0 => return None,
+        EventKind::Fetch => format!("Fetches {total} more."),
+        EventKind::Grant(consumer) if tally.count == 1 => format!("The {consumer} gets {total} more."),
+        EventKind::Grant(consumer) => format!("The {consumer} is granted {} of up to {largest}.", more("request")),
+        EventKind::Refusal(consumer) if tally.count == 1 => {
             format!("The {consumer} is refused again, for {total}.")
         }
-        Kind::Refusal(consumer) => format!("The {consumer} is refused {times}, last for {}.", size(tally.last_bytes)),
-        Kind::Wait => format!("Waits for memory {times}."),
-        Kind::FailedAllocation => format!("The JVM fails to allocate a grant {times}."),
-        Kind::Spill(consumer, _) => {
+        EventKind::Refusal(consumer) => {
+            format!("The {consumer} is refused {times}, last for {}.", size(tally.last_bytes))
+        }
+        EventKind::Wait => format!("Waits for memory {times}."),
+        EventKind::FailedAllocation => format!("The JVM fails to allocate a grant {times}."),
+        EventKind::Spill(consumer, _) => {
             format!("The {consumer} spills {times}: {total} of memory, {} on disk.", size(tally.disk_bytes))
         }
-        Kind::Cached(true) => format!("Caches {} ({total}).", more("block")),
-        Kind::Cached(false) => format!("Leaves {} ({total}) out of memory.", more("block")),
-        Kind::Eviction => format!("Evicts {} ({total}).", more("cached block")),
-        Kind::Untracked(_) if tally.largest_bytes == 0 => return None,
-        Kind::Untracked(what) => format!("Untracked heap for {what} reaches {largest}."),
-        Kind::Python => format!("The Python worker reaches {largest}."),
-        Kind::Arrow => format!("Arrow buffers in direct memory reach {largest}."),
-        Kind::FullGc => format!("Is stopped for {} by {}.", format_seconds(tally.pause_s), more("full collection")),
+        EventKind::Cached(true) => format!("Caches {} ({total}).", more("block")),
+        EventKind::Cached(false) => format!("Leaves {} ({total}) out of memory.", more("block")),
+        EventKind::Eviction => format!("Evicts {} ({total}).", more("cached block")),
+        EventKind::Untracked(_) if tally.largest_bytes == 0 => return None,
+        EventKind::Untracked(what) => format!("Untracked heap for {what} reaches {largest}."),
+        EventKind::Python => format!("The Python worker reaches {largest}."),
+        EventKind::Arrow => format!("Arrow buffers in direct memory reach {largest}."),
+        EventKind::FullGc => {
+            format!("Is stopped for {} by {}.", format_seconds(tally.pause_s), more("full collection"))
+        }
     })
 }
 
@@ -118,10 +122,10 @@ pub(super) struct Story {
     task: Option<TaskId>,
     started: bool,
     ended: bool,
-    beats: Vec<Beat>,
-    told: BTreeSet<Kind>,
-    repeats: BTreeMap<Kind, Tally>,
-    last_repeat: Option<Beat>,
+    beats: Vec<StoryLine>,
+    told: BTreeSet<EventKind>,
+    repeats: BTreeMap<EventKind, Tally>,
+    last_repeat: Option<StoryLine>,
 }
 
 impl Story {
@@ -156,12 +160,12 @@ impl Story {
             new => {
                 self.told.extend(new.map(|(kind, _)| kind));
                 self.close_repeats();
-                self.beats.push(Beat::at(moment, 1, reason(moment)));
+                self.beats.push(StoryLine::at(moment, 1, reason(moment)));
             }
         }
     }
 
-    fn repeat(&mut self, kind: Kind, bytes: u64, moment: &Moment) {
+    fn repeat(&mut self, kind: EventKind, bytes: u64, moment: &Moment) {
         let tally = self.repeats.entry(kind).or_default();
         tally.count += 1;
         tally.bytes += bytes;
@@ -173,18 +177,18 @@ impl Story {
             _ => {}
         }
         let events = self.last_repeat.as_ref().map_or(0, |beat| beat.events);
-        self.last_repeat = Some(Beat::at(moment, events + 1, String::new()));
+        self.last_repeat = Some(StoryLine::at(moment, events + 1, String::new()));
     }
 
     fn close_repeats(&mut self) {
         let sentences: Vec<String> =
             std::mem::take(&mut self.repeats).iter().filter_map(|(kind, tally)| tell_repeats(kind, tally)).collect();
         if let Some(beat) = self.last_repeat.take().filter(|_| !sentences.is_empty()) {
-            self.beats.push(Beat { text: sentences.join(" "), ..beat });
+            self.beats.push(StoryLine { text: sentences.join(" "), ..beat });
         }
     }
 
-    pub fn finish(mut self) -> Vec<Beat> {
+    pub fn finish(mut self) -> Vec<StoryLine> {
         self.close_repeats();
         self.beats
     }

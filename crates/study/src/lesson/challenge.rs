@@ -10,13 +10,13 @@ use serde::Serialize;
 pub struct Judgement {
     pub won: bool,
     /// The first is always that the job finishes with no failed task.
-    pub goals: Vec<Goal>,
+    pub goals: Vec<ChallengeGoal>,
     /// Keys that differ from the challenge's start although no unlocked slider moves them.
     pub not_allowed: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Goal {
+pub struct ChallengeGoal {
     pub text: String,
     pub met: bool,
     /// What the attempt gave, such as `412 MiB`.
@@ -55,7 +55,7 @@ impl Lesson {
         Ok(keys)
     }
 
-    fn goals(&self, runs: &Runs) -> Result<Vec<Goal>, String> {
+    fn goals(&self, runs: &Runs) -> Result<Vec<ChallengeGoal>, String> {
         let (finished, found) = match &runs.named("yours")?.result {
             Err(error) => (false, error.to_string()),
             Ok(result) => match (&result.failure, result.retried.first()) {
@@ -64,12 +64,13 @@ impl Lesson {
                 (None, None) => (true, "it finishes".into()),
             },
         };
-        let mut goals = vec![Goal { text: "The job finishes, and no task fails".into(), met: finished, found }];
+        let mut goals =
+            vec![ChallengeGoal { text: "The job finishes, and no task fails".into(), met: finished, found }];
         for goal in &self.table.challenge.goals {
             // A job that died early has spilled nothing, which is no achievement.
             let found = goal.when.first().filter(|_| finished);
             let found = found.map(|first| first.found(runs)).transpose()?;
-            goals.push(Goal {
+            goals.push(ChallengeGoal {
                 text: runs.fill(&goal.text)?,
                 met: finished && all_hold(&goal.when, runs)?,
                 found: found.map(|value| value.to_string()).unwrap_or_default(),

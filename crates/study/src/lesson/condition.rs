@@ -1,6 +1,6 @@
 //! A comparison of two figures, such as `after.disk_spill > 2 * before.disk_spill`.
 
-use super::figure::{Runs, Value};
+use super::figure::{LessonFigure, Runs};
 use crate::units::{GIB, KIB, MIB};
 use std::cmp::Ordering;
 
@@ -48,7 +48,7 @@ impl TryFrom<String> for Condition {
 }
 
 /// A number, a size such as `512m`, a figure of a run, or a word.
-fn term(text: &str, runs: &Runs) -> Result<Value, String> {
+fn term(text: &str, runs: &Runs) -> Result<LessonFigure, String> {
     if text.starts_with(|c: char| c.is_ascii_digit()) {
         let number = text.trim_end_matches(char::is_alphabetic);
         let unit = match &text[number.len()..] {
@@ -59,14 +59,14 @@ fn term(text: &str, runs: &Runs) -> Result<Value, String> {
             _ => None,
         };
         return match (number.parse::<f64>(), unit) {
-            (Ok(number), Some(unit)) => Ok(Value::Number(number * unit as f64)),
+            (Ok(number), Some(unit)) => Ok(LessonFigure::Number(number * unit as f64)),
             _ => Err(format!("`{text}` is no number, or size in k, m or g")),
         };
     }
     if text.contains('.') {
         return runs.value(text);
     }
-    Ok(Value::Word(text.into()))
+    Ok(LessonFigure::Word(text.into()))
 }
 
 impl Condition {
@@ -74,7 +74,7 @@ impl Condition {
         let (left, right) = (runs.value(&self.left)?, term(&self.right, runs)?);
         let order = match (&left, &right, left.number().zip(right.number())) {
             (_, _, Some((left, right))) => left.total_cmp(&(right * self.factor)),
-            (Value::Word(left), Value::Word(right), _) => left.cmp(right),
+            (LessonFigure::Word(left), LessonFigure::Word(right), _) => left.cmp(right),
             _ => return Err(format!("`{}` compares a word with a number", self.text)),
         };
         Ok(self.accepted.contains(&order))
@@ -90,7 +90,7 @@ impl Condition {
     }
 
     /// The value of its left side, to show beside the verdict.
-    pub fn found(&self, runs: &Runs) -> Result<Value, String> {
+    pub fn found(&self, runs: &Runs) -> Result<LessonFigure, String> {
         runs.value(&self.left)
     }
 }

@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value {
+pub enum LessonFigure {
     Bytes(u64),
     Seconds(f64),
     Count(u64),
@@ -21,7 +21,7 @@ pub enum Value {
     Word(String),
 }
 
-impl Value {
+impl LessonFigure {
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Bytes(n) | Self::Count(n) => Some(n as f64),
@@ -31,7 +31,7 @@ impl Value {
     }
 }
 
-impl fmt::Display for Value {
+impl fmt::Display for LessonFigure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&match self {
             Self::Bytes(bytes) => format_bytes(*bytes).replace(".0 ", " "),
@@ -78,10 +78,10 @@ impl Observer for FirstExecutor {
     }
 }
 
-type OfLayout = fn(&Layout) -> Value;
-type OfResult = fn(&RunResult) -> Value;
+type OfLayout = fn(&Layout) -> LessonFigure;
+type OfResult = fn(&RunResult) -> LessonFigure;
 
-use Value::{Bytes, Count, Ratio, Seconds, Word};
+use LessonFigure::{Bytes, Count, Ratio, Seconds, Word};
 
 pub const OF_LAYOUT: &[(&str, OfLayout)] = &[
     ("container", |l| Bytes(l.container_bytes)),
@@ -131,7 +131,7 @@ fn widest_read(result: &RunResult) -> Option<&StageResult> {
     stages.max_by_key(|stage| stage.metrics.shuffle_read_bytes)
 }
 
-fn peak(result: &RunResult, limit: Limit) -> Value {
+fn peak(result: &RunResult, limit: Limit) -> LessonFigure {
     let headroom = result.headroom.iter().find(|each| each.limit == limit);
     Bytes(headroom.map_or(0, |headroom| headroom.peak_bytes))
 }
@@ -164,7 +164,7 @@ impl Played {
     }
 
     /// A figure, or the value in force of a setting or scenario path.
-    pub fn figure(&self, name: &str) -> Result<Value, String> {
+    pub fn figure(&self, name: &str) -> Result<LessonFigure, String> {
         match name {
             "outcome" => return Ok(Word(self.outcome().into())),
             "cached" => return Ok(Bytes(self.watched()?.cached_bytes)),
@@ -190,7 +190,7 @@ impl Played {
             Some((Dimension::Bytes, bytes)) if bytes >= 0.0 => Bytes(bytes as u64),
             Some((Dimension::Whole, count)) if count >= 0.0 => Count(count as u64),
             Some((Dimension::Seconds, seconds)) => Seconds(seconds),
-            Some((_, number)) => Value::Number(number),
+            Some((_, number)) => LessonFigure::Number(number),
             None => Word(text),
         })
     }
@@ -210,7 +210,7 @@ impl Runs {
     }
 
     /// The value of `RUN.FIGURE`.
-    pub fn value(&self, path: &str) -> Result<Value, String> {
+    pub fn value(&self, path: &str) -> Result<LessonFigure, String> {
         let (run, figure) =
             path.split_once('.').ok_or_else(|| format!("`{path}` should be RUN.FIGURE, such as after.disk_spill"))?;
         self.named(run)?.figure(figure)

@@ -37,7 +37,7 @@ pub struct Lesson {
 }
 
 #[derive(Deserialize)]
-struct File<T> {
+struct LessonFile<T> {
     lesson: T,
 }
 
@@ -63,14 +63,14 @@ impl Lesson {
             ));
         }
         // First, since a newer format may have keys that this release does not know.
-        let versioned: File<Versioned> = toml::from_str(text).map_err(|e| error(&e))?;
+        let versioned: LessonFile<Versioned> = toml::from_str(text).map_err(|e| error(&e))?;
         if versioned.lesson.format != FORMAT {
             return Err(error(&format!(
                 "the lesson is in format {}, and this release reads format {FORMAT}",
                 versioned.lesson.format
             )));
         }
-        let file: File<LessonTable> = toml::from_str(text).map_err(|e| error(&e))?;
+        let file: LessonFile<LessonTable> = toml::from_str(text).map_err(|e| error(&e))?;
         let stem = std::path::Path::new(origin).file_stem().unwrap_or_default();
         let lesson = Self {
             id: stem.to_string_lossy().into(),

@@ -17,7 +17,7 @@ pub struct Page {
     pub setup: String,
     pub change: Changes,
     pub question: String,
-    pub choices: Vec<Choice>,
+    pub choices: Vec<Prediction>,
     pub why: String,
     pub takeaway: String,
     pub sliders: Vec<Slider>,
@@ -27,7 +27,7 @@ pub struct Page {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Choice {
+pub struct Prediction {
     pub text: String,
     pub right: bool,
 }
@@ -49,7 +49,10 @@ impl Lesson {
         let (table, runs) = (&self.table, self.runs()?);
         let fill = |template: &str| runs.fill(template).map_err(|e| self.error(e));
         let choices = table.choices.iter().map(|choice| {
-            Ok(Choice { text: fill(&choice.text)?, right: all_hold(&choice.when, &runs).map_err(|e| self.error(e))? })
+            Ok(Prediction {
+                text: fill(&choice.text)?,
+                right: all_hold(&choice.when, &runs).map_err(|e| self.error(e))?,
+            })
         });
         let challenge = &table.challenge;
         let goals = challenge.goals.iter().map(|goal| fill(&goal.text));

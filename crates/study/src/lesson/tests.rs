@@ -81,7 +81,7 @@ fn the_course_fits_ninety_minutes_and_the_outline_has_each_lesson_with_its_minut
 fn the_text_and_the_right_choice_follow_the_run() {
     let right = |page: &Page| page.choices.iter().position(|choice| choice.right);
     let text = text_of("02-sharing");
-    let page = Lesson::parse(text, "a.toml").unwrap().page().unwrap();
+    let page = Lesson::parse(&text, "a.toml").unwrap().page().unwrap();
     assert!(page.why.contains("With 8 it is 131.1 MiB"), "{}", page.why);
     assert_eq!(right(&page), Some(1));
 
@@ -132,5 +132,5 @@ fn a_file_saved_on_windows_gives_the_same_page() {
         serde_json::to_string(&page).unwrap()
     };
     let text = text_of("04-spill");
-    assert_eq!(page(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), page(text));
+    assert_eq!(page(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), page(&text));
 }

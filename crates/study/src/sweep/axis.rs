@@ -2,7 +2,7 @@
 
 use super::number::{to_label, to_text};
 use super::plan::MAX_POINTS;
-use super::range::{self, Step};
+use super::range::{self, Stride};
 use crate::scenario::{BASE, Dimension, InputError, Scenario};
 use crate::units::parse_number;
 use serde::Serialize;
@@ -81,10 +81,10 @@ fn read_range(scenario: &Scenario, key: &str, text: &str) -> Result<Vec<Value>, 
     };
     let step = step.trim();
     let step = match (step.strip_prefix(['x', 'X', '*', '×']), dimension) {
-        (Some(factor), _) => Step::Times(plain(factor)?),
-        _ if step.is_empty() => Step::Even,
-        (_, Dimension::Bytes | Dimension::Seconds) => Step::Add(quantity(step)?.1),
-        _ => Step::Add(plain(step)?),
+        (Some(factor), _) => Stride::Times(plain(factor)?),
+        _ if step.is_empty() => Stride::Even,
+        (_, Dimension::Bytes | Dimension::Seconds) => Stride::Add(quantity(step)?.1),
+        _ => Stride::Add(plain(step)?),
     };
     let numbers = range::expand(dimension, first, last, step).map_err(|cause| wrong(&cause))?;
     Ok(numbers.into_iter().map(|n| Value::of(dimension, n)).collect())

@@ -7,7 +7,7 @@ use crate::scenario::Dimension;
 const EXACT_UP_TO: f64 = 1000.0;
 
 /// A number and what was found there.
-pub type Probe<C> = (f64, C);
+pub type TriedValue<C> = (f64, C);
 
 /// Narrows each change of class between two probes until its ends are within `resolution` of
 /// each other, as a share of the upper one. A third class in between makes two changes, and both
@@ -15,9 +15,9 @@ pub type Probe<C> = (f64, C);
 pub fn bisect<C: Copy + PartialEq>(
     dimension: Dimension,
     resolution: f64,
-    (low, high): (Probe<C>, Probe<C>),
+    (low, high): (TriedValue<C>, TriedValue<C>),
     mut classify: impl FnMut(f64) -> Option<C>,
-) -> Vec<(Probe<C>, Probe<C>)> {
+) -> Vec<(TriedValue<C>, TriedValue<C>)> {
     // Without a floor, a change at zero would be chased forever.
     let least_size = if low.0 > 0.0 { 0.0 } else { (high.0 - low.0) / 16.0 };
     let mut changes = Vec::new();

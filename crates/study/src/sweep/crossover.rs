@@ -49,7 +49,7 @@ pub(super) type Measure<'a> = &'a (dyn Fn(Vec<Value>) -> Option<Point> + Sync);
 
 /// The way from one grid point to a later one along an axis.
 #[derive(Clone, Copy)]
-struct Span {
+struct GridGap {
     axis: usize,
     dimension: Dimension,
     from: usize,
@@ -57,7 +57,7 @@ struct Span {
 }
 
 /// Crossovers, and the points that were run to find them.
-type Found = (Vec<Crossover>, Vec<Point>);
+type FoundCrossovers = (Vec<Crossover>, Vec<Point>);
 
 fn safe_runtime_s(point: &Point) -> Option<f64> {
     let runtime_s = point.median(Metric::RuntimeS);
@@ -72,7 +72,7 @@ impl Sweep {
             let Some(dimension) = along.dimension else {
                 continue;
             };
-            let span = |(from, to)| Span { axis, dimension, from, to };
+            let span = |(from, to)| GridGap { axis, dimension, from, to };
             let starts = (0..self.points.len()).filter(|&i| self.place(i, axis) + 1 < along.values.len());
             let pairs = starts.map(|from| (from, from + self.stride(axis)));
             edges.extend(pairs.filter(|&(a, b)| self.points[a].status != self.points[b].status).map(span));
@@ -82,20 +82,20 @@ impl Sweep {
             }
         }
         // The longest searches start first, so that no thread waits for one at the end.
-        let mut spans: Vec<(usize, Span)> = edges.iter().chain(&contests).copied().enumerate().collect();
+        let mut spans: Vec<(usize, GridGap)> = edges.iter().chain(&contests).copied().enumerate().collect();
         spans.sort_by_cached_key(|&(_, span)| Reverse(self.probes_needed(span)));
         let search = |(place, span)| match place < edges.len() {
             true => (place, self.outcome_changes(span, measure)),
             false => (place, self.overtaking(span, measure)),
         };
-        let found: BTreeMap<usize, Found> = spans.into_iter().par_bridge().map(search).collect();
+        let found: BTreeMap<usize, FoundCrossovers> = spans.into_iter().par_bridge().map(search).collect();
         for (crossovers, points) in found.into_values() {
             self.crossovers.extend(crossovers);
             self.refined.extend(points);
         }
     }
 
-    fn probes_needed(&self, span: Span) -> u32 {
+    fn probes_needed(&self, span: GridGap) -> u32 {
         let (ends, mut probes) = (((self.number(span, span.from), false), (self.number(span, span.to), true)), 0);
         bisect(span.dimension, self.resolution, ends, |_| {
             probes += 1;
@@ -104,18 +104,18 @@ impl Sweep {
         probes
     }
 
-    fn number(&self, span: Span, index: usize) -> f64 {
+    fn number(&self, span: GridGap, index: usize) -> f64 {
         self.points[index].values[span.axis].number.unwrap_or(0.0)
     }
 
     /// The values of a grid point, moved along the span's axis.
-    fn moved(&self, span: Span, index: usize, number: f64) -> Vec<Value> {
+    fn moved(&self, span: GridGap, index: usize, number: f64) -> Vec<Value> {
         let mut values = self.points[index].values.clone();
         values[span.axis] = Value::of(span.dimension, number);
         values
     }
 
-    fn outcome_changes(&self, span: Span, measure: Measure) -> Found {
+    fn outcome_changes(&self, span: GridGap, measure: Measure) -> FoundCrossovers {
         let mut points = Vec::new();
         let probe = |index| (self.number(span, index), self.points[index].status);
         let ends = (probe(span.from), probe(span.to));
@@ -161,7 +161,7 @@ impl Sweep {
         changes
     }
 
-    fn overtaking(&self, span: Span, measure: Measure) -> Found {
+    fn overtaking(&self, span: GridGap, measure: Measure) -> FoundCrossovers {
         let mut points = Vec::new();
         let (old, new) = (span.from, span.to);
         let ends = ((self.number(span, old), old), (self.number(span, new), new));

@@ -25,7 +25,7 @@ pub enum Grow {
 
 /// The nearest factor at which the job goes from running to failing.
 #[derive(Clone, Debug, Serialize)]
-pub struct Growth {
+pub struct GrowthLimit {
     pub of: Grow,
     /// The largest factor found to run; below 1 if the job already fails, `None` if none runs.
     pub runs_at: Option<f64>,
@@ -75,7 +75,7 @@ pub fn grown(scenario: &Scenario, of: Grow, factor: f64) -> Result<Scenario, Inp
 
 /// Searches factors from 1/16 to 16. With several seeds the job breaks when any day fails.
 /// `None` if there is no hot key to grow, or if the job does not start.
-pub fn growth(scenario: &Scenario, of: Grow, first_seed: u64, seeds: u32) -> Option<Growth> {
+pub fn growth(scenario: &Scenario, of: Grow, first_seed: u64, seeds: u32) -> Option<GrowthLimit> {
     let status_at = |factor: f64| {
         let samples = sample(first_seed, seeds, |seed| {
             Some(studied(scenario, seed, seeds).and_then(|day| grown(&day, of, factor)))
@@ -102,7 +102,7 @@ pub fn growth(scenario: &Scenario, of: Grow, first_seed: u64, seeds: u32) -> Opt
     let is_clean = |status| status == Status::Clean;
     let spilling =
         (of == Grow::Data && is_clean(today)).then(|| nearest_change((1.0, today), &factors, is_clean, status_at).1);
-    Some(Growth {
+    Some(GrowthLimit {
         of,
         runs_at,
         breaks_at: broken.map(|(factor, _)| factor),

@@ -17,7 +17,7 @@ mod range;
 pub use axis::{Axis, Value};
 pub use crossover::{Change, Crossover};
 pub use grid::{Line, Sweep};
-pub use growth::{Grow, Growth, grown, growth};
+pub use growth::{Grow, GrowthLimit, grown, growth};
 pub use metric::{Band, Metric};
 pub use number::{significant, to_label, to_text};
 pub use odds::{Odds, day};

@@ -4,30 +4,30 @@ use super::number::{grain, significant};
 use super::plan::MAX_POINTS;
 use crate::scenario::Dimension;
 
-pub enum Step {
+pub enum Stride {
     Even,
     Add(f64),
     Times(f64),
 }
 
 /// The numbers from `first` to `last`, both included, or what is wrong with the range.
-pub fn expand(dimension: Dimension, first: f64, last: f64, step: Step) -> Result<Vec<f64>, String> {
+pub fn expand(dimension: Dimension, first: f64, last: f64, step: Stride) -> Result<Vec<f64>, String> {
     if last < first {
         return Err("it ends below its start; write the smaller value first".into());
     }
     let (steps, nth): (f64, Box<dyn Fn(f64) -> f64>) = match step {
-        Step::Even if dimension == Dimension::Whole && last - first <= 16.0 => {
+        Stride::Even if dimension == Dimension::Whole && last - first <= 16.0 => {
             (last - first, Box::new(move |i| first + i))
         }
-        Step::Even => (8.0, Box::new(move |i| first + (last - first) * i / 8.0)),
-        Step::Add(step) if step > 0.0 && step.is_finite() => {
+        Stride::Even => (8.0, Box::new(move |i| first + (last - first) * i / 8.0)),
+        Stride::Add(step) if step > 0.0 && step.is_finite() => {
             ((last - first) / step, Box::new(move |i| first + step * i))
         }
-        Step::Add(_) => return Err("its step must be above zero".into()),
-        Step::Times(factor) if factor > 1.0 && factor.is_finite() && first > 0.0 => {
+        Stride::Add(_) => return Err("its step must be above zero".into()),
+        Stride::Times(factor) if factor > 1.0 && factor.is_finite() && first > 0.0 => {
             ((last / first).log(factor), Box::new(move |i| first * factor.powf(i)))
         }
-        Step::Times(_) => return Err("a factor must be above 1, and the start above zero".into()),
+        Stride::Times(_) => return Err("a factor must be above 1, and the start above zero".into()),
     };
     if steps >= MAX_POINTS as f64 {
         return Err(format!(
@@ -50,19 +50,19 @@ mod tests {
 
     #[test]
     fn ranges_include_both_ends() {
-        let real = expand(Dimension::Real, 0.1, 0.3, Step::Add(0.1));
+        let real = expand(Dimension::Real, 0.1, 0.3, Stride::Add(0.1));
         assert_eq!(real.unwrap(), [0.1, 0.2, 0.3]);
-        let doubling = expand(Dimension::Whole, 1.0, 10.0, Step::Times(2.0));
+        let doubling = expand(Dimension::Whole, 1.0, 10.0, Stride::Times(2.0));
         assert_eq!(doubling.unwrap(), [1.0, 2.0, 4.0, 8.0, 10.0]);
-        let few = expand(Dimension::Whole, 1.0, 4.0, Step::Even);
+        let few = expand(Dimension::Whole, 1.0, 4.0, Stride::Even);
         assert_eq!(few.unwrap(), [1.0, 2.0, 3.0, 4.0]);
     }
 
     #[test]
     fn endless_ranges_are_refused() {
-        for step in [Step::Add(0.0), Step::Add(f64::NAN), Step::Add(1e-9), Step::Times(1.0)] {
+        for step in [Stride::Add(0.0), Stride::Add(f64::NAN), Stride::Add(1e-9), Stride::Times(1.0)] {
             assert!(expand(Dimension::Real, 1.0, 2.0, step).is_err());
         }
-        assert!(expand(Dimension::Real, 0.0, 2.0, Step::Times(2.0)).is_err());
+        assert!(expand(Dimension::Real, 0.0, 2.0, Stride::Times(2.0)).is_err());
     }
 }

@@ -1,7 +1,7 @@
 //! Changes to the job's code, for when settings cannot help.
 
 use super::examples::{self, Names};
-use super::knob::Knob;
+use super::knob::Tunable;
 use crate::scenario::{Distribution, Input, Join, JoinSide, JoinStrategy, JoinType, Op, Salt, Scenario, Source, Step};
 
 const MOST_SALT: u64 = 4096;
@@ -18,7 +18,7 @@ pub struct CodeChange {
     /// A few lines of PySpark.
     pub example: String,
     /// The count that the search chooses, such as the salt.
-    pub knob: Option<Knob>,
+    pub knob: Option<Tunable>,
     edit: Edit,
 }
 
@@ -103,7 +103,7 @@ impl Editor<'_> {
         let summary = if hot_only { "Salt the hot keys of PLACE" } else { "Salt the keys of PLACE" };
         let values = [("salt", &*ways.to_string()), ("salt_hot_only", &*hot_only.to_string())];
         let values = &values[..if hot_only == salt.hot_only { 1 } else { 2 }];
-        let knob = Some(Knob::in_code(&format!("step.{}.salt", self.number), ways, MOST_SALT));
+        let knob = Some(Tunable::in_code(&format!("step.{}.salt", self.number), ways, MOST_SALT));
         CodeChange { knob, ..self.set(summary, examples[usize::from(hot_only)], values) }
     }
 
@@ -162,7 +162,7 @@ fn of_step(scenario: &Scenario, number: usize, step: &Step) -> Vec<CodeChange> {
         _ => Vec::new(),
     };
     if let Some(count) = step.partitions.map(u64::from) {
-        let knob = Knob::in_code(&format!("step.{number}.partitions"), count * 2, (count * 64).min(MOST_PARTITIONS));
+        let knob = Tunable::in_code(&format!("step.{number}.partitions"), count * 2, (count * 64).min(MOST_PARTITIONS));
         let values = [("partitions", &*(count * 2).to_string())];
         let raised = editor.set("Raise the partition count that PLACE sets", examples::PARTITIONS, &values);
         changes.push(CodeChange { knob: Some(knob), ..raised });

@@ -1,6 +1,6 @@
 //! From a safe point downhill in cost or runtime, through safe points only.
 
-use super::lab::{Lab, Point, Probe, with_rung};
+use super::lab::{Candidate, CandidateRuns, Screening, with_rung};
 use rayon::prelude::*;
 
 /// A smaller gain is within the noise between seeds, and not worth a changed setting.
@@ -10,11 +10,17 @@ const ROUNDS: usize = 12;
 const STRIDES: [isize; 4] = [-3, -1, 1, 3];
 
 /// Lower is better; infinity rules a point out.
-pub type Score<'a> = &'a (dyn Fn(&Probe) -> f64 + Sync);
+pub type Score<'a> = &'a (dyn Fn(&Screening) -> f64 + Sync);
 
 /// The best confirmed point found before the lab's work reaches `until_tasks`. The descent
 /// takes the shortcut first if that is a gain.
-pub fn descend(lab: &mut Lab, start: &Point, mut shortcut: Option<Point>, score: Score, until_tasks: u64) -> Point {
+pub fn descend(
+    lab: &mut CandidateRuns,
+    start: &Candidate,
+    mut shortcut: Option<Candidate>,
+    score: Score,
+    until_tasks: u64,
+) -> Candidate {
     let mut point = start.clone();
     // A case that breaks the answer may have been passed on the way, so the descent sets out again with it.
     loop {
@@ -26,9 +32,15 @@ pub fn descend(lab: &mut Lab, start: &Point, mut shortcut: Option<Point>, score:
     }
 }
 
-fn descend_once(lab: &mut Lab, start: &Point, shortcut: Option<Point>, score: Score, until_tasks: u64) -> Point {
+fn descend_once(
+    lab: &mut CandidateRuns,
+    start: &Candidate,
+    shortcut: Option<Candidate>,
+    score: Score,
+    until_tasks: u64,
+) -> Candidate {
     let mut trail = vec![start.clone()];
-    let worth = |point: &Point| value(&lab.probe(point), score);
+    let worth = |point: &Candidate| value(&lab.probe(point), score);
     trail.extend(shortcut.filter(|point| gains(worth(point), worth(start))));
     while trail.len() <= ROUNDS && lab.work_tasks() < until_tasks && !lab.is_stopped() {
         match step(lab, &trail[trail.len() - 1], score) {
@@ -36,7 +48,7 @@ fn descend_once(lab: &mut Lab, start: &Point, shortcut: Option<Point>, score: Sc
             None => break,
         }
     }
-    let allowed = |probe: &Probe| probe.is_safe() && score(probe).is_finite();
+    let allowed = |probe: &Screening| probe.is_safe() && score(probe).is_finite();
     for point in trail[1..].iter().rev() {
         for point in [prune(lab, point, score), point.clone()] {
             if lab.confirm(&point, allowed) {
@@ -47,7 +59,7 @@ fn descend_once(lab: &mut Lab, start: &Point, shortcut: Option<Point>, score: Sc
     start.clone()
 }
 
-fn value(probe: &Probe, score: Score) -> f64 {
+fn value(probe: &Screening, score: Score) -> f64 {
     if probe.is_safe() { score(probe) } else { f64::INFINITY }
 }
 
@@ -56,10 +68,10 @@ fn gains(new: f64, old: f64) -> bool {
 }
 
 /// Tries every neighbour, then takes the best move and each other that still helps after it.
-fn step(lab: &Lab, from: &Point, score: Score) -> Option<Point> {
+fn step(lab: &CandidateRuns, from: &Candidate, score: Score) -> Option<Candidate> {
     let mut best = value(&lab.probe(from), score);
-    let glance = |point: Point| (value(&lab.glance(&point), score), point);
-    let mut moves: Vec<(f64, Point)> = neighbours(lab, from).into_par_iter().map(glance).collect();
+    let glance = |point: Candidate| (value(&lab.glance(&point), score), point);
+    let mut moves: Vec<(f64, Candidate)> = neighbours(lab, from).into_par_iter().map(glance).collect();
     moves.retain(|(value, _)| gains(*value, best));
     moves.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut point = from.clone();
@@ -77,15 +89,15 @@ fn step(lab: &Lab, from: &Point, score: Score) -> Option<Point> {
     (point != *from).then_some(point)
 }
 
-fn neighbours(lab: &Lab, from: &Point) -> Vec<Point> {
-    let turn = |point: &Point, knob: usize, stride: isize| {
+fn neighbours(lab: &CandidateRuns, from: &Candidate) -> Vec<Candidate> {
+    let turn = |point: &Candidate, knob: usize, stride: isize| {
         let rung = point[knob].saturating_add_signed(stride).min(lab.knobs[knob].rungs.len() - 1);
         (rung != point[knob] && !lab.is_barred(knob, rung)).then(|| with_rung(point, knob, rung))
     };
     let economic = (0..from.len()).filter(|&knob| lab.knobs[knob].economic);
     let strides = economic.flat_map(|knob| STRIDES.map(|stride| (knob, stride)));
     let strides = strides.filter(|&(knob, stride)| stride < 0 || !lab.knobs[knob].only_saves_downwards);
-    let mut points: Vec<Point> = strides.filter_map(|(knob, stride)| turn(from, knob, stride)).collect();
+    let mut points: Vec<Candidate> = strides.filter_map(|(knob, stride)| turn(from, knob, stride)).collect();
     let named = |ending: &str| lab.knobs.iter().position(|knob| knob.key.ends_with(ending));
     // Asking for fewer executors changes nothing until they are fewer than fit.
     if let Some((knob, fit)) = named("executor.instances").or(named("maxExecutors")).zip(lab.executors_fit(from)) {
@@ -106,7 +118,7 @@ fn neighbours(lab: &Lab, from: &Point) -> Vec<Point> {
 }
 
 /// Takes back the settings that later moves made needless.
-fn prune(lab: &Lab, found: &Point, score: Score) -> Point {
+fn prune(lab: &CandidateRuns, found: &Candidate, score: Score) -> Candidate {
     let reached = value(&lab.probe(found), score);
     let mut point = found.clone();
     for knob in lab.moved(found) {

@@ -1,8 +1,8 @@
 //! From the smallest safe change to a few choices between cheap and fast.
 
 use super::descend::descend;
-use super::lab::{Lab, Point, Probe};
-use super::problem::Problem;
+use super::lab::{Candidate, CandidateRuns, Screening};
+use super::problem::Hazard;
 use super::repair::{repair, shrink};
 use serde::Serialize;
 
@@ -25,7 +25,7 @@ pub enum Goal {
 }
 
 impl Goal {
-    fn figure(self, probe: &Probe) -> f64 {
+    fn figure(self, probe: &Screening) -> f64 {
         match self {
             Self::Smallest | Self::Cheapest => probe.cost,
             Self::Fastest => probe.runtime_s,
@@ -34,24 +34,24 @@ impl Goal {
     }
 }
 
-fn within_limits(probe: &Probe) -> bool {
+fn within_limits(probe: &Screening) -> bool {
     probe.is_safe() && probe.excess == 0.0
 }
 
 /// As `smallest`, searching on until whole runs agree with the sample.
-pub fn smallest_certified(lab: &mut Lab) -> Result<Point, Problem> {
+pub fn smallest_certified(lab: &mut CandidateRuns) -> Result<Candidate, Hazard> {
     for _ in 0..lab.searched {
         let point = smallest(lab)?;
         if lab.certify(&point) || lab.is_stopped() {
             return Ok(point);
         }
     }
-    Err(Problem::Heap)
+    Err(Hazard::Heap)
 }
 
 /// Of the points that a search confirmed before it was stopped.
-pub fn best_so_far(lab: &Lab, goal: Goal) -> Option<Point> {
-    let rank = |point: &&Point| {
+pub fn best_so_far(lab: &CandidateRuns, goal: Goal) -> Option<Candidate> {
+    let rank = |point: &&Candidate| {
         let probe = lab.glance(point);
         let settings = if goal == Goal::Smallest { lab.settings_moved(point) } else { 0 };
         (probe.excess, settings, goal.figure(&probe))
@@ -60,14 +60,14 @@ pub fn best_so_far(lab: &Lab, goal: Goal) -> Option<Point> {
 }
 
 /// The smallest safe change that keeps the budgets, or the safe one that comes closest to them.
-pub fn smallest(lab: &mut Lab) -> Result<Point, Problem> {
+pub fn smallest(lab: &mut CandidateRuns) -> Result<Candidate, Hazard> {
     let mut point = repair(lab)?;
     for _ in 0..lab.searched {
         if lab.confirm(&point, within_limits) {
             return Ok(shrink(lab, &point, within_limits));
         }
         // The last stretch counts as a whole step, so that a small one is still taken.
-        let score = |probe: &Probe| probe.excess + if probe.excess > 0.0 { 0.2 } else { 0.0 };
+        let score = |probe: &Screening| probe.excess + if probe.excess > 0.0 { 0.2 } else { 0.0 };
         let until_tasks = lab.work_tasks() + 3 * DESCENT_TASKS;
         let closer = descend(lab, &point, None, &score, until_tasks);
         if closer == point {
@@ -79,9 +79,9 @@ pub fn smallest(lab: &mut Lab) -> Result<Point, Problem> {
 }
 
 /// The best point for the goal, from a `start` that is safe and within the budgets.
-pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point {
+pub fn best_for(lab: &mut CandidateRuns, start: &Candidate, goal: Goal, effort: u64) -> Candidate {
     let most_s = lab.limits().deadline_s.unwrap_or(lab.probe(start).runtime_s * MOST_SLOWDOWN);
-    let score = |probe: &Probe| match goal {
+    let score = |probe: &Screening| match goal {
         _ if probe.excess > 0.0 || probe.runtime_s > most_s => f64::INFINITY,
         _ => goal.figure(probe),
     };
@@ -90,7 +90,8 @@ pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point 
     }
     // Earlier descents may have passed a better place to set out from.
     // The repair's trials of far too much overhead are no such place.
-    let is_padded = |point: &Point| (0..point.len()).any(|k| lab.knobs[k].only_saves_downwards && point[k] > start[k]);
+    let is_padded =
+        |point: &Candidate| (0..point.len()).any(|k| lab.knobs[k].only_saves_downwards && point[k] > start[k]);
     let seen = lab.visited().into_iter().filter(|point| !is_padded(point) && lab.glance(point).is_safe());
     let seen = seen.min_by(|a, b| score(&lab.glance(a)).total_cmp(&score(&lab.glance(b))));
     let until_tasks = lab.work_tasks() + effort * DESCENT_TASKS;
@@ -98,7 +99,7 @@ pub fn best_for(lab: &mut Lab, start: &Point, goal: Goal, effort: u64) -> Point 
 }
 
 /// A point for each goal, the asked one first.
-pub fn front(lab: &mut Lab, smallest: &Point, asked: Goal) -> Vec<(Goal, Point)> {
+pub fn front(lab: &mut CandidateRuns, smallest: &Candidate, asked: Goal) -> Vec<(Goal, Candidate)> {
     let efforts = [(Goal::Smallest, 0), (Goal::Cheapest, 1), (Goal::Fastest, 1), (Goal::Balanced, 0)];
     let others = efforts.into_iter().filter(|(goal, _)| *goal != asked);
     let goals = [(asked, 3)].into_iter().chain(others);

@@ -1,19 +1,19 @@
 //! One value that the search may move, and the round values that it may take.
 
-use super::problem::Problem::{self, *};
+use super::problem::Hazard::{self, *};
 use crate::scenario::{Op, Scenario};
 use crate::units::{GIB, KIB, MIB};
 
 #[derive(Clone, Debug)]
-pub struct Knob {
+pub struct Tunable {
     /// A setting, or a value of a step.
     pub key: String,
     /// Values in rising order, today's among them.
     pub rungs: Vec<String>,
     pub home: usize,
     /// Problems that a higher value may relieve, and a lower one.
-    pub up: &'static [Problem],
-    pub down: &'static [Problem],
+    pub up: &'static [Hazard],
+    pub down: &'static [Hazard],
     /// Whether it is worth moving for cost or runtime alone.
     pub economic: bool,
     /// Whether a higher value can only gain by letting fewer executors fit, which is no way to ask for fewer.
@@ -28,7 +28,7 @@ pub enum Direction {
     Down,
 }
 
-impl Knob {
+impl Tunable {
     pub fn new(key: &str, (rungs, home): (Vec<String>, usize)) -> Self {
         Self {
             key: key.into(),
@@ -52,11 +52,11 @@ impl Knob {
         self.key.starts_with("spark.")
     }
 
-    pub fn up(self, up: &'static [Problem]) -> Self {
+    pub fn up(self, up: &'static [Hazard]) -> Self {
         Self { up, ..self }
     }
 
-    pub fn down(self, down: &'static [Problem]) -> Self {
+    pub fn down(self, down: &'static [Hazard]) -> Self {
         Self { down, ..self }
     }
 
@@ -69,7 +69,7 @@ impl Knob {
     }
 
     /// The rungs beyond `from` that may relieve the problem, nearest first.
-    pub fn path(&self, from: usize, problem: Problem) -> Vec<usize> {
+    pub fn path(&self, from: usize, problem: Hazard) -> Vec<usize> {
         if self.up.contains(&problem) {
             (from + 1..self.rungs.len()).collect()
         } else if self.down.contains(&problem) {
@@ -133,17 +133,17 @@ impl Today<'_> {
         self.0.steps.iter().any(|step| is(&step.op))
     }
 
-    pub fn size(&self, key: &str, values: &[u64]) -> Knob {
-        Knob::new(key, ladder(self.bytes(key), values.iter().copied(), size_text))
+    pub fn size(&self, key: &str, values: &[u64]) -> Tunable {
+        Tunable::new(key, ladder(self.bytes(key), values.iter().copied(), size_text))
     }
 
-    pub fn limit(&self, key: &str, home: u64, least: u64) -> Knob {
+    pub fn limit(&self, key: &str, home: u64, least: u64) -> Tunable {
         let most = self.0.cluster.node_memory_bytes;
-        Knob::new(key, sizes(home, least, most)).tightens(Direction::Down)
+        Tunable::new(key, sizes(home, least, most)).tightens(Direction::Down)
     }
 
     /// The executors' JVM options with a higher cap on direct memory, if they have one.
-    pub fn direct_limit(&self, home_bytes: u64) -> Option<Knob> {
+    pub fn direct_limit(&self, home_bytes: u64) -> Option<Tunable> {
         const KEY: &str = "spark.executor.extraJavaOptions";
         const FLAG: &str = "-XX:MaxDirectMemorySize=";
         let options = self.0.conf.given(KEY)?;
@@ -152,31 +152,31 @@ impl Today<'_> {
             options[start..].find(|c: char| !c.is_ascii_alphanumeric()).map_or(options.len(), |length| start + length);
         let (sizes, _) = sizes(home_bytes, home_bytes, self.0.cluster.node_memory_bytes);
         let higher = sizes[1..].iter().map(|size| format!("{}{size}{}", &options[..start], &options[end..]));
-        Some(Knob::new(KEY, ([options.to_owned()].into_iter().chain(higher).collect(), 0)))
+        Some(Tunable::new(KEY, ([options.to_owned()].into_iter().chain(higher).collect(), 0)))
     }
 
-    pub fn count(&self, key: &str, values: &[u64]) -> Knob {
+    pub fn count(&self, key: &str, values: &[u64]) -> Tunable {
         let home = self.0.conf.int(key).unwrap_or(0).max(0) as u64;
-        Knob::new(key, counts(home, values.iter().copied()))
+        Tunable::new(key, counts(home, values.iter().copied()))
     }
 
-    pub fn share(&self, key: &str, percents: &[u64]) -> Knob {
+    pub fn share(&self, key: &str, percents: &[u64]) -> Tunable {
         let home = (self.0.conf.float(key).unwrap_or(0.0) * 100.0).round() as u64;
         let text = |percent| (percent as f64 / 100.0).to_string();
-        Knob::new(key, ladder(home, percents.iter().copied(), text))
+        Tunable::new(key, ladder(home, percents.iter().copied(), text))
     }
 
     /// Today's value below, and one other above it.
-    pub fn switch(&self, key: &str, to: &str) -> Knob {
+    pub fn switch(&self, key: &str, to: &str) -> Tunable {
         let mut rungs = vec![self.0.value(key).unwrap_or_default(), to.to_owned()];
         rungs.dedup();
-        Knob::new(key, (rungs, 0))
+        Tunable::new(key, (rungs, 0))
     }
 
-    pub fn partitions(&self, key: &str, unset: u64) -> Knob {
+    pub fn partitions(&self, key: &str, unset: u64) -> Tunable {
         let home = self.0.conf.int(key).map_or(unset, |count| count.max(1) as u64);
         let values = round_counts(home / 8, (home * 16).clamp(200, home.max(20_000)));
-        Knob::new(key, counts(home, values))
+        Tunable::new(key, counts(home, values))
             .up(&[Heap, Execution, Direct, Container, Python, Pause])
             .tightens(Direction::Down)
             .economic()

@@ -2,14 +2,14 @@
 //!
 //! What a knob is said to relieve only saves runs: a change counts once a simulation agrees.
 
-use super::knob::{Direction, Knob, Today, counts, round_counts};
-use super::problem::Problem::*;
+use super::knob::{Direction, Today, Tunable, counts, round_counts};
+use super::problem::Hazard::*;
 use crate::layout::Layout;
 use crate::scenario::{Aggregate, AggregateUsing, Language, Manager, Op, Scenario, Splits};
 use crate::units::{KIB, MIB};
 
 /// The knobs that this job has, the most usual first.
-pub fn knobs(scenario: &Scenario) -> Vec<Knob> {
+pub fn knobs(scenario: &Scenario) -> Vec<Tunable> {
     let today = Today(scenario);
     let mut knobs = executor_knobs(&today);
     if today.has(Op::is_rdd) {
@@ -36,13 +36,13 @@ pub fn knobs(scenario: &Scenario) -> Vec<Knob> {
     knobs
 }
 
-fn executor_knobs(today: &Today) -> Vec<Knob> {
+fn executor_knobs(today: &Today) -> Vec<Tunable> {
     let (cluster, layout) = (&today.0.cluster, Layout::unchecked(today.0));
     let heap = |key| today.limit(key, layout.jvm.heap_bytes, 512 * MIB).down(&[Start]).economic();
     // An executor with more cores than its node never starts.
     let is_guess = today.0.study.assumed.iter().any(|input| input.key == "cluster.node_cores");
     let cores = round_counts(1, if is_guess { layout.cores } else { cluster.node_cores.min(8) }.into());
-    let cores = Knob::new("spark.executor.cores", counts(layout.cores.into(), cores))
+    let cores = Tunable::new("spark.executor.cores", counts(layout.cores.into(), cores))
         .down(&[Start, Heap, Execution, Direct, Container, Python, Pause])
         .tightens(Direction::Up)
         .economic();
@@ -71,17 +71,17 @@ fn executor_knobs(today: &Today) -> Vec<Knob> {
     let most = if is_guess && is_doubtful { layout.executors_wanted.into() } else { u64::MAX };
     let executors = round_counts(1, most.min(u64::from(cluster.nodes) * u64::from(cluster.node_cores) / unit));
     let executors = executors.chain(today.0.study.limits.executors.map(u64::from)).map(|count| count * unit);
-    let executors = Knob::new(key, counts(u64::from(layout.executors_wanted) * unit, executors));
+    let executors = Tunable::new(key, counts(u64::from(layout.executors_wanted) * unit, executors));
     knobs.push(executors.down(&[Start]).up(&[Disk]).economic());
     knobs.extend(direct_limit.map(|limit| limit.up(&[Direct, Start])));
     if cluster.manager != Manager::Standalone {
         let overhead = today.limit("spark.executor.memoryOverhead", layout.overhead_bytes, 384 * MIB);
-        knobs.insert(1, Knob { only_saves_downwards: true, ..overhead.up(&[Container]).down(&[Start]).economic() });
+        knobs.insert(1, Tunable { only_saves_downwards: true, ..overhead.up(&[Container]).down(&[Start]).economic() });
     }
     knobs
 }
 
-fn memory_knobs(today: &Today) -> Vec<Knob> {
+fn memory_knobs(today: &Today) -> Vec<Tunable> {
     let layout = Layout::unchecked(today.0);
     let mut knobs = vec![
         today
@@ -110,7 +110,7 @@ fn memory_knobs(today: &Today) -> Vec<Knob> {
     knobs
 }
 
-fn shuffle_knobs(today: &Today) -> Vec<Knob> {
+fn shuffle_knobs(today: &Today) -> Vec<Tunable> {
     vec![
         today.count("spark.shuffle.sort.bypassMergeThreshold", &[0, 200]).down(&[Heap, Container]),
         today.size("spark.shuffle.file.buffer", &[32 * KIB]).down(&[Heap]),
@@ -126,7 +126,7 @@ fn shuffle_knobs(today: &Today) -> Vec<Knob> {
     ]
 }
 
-fn rdd_knobs(today: &Today) -> Vec<Knob> {
+fn rdd_knobs(today: &Today) -> Vec<Tunable> {
     let input_partitions = today.0.sources.iter().map(|source| match source.splits {
         Splits::Partitions(count) => count.into(),
         Splits::Files { files, .. } => files,
@@ -137,7 +137,7 @@ fn rdd_knobs(today: &Today) -> Vec<Knob> {
     ]
 }
 
-fn sql_knobs(today: &Today) -> Vec<Knob> {
+fn sql_knobs(today: &Today) -> Vec<Tunable> {
     let mut knobs = vec![
         today.partitions("spark.sql.shuffle.partitions", 200),
         today.switch("spark.sql.adaptive.enabled", "true").up(&[Heap, Execution]).economic(),
@@ -170,7 +170,7 @@ fn sql_knobs(today: &Today) -> Vec<Knob> {
     knobs
 }
 
-fn python_knobs(today: &Today) -> Vec<Knob> {
+fn python_knobs(today: &Today) -> Vec<Tunable> {
     let mut knobs = vec![
         today
             .count("spark.sql.execution.arrow.maxRecordsPerBatch", &[100, 300, 1000, 3000, 10_000])

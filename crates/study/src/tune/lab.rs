@@ -8,9 +8,9 @@ use super::Watch;
 use super::budget::{breaches, excess};
 use super::cases::{Cases, Demand};
 use super::doubt::memory_is_in_doubt;
-use super::knob::Knob;
+use super::knob::Tunable;
 use super::knobs::knobs;
-use super::problem::{Problem, problems};
+use super::problem::{Hazard, problems};
 use crate::compare::{Case, until_first_failure};
 use crate::layout::Layout;
 use crate::result::{FailureKind, Limit, LoggedRun, RunResult};
@@ -38,13 +38,13 @@ pub fn is_large(scenario: &Scenario) -> bool {
 }
 
 /// A rung of each knob.
-pub type Point = Vec<usize>;
+pub type Candidate = Vec<usize>;
 
 /// What the suspects say of a point.
 #[derive(Clone, Debug)]
-pub struct Probe {
+pub struct Screening {
     /// The most pressing first.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Hazard>,
     /// The stage in which it first fails; stage 0 if it does not even start.
     pub fails_in: Option<u32>,
     /// See `budget::excess`.
@@ -54,22 +54,22 @@ pub struct Probe {
     pub cost: f64,
 }
 
-impl Probe {
+impl Screening {
     pub fn is_safe(&self) -> bool {
         self.problems.is_empty()
     }
 
     fn cannot_start() -> Self {
         let unknown = f64::INFINITY;
-        Self { problems: vec![Problem::Start], fails_in: Some(0), excess: unknown, runtime_s: unknown, cost: unknown }
+        Self { problems: vec![Hazard::Start], fails_in: Some(0), excess: unknown, runtime_s: unknown, cost: unknown }
     }
 }
 
-type Runs = BTreeMap<(Point, usize), Arc<OnceLock<Option<RunResult>>>>;
+type RunCache = BTreeMap<(Candidate, usize), Arc<OnceLock<Option<RunResult>>>>;
 
-pub struct Lab<'a> {
+pub struct CandidateRuns<'a> {
     pub base: Scenario,
-    pub knobs: Vec<Knob>,
+    pub knobs: Vec<Tunable>,
     /// The first `searched` are what a search runs, and those from `whole` on what certifies it.
     cases: Vec<(Case, Demand)>,
     pub searched: usize,
@@ -78,17 +78,17 @@ pub struct Lab<'a> {
     is_held: bool,
     suspects: Vec<usize>,
     /// The points that were safe on every searched case.
-    pub confirmed: Vec<Point>,
+    pub confirmed: Vec<Candidate>,
     watch: &'a dyn Watch,
-    runs: Mutex<Runs>,
-    containers: Mutex<BTreeMap<Point, Option<u64>>>,
+    runs: Mutex<RunCache>,
+    containers: Mutex<BTreeMap<Candidate, Option<u64>>>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> CandidateRuns<'a> {
     /// `cases` are forms of `base`, the likeliest to break first.
-    pub fn new(base: Scenario, cases: &Cases, margin: f64, in_code: Option<Knob>, watch: &'a dyn Watch) -> Self {
-        let mut knobs: Vec<Knob> = in_code.into_iter().chain(knobs(&base)).collect();
-        let is_kept = |knob: &Knob| {
+    pub fn new(base: Scenario, cases: &Cases, margin: f64, in_code: Option<Tunable>, watch: &'a dyn Watch) -> Self {
+        let mut knobs: Vec<Tunable> = in_code.into_iter().chain(knobs(&base)).collect();
+        let is_kept = |knob: &Tunable| {
             let name = crate::conf::find(&knob.key).map_or(knob.key.as_str(), |setting| setting.name);
             base.study.limits.keep.iter().any(|kept| kept == name)
         };
@@ -123,23 +123,23 @@ impl<'a> Lab<'a> {
         &self.base.study.limits
     }
 
-    pub fn home(&self) -> Point {
+    pub fn home(&self) -> Candidate {
         self.knobs.iter().map(|knob| knob.home).collect()
     }
 
     /// The knobs that are away from today's value.
-    pub fn moved(&self, point: &Point) -> Vec<usize> {
+    pub fn moved(&self, point: &Candidate) -> Vec<usize> {
         (0..point.len()).filter(|&k| point[k] != self.knobs[k].home).collect()
     }
 
     /// A container of three times the size counts as one more, and so does each doubling of that.
-    pub fn settings_moved(&self, point: &Point) -> usize {
+    pub fn settings_moved(&self, point: &Candidate) -> usize {
         let times = self.admit(point).unwrap_or(0) as f64 / Layout::unchecked(&self.base).container_bytes as f64;
         let moved = self.moved(point).into_iter();
         moved.filter(|&knob| self.knobs[knob].is_setting()).count() + (times / 1.5).log2().max(0.0) as usize
     }
 
-    pub fn changes(&self, point: &Point) -> Vec<(&str, &str)> {
+    pub fn changes(&self, point: &Candidate) -> Vec<(&str, &str)> {
         let change = |k: usize| (self.knobs[k].key.as_str(), self.knobs[k].rungs[point[k]].as_str());
         let mut changes: Vec<_> = self.moved(point).into_iter().map(change).collect();
         if let Some(&(_, most)) = changes.iter().find(|change| change.0 == MOST_EXECUTORS) {
@@ -156,19 +156,19 @@ impl<'a> Lab<'a> {
     }
 
     /// The size of the point's container, if Spark starts it and it is within the user's limits.
-    pub fn admit(&self, point: &Point) -> Option<u64> {
+    pub fn admit(&self, point: &Candidate) -> Option<u64> {
         *lock(&self.containers).entry(point.clone()).or_insert_with(|| self.container_bytes(point))
     }
 
-    fn layout(&self, point: &Point) -> Option<Layout> {
+    fn layout(&self, point: &Candidate) -> Option<Layout> {
         Layout::of(&*self.base.with(&self.changes(point)).ok()?).ok()
     }
 
-    pub fn executors_fit(&self, point: &Point) -> Option<u32> {
+    pub fn executors_fit(&self, point: &Candidate) -> Option<u32> {
         Some(self.layout(point)?.executors_fit)
     }
 
-    fn container_bytes(&self, point: &Point) -> Option<u64> {
+    fn container_bytes(&self, point: &Candidate) -> Option<u64> {
         let layout = self.layout(point)?;
         let (limits, cluster) = (self.limits(), &self.base.cluster);
         let running = |layout: &Layout| layout.executors_wanted.min(layout.executors_fit);
@@ -182,7 +182,7 @@ impl<'a> Lab<'a> {
         allowed.then_some(layout.container_bytes)
     }
 
-    fn run(&self, point: &Point, case: usize) -> Arc<OnceLock<Option<RunResult>>> {
+    fn run(&self, point: &Candidate, case: usize) -> Arc<OnceLock<Option<RunResult>>> {
         let slot = lock(&self.runs).entry((point.clone(), case)).or_default().clone();
         slot.get_or_init(|| {
             let (Case { scenario, seed }, demand) = &self.cases[case];
@@ -198,7 +198,7 @@ impl<'a> Lab<'a> {
             let larger = with_larger_heaps(&scenario, &first).into_iter().filter_map(|(_, larger)| run(&larger));
             larger
                 .into_iter()
-                .find(|run| run.failure.as_ref().is_some_and(|failure| Problem::from(failure.kind) == Problem::Heap))
+                .find(|run| run.failure.as_ref().is_some_and(|failure| Hazard::from(failure.kind) == Hazard::Heap))
                 .or(Some(first))
         });
         slot
@@ -214,7 +214,7 @@ impl<'a> Lab<'a> {
         }
     }
 
-    fn problems(&self, run: &RunResult, case: usize) -> Vec<Problem> {
+    fn problems(&self, run: &RunResult, case: usize) -> Vec<Hazard> {
         match self.cases[case].1 {
             Demand::Room => {
                 problems(run, |room| room.free_share < self.margin_of(room.limit) || run.marginal.contains(&room.limit))
@@ -224,15 +224,15 @@ impl<'a> Lab<'a> {
     }
 
     /// Stops at the first case that fails.
-    fn probe_cases(&self, point: &Point, cases: &[usize]) -> Probe {
+    fn probe_cases(&self, point: &Candidate, cases: &[usize]) -> Screening {
         let Some(container_bytes) = self.admit(point) else {
-            return Probe::cannot_start();
+            return Screening::cannot_start();
         };
-        let mut probe = Probe { problems: Vec::new(), fails_in: None, excess: 0.0, runtime_s: 0.0, cost: 0.0 };
+        let mut probe = Screening { problems: Vec::new(), fails_in: None, excess: 0.0, runtime_s: 0.0, cost: 0.0 };
         for &case in cases {
             let slot = self.run(point, case);
             let Some(Some(run)) = slot.get() else {
-                return Probe::cannot_start();
+                return Screening::cannot_start();
             };
             if case == cases[0] {
                 probe.runtime_s = run.runtime_s;
@@ -253,28 +253,28 @@ impl<'a> Lab<'a> {
         probe
     }
 
-    pub fn probe(&self, point: &Point) -> Probe {
+    pub fn probe(&self, point: &Candidate) -> Screening {
         self.probe_cases(point, &self.suspects)
     }
 
     /// The first case alone.
-    pub fn glance(&self, point: &Point) -> Probe {
+    pub fn glance(&self, point: &Candidate) -> Screening {
         self.probe_cases(point, &[0])
     }
 
     /// Whether the point is `good` on every case. If not, a case where it is not becomes a suspect.
-    pub fn confirm(&mut self, point: &Point, good: impl Fn(&Probe) -> bool + Sync) -> bool {
+    pub fn confirm(&mut self, point: &Candidate, good: impl Fn(&Screening) -> bool + Sync) -> bool {
         let holds = good(&self.probe(point)) && self.holds_on(point, 0..self.searched, good);
         self.confirmed.extend(holds.then(|| point.clone()));
         holds
     }
 
     /// Whether a confirmed point is safe in whole runs too.
-    pub fn certify(&mut self, point: &Point) -> bool {
-        self.holds_on(point, self.whole..self.cases.len(), Probe::is_safe)
+    pub fn certify(&mut self, point: &Candidate) -> bool {
+        self.holds_on(point, self.whole..self.cases.len(), Screening::is_safe)
     }
 
-    fn holds_on(&mut self, point: &Point, cases: Range<usize>, good: impl Fn(&Probe) -> bool + Sync) -> bool {
+    fn holds_on(&mut self, point: &Candidate, cases: Range<usize>, good: impl Fn(&Screening) -> bool + Sync) -> bool {
         let held: Vec<bool> =
             cases.clone().into_par_iter().map(|case| good(&self.probe_cases(point, &[case]))).collect();
         let broken = held.iter().position(|held| !held).filter(|_| !self.is_stopped());
@@ -284,7 +284,7 @@ impl<'a> Lab<'a> {
     }
 
     /// The runs of a confirmed point at the best estimates, whole if it has been certified.
-    pub fn runs_of(&self, point: &Point) -> Vec<RunResult> {
+    pub fn runs_of(&self, point: &Candidate) -> Vec<RunResult> {
         let runs = lock(&self.runs);
         let from = |first: usize| -> Option<Vec<RunResult>> {
             let cases = (first..first + self.searched).filter(|&case| self.cases[case].1 == Demand::Room);
@@ -293,7 +293,7 @@ impl<'a> Lab<'a> {
         from(self.whole).or_else(|| from(0)).unwrap_or_default()
     }
 
-    pub fn visited(&self) -> Vec<Point> {
+    pub fn visited(&self) -> Vec<Candidate> {
         let cache = lock(&self.runs);
         cache.keys().filter(|(_, case)| *case == 0).map(|(point, _)| point.clone()).collect()
     }
@@ -312,7 +312,7 @@ impl<'a> Lab<'a> {
     }
 }
 
-pub fn with_rung(point: &Point, knob: usize, rung: usize) -> Point {
+pub fn with_rung(point: &Candidate, knob: usize, rung: usize) -> Candidate {
     let mut point = point.clone();
     point[knob] = rung;
     point

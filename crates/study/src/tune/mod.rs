@@ -27,7 +27,7 @@ pub use outlast::{DatedGrowth, Timeline, When, room_to_grow};
 use crate::compare::{Outlook, ScenarioChange, Seeds, run_all, worst_run};
 use crate::result::{Dependence, Ending, LoggedRun, RunResult};
 use crate::scenario::Scenario;
-use problem::Problem;
+use problem::Hazard;
 use search::{CodeSearch, Search};
 use serde::Serialize;
 
@@ -125,7 +125,7 @@ impl Choice {
 fn among_settings(search: &Search, goal: Goal, tuning: &mut Tuning) -> anyhow::Result<bool> {
     let mut lab = search.lab();
     let smallest = front::smallest_certified(&mut lab);
-    let mut wants_code = smallest.as_ref().is_err_and(|problem| *problem != Problem::Start);
+    let mut wants_code = smallest.as_ref().is_err_and(|problem| *problem != Hazard::Start);
     if let Some(point) = smallest.ok().filter(|_| !lab.is_stopped()) {
         let least = search.choice(&lab, &point, Goal::Smallest, None)?;
         // A container twice the size is a cure, but seldom the best one.

@@ -3,7 +3,7 @@
 use super::{Choice, Goal, TuneRequest, tune};
 use crate::compare::Seeds;
 use crate::scenario::Scenario;
-use crate::sweep::{Grow, Growth, grown};
+use crate::sweep::{Grow, GrowthLimit, grown};
 use serde::Serialize;
 
 const YEAR_MONTHS: f64 = 12.0;
@@ -29,7 +29,7 @@ pub struct When {
 }
 
 /// `None` without a rate of growth.
-pub fn timeline(scenario: &Scenario, growth: &Growth, seed: u64) -> anyhow::Result<Option<Timeline>> {
+pub fn timeline(scenario: &Scenario, growth: &GrowthLimit, seed: u64) -> anyhow::Result<Option<Timeline>> {
     let Some(monthly) = scenario.growth.monthly.filter(|&share| share > 0.0 && growth.of == Grow::Data) else {
         return Ok(None);
     };
@@ -54,7 +54,7 @@ pub fn timeline(scenario: &Scenario, growth: &Growth, seed: u64) -> anyhow::Resu
 #[non_exhaustive]
 pub struct DatedGrowth {
     #[serde(flatten)]
-    pub growth: Growth,
+    pub growth: GrowthLimit,
     /// Only for the data, and with `growth.monthly`.
     pub timeline: Option<Timeline>,
 }

@@ -3,7 +3,7 @@
 use crate::result::{FailureKind, Headroom, Limit, RunResult};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Problem {
+pub enum Hazard {
     /// Spark refuses the settings, or they ask for more than the user allows.
     Start,
     Heap,
@@ -20,7 +20,7 @@ pub enum Problem {
     Disk,
 }
 
-impl From<FailureKind> for Problem {
+impl From<FailureKind> for Hazard {
     fn from(kind: FailureKind) -> Self {
         match kind {
             FailureKind::HeapOom => Self::Heap,
@@ -39,7 +39,7 @@ impl From<FailureKind> for Problem {
     }
 }
 
-impl From<Limit> for Problem {
+impl From<Limit> for Hazard {
     fn from(limit: Limit) -> Self {
         match limit {
             Limit::Execution => Self::Execution,
@@ -56,7 +56,7 @@ impl From<Limit> for Problem {
 
 /// Failures first, retried or not, then the limits that are `tight`, tightest first, then a logged
 /// run's trouble.
-pub fn problems(run: &RunResult, is_tight: impl Fn(&Headroom) -> bool) -> Vec<Problem> {
+pub fn problems(run: &RunResult, is_tight: impl Fn(&Headroom) -> bool) -> Vec<Hazard> {
     let mut tight: Vec<_> = run.headroom.iter().filter(|room| is_tight(room)).collect();
     tight.sort_by(|a, b| a.free_share.total_cmp(&b.free_share));
     let failures = run.retried.iter().chain(&run.failure).map(|failure| failure.kind.into());

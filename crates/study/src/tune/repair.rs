@@ -3,8 +3,8 @@
 //! Each round takes the most pressing problem and moves one knob just far enough to relieve it.
 //! When no knob can do that alone, they are all moved, and `shrink` takes back what was not needed.
 
-use super::lab::{Lab, Point, Probe, with_rung};
-use super::problem::Problem;
+use super::lab::{Candidate, CandidateRuns, Screening, with_rung};
+use super::problem::Hazard;
 use rayon::prelude::*;
 
 const ROUNDS: usize = 10;
@@ -12,11 +12,11 @@ const ROUNDS: usize = 10;
 const BEAM: usize = 3;
 
 /// The safe point, or else the problem that nothing relieved.
-pub fn repair(lab: &mut Lab) -> Result<Point, Problem> {
+pub fn repair(lab: &mut CandidateRuns) -> Result<Candidate, Hazard> {
     let mut candidates = vec![lab.home()];
     let mut tried = Vec::new();
-    let mut best: Option<Point> = None;
-    let mut stubborn = Problem::Start;
+    let mut best: Option<Candidate> = None;
+    let mut stubborn = Hazard::Start;
     for _ in 0..ROUNDS {
         candidates.sort_by(|a, b| rank(lab, a).partial_cmp(&rank(lab, b)).expect("no figure is NaN"));
         let mut frontier = Vec::new();
@@ -24,8 +24,8 @@ pub fn repair(lab: &mut Lab) -> Result<Point, Problem> {
             if tried.contains(&point) || best.as_ref().is_some_and(|best| !may_beat(lab, &point, best)) {
                 continue;
             }
-            if lab.confirm(&point, Probe::is_safe) {
-                best = Some(shrink(lab, &point, Probe::is_safe));
+            if lab.confirm(&point, Screening::is_safe) {
+                best = Some(shrink(lab, &point, Screening::is_safe));
             } else if frontier.len() < BEAM {
                 tried.push(point.clone());
                 frontier.push(point);
@@ -40,12 +40,12 @@ pub fn repair(lab: &mut Lab) -> Result<Point, Problem> {
 }
 
 /// Lower is better.
-fn rank(lab: &Lab, point: &Point) -> (bool, bool, usize, f64) {
+fn rank(lab: &CandidateRuns, point: &Candidate) -> (bool, bool, usize, f64) {
     let probe = lab.probe(point);
     (probe.fails_in.is_some(), !probe.is_safe(), lab.settings_moved(point), probe.cost)
 }
 
-fn may_beat(lab: &Lab, point: &Point, best: &Point) -> bool {
+fn may_beat(lab: &CandidateRuns, point: &Candidate, best: &Candidate) -> bool {
     let probe = lab.probe(point);
     // What a failed run cost says nothing of what its repair will.
     let cost = if probe.fails_in.is_some() { f64::INFINITY } else { probe.cost };
@@ -53,10 +53,10 @@ fn may_beat(lab: &Lab, point: &Point, best: &Point) -> bool {
 }
 
 /// The rungs that may relieve the problem, up to the furthest that Spark and the user allow.
-fn path(lab: &Lab, point: &Point, knob: usize, problem: Problem) -> Vec<usize> {
+fn path(lab: &CandidateRuns, point: &Candidate, knob: usize, problem: Hazard) -> Vec<usize> {
     let mut path = lab.knobs[knob].path(point[knob], problem);
     // A job that may not start has no room to keep.
-    if problem != Problem::Start {
+    if problem != Hazard::Start {
         path.retain(|&rung| !lab.is_barred(knob, rung));
     }
     while path.last().is_some_and(|&rung| lab.admit(&with_rung(point, knob, rung)).is_none()) {
@@ -65,12 +65,12 @@ fn path(lab: &Lab, point: &Point, knob: usize, problem: Problem) -> Vec<usize> {
     path
 }
 
-fn clears(probe: &Probe, problem: Problem) -> bool {
-    !probe.problems.contains(&problem) && !probe.problems.contains(&Problem::Start)
+fn clears(probe: &Screening, problem: Hazard) -> bool {
+    !probe.problems.contains(&problem) && !probe.problems.contains(&Hazard::Start)
 }
 
 /// Points that relieve this one's most pressing problem.
-fn moves(lab: &Lab, point: &Point) -> Vec<Point> {
+fn moves(lab: &CandidateRuns, point: &Candidate) -> Vec<Candidate> {
     let problem = lab.probe(point).problems[0];
     let alone = |knob| {
         let path = path(lab, point, knob, problem);
@@ -81,7 +81,7 @@ fn moves(lab: &Lab, point: &Point) -> Vec<Point> {
         let first = if nearly { 0 } else { nearer.partition_point(|&rung| !relieves(rung)) };
         Some(with_rung(point, knob, path[first]))
     };
-    let found: Vec<Point> = (0..lab.knobs.len()).into_par_iter().filter_map(alone).collect();
+    let found: Vec<Candidate> = (0..lab.knobs.len()).into_par_iter().filter_map(alone).collect();
     if found.is_empty() {
         return together(lab, point, problem).into_iter().collect();
     }
@@ -89,12 +89,12 @@ fn moves(lab: &Lab, point: &Point) -> Vec<Point> {
 }
 
 /// Moves one knob after another to its far end, passing over those that set the job back.
-fn together(lab: &Lab, start: &Point, problem: Problem) -> Option<Point> {
-    let progress = |point: &Point| lab.probe(point).fails_in.unwrap_or(u32::MAX);
+fn together(lab: &CandidateRuns, start: &Candidate, problem: Hazard) -> Option<Candidate> {
+    let progress = |point: &Candidate| lab.probe(point).fails_in.unwrap_or(u32::MAX);
     let mut point = start.clone();
     for knob in 0..lab.knobs.len() {
         let far = match problem {
-            Problem::Start => lab.knobs[knob].path(point[knob], problem).pop(),
+            Hazard::Start => lab.knobs[knob].path(point[knob], problem).pop(),
             _ => path(lab, &point, knob, problem).pop(),
         };
         let Some(next) = far.map(|rung| with_rung(&point, knob, rung)) else {
@@ -111,7 +111,7 @@ fn together(lab: &Lab, start: &Point, problem: Problem) -> Option<Point> {
 }
 
 /// Takes back every setting, and then every rung, that the suspects do not need.
-fn retreat(lab: &Lab, start: &Point, good: impl Fn(&Probe) -> bool) -> Point {
+fn retreat(lab: &CandidateRuns, start: &Candidate, good: impl Fn(&Screening) -> bool) -> Candidate {
     let mut point = start.clone();
     for knob in lab.moved(&point).into_iter().rev() {
         let without = with_rung(&point, knob, lab.knobs[knob].home);
@@ -134,7 +134,7 @@ fn retreat(lab: &Lab, start: &Point, good: impl Fn(&Probe) -> bool) -> Point {
 }
 
 /// The least part of a confirmed point that is still `good` on every case.
-pub fn shrink(lab: &mut Lab, confirmed: &Point, good: impl Fn(&Probe) -> bool + Sync) -> Point {
+pub fn shrink(lab: &mut CandidateRuns, confirmed: &Candidate, good: impl Fn(&Screening) -> bool + Sync) -> Candidate {
     // Each miss adds a suspect, so the cases bound the loop.
     for _ in 0..lab.searched {
         let point = retreat(lab, confirmed, &good);

@@ -2,7 +2,7 @@
 
 use super::cases::Cases;
 use super::code::{self, CodeChange};
-use super::lab::{Lab, Point, is_large};
+use super::lab::{Candidate, CandidateRuns, is_large};
 use super::{Choice, Goal, TuneRequest, Watch, budget, front};
 use crate::compare::{Outlook, ScenarioChange, diff};
 use crate::result::RunResult;
@@ -34,14 +34,14 @@ impl<'a> Search<'a> {
         Ok(Self { scenario, request, watch, margin, cases: Cases::of(scenario, request.seeds)? })
     }
 
-    pub fn lab(&self) -> Lab<'a> {
-        Lab::new(self.scenario.clone(), &self.cases, self.margin, None, self.watch)
+    pub fn lab(&self) -> CandidateRuns<'a> {
+        CandidateRuns::new(self.scenario.clone(), &self.cases, self.margin, None, self.watch)
     }
 
     pub fn choice(
         &self,
-        lab: &Lab,
-        point: &Point,
+        lab: &CandidateRuns,
+        point: &Candidate,
         goal: Goal,
         code: Option<&CodeChange>,
     ) -> Result<Choice, InputError> {
@@ -74,7 +74,7 @@ impl<'a> Search<'a> {
         changes.truncate(if is_large(self.scenario) { MOST_CODE_CHANGES_OF_A_LARGE_JOB } else { MOST_CODE_CHANGES });
         let mut tried: Vec<_> =
             changes.par_iter().filter_map(|change| Some((change, self.try_code(change)?))).collect();
-        let rank = |(change, (lab, point)): &(&CodeChange, (Lab, Option<Point>))| {
+        let rank = |(change, (lab, point)): &(&CodeChange, (CandidateRuns, Option<Candidate>))| {
             let figure = |point| match (self.request.goal, lab.glance(point)) {
                 (Goal::Fastest, probe) => probe.runtime_s,
                 (_, probe) => probe.cost,
@@ -113,9 +113,10 @@ impl<'a> Search<'a> {
     }
 
     /// `None` if the change does not apply to every case.
-    fn try_code(&self, change: &CodeChange) -> Option<(Lab<'a>, Option<Point>)> {
+    fn try_code(&self, change: &CodeChange) -> Option<(CandidateRuns<'a>, Option<Candidate>)> {
         let cases = self.cases.changed(|scenario| change.apply(scenario))?;
-        let mut lab = Lab::new(change.apply(self.scenario)?, &cases, self.margin, change.knob.clone(), self.watch);
+        let mut lab =
+            CandidateRuns::new(change.apply(self.scenario)?, &cases, self.margin, change.knob.clone(), self.watch);
         let point = front::smallest(&mut lab).ok().map(|point| front::best_for(&mut lab, &point, self.request.goal, 1));
         Some((lab, point))
     }

@@ -1,6 +1,6 @@
 //! `shufflesim compare`
 
-use super::decision::{ReportArgs, SeedArgs, Written, command_line};
+use super::decision::{ReportArgs, SavedReport, SeedArgs, command_line};
 use super::input::{Overlay, read_scenario};
 use super::{output, run::print_doc};
 use shufflesim::{
@@ -22,7 +22,7 @@ Examples:
   shufflesim compare job.toml --variant after --syntax defaults
   shufflesim compare job.toml application_1700000000000_0042.zstd"
 )]
-pub struct Args {
+pub struct CompareArgs {
     /// The scenario as it is today
     before: PathBuf,
     /// The changed scenario; or a real run's event log, to check the forecast against
@@ -39,14 +39,14 @@ pub struct Args {
 }
 
 #[derive(serde::Serialize)]
-struct Json<'a> {
+struct ComparisonJson<'a> {
     #[serde(flatten)]
     comparison: &'a Comparison,
     commands: Option<Commands>,
-    report: Option<Written>,
+    report: Option<SavedReport>,
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: CompareArgs) -> anyhow::Result<ExitCode> {
     let before = &read_scenario(&args.before)?;
     let changed = |scenario: &Scenario| match &args.variant {
         Some(name) => args.overlay.apply(&scenario.variant(name)?),
@@ -70,7 +70,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let report = (!args.report.no_report).then(write).flatten();
     if args.report.json {
         let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), before, syntax);
-        output::print_json(&Json { comparison, commands, report })?;
+        output::print_json(&ComparisonJson { comparison, commands, report })?;
     } else {
         let mut doc = describe::comparison(before, after, comparison, syntax);
         report.iter().for_each(|written| written.describe(&mut doc));
@@ -88,7 +88,7 @@ fn nothing_to_compare(scenario: &Scenario) -> String {
     format!("there is nothing to compare it with. Give a second file, or changes with --conf KEY=VALUE{variants}")
 }
 
-fn forecast(args: &Args, scenario: &Scenario, log: &Path) -> anyhow::Result<ExitCode> {
+fn forecast(args: &CompareArgs, scenario: &Scenario, log: &Path) -> anyhow::Result<ExitCode> {
     let log = super::inspect::read_log(log)?;
     let check = check_forecast(scenario, &simulate(scenario, args.seeds.seed)?, &log);
     if args.report.json {

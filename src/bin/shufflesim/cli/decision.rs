@@ -97,12 +97,12 @@ pub struct ReportArgs {
 }
 
 #[derive(Serialize)]
-pub struct Written {
+pub struct SavedReport {
     html: PathBuf,
     markdown: PathBuf,
 }
 
-impl Written {
+impl SavedReport {
     pub fn describe(&self, doc: &mut Doc) {
         doc.text(format!("Report: {}, and {} for a pull request.", self.html.display(), self.markdown.display()));
     }
@@ -121,11 +121,11 @@ impl ReportArgs {
     }
 
     /// Everything is rendered before anything is written. `None`, after a warning, if it was not.
-    pub fn write(&self, doc: &Doc, file: &Path, command: &str) -> Option<Written> {
+    pub fn write(&self, doc: &Doc, file: &Path, command: &str) -> Option<SavedReport> {
         or_warn(self.save(doc, &self.results(file, command)))
     }
 
-    fn save(&self, doc: &Doc, results: &Results) -> anyhow::Result<Written> {
+    fn save(&self, doc: &Doc, results: &Results) -> anyhow::Result<SavedReport> {
         let folder = &results.folder;
         let fonts = self.font.load()?;
         let figures: Vec<_> = doc.figures().collect();
@@ -134,7 +134,7 @@ impl ReportArgs {
         files.push(("report.html".into(), doc.to_html()?.into_bytes()));
         files.push(("report.md".into(), doc.to_markdown().into_bytes()));
         results.save(&files)?;
-        Ok(Written { html: folder.join("report.html"), markdown: folder.join("report.md") })
+        Ok(SavedReport { html: folder.join("report.html"), markdown: folder.join("report.md") })
     }
 }
 

@@ -17,7 +17,7 @@ use std::process::ExitCode;
   shufflesim examples --out .
   shufflesim examples lessons --out my-course
   shufflesim examples 04-spill > spill.toml")]
-pub struct Args {
+pub struct ExamplesArgs {
     /// One example to print, or with --out the examples or the folders to write [default: all]
     names: Vec<String>,
     /// Write scenarios/ and lessons/ into this folder
@@ -79,7 +79,7 @@ fn write(examples: &[Example], folder: &Path, force: bool) -> anyhow::Result<Str
     ))
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ExamplesArgs) -> anyhow::Result<ExitCode> {
     let examples = chosen(&args.names)?;
     match (&args.out, examples.as_slice()) {
         (Some(folder), _) => output::print(&write(&examples, folder, args.force)?)?,

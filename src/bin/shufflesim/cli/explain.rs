@@ -17,7 +17,7 @@ use std::process::ExitCode;
   shufflesim explain job.toml
   shufflesim explain job.toml --stage 0
   shufflesim explain job.toml --stage 1 --task 69 --conf spark.executor.cores=2")]
-pub struct Args {
+pub struct ExplainArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
     /// Take the worst task of this stage
@@ -45,7 +45,7 @@ pub struct Args {
     font: FontArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ExplainArgs) -> anyhow::Result<ExitCode> {
     let (scenario, fonts) = (args.scenario.load()?, args.font.load()?);
     let focus = Focus { stage: args.stage, index: args.task, attempt: args.attempt, executor: args.executor };
     let trace = explain(&scenario, args.seed, focus)?;

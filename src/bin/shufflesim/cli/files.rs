@@ -37,7 +37,7 @@ pub fn any_unsaved() -> bool {
 }
 
 /// What a path leads to.
-enum Target {
+enum WriteTarget {
     Absent(PathBuf),
     Regular(PathBuf, fs::Metadata),
     /// A pipe, a device or an open descriptor, which is written into and never replaced.
@@ -48,19 +48,19 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn target(path: &Path) -> anyhow::Result<Target> {
+fn target(path: &Path) -> anyhow::Result<WriteTarget> {
     let mut end = path.to_owned();
     for _ in 0..MAX_LINKS {
         let folder = folder_of(&end).canonicalize().unwrap_or_default();
         if folder.ends_with("fd") && (folder.starts_with("/proc") || folder.starts_with("/dev")) {
-            return Ok(Target::Stream(end));
+            return Ok(WriteTarget::Stream(end));
         }
         match fs::symlink_metadata(&end) {
             Ok(found) if found.is_symlink() => end = folder.join(fs::read_link(&end)?),
             Ok(found) if found.is_dir() => bail!("it is a folder"),
-            Ok(found) if found.is_file() => return Ok(Target::Regular(end.canonicalize()?, found)),
-            Ok(_) => return Ok(Target::Stream(end)),
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Target::Absent(end)),
+            Ok(found) if found.is_file() => return Ok(WriteTarget::Regular(end.canonicalize()?, found)),
+            Ok(_) => return Ok(WriteTarget::Stream(end)),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(WriteTarget::Absent(end)),
             Err(error) => return Err(error.into()),
         }
     }
@@ -72,10 +72,10 @@ fn is_input(file: &Path) -> bool {
 }
 
 /// Where to write `path`, if that may be done. `is_ours` judges a file that is there.
-fn permit(path: &Path, force: bool, is_ours: impl Fn(&Path) -> bool) -> anyhow::Result<Target> {
+fn permit(path: &Path, force: bool, is_ours: impl Fn(&Path) -> bool) -> anyhow::Result<WriteTarget> {
     let shown = path.display();
     let target = target(path).with_context(|| format!("cannot write {shown}"))?;
-    if let Target::Regular(file, found) = &target {
+    if let WriteTarget::Regular(file, found) = &target {
         ensure!(!is_input(file), "{shown} is an input of this command. Choose another name");
         ensure!(!shufflesim::is_event_log(file), "{shown} is an event log. Choose another name");
         ensure!(
@@ -93,7 +93,7 @@ fn temporary_in(folder: &Path) -> std::io::Result<NamedTempFile<File>> {
 }
 
 /// Writes every file or none: each is complete beside its place before the first is moved there.
-fn write(files: Vec<(&Path, Target, &[u8])>) -> anyhow::Result<()> {
+fn write(files: Vec<(&Path, WriteTarget, &[u8])>) -> anyhow::Result<()> {
     let cannot = |path: &Path| format!("cannot write {}", path.display());
     let stage = |end: &Path, old: Option<&fs::Metadata>, bytes: &[u8]| -> std::io::Result<_> {
         let mut file = temporary_in(folder_of(end))?;
@@ -112,11 +112,13 @@ fn write(files: Vec<(&Path, Target, &[u8])>) -> anyhow::Result<()> {
     let (mut staged, mut streams) = (Vec::new(), Vec::new());
     for (path, target, bytes) in files {
         match target {
-            Target::Absent(end) => staged.push((stage(&end, None, bytes).with_context(|| cannot(path))?, end, path)),
-            Target::Regular(end, old) => {
+            WriteTarget::Absent(end) => {
+                staged.push((stage(&end, None, bytes).with_context(|| cannot(path))?, end, path))
+            }
+            WriteTarget::Regular(end, old) => {
                 staged.push((stage(&end, Some(&old), bytes).with_context(|| cannot(path))?, end, path))
             }
-            Target::Stream(end) => streams.push((end, path, bytes)),
+            WriteTarget::Stream(end) => streams.push((end, path, bytes)),
         }
     }
     for (end, path, bytes) in streams {
@@ -169,7 +171,7 @@ impl Results {
         };
         // A refusal, or a stream, must not leave a record behind.
         let targets = permitted(&Record::read(&self.folder))?;
-        if targets.iter().all(|(_, target, _)| matches!(target, Target::Stream(_))) {
+        if targets.iter().all(|(_, target, _)| matches!(target, WriteTarget::Stream(_))) {
             return write(targets).map(|()| paths.clone());
         }
         Record::update(&self.folder, |record| {

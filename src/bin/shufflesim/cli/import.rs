@@ -17,7 +17,7 @@ use std::process::ExitCode;
 #[command(
     after_help = "Examples:\n  shufflesim import last-night.zstd --out job.toml\n  shufflesim import last-night.zstd --baseline last-week.zstd --out job.toml\n  shufflesim import nightly/*.zstd --out job.toml"
 )]
-pub struct Args {
+pub struct ImportArgs {
     /// Event logs of one job, each a file in any codec, a rolling folder or a History Server zip. The scenario is of the latest
     #[arg(value_name = "LOG", required = true, num_args = 1..=limits::LOGS)]
     logs: Vec<PathBuf>,
@@ -49,7 +49,7 @@ pub fn scenario_of(path: &Path) -> anyhow::Result<Scenario> {
     Ok(imported.scenario)
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
     let out = args.out.display().to_string();
     files::check_document(&args.out, args.force)?;
     let logs = args.logs.iter().map(|path| read_log(path)).collect::<anyhow::Result<Vec<_>>>()?;

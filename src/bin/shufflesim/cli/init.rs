@@ -10,7 +10,7 @@ use std::process::ExitCode;
 #[command(after_help = "Examples:
   shufflesim init --job join --data 500g --hot 40% --executors 20 --out job.toml
   shufflesim init --job collect-list --rows 3b --settings submit.sh --keys top-keys.csv")]
-pub struct Args {
+pub struct InitArgs {
     #[command(flatten)]
     starter: Starter,
     /// Write the scenario to this file instead of printing it
@@ -23,7 +23,7 @@ pub struct Args {
     overlay: Overlay,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: InitArgs) -> anyhow::Result<ExitCode> {
     let changed = args.overlay.apply(&args.starter.scenario()?)?;
     // The user's own word on the cluster beats the one that is fitted to the executors.
     let mut cluster = args.overlay.changes()?;

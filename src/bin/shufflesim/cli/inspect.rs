@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  shufflesim inspect eventLogs-application_1700000000000_0042.zip")]
-pub struct Args {
+pub struct InspectArgs {
     /// A Spark event log: a file in any codec, a rolling folder or a History Server zip
     log: PathBuf,
     /// Print JSON, with every stage
@@ -25,7 +25,7 @@ pub fn read_log(path: &Path) -> anyhow::Result<EventLog> {
     Ok(log)
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: InspectArgs) -> anyhow::Result<ExitCode> {
     let inspection = Inspection::of(&read_log(&args.log)?);
     if args.json {
         output::print_json(&inspection)?;

@@ -14,7 +14,7 @@ use std::process::ExitCode;
   shufflesim layout --executor-memory 8g --executor-cores 4
   shufflesim layout -c cluster.node_memory=16g -c cluster.manager=kubernetes
   shufflesim layout job.toml --conf spark.memory.fraction=0.8")]
-pub struct Args {
+pub struct LayoutArgs {
     /// A scenario to take the settings from [default: Spark's defaults, on one YARN node]
     file: Option<PathBuf>,
     /// Short for --conf spark.executor.memory=SIZE
@@ -38,7 +38,7 @@ pub struct Args {
     font: FontArgs,
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: LayoutArgs) -> anyhow::Result<ExitCode> {
     let scenario = match &args.file {
         Some(path) => read_scenario(path)?,
         None => Scenario::of_defaults(),

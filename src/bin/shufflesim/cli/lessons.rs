@@ -23,13 +23,13 @@ const FAULTS_FOUND: u8 = 1;
   shufflesim lessons export --out handout.html
 
 `shufflesim serve` plays the lessons, and `shufflesim examples lessons --out FOLDER` writes them out to change.")]
-pub struct Args {
+pub struct LessonsArgs {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<LessonCommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum LessonCommand {
     /// List lessons with their minutes (the default)
     #[command(after_help = "Example:\n  shufflesim lessons list my-course/lessons")]
     List(Course),
@@ -125,10 +125,10 @@ fn export(lessons: &[Lesson], path: &Path, force: bool) -> anyhow::Result<ExitCo
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    match args.action.unwrap_or(Action::List(Course::default())) {
-        Action::List(course) => list(&load(&course.paths)?),
-        Action::Check(course) => check(&load(&course.paths)?),
-        Action::Export { course, out, force } => export(&load(&course.paths)?, &out, force),
+pub fn run(args: LessonsArgs) -> anyhow::Result<ExitCode> {
+    match args.action.unwrap_or(LessonCommand::List(Course::default())) {
+        LessonCommand::List(course) => list(&load(&course.paths)?),
+        LessonCommand::Check(course) => check(&load(&course.paths)?),
+        LessonCommand::Export { course, out, force } => export(&load(&course.paths)?, &out, force),
     }
 }

@@ -39,32 +39,32 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Simulate a job once and say how it ends
-    Run(run::Args),
+    Run(run::RunArgs),
     /// Vary settings or data, and chart where the job dies, spills and is fastest
-    Sweep(sweep::Args),
+    Sweep(sweep::SweepArgs),
     /// Serve the playground and the lessons to a browser on this machine
-    Serve(serve::Args),
+    Serve(serve::ServeArgs),
     /// Write a commented first scenario from a few facts about a job
-    Init(init::Args),
+    Init(init::InitArgs),
     /// Print the JSON Schema of scenario files, for editors
     #[command(after_help = "Example:\n  shufflesim schema > scenario.schema.json")]
     Schema,
     /// Say what happened in a real run, from its event log
-    Inspect(inspect::Args),
+    Inspect(inspect::InspectArgs),
     /// Write a scenario from a real run's event log
-    Import(import::Args),
+    Import(import::ImportArgs),
     /// Draw an executor's memory to scale from its settings, with the arithmetic
-    Layout(layout::Args),
+    Layout(layout::LayoutArgs),
     /// Tell the story of the worst task, and chart its executor's memory and the tasks over time
-    Explain(explain::Args),
+    Explain(explain::ExplainArgs),
     /// List, check and export the lessons on Spark's memory
-    Lessons(lessons::Args),
+    Lessons(lessons::LessonsArgs),
     /// List the built-in scenarios and lessons, or write them out
-    Examples(examples::Args),
+    Examples(examples::ExamplesArgs),
     /// Put before and after side by side, and say what each change does
-    Compare(compare::Args),
+    Compare(compare::CompareArgs),
     /// Find the smallest, cheapest or fastest change that makes a job safe
-    Tune(tune::Args),
+    Tune(tune::TuneArgs),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"

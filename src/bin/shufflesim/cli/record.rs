@@ -13,7 +13,7 @@ const NAME: &str = ".shufflesim";
 pub const PARTIAL: &str = "-partial";
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct WrittenFile {
     run: String,
     bytes: u64,
     /// A file that was edited since is the user's.
@@ -22,7 +22,7 @@ struct Entry {
 
 /// A record that is missing or damaged is empty, so that nothing counts as ours.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Record(BTreeMap<String, Entry>);
+pub struct Record(BTreeMap<String, WrittenFile>);
 
 fn hash(bytes: &[u8]) -> u64 {
     twox_hash::XxHash64::oneshot(0, bytes)
@@ -75,16 +75,16 @@ impl Record {
 
     /// Lists a run's new files in place of its old ones, and names the old ones that are left over.
     pub fn replace(&mut self, run: &str, files: &[ResultFile], folder: &Path) -> Vec<String> {
-        let is_stale = |name: &String, entry: &mut Entry| {
+        let is_stale = |name: &String, entry: &mut WrittenFile| {
             (entry.run == run || entry.run.strip_suffix(PARTIAL) == Some(run))
                 && files.iter().all(|file| file.0 != *name)
         };
-        let is_ours = |(name, entry): &(String, Entry)| {
+        let is_ours = |(name, entry): &(String, WrittenFile)| {
             Path::new(name).file_name() == Some(name.as_ref()) && matches(&folder.join(name), entry.bytes, entry.hash)
         };
         let stale = self.0.extract_if(.., is_stale).filter(is_ours).map(|(name, _)| name).collect();
         let entry = |(name, bytes): &ResultFile| {
-            (name.clone(), Entry { run: run.into(), bytes: bytes.len() as u64, hash: hash(bytes) })
+            (name.clone(), WrittenFile { run: run.into(), bytes: bytes.len() as u64, hash: hash(bytes) })
         };
         self.0.extend(files.iter().map(entry));
         stale

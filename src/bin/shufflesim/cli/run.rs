@@ -24,7 +24,7 @@ Exit codes:
   3  with --check: the job fails, or its logged run did
   4  with --check: it breaks a limit on size, time, cost or spill
   5  with --check: it needs retries, comes too close to a memory limit, or depends on an unknown")]
-pub struct Args {
+pub struct RunArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
     /// Another seed is another day, on which heavy keys collide differently
@@ -43,7 +43,7 @@ pub struct Args {
     limits: LimitArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: RunArgs) -> anyhow::Result<ExitCode> {
     let scenario = args.scenario.load()?;
     if args.check {
         return check(&args, &args.limits.apply(&scenario)?);
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn check(args: &Args, scenario: &Scenario) -> anyhow::Result<ExitCode> {
+fn check(args: &RunArgs, scenario: &Scenario) -> anyhow::Result<ExitCode> {
     let checked = shufflesim::check(scenario, Seeds::new(scenario, args.seed, args.seeds))?;
     let printed = if args.json {
         output::print(&(serde_json::to_string_pretty(&checked)? + "\n"))

@@ -2,7 +2,7 @@
 
 use super::input::{origin, read_text};
 use super::{lessons, output};
-use crate::serve::{Example, Library, serve};
+use crate::serve::{Library, OfferedScenario, serve};
 use anyhow::Context;
 use shufflesim::{Lesson, Scenario, examples, limits};
 use std::net::{Ipv4Addr, TcpListener};
@@ -17,7 +17,7 @@ const USUAL_PORT: u16 = 8740;
   shufflesim serve
   shufflesim serve job.toml
   shufflesim serve my-course/lessons --port 9000")]
-pub struct Args {
+pub struct ServeArgs {
     /// A scenario to open, or a lesson file or a folder of them [default: the built-in lessons]
     file: Option<PathBuf>,
     /// The port on 127.0.0.1; 0 takes any free one [default: 8740, or a free one if that is taken]
@@ -41,8 +41,9 @@ fn library(file: Option<PathBuf>) -> anyhow::Result<Library> {
     let scenario = file.as_deref().map(scenario_text).transpose()?.flatten();
     let course = file.filter(|_| scenario.is_none());
     let examples = examples::all().into_iter().filter(|file| file.answers_to("scenarios"));
-    let examples = examples
-        .filter_map(|file| Some(Example { name: file.title()?, text: String::from_utf8_lossy(file.bytes).into() }));
+    let examples = examples.filter_map(|file| {
+        Some(OfferedScenario { name: file.title()?, text: String::from_utf8_lossy(file.bytes).into() })
+    });
     Ok(Library { lessons: lessons::load(course.as_slice())?, examples: examples.collect(), scenario })
 }
 
@@ -54,7 +55,7 @@ fn listen(port: Option<u16>) -> anyhow::Result<TcpListener> {
     }
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: ServeArgs) -> anyhow::Result<ExitCode> {
     let library = library(args.file)?;
     let listener = listen(args.port)?;
     let address = listener.local_addr()?;

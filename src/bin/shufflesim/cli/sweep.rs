@@ -29,7 +29,7 @@ const MOST_PLANES: usize = 12;
   shufflesim sweep job.toml --vary step.1.salt=1..64:x2 --vary variant=base,after
   shufflesim sweep job.toml --odds --seeds 200
   shufflesim sweep job.toml --growth --monthly 5% --fixed countries")]
-pub struct Args {
+pub struct SweepArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
     /// An axis, in place of the file's: a list (4g,8g), a range in steps (4g..32g:4g) or by a factor (1..64:x2)
@@ -96,7 +96,7 @@ impl Progress for SweepProgress {
     }
 }
 
-impl Args {
+impl SweepArgs {
     fn plan<'a>(&self, scenario: &'a Scenario) -> anyhow::Result<SweepPlan<'a>> {
         let mut plan = match self.vary.is_empty() && !self.odds && !self.growth {
             true => SweepPlan::as_written(scenario)?,
@@ -164,7 +164,7 @@ fn tables(sweep: &Sweep, stem: &str) -> anyhow::Result<Vec<ResultFile>> {
     Ok(table_names(stem).into_iter().zip([describe::sweep_csv(sweep)?, serde_json::to_vec_pretty(sweep)?]).collect())
 }
 
-fn report_growth(args: &Args, scenario: &Scenario, plan: &SweepPlan) -> anyhow::Result<ExitCode> {
+fn report_growth(args: &SweepArgs, scenario: &Scenario, plan: &SweepPlan) -> anyhow::Result<ExitCode> {
     let mut scenario = scenario.with(&Vec::from_iter(args.monthly.iter().map(|share| ("growth.monthly", share))))?;
     for name in &args.fixed {
         scenario = scenario.with_added("growth.fixed", name)?;
@@ -184,7 +184,7 @@ fn report_growth(args: &Args, scenario: &Scenario, plan: &SweepPlan) -> anyhow::
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: SweepArgs) -> anyhow::Result<ExitCode> {
     let scenario = args.scenario.load()?;
     let plan = args.plan(&scenario)?;
     if args.growth {

@@ -1,6 +1,6 @@
 //! `shufflesim tune`
 
-use super::decision::{LimitArgs, ReportArgs, SeedArgs, Written, command_line};
+use super::decision::{LimitArgs, ReportArgs, SavedReport, SeedArgs, command_line};
 use super::input::ScenarioArgs;
 use super::{files, interrupt, output, run::print_doc};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -18,7 +18,7 @@ use std::process::ExitCode;
   shufflesim tune job.toml --goal cheapest --deadline 1h --max-container 16g
   shufflesim tune job.toml --keep spark.executor.memory --margin 0.2 --syntax sql
   shufflesim tune job.toml --choice 2 --save tuned.toml")]
-pub struct Args {
+pub struct TuneArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
     /// What the first choice should be, among the safe ones
@@ -45,12 +45,12 @@ pub struct Args {
 }
 
 #[derive(serde::Serialize)]
-struct Json<'a> {
+struct TuningJson<'a> {
     #[serde(flatten)]
     tuning: &'a Tuning,
     assumptions: &'a [Sensitivity],
     commands: Option<Commands>,
-    report: Option<Written>,
+    report: Option<SavedReport>,
 }
 
 /// Progress on standard error.
@@ -79,18 +79,18 @@ impl Watch for Searching<'_> {
 }
 
 /// Prints the best choice so far, and writes nothing.
-fn interrupted(args: &Args, today: &Scenario, tuning: &Tuning) -> anyhow::Result<ExitCode> {
+fn interrupted(args: &TuneArgs, today: &Scenario, tuning: &Tuning) -> anyhow::Result<ExitCode> {
     if args.report.json {
         let commands =
             tuning.choices.first().and_then(|choice| Commands::of(&choice.changes, today, args.report.syntax));
-        output::print_json(&Json { tuning, assumptions: &[], commands, report: None })?;
+        output::print_json(&TuningJson { tuning, assumptions: &[], commands, report: None })?;
     } else {
         print_doc(&describe::best_so_far(today, tuning, args.report.syntax))?;
     }
     Ok(ExitCode::from(interrupt::EXIT_CODE))
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: TuneArgs) -> anyhow::Result<ExitCode> {
     let today = &keeping(args.limits.apply(&args.scenario.load()?)?, &args.keep)?;
     args.save.iter().try_for_each(|path| files::check_document(path, args.report.force))?;
     args.report.check(&args.scenario.file, "tune");
@@ -126,7 +126,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let report = doc.and_then(|doc| args.report.write(&doc, &args.scenario.file, "tune"));
     if args.report.json {
         let commands = choice.and_then(|choice| Commands::of(&choice.changes, today, syntax));
-        output::print_json(&Json { tuning, assumptions: &advice.assumptions, commands, report })?;
+        output::print_json(&TuningJson { tuning, assumptions: &advice.assumptions, commands, report })?;
     } else {
         let mut doc = describe::advice(&advice, syntax);
         report.iter().for_each(|written| written.describe(&mut doc));

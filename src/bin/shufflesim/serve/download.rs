@@ -1,7 +1,7 @@
 //! The files that the page offers: the same ones that the commands write.
 
 use super::Library;
-use super::job::{self, Axis, Job};
+use super::job::{self, MapAxis, RequestedJob};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use shufflesim::{
@@ -15,7 +15,7 @@ use shufflesim::{
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum DownloadKind {
     Scenario,
     Memory,
     Map,
@@ -23,15 +23,15 @@ enum Kind {
 }
 
 #[derive(Deserialize)]
-pub struct Request {
-    kind: Kind,
-    job: Job,
-    pinned: Option<Job>,
-    axes: Vec<Axis>,
+pub struct DownloadRequest {
+    kind: DownloadKind,
+    job: RequestedJob,
+    pinned: Option<RequestedJob>,
+    axes: Vec<MapAxis>,
 }
 
 #[derive(Serialize)]
-pub struct File {
+pub struct Download {
     name: String,
     text: String,
 }
@@ -48,24 +48,24 @@ fn report(before: Option<&Scenario>, after: &Scenario) -> Result<String> {
     }
 }
 
-pub fn file(library: &Library, request: Request) -> Result<File> {
+pub fn file(library: &Library, request: DownloadRequest) -> Result<Download> {
     let scenario = request.job.scenario(library)?;
     let (ending, text) = match request.kind {
-        Kind::Scenario => (".toml", scenario.to_toml()),
-        Kind::Memory => {
+        DownloadKind::Scenario => (".toml", scenario.to_toml()),
+        DownloadKind::Memory => {
             let trace = explain(&scenario, DEFAULT_SEED, Focus::default())?;
             ("-memory.svg", memory_over_time(&trace).svg())
         }
-        Kind::Map => {
+        DownloadKind::Map => {
             let sweep = job::sweep(&scenario, &request.axes, DEFAULT_RESOLUTION)?;
             ("-map.svg", sweep_chart(&sweep, &[], &[]).svg())
         }
-        Kind::Report => {
+        DownloadKind::Report => {
             let before = request.pinned.map(|job| job.scenario(library));
             let page = report(before.transpose()?.as_ref(), &scenario)?;
             ("-report.html", page)
         }
     };
     let name = file_stem(scenario.name()) + ending;
-    Ok(File { name, text })
+    Ok(Download { name, text })
 }

@@ -67,7 +67,7 @@ impl Default for Queue {
 
 /// A request's place. Work that outlives its request keeps a copy, and so still counts.
 #[derive(Clone)]
-pub struct Place {
+pub struct QueuePlace {
     _permit: Arc<tokio::sync::OwnedSemaphorePermit>,
 }
 
@@ -77,7 +77,7 @@ pub async fn admit(State(queue): State<Queue>, mut request: Request, next: Next)
         let reason = "the server is busy; try again in a moment";
         return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
     };
-    let place = Place { _permit: Arc::new(permit) };
+    let place = QueuePlace { _permit: Arc::new(permit) };
     request.extensions_mut().insert(place.clone());
     let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, "the request took too long").into_response();
     let answer = tokio::time::timeout(REQUEST_TIME, next.run(request)).await;

@@ -12,13 +12,13 @@ const MAP_TIME: Duration = Duration::from_secs(15);
 
 /// A lesson's scenario if one is named, else the TOML text; with changes laid over it.
 #[derive(Deserialize)]
-pub struct Job {
+pub struct RequestedJob {
     lesson: Option<String>,
     scenario: String,
     changes: Vec<(String, String)>,
 }
 
-impl Job {
+impl RequestedJob {
     pub fn lesson<'a>(&self, library: &'a Library) -> Result<Option<&'a Lesson>> {
         let find = |id: &String| {
             let lesson = library.lessons.iter().find(|lesson| lesson.id == *id);
@@ -46,7 +46,7 @@ impl Job {
 
 /// One side of the crossover map.
 #[derive(Deserialize)]
-pub struct Axis {
+pub struct MapAxis {
     key: String,
     values: Vec<String>,
 }
@@ -60,7 +60,7 @@ impl Progress for Deadline {
 }
 
 /// Runs the map's grid, leaving a core free for the sliders.
-pub fn sweep(scenario: &Scenario, axes: &[Axis], resolution: f64) -> Result<Sweep> {
+pub fn sweep(scenario: &Scenario, axes: &[MapAxis], resolution: f64) -> Result<Sweep> {
     ensure!((1..=2).contains(&axes.len()), "a map has one axis or two");
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = cores.saturating_sub(1).max(1);

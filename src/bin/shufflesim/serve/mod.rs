@@ -20,13 +20,13 @@ const MAX_EVENTS: u64 = 5_000_000;
 /// All that the server may show. It is read before the server starts.
 pub struct Library {
     pub lessons: Vec<Lesson>,
-    pub examples: Vec<Example>,
+    pub examples: Vec<OfferedScenario>,
     /// The text of the scenario that the page opens with; without one it opens the first lesson.
     pub scenario: Option<String>,
 }
 
 #[derive(Serialize)]
-pub struct Example {
+pub struct OfferedScenario {
     pub name: String,
     pub text: String,
 }

@@ -1,8 +1,8 @@
 //! The page's routes. Input that the engine cannot use is answered with `{"problem": why}`;
 //! an HTTP error means that the request itself was wrong.
 
-use super::guard::{self, Place};
-use super::job::{self, Axis, Job};
+use super::guard::{self, QueuePlace};
+use super::job::{self, MapAxis, RequestedJob};
 use super::{Library, download, upload};
 use anyhow::{Context, Result};
 use axum::body::Bytes;
@@ -51,7 +51,7 @@ where
 }
 
 /// Works on a thread of its own, so that neither a long run nor a panic stops the server.
-async fn answer<A: Serialize>(place: Place, work: impl FnOnce() -> Result<A> + Send + 'static) -> Response {
+async fn answer<A: Serialize>(place: QueuePlace, work: impl FnOnce() -> Result<A> + Send + 'static) -> Response {
     let answered = tokio::task::spawn_blocking(move || {
         let _place = place;
         match work() {
@@ -76,7 +76,7 @@ async fn start(State(library): State<Arc<Library>>) -> Json<Value> {
 }
 
 /// What the left of the page shows, which no change alters.
-fn open(library: &Library, job: Job) -> Result<Value> {
+fn open(library: &Library, job: RequestedJob) -> Result<Value> {
     let scenario = job.unchanged(library)?;
     let page = job.lesson(library)?.map(Lesson::page).transpose()?;
     let (knobs, axes) = match &page {
@@ -94,12 +94,12 @@ fn open(library: &Library, job: Job) -> Result<Value> {
     }))
 }
 
-fn run(library: &Library, job: Job) -> Result<Playback> {
+fn run(library: &Library, job: RequestedJob) -> Result<Playback> {
     let topic = job.lesson(library)?.map(Lesson::about);
     Ok(Playback::of(&job.scenario(library)?, topic)?)
 }
 
-fn judge(library: &Library, job: Job) -> Result<Judgement> {
+fn judge(library: &Library, job: RequestedJob) -> Result<Judgement> {
     let lesson = job.lesson(library)?;
     let lesson = lesson.context("only a lesson has a challenge")?;
     Ok(lesson.judge(job.changes()?)?)
@@ -107,8 +107,8 @@ fn judge(library: &Library, job: Job) -> Result<Judgement> {
 
 #[derive(Deserialize)]
 struct MapRequest {
-    job: Job,
-    axes: Vec<Axis>,
+    job: RequestedJob,
+    axes: Vec<MapAxis>,
 }
 
 fn map(library: &Library, request: MapRequest) -> Result<OutcomeMap> {
@@ -121,6 +121,6 @@ struct Named {
     name: String,
 }
 
-async fn upload(Extension(place): Extension<Place>, Query(file): Query<Named>, bytes: Bytes) -> Response {
+async fn upload(Extension(place): Extension<QueuePlace>, Query(file): Query<Named>, bytes: Bytes) -> Response {
     answer(place, move || upload::read(&file.name, &bytes)).await
 }

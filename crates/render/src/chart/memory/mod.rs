@@ -7,14 +7,14 @@ use super::{Canvas, Chart, MARGIN, Plot, Rect, Scale, Stroke, Swatch, Unit, Xy, 
 use crate::explain::{Trace, task_name};
 use crate::trace::{Event, Moment, Snapshot, TaskEnd};
 use crate::units::{format_bytes, format_seconds};
-use panels::{Panel, heap_panel, off_heap_panel, resident_panel};
+use panels::{MemoryPanel, heap_panel, off_heap_panel, resident_panel};
 
 const WIDTH: f64 = 1100.0;
 /// Each column of the picture shows the fullest moment in its stretch of time.
 const COLUMNS: f64 = 500.0;
 
 /// The times at which the picture changes, each with the memory shown from then on.
-fn columns<'a>(panel: &Panel, moments: &'a [Moment], end_s: f64) -> Vec<(f64, &'a Snapshot)> {
+fn columns<'a>(panel: &MemoryPanel, moments: &'a [Moment], end_s: f64) -> Vec<(f64, &'a Snapshot)> {
     let width_s = end_s / COLUMNS;
     let column = |moment: &Moment| (moment.time_s / width_s).floor().min(COLUMNS - 1.0);
     let mut steps: Vec<(f64, &Snapshot)> = Vec::new();
@@ -37,7 +37,7 @@ fn staircase(plot: &Plot, steps: &[(f64, &Snapshot)], end_s: f64, bytes: impl Fn
     treads.flat_map(|(&(from, bytes), to)| [from, to].map(|at| plot.at(at, bytes as f64))).collect()
 }
 
-fn draw(canvas: &mut Canvas, top: f64, panel: &Panel, trace: &Trace, end_s: f64) -> f64 {
+fn draw(canvas: &mut Canvas, top: f64, panel: &MemoryPanel, trace: &Trace, end_s: f64) -> f64 {
     let steps = columns(panel, &trace.moments, end_s);
     let heights = steps.iter().map(|(_, memory)| panel.top_bytes(memory));
     let highest = heights.chain(panel.limits.iter().map(|l| l.1)).max();

@@ -4,19 +4,19 @@ use crate::chart::palette::{self, Color};
 use crate::explain::Trace;
 use crate::trace::{Snapshot, TaskId};
 
-type Measure = Box<dyn Fn(&Snapshot) -> u64>;
+type MemoryMeasure = Box<dyn Fn(&Snapshot) -> u64>;
 
 pub struct Layer {
     pub name: String,
     pub color: Color,
-    pub bytes: Measure,
+    pub bytes: MemoryMeasure,
 }
 
 fn layer(name: &str, color: Color, bytes: impl Fn(&Snapshot) -> u64 + 'static) -> Layer {
     Layer { name: name.into(), color, bytes: Box::new(bytes) }
 }
 
-pub struct Panel {
+pub struct MemoryPanel {
     pub title: &'static str,
     pub height: f64,
     /// From the bottom up.
@@ -27,7 +27,7 @@ pub struct Panel {
     pub marks_spills: bool,
 }
 
-impl Panel {
+impl MemoryPanel {
     pub fn stacked_bytes(&self, memory: &Snapshot, layers: usize) -> u64 {
         let layers = self.layers.iter().take(layers);
         layers.map(|layer| (layer.bytes)(memory)).sum()
@@ -62,7 +62,7 @@ fn heap_shares(memory: &Snapshot, followed: Option<TaskId>, one_pool: bool) -> [
     [cached, own_granted, granted - own_granted, own_untracked, other_untracked, shared + left]
 }
 
-pub fn heap_panel(trace: &Trace) -> Panel {
+pub fn heap_panel(trace: &Trace) -> MemoryPanel {
     let layout = &trace.layout;
     let followed = trace.task.as_ref().map(|span| span.task);
     let one_pool = layout.off_heap_bytes == 0;
@@ -80,7 +80,7 @@ pub fn heap_panel(trace: &Trace) -> Panel {
         .iter()
         .enumerate()
         .map(|(index, (name, color))| layer(name, *color, move |m| heap_shares(m, followed, one_pool)[index]));
-    Panel {
+    MemoryPanel {
         title: "Live heap",
         height: 330.0,
         layers: layers.collect(),
@@ -95,8 +95,8 @@ pub fn heap_panel(trace: &Trace) -> Panel {
     }
 }
 
-pub fn off_heap_panel(trace: &Trace) -> Panel {
-    Panel {
+pub fn off_heap_panel(trace: &Trace) -> MemoryPanel {
+    MemoryPanel {
         title: "Off-heap pool",
         height: 190.0,
         layers: vec![
@@ -109,12 +109,12 @@ pub fn off_heap_panel(trace: &Trace) -> Panel {
     }
 }
 
-pub fn resident_panel(trace: &Trace) -> Panel {
+pub fn resident_panel(trace: &Trace) -> MemoryPanel {
     let layout = &trace.layout;
     // Only a manager that has containers adds overhead to them.
     let contained = layout.overhead_bytes > 0;
     let limit = contained.then_some(("container", layout.container_bytes, palette::RESIDENT));
-    Panel {
+    MemoryPanel {
         title: "Resident memory",
         height: 230.0,
         layers: vec![

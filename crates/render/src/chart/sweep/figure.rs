@@ -9,7 +9,7 @@ use crate::sweep::{Line, Metric, Point, Sweep};
 
 const WEIGHT: f64 = 2.2;
 
-pub struct Figure {
+pub struct Curves {
     pub scale: Scale,
     pub curves: Vec<Curve>,
 }
@@ -48,7 +48,7 @@ fn extent(curves: &[Curve]) -> (f64, f64) {
     bands.fold((f64::INFINITY, 0.0), |(low, high), band| (low.min(band.p10), high.max(band.p90)))
 }
 
-impl Figure {
+impl Curves {
     pub fn new(sweep: &Sweep, ruler: &Ruler, lines: &[Line], panel: Panel) -> Self {
         if panel == Panel::Memory {
             return Self::memory(sweep, ruler, lines);

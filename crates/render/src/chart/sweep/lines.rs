@@ -1,7 +1,7 @@
 //! Figures against one axis, under a bar of outcomes. A second axis of words gives a curve each.
 
 use super::curve::Curve;
-use super::figure::Figure;
+use super::figure::Curves;
 use super::panel::Panel;
 use super::ruler::Ruler;
 use super::strip::Strip;
@@ -83,7 +83,7 @@ impl Drawing<'_> {
     }
 
     fn panel(&self, canvas: &mut Canvas, frame: Rect, title: &str, panel: Panel, pins: Option<&[Pin]>) {
-        let Figure { scale, curves } = Figure::new(self.sweep, &self.ruler, &self.lines, panel);
+        let Curves { scale, curves } = Curves::new(self.sweep, &self.ruler, &self.lines, panel);
         let plot = Plot::new(frame, self.ruler.scale(title), scale);
         // Several lines fail in different ranges, which their bars show.
         let strip = (self.lines.len() == 1).then(|| Strip::new(&self.lines[0], &self.ruler, &plot));

@@ -7,9 +7,9 @@ use crate::layout::Refusal;
 use crate::units::MIB;
 
 /// Limits that are unset read as infinite.
-struct Reader<'a>(&'a Conf);
+struct ConfReader<'a>(&'a Conf);
 
-impl Reader<'_> {
+impl ConfReader<'_> {
     fn bytes(&self, name: &str) -> f64 {
         self.0.bytes(name).map_or(f64::INFINITY, |bytes| bytes as f64)
     }
@@ -193,7 +193,7 @@ impl Reader<'_> {
 impl Settings {
     pub fn of(application: &Application) -> Result<Self, Refusal> {
         let (conf, cluster, layout) = (&application.conf, &application.cluster, Layout::of(application)?);
-        let read = Reader(conf);
+        let read = ConfReader(conf);
         let sql = read.sql();
         let kryo = conf.text("spark.serializer").is_some_and(|name| name.contains("Kryo"));
         Ok(Self {

@@ -2,7 +2,7 @@
 //! `ExecutorAllocationManager`. It departs in having the first executors ready when the first job
 //! starts, and the cluster to itself.
 
-use super::{Driver, Event, Handle};
+use super::{Driver, DriverEvent, Handle};
 use crate::engine::{SharedResource, from_seconds};
 use crate::sim::bounds::MOST_TASK_SLOTS;
 use crate::sim::executor::Executor;
@@ -18,7 +18,7 @@ pub enum Resource {
     Network,
 }
 
-pub struct Node {
+pub struct WorkerNode {
     pub resources: [SharedResource<Handle>; 3],
     /// Running and starting.
     pub executors: u32,
@@ -26,9 +26,9 @@ pub struct Node {
 }
 
 #[derive(Default)]
-pub struct Cluster {
+pub struct ClusterState {
     /// Only those that have had an executor.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<WorkerNode>,
     pub free_slots: VecDeque<(u32, u32)>,
     /// Whether a node can have more tasks than cores.
     pub shares_cpu: bool,
@@ -86,7 +86,7 @@ impl Driver<'_> {
                     (env.disk_bytes_per_ns(), f64::INFINITY),
                     (env.network_bytes_per_ns(), f64::INFINITY),
                 ];
-                self.cluster.nodes.push(Node {
+                self.cluster.nodes.push(WorkerNode {
                     resources: rates.map(|(all, one)| SharedResource::new(all, one)),
                     executors: 0,
                     tasks: 0,
@@ -122,7 +122,7 @@ impl Driver<'_> {
         while self.cluster.alive + self.cluster.starting < self.cluster.target {
             self.cluster.starting += 1;
             let node = self.place_executor() as u32;
-            self.after_seconds(self.env.profile.executor_start_s, Event::ExecutorUp { node });
+            self.after_seconds(self.env.profile.executor_start_s, DriverEvent::ExecutorUp { node });
         }
     }
 
@@ -160,7 +160,7 @@ impl Driver<'_> {
             && self.cluster.target < self.executors_needed(dynamic.ratio).max(1)
         {
             self.cluster.ramp = Some(1);
-            self.after_seconds(dynamic.backlog_s, Event::Allocate);
+            self.after_seconds(dynamic.backlog_s, DriverEvent::Allocate);
         }
     }
 
@@ -174,14 +174,14 @@ impl Driver<'_> {
             self.cluster.target = needed.min(self.cluster.target.saturating_add(more));
             self.request_executors();
             self.cluster.ramp = Some(more.saturating_mul(2));
-            self.after_seconds(dynamic.backlog_s, Event::Allocate);
+            self.after_seconds(dynamic.backlog_s, DriverEvent::Allocate);
         }
     }
 
     pub(super) fn watch_idle(&mut self, id: usize) {
         if let Some(dynamic) = self.env.settings.scheduler.dynamic.filter(|_| self.executors[id].busy == 0) {
             self.executors[id].idle_since = self.now();
-            self.after_seconds(dynamic.idle_s, Event::Idle(id as u32));
+            self.after_seconds(dynamic.idle_s, DriverEvent::Idle(id as u32));
         }
     }
 

@@ -3,12 +3,12 @@
 //! departs in not knowing which peers a running fetch has finished with, which is drawn.
 
 use super::stages::StageState;
-use super::{Driver, Event, Handle};
+use super::{Driver, DriverEvent, Handle};
 use crate::draws::Draws;
 use crate::engine::{Time, from_seconds, to_seconds};
 use crate::result::{Failure, FailureKind};
 use crate::sim::fault::{Fault, Reach, executor_lost};
-use crate::sim::task::Task;
+use crate::sim::task::RunningTask;
 use crate::trace::{self, TaskEnd};
 use crate::units::format_seconds;
 
@@ -17,7 +17,7 @@ const ABORTED: &str = "org.apache.spark.SparkException: Job aborted due to stage
 
 impl Driver<'_> {
     /// Says where and when the fault met this task.
-    fn locate(&self, failure: &mut Failure, task: &Task) {
+    fn locate(&self, failure: &mut Failure, task: &RunningTask) {
         failure.time_s = to_seconds(self.now());
         (failure.stage, failure.task, failure.executor) =
             (Some(task.id.stage), Some(task.id.index), Some(task.executor as u32));
@@ -49,12 +49,12 @@ impl Driver<'_> {
         self.remember(&fault.failure);
     }
 
-    fn is_current(&self, task: &Task) -> bool {
+    fn is_current(&self, task: &RunningTask) -> bool {
         let run = &self.stages[task.id.stage as usize];
         run.state == StageState::Running && run.attempts == task.stage_attempt
     }
 
-    fn retry_task(&mut self, task: &Task, fault: &Fault) {
+    fn retry_task(&mut self, task: &RunningTask, fault: &Fault) {
         if !self.is_current(task) {
             return;
         }
@@ -77,7 +77,7 @@ impl Driver<'_> {
         self.abort(fault);
     }
 
-    fn fail_stage(&mut self, task: &Task, shuffle: usize, source: Option<u32>, fault: &Fault) {
+    fn fail_stage(&mut self, task: &RunningTask, shuffle: usize, source: Option<u32>, fault: &Fault) {
         if !self.is_current(task) {
             return;
         }
@@ -99,7 +99,7 @@ impl Driver<'_> {
             self.outputs.last_loss = Some(Box::new(fault.clone()));
             self.unregister_outputs(source);
         }
-        self.after_seconds(RESUBMIT_S, Event::Resubmit(stage as u32));
+        self.after_seconds(RESUBMIT_S, DriverEvent::Resubmit(stage as u32));
     }
 
     fn unregister_outputs(&mut self, executor: u32) {
@@ -129,7 +129,7 @@ impl Driver<'_> {
         self.tell(id, None, trace::Event::ExecutorLost { failure: kind });
         self.remove_executor(id);
         self.cluster.lost += 1;
-        let tasks: Vec<Task> =
+        let tasks: Vec<RunningTask> =
             slots.into_iter().map(|(_, handle)| self.retire(handle, TaskEnd::Failed(kind)).0).collect();
         for task in &tasks {
             self.stages[task.id.stage as usize].failed_tasks += 1;
@@ -174,7 +174,7 @@ impl Driver<'_> {
             {
                 let message = format!("org.apache.spark.shuffle.FetchFailedException: {words} executor {id}");
                 task.doomed = Some(Fault::after_loss(Some(cause), shuffle, Some(id as u32), message));
-                self.after_seconds(delay_s, Event::FailFetch(handle));
+                self.after_seconds(delay_s, DriverEvent::FailFetch(handle));
             }
         }
     }
@@ -197,7 +197,7 @@ impl Driver<'_> {
         let noticed_s = scheduler.heartbeat_timeout_s - draws.uniform() * scheduler.heartbeat_s
             + draws.uniform() * scheduler.heartbeat_check_s;
         if pause_s > noticed_s && !self.env.is_local() {
-            self.after_seconds(noticed_s, Event::HeartbeatTimeout(id as u32));
+            self.after_seconds(noticed_s, DriverEvent::HeartbeatTimeout(id as u32));
         }
         let fetch = &settings.fetch;
         let patience_s = (fetch.retries + 1.0) * fetch.timeout_s + fetch.retries * fetch.retry_wait_s;
@@ -253,7 +253,7 @@ impl Driver<'_> {
         executor.poll_due = true;
         let interval = from_seconds(self.env.application.cluster.poll_interval_s).max(1);
         let phase = (Draws::new(self.env.seed, &[6, executor.node as u64]).uniform() * interval as f64) as Time;
-        self.queue.after(interval - now.saturating_add(phase) % interval, Event::Poll(id as u32));
+        self.queue.after(interval - now.saturating_add(phase) % interval, DriverEvent::Poll(id as u32));
         false
     }
 

@@ -14,13 +14,13 @@ use super::executor::Executor;
 use super::fault::Fault;
 use super::headroom::Peaks;
 use super::outputs::{BlockPlace, CachedData, Outputs, StageOutput};
-use super::task::Task;
+use super::task::RunningTask;
 use super::{Env, SimError};
 use crate::engine::{EventQueue, Time, from_seconds};
 use crate::plan::Plan;
 use crate::result::{Failure, RunResult};
 use crate::trace::Observer;
-use cluster::{Cluster, Resource};
+use cluster::{ClusterState, Resource};
 use results::DriverMemory;
 use sampling::Sampling;
 use stages::{JobState, StageRun};
@@ -37,7 +37,7 @@ struct Handle {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Event {
+enum DriverEvent {
     StartJob(u32),
     EndJob(u32),
     StartStage(u32),
@@ -69,11 +69,11 @@ pub struct Driver<'p> {
     env: &'p Env<'p>,
     plan: &'p Plan,
     observer: &'p mut dyn Observer,
-    queue: EventQueue<Event>,
-    cluster: Cluster,
+    queue: EventQueue<DriverEvent>,
+    cluster: ClusterState,
     sampling: Sampling,
     executors: Vec<Executor>,
-    tasks: Vec<(u32, Option<Task<'p>>)>,
+    tasks: Vec<(u32, Option<RunningTask<'p>>)>,
     free_places: Vec<u32>,
     launched: u64,
     stages: Vec<StageRun>,
@@ -99,7 +99,7 @@ impl<'p> Driver<'p> {
             dropped: false,
         };
         let sampling = Sampling::of(env, plan);
-        let output = |stage: &crate::plan::Stage| {
+        let output = |stage: &crate::plan::PlannedStage| {
             StageOutput::new(stage.task_count(), &sampling.left_out(stage), sampling.weight)
         };
         Self {
@@ -108,7 +108,7 @@ impl<'p> Driver<'p> {
             plan,
             observer,
             queue: EventQueue::default(),
-            cluster: Cluster::default(),
+            cluster: ClusterState::default(),
             executors: Vec::new(),
             tasks: Vec::new(),
             free_places: Vec::new(),
@@ -136,12 +136,12 @@ impl<'p> Driver<'p> {
         self.queue.now()
     }
 
-    fn after_seconds(&mut self, seconds: f64, event: Event) {
+    fn after_seconds(&mut self, seconds: f64, event: DriverEvent) {
         self.queue.after(from_seconds(seconds), event);
     }
 
     /// The driver's own work, which a faster CPU shortens.
-    fn after_work(&mut self, seconds: f64, event: Event) {
+    fn after_work(&mut self, seconds: f64, event: DriverEvent) {
         self.after_seconds(seconds / self.env.profile.cpu_speed, event);
     }
 
@@ -179,26 +179,26 @@ impl<'p> Driver<'p> {
         Ok(())
     }
 
-    fn handle(&mut self, event: Event) {
+    fn handle(&mut self, event: DriverEvent) {
         match event {
-            Event::StartJob(job) => self.start_job(job as usize),
-            Event::EndJob(job) => self.end_job(job as usize),
-            Event::StartStage(stage) => self.start_stage(stage as usize),
-            Event::Resubmit(stage) => self.resubmit(stage as usize),
-            Event::Resume(handle) => self.resume(handle),
-            Event::Shared { node, resource, stamp } => self.finish_shared(node as usize, resource, stamp),
-            Event::SlotFree { executor, slot } => self.free_slot(executor, slot),
-            Event::ExecutorUp { node } => self.register_executor(node as usize),
-            Event::Poll(executor) => self.poll(executor as usize),
-            Event::HeartbeatTimeout(executor) => self.time_out(executor as usize),
-            Event::FailFetch(handle) => self.fail_fetch(handle),
-            Event::Speculate(handle) => self.speculate(handle),
-            Event::Allocate => self.allocate(),
-            Event::Idle(executor) => self.release_if_idle(executor as usize),
+            DriverEvent::StartJob(job) => self.start_job(job as usize),
+            DriverEvent::EndJob(job) => self.end_job(job as usize),
+            DriverEvent::StartStage(stage) => self.start_stage(stage as usize),
+            DriverEvent::Resubmit(stage) => self.resubmit(stage as usize),
+            DriverEvent::Resume(handle) => self.resume(handle),
+            DriverEvent::Shared { node, resource, stamp } => self.finish_shared(node as usize, resource, stamp),
+            DriverEvent::SlotFree { executor, slot } => self.free_slot(executor, slot),
+            DriverEvent::ExecutorUp { node } => self.register_executor(node as usize),
+            DriverEvent::Poll(executor) => self.poll(executor as usize),
+            DriverEvent::HeartbeatTimeout(executor) => self.time_out(executor as usize),
+            DriverEvent::FailFetch(handle) => self.fail_fetch(handle),
+            DriverEvent::Speculate(handle) => self.speculate(handle),
+            DriverEvent::Allocate => self.allocate(),
+            DriverEvent::Idle(executor) => self.release_if_idle(executor as usize),
         }
     }
 
-    fn task(&mut self, handle: Handle) -> Option<&mut Task<'p>> {
+    fn task(&mut self, handle: Handle) -> Option<&mut RunningTask<'p>> {
         let (stamp, task) = &mut self.tasks[handle.place as usize];
         task.as_mut().filter(|_| *stamp == handle.stamp)
     }
@@ -207,7 +207,7 @@ impl<'p> Driver<'p> {
         Handle { place, stamp: self.tasks[place as usize].0 }
     }
 
-    fn handles(&self, which: impl Fn(&Task) -> bool) -> Vec<Handle> {
+    fn handles(&self, which: impl Fn(&RunningTask) -> bool) -> Vec<Handle> {
         let places = (0..).zip(&self.tasks).filter(|(_, entry)| entry.1.as_ref().is_some_and(&which));
         places.map(|(place, entry)| Handle { place, stamp: entry.0 }).collect()
     }

@@ -1,12 +1,12 @@
 //! A task from launch to end: turning the work that it owes into time on shared resources.
 
 use super::cluster::Resource;
-use super::summary::Sample;
-use super::{Driver, Event, Handle};
+use super::summary::FinishedTask;
+use super::{Driver, DriverEvent, Handle};
 use crate::draws::Draws;
 use crate::engine::{Time, from_seconds, to_seconds};
-use crate::sim::context::{Context, Meter};
-use crate::sim::task::{Chain, Next, Task};
+use crate::sim::context::{Meter, TaskContext};
+use crate::sim::task::{Chain, Next, RunningTask};
 use crate::trace::{self, TaskEnd, TaskId, TaskSpan};
 use crate::units::MIB;
 
@@ -28,7 +28,7 @@ impl<'p> Driver<'p> {
         let luck = Draws::new(env.seed, &[0, stage as u64, index.into(), id.attempt.into()]).normal();
         let (part, part_index) = plan.part_of(index as usize);
         let (loading, deserializing) = self.executors[executor].load_classes(stage, part, now, env);
-        let task = Task {
+        let task = RunningTask {
             id,
             number: self.launched,
             stage_attempt: run.attempts,
@@ -62,7 +62,7 @@ impl<'p> Driver<'p> {
         // Tasks that wait for the same classes still reach their first request one by one.
         let fixed = from_seconds(plan.task_time_s)
             .saturating_add(loading.saturating_add((loading as f64 * env.profile.task_jitter * luck.abs()) as Time));
-        self.queue.after(fixed, Event::Resume(handle));
+        self.queue.after(fixed, DriverEvent::Resume(handle));
         self.watch_straggler(handle);
     }
 
@@ -77,7 +77,7 @@ impl<'p> Driver<'p> {
                 return;
             }
             if self.executors[id].paused_until > now {
-                return self.queue.after(self.executors[id].paused_until - now, Event::Resume(handle));
+                return self.queue.after(self.executors[id].paused_until - now, DriverEvent::Resume(handle));
             }
             if self.pay(handle, id) {
                 return;
@@ -89,8 +89,17 @@ impl<'p> Driver<'p> {
             let observer: Option<&mut dyn trace::Observer> =
                 if self.observer.watches(id as u32) { Some(&mut *self.observer) } else { None };
             let (meter, outputs, peaks) = (&mut task.meter, &mut self.outputs, &mut self.peaks);
-            let mut context =
-                Context { env: self.env, executor, slot: task.slot, meter, outputs, peaks, observer, now, owner: 0 };
+            let mut context = TaskContext {
+                env: self.env,
+                executor,
+                slot: task.slot,
+                meter,
+                outputs,
+                peaks,
+                observer,
+                now,
+                owner: 0,
+            };
             let next = task.chain.step(task.fetching, &mut context);
             task.awaits_network = matches!(next, Next::Network);
             match next {
@@ -102,7 +111,7 @@ impl<'p> Driver<'p> {
                 return;
             }
         }
-        self.queue.after(0, Event::Resume(handle));
+        self.queue.after(0, DriverEvent::Resume(handle));
     }
 
     /// Collects the garbage of the work just done. Gives whether the task is gone or must wait.
@@ -157,14 +166,14 @@ impl<'p> Driver<'p> {
             task.garbage_bytes = std::mem::take(&mut meter.owed.garbage_bytes);
             match self.cluster.shares_cpu {
                 true => self.share(node, Resource::Cpu, handle, cpu_ns),
-                false => self.queue.after(cpu_ns as Time, Event::Resume(handle)),
+                false => self.queue.after(cpu_ns as Time, DriverEvent::Resume(handle)),
             }
         } else if meter.owed.disk_bytes > if settles { 0.0 } else { DISK_TURN_BYTES } {
             let bytes = std::mem::take(&mut meter.owed.disk_bytes);
             self.share(node, Resource::Disk, handle, bytes);
         } else if meter.wait_ns > 0.0 || (meter.writes_out && meter.owed_gc_ns > 0.0) {
             let wait_ns = std::mem::take(&mut meter.wait_ns) + std::mem::take(&mut meter.owed_gc_ns);
-            self.queue.after(wait_ns as Time, Event::Resume(handle));
+            self.queue.after(wait_ns as Time, DriverEvent::Resume(handle));
         } else {
             meter.writes_out = false;
             return false;
@@ -181,7 +190,7 @@ impl<'p> Driver<'p> {
     fn schedule_shared(&mut self, node: usize, resource: Resource) {
         let shared = &self.cluster.nodes[node].resources[resource as usize];
         if let Some(delay) = shared.next_delay() {
-            self.queue.after(delay, Event::Shared { node: node as u32, resource, stamp: shared.stamp });
+            self.queue.after(delay, DriverEvent::Shared { node: node as u32, resource, stamp: shared.stamp });
         }
     }
 
@@ -211,14 +220,14 @@ impl<'p> Driver<'p> {
                 .filter(|&place| executor.slots[slot].blocked && Some(place) != except.map(|handle| handle.place))
             {
                 executor.slots[slot].blocked = false;
-                self.queue.after(0, Event::Resume(self.handle_of(place)));
+                self.queue.after(0, DriverEvent::Resume(self.handle_of(place)));
             }
         }
         self.executors[id].has_sleepers = self.executors[id].slots.iter().any(|memory| memory.blocked);
     }
 
     /// Takes a task off its executor, however it ended.
-    pub(super) fn retire(&mut self, handle: Handle, end: TaskEnd) -> (Task<'p>, Sample) {
+    pub(super) fn retire(&mut self, handle: Handle, end: TaskEnd) -> (RunningTask<'p>, FinishedTask) {
         let entry = &mut self.tasks[handle.place as usize];
         let task = entry.1.take().expect("the task is running");
         entry.0 = entry.0.wrapping_add(1);
@@ -233,7 +242,7 @@ impl<'p> Driver<'p> {
         }
         let executor = &mut self.executors[id];
         executor.resident.measure(&executor.heap, self.env.profile);
-        let sample = Sample {
+        let sample = FinishedTask {
             duration_s: to_seconds((now - task.started).saturating_sub(task.deserializing)),
             held_bytes: executor.slots[task.slot].peak_held_bytes,
             metrics: task.meter.metrics,
@@ -271,14 +280,14 @@ impl<'p> Driver<'p> {
             self.wake_blocked(id, None);
             self.after_work(
                 self.env.profile.task_launch_s,
-                Event::SlotFree { executor: id as u32, slot: task.slot as u32 },
+                DriverEvent::SlotFree { executor: id as u32, slot: task.slot as u32 },
             );
             self.watch_idle(id);
         }
         (task, sample)
     }
 
-    pub(super) fn kill_tasks(&mut self, which: impl Fn(&Task) -> bool) {
+    pub(super) fn kill_tasks(&mut self, which: impl Fn(&RunningTask) -> bool) {
         for handle in self.handles(which) {
             self.retire(handle, TaskEnd::Killed);
         }

@@ -3,7 +3,7 @@
 //! one of that share. Nothing in Spark corresponds to this.
 
 use super::Driver;
-use crate::plan::{Plan, Spec, Stage};
+use crate::plan::{Plan, PlannedStage, Spec};
 use crate::sim::Env;
 
 const KEPT_EXECUTORS: u32 = 8;
@@ -22,7 +22,8 @@ impl Sampling {
     pub fn of(env: &Env, plan: &Plan) -> Self {
         let (layout, nodes) = (&env.settings.layout, env.application.cluster.nodes);
         let executors = layout.executors_wanted.min(layout.executors_fit).max(1);
-        let (on_a_node, most_tasks) = (executors.div_ceil(nodes), plan.stages.iter().map(Stage::task_count).max());
+        let (on_a_node, most_tasks) =
+            (executors.div_ceil(nodes), plan.stages.iter().map(PlannedStage::task_count).max());
         let most_weight = (most_tasks.unwrap_or(0) / LEAST_KEPT_TASKS).max(1) as u32;
         let kept_nodes = KEPT_EXECUTORS.max(executors.div_ceil(most_weight)).div_ceil(on_a_node);
         match f64::from(executors) / f64::from(kept_nodes.saturating_mul(on_a_node)) {
@@ -43,7 +44,7 @@ impl Sampling {
         self.weight == 1.0 || self.kept(task + 1) > self.kept(task)
     }
 
-    pub fn left_out(self, stage: &Stage) -> Vec<u32> {
+    pub fn left_out(self, stage: &PlannedStage) -> Vec<u32> {
         if self.weight == 1.0 {
             return Vec::new();
         }

@@ -1,8 +1,8 @@
 //! Jobs, stages and the handing out of tasks. Mirrors `DAGScheduler`, `TaskSchedulerImpl` and
 //! `TaskSetManager`. It departs in ignoring locality preferences.
 
-use super::summary::Sample;
-use super::{Driver, Event, Handle};
+use super::summary::FinishedTask;
+use super::{Driver, DriverEvent, Handle};
 use crate::engine::{Time, to_seconds};
 use crate::plan::Output;
 use std::collections::VecDeque;
@@ -42,7 +42,7 @@ pub struct StageRun {
     /// Each task, with the node that a speculative copy must avoid.
     pub pending: VecDeque<(u32, Option<u32>)>,
     pub tasks: Vec<TaskState>,
-    pub samples: Vec<Sample>,
+    pub samples: Vec<FinishedTask>,
     pub failed_tasks: u64,
     pub started: Time,
     pub ended: Time,
@@ -64,7 +64,7 @@ impl Driver<'_> {
             job.after.iter().for_each(|&earlier| self.jobs[earlier].followers.push(index));
             self.jobs[index].waits_for = job.after.len();
             if job.after.is_empty() {
-                self.after_seconds(job.wait_s, Event::StartJob(index as u32));
+                self.after_seconds(job.wait_s, DriverEvent::StartJob(index as u32));
             }
         }
     }
@@ -80,7 +80,7 @@ impl Driver<'_> {
         for follower in std::mem::take(&mut self.jobs[job].followers) {
             self.jobs[follower].waits_for -= 1;
             if self.jobs[follower].waits_for == 0 {
-                self.after_seconds(self.plan.jobs[follower].wait_s, Event::StartJob(follower as u32));
+                self.after_seconds(self.plan.jobs[follower].wait_s, DriverEvent::StartJob(follower as u32));
             }
         }
     }
@@ -90,7 +90,7 @@ impl Driver<'_> {
             let stage = self.plan.jobs[job].stage;
             if self.outputs.stages[stage].is_complete() {
                 self.running_jobs.remove(&job);
-                self.after_work(self.stages[stage].driver_s, Event::EndJob(job as u32));
+                self.after_work(self.stages[stage].driver_s, DriverEvent::EndJob(job as u32));
             } else {
                 self.submit_missing(stage);
             }
@@ -122,7 +122,7 @@ impl Driver<'_> {
             self.stages[stage].state = StageState::Starting;
             self.after_work(
                 profile.stage_start_s + results_s + if replans { profile.replan_s } else { 0.0 },
-                Event::StartStage(stage as u32),
+                DriverEvent::StartStage(stage as u32),
             );
         }
     }
@@ -233,7 +233,7 @@ impl Driver<'_> {
             return;
         };
         if let Some(after_s) = self.stages[stage].speculate_after_s {
-            self.after_seconds((after_s - to_seconds(now - started)).max(0.0), Event::Speculate(handle));
+            self.after_seconds((after_s - to_seconds(now - started)).max(0.0), DriverEvent::Speculate(handle));
         }
     }
 

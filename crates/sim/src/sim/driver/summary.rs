@@ -10,7 +10,7 @@ use crate::units::GIB;
 
 /// One successful task.
 #[derive(Clone, Copy)]
-pub struct Sample {
+pub struct FinishedTask {
     pub duration_s: f64,
     pub held_bytes: u64,
     pub metrics: TaskMetrics,
@@ -28,7 +28,7 @@ pub fn spread(values: &mut [f64]) -> Spread {
     Spread { min, median: (lower + upper) / 2.0, max }
 }
 
-fn metrics<'a>(samples: impl Iterator<Item = &'a Sample> + Clone, failed_tasks: u64) -> Metrics {
+fn metrics<'a>(samples: impl Iterator<Item = &'a FinishedTask> + Clone, failed_tasks: u64) -> Metrics {
     let sum =
         |of: fn(&TaskMetrics) -> f64| samples.clone().map(|sample| of(&sample.metrics)).sum::<f64>().round() as u64;
     let max = |of: fn(&TaskMetrics) -> f64| {
@@ -58,7 +58,7 @@ fn metrics<'a>(samples: impl Iterator<Item = &'a Sample> + Clone, failed_tasks: 
 impl Driver<'_> {
     fn stage_result(&self, id: usize) -> StageResult {
         let (run, stage) = (&self.stages[id], &self.plan.stages[id]);
-        let over_tasks = |of: fn(&Sample) -> f64| spread(&mut run.samples.iter().map(of).collect::<Vec<f64>>());
+        let over_tasks = |of: fn(&FinishedTask) -> f64| spread(&mut run.samples.iter().map(of).collect::<Vec<f64>>());
         let mut names: Vec<&str> = stage.parts[0].nodes.iter().map(|node| node.spec.name()).collect();
         names.retain(|&name| name != "joined rows");
         let finished = self.outputs.stages[id].is_complete() || run.ended > run.started;

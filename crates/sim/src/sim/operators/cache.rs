@@ -5,7 +5,7 @@ use super::{NEVER, Operator};
 use crate::application::StorageLevel;
 use crate::plan::{Codec, Serializer, Side, TaskRows};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Work};
+use crate::sim::context::{Attempted, TaskContext, Work};
 use crate::sim::memory::{Block, Mode};
 use crate::sim::outputs::{BlockPlace, Outputs};
 use crate::trace::Event;
@@ -42,7 +42,7 @@ impl Cache {
         (id, level, rdd): (usize, StorageLevel, bool),
         row_bytes: Option<f64>,
         task_of: (usize, usize),
-        task: &mut Context,
+        task: &mut TaskContext,
     ) -> Self {
         let (env, data, cache) = (task.env, rows.data, &task.outputs.caches[id]);
         let as_objects = rdd && matches!(level, StorageLevel::MemoryOnly | StorageLevel::MemoryAndDisk);
@@ -88,7 +88,7 @@ impl Cache {
         }
     }
 
-    fn stop_unrolling(&mut self, task: &mut Context) -> Step {
+    fn stop_unrolling(&mut self, task: &mut TaskContext) -> Attempted {
         if let Some((mode, bytes)) = task.memory().unroll.take() {
             task.executor.pools.release_storage(mode, bytes);
         }
@@ -96,7 +96,7 @@ impl Cache {
         task.hold(UNROLLING, 0.0, 0.0)
     }
 
-    fn unroll(&mut self, task: &mut Context) -> Step<f64> {
+    fn unroll(&mut self, task: &mut TaskContext) -> Attempted<f64> {
         let (Block { mode, rdd, .. }, progress) = (self.block, task.meter.progress);
         let (total_bytes, reserved_bytes) =
             (self.block.bytes as f64, task.memory().unroll.map_or(0, |unroll| unroll.1));
@@ -117,7 +117,7 @@ impl Cache {
     }
 
     /// Tries to keep the whole block in this executor's memory.
-    fn put_in_memory(&mut self, task: &mut Context) -> Step<bool> {
+    fn put_in_memory(&mut self, task: &mut TaskContext) -> Attempted<bool> {
         let stored = task.executor.pools.put(self.block);
         task.settle_evictions();
         if stored {
@@ -128,12 +128,12 @@ impl Cache {
         Ok(stored)
     }
 
-    fn set_place(&mut self, place: BlockPlace, task: &mut Context) {
+    fn set_place(&mut self, place: BlockPlace, task: &mut TaskContext) {
         self.place = place;
         task.outputs.caches[self.block.rdd].blocks[self.block.partition as usize] = place;
     }
 
-    fn store(&mut self, task: &mut Context) -> Step {
+    fn store(&mut self, task: &mut TaskContext) -> Attempted {
         let (unrolled, bytes) = (self.unrolling, self.block.bytes);
         self.stop_unrolling(task)?;
         let cache = &mut task.outputs.caches[self.block.rdd];
@@ -164,7 +164,7 @@ impl Operator for Cache {
         }
     }
 
-    fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, side: Side, task: &mut TaskContext) -> Attempted<f64> {
         if side == Side::Fill {
             return if self.unrolling { self.unroll(task) } else { Ok(NEVER) };
         }
@@ -181,7 +181,7 @@ impl Operator for Cache {
         Ok(NEVER)
     }
 
-    fn finish(&mut self, side: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, side: Side, task: &mut TaskContext) -> Attempted {
         if side == Side::Fill {
             return self.store(task);
         }

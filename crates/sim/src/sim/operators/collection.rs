@@ -12,7 +12,7 @@ use crate::draws::split_mix;
 use crate::keys::hash::java_hash;
 use crate::plan::{Codec, Collecting, Distinct, Serializer, Shuffle, Side, TaskRows, Width};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::memory::{ConsumerId, Mode};
 use crate::trace::SpillCause;
 
@@ -64,7 +64,7 @@ impl<'p> Collection<'p> {
         kind: Collecting,
         shuffle: Option<&'p Shuffle>,
         stream_key: [u64; 2],
-        task: &mut Context,
+        task: &mut TaskContext,
     ) -> Self {
         let (env, data, distinct) = (task.env, rows.data, rows.distinct());
         let sorter = kind == Collecting::Records || shuffle.is_some();
@@ -165,7 +165,7 @@ impl<'p> Collection<'p> {
         }
     }
 
-    fn hold(&self, size: Size, task: &mut Context) -> Step {
+    fn hold(&self, size: Size, task: &mut TaskContext) -> Attempted {
         let reserved_bytes = size.true_bytes.min(task.consumer(self.consumer).granted_bytes as f64);
         let objects_per_byte = 3.0 * size.records / size.true_bytes.max(1.0);
         let rest = ("records past Spark's estimate", size.true_bytes - reserved_bytes, false);
@@ -191,7 +191,7 @@ impl<'p> Collection<'p> {
         }
     }
 
-    fn write_out(&mut self, memory_bytes: f64, why: SpillCause, task: &mut Context) -> Step {
+    fn write_out(&mut self, memory_bytes: f64, why: SpillCause, task: &mut TaskContext) -> Attempted {
         let size = std::mem::take(&mut self.next);
         task.work(self.sort(size, task.env) + self.encode(size.records, task.env));
         let large_bytes = self.rows.large * self.rows.large_payload_bytes() * self.on_disk.large_share * size.share;
@@ -203,7 +203,7 @@ impl<'p> Collection<'p> {
         self.hold(Size::default(), task)
     }
 
-    fn fill(&mut self, task: &mut Context) -> Step<f64> {
+    fn fill(&mut self, task: &mut TaskContext) -> Attempted<f64> {
         let (size, forced) = (self.next, task.env.settings.write.forced);
         self.hold(size, task)?;
         self.peak_bytes = self.peak_bytes.max(size.estimated_bytes);
@@ -237,7 +237,7 @@ impl<'p> Collection<'p> {
         read + env.merge(records + self.next.records, self.files + 1.0).times(3.0)
     }
 
-    fn write_shuffle(&mut self, shuffle: &Shuffle, task: &mut Context) -> Step {
+    fn write_shuffle(&mut self, shuffle: &Shuffle, task: &mut TaskContext) -> Attempted {
         let (env, rows) = (task.env, &self.rows);
         let (records, bytes) = match shuffle.combines {
             true => [shuffle.rows.count, shuffle.rows.bytes(shuffle.on_disk)]
@@ -261,7 +261,7 @@ impl Operator for Collection<'_> {
         }
     }
 
-    fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, side: Side, task: &mut TaskContext) -> Attempted<f64> {
         if side == Side::Fill {
             return self.fill(task);
         }
@@ -282,7 +282,7 @@ impl Operator for Collection<'_> {
         }
     }
 
-    fn finish(&mut self, side: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, side: Side, task: &mut TaskContext) -> Attempted {
         if side == Side::Drain {
             task.free_after_work(self.consumer, 0);
             task.drop_holdings();
@@ -303,7 +303,7 @@ impl Operator for Collection<'_> {
     }
 
     /// A spill while it is being read comes after the metrics are reported, and is lost to them.
-    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut Context) -> Step {
+    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut TaskContext) -> Attempted {
         let metrics = task.meter.metrics;
         let reserved_bytes = task.consumer(self.consumer).granted_bytes as f64;
         self.write_out(reserved_bytes, why, task)?;

@@ -8,7 +8,7 @@ use crate::conf::SparkVersion;
 use crate::plan::{Shuffle, Side, TaskRows};
 use crate::result::FailureKind;
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::fault::{Fault, Reach};
 use crate::trace::Event;
 use crate::units::format_bytes;
@@ -68,7 +68,7 @@ impl<'p> ShuffleRead<'p> {
         }
     }
 
-    fn form_requests(&self, task: &Context) -> Requests {
+    fn form_requests(&self, task: &TaskContext) -> Requests {
         let (settings, shuffle) = (task.env.settings, self.shuffle);
         let (fetch, output) = (&settings.fetch, &task.outputs.stages[shuffle.stage]);
         let near =
@@ -103,13 +103,13 @@ impl<'p> ShuffleRead<'p> {
         }
     }
 
-    fn failure(&self, kind: FailureKind, message: String, cause: String, task: &Context) -> Box<Fault> {
+    fn failure(&self, kind: FailureKind, message: String, cause: String, task: &TaskContext) -> Box<Fault> {
         let source = task.outputs.stages[self.shuffle.stage].a_peer_of(task.executor.id);
         Fault::new(kind, Reach::Stage { shuffle: self.shuffle.stage, source }, message, cause)
     }
 
     /// Sets what the iterator holds in direct memory; the reader frees a block every `block_ns`.
-    fn buffer(&mut self, bytes: f64, block_ns: f64, task: &mut Context) -> Step {
+    fn buffer(&mut self, bytes: f64, block_ns: f64, task: &mut TaskContext) -> Attempted {
         let (limit_bytes, block_bytes) = (task.executor.heap.jvm.direct_limit_bytes, self.requests.block_bytes);
         let others_bytes = task.executor.resident.direct_bytes - self.buffered_bytes;
         let free_bytes = limit_bytes.saturating_sub(others_bytes);
@@ -133,7 +133,7 @@ impl<'p> ShuffleRead<'p> {
         Ok(())
     }
 
-    fn start(&mut self, task: &mut Context) -> Step {
+    fn start(&mut self, task: &mut TaskContext) -> Attempted {
         self.check_outputs(task)?;
         let (env, Requests { remote_bytes, block_bytes, count, in_flight_bytes, to_disk }) = (task.env, self.requests);
         if block_bytes >= LARGEST_FRAME_BYTES && !to_disk {
@@ -188,7 +188,7 @@ impl<'p> ShuffleRead<'p> {
         Ok(())
     }
 
-    fn check_outputs(&self, task: &Context) -> Step {
+    fn check_outputs(&self, task: &TaskContext) -> Attempted {
         let shuffle = self.shuffle.stage;
         if task.outputs.stages[shuffle].is_complete() {
             return Ok(());
@@ -201,7 +201,7 @@ impl<'p> ShuffleRead<'p> {
 }
 
 impl Operator for ShuffleRead<'_> {
-    fn open(&mut self, task: &mut Context) -> Step {
+    fn open(&mut self, task: &mut TaskContext) -> Attempted {
         self.check_outputs(task)?;
         self.requests = self.form_requests(task);
         task.hold_shared_once(
@@ -220,7 +220,7 @@ impl Operator for ShuffleRead<'_> {
         env.decode_rows(&self.rows, self.shuffle.serializer, env.settings.write.shuffle_codec) + blocks.disk(self.bytes)
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         if !std::mem::replace(&mut self.started, true) {
             self.start(task)?;
         }
@@ -235,7 +235,7 @@ impl Operator for ShuffleRead<'_> {
         Ok(NEVER)
     }
 
-    fn finish(&mut self, _: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, _: Side, task: &mut TaskContext) -> Attempted {
         task.meter.fetching_from.clear();
         task.drop_holdings();
         self.buffer(0.0, 0.0, task)

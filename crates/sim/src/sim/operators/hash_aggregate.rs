@@ -7,7 +7,7 @@ use super::{NEVER, Operator};
 use crate::plan::{Distinct, Rows, Serializer, Side, TaskRows};
 use crate::sim::Env;
 use crate::sim::acquire::Refused;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::memory::ConsumerId;
 use crate::trace::SpillCause;
 use crate::units::KIB;
@@ -39,7 +39,7 @@ pub struct HashAggregate<'p> {
 }
 
 impl<'p> HashAggregate<'p> {
-    pub fn new(rows: TaskRows<'p>, output: &Rows, partial: bool, sorted_input: bool, task: &mut Context) -> Self {
+    pub fn new(rows: TaskRows<'p>, output: &Rows, partial: bool, sorted_input: bool, task: &mut TaskContext) -> Self {
         let mode = task.tungsten_mode();
         let fast_map =
             (partial && task.env.settings.sql.fast_hash_map).then(|| task.new_consumer("fast hash map", mode));
@@ -70,7 +70,7 @@ impl<'p> HashAggregate<'p> {
         self.pages.iter().sum::<u64>() + self.slots * SLOT_BYTES
     }
 
-    fn open_fast_map(&mut self, id: ConsumerId, task: &mut Context) -> Step<f64> {
+    fn open_fast_map(&mut self, id: ConsumerId, task: &mut TaskContext) -> Attempted<f64> {
         let page_bytes = task.env.settings.layout.page_bytes;
         let bytes = task.page(id, page_bytes, page_bytes)?.unwrap_or(0);
         task.hold_array("the fast map's buckets", 512.0 * KIB as f64)?;
@@ -78,7 +78,7 @@ impl<'p> HashAggregate<'p> {
     }
 
     /// Makes room for the next key, or says what was refused.
-    fn grow(&mut self, task: &mut Context) -> Step<Result<(), Refused>> {
+    fn grow(&mut self, task: &mut TaskContext) -> Attempted<Result<(), Refused>> {
         if self.keys >= (self.slots / 2) as f64 {
             let slots = (2 * self.slots).max(INITIAL_SLOTS);
             if let Err(refused) = task.array(self.map, "slot array", slots * SLOT_BYTES)? {
@@ -103,7 +103,7 @@ impl<'p> HashAggregate<'p> {
         Ok(Ok(()))
     }
 
-    fn spill_map(&mut self, keys: f64, why: SpillCause, task: &mut Context) -> Step {
+    fn spill_map(&mut self, keys: f64, why: SpillCause, task: &mut TaskContext) -> Attempted {
         task.work(task.env.sort(keys, true));
         self.files.write_file(Batch::new(keys, self.record_bytes), self.map_bytes(), why, task)?;
         task.free_after_work(self.map, 0);
@@ -112,7 +112,7 @@ impl<'p> HashAggregate<'p> {
         Ok(())
     }
 
-    fn fill(&mut self, task: &mut Context) -> Step<f64> {
+    fn fill(&mut self, task: &mut TaskContext) -> Attempted<f64> {
         let fast_keys = match (self.fast_keys, self.fast_map) {
             (None, Some(id)) => self.open_fast_map(id, task)?,
             (keys, _) => keys.unwrap_or(0.0),
@@ -150,7 +150,7 @@ impl Operator for HashAggregate<'_> {
         }
     }
 
-    fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, side: Side, task: &mut TaskContext) -> Attempted<f64> {
         if side == Side::Fill {
             return self.fill(task);
         }
@@ -163,7 +163,7 @@ impl Operator for HashAggregate<'_> {
         Ok(if self.pages.len() > 1 { (step + 1.0) / DRAIN_STEPS } else { NEVER })
     }
 
-    fn finish(&mut self, side: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, side: Side, task: &mut TaskContext) -> Attempted {
         if side == Side::Drain {
             self.fast_map.into_iter().for_each(|id| task.free_after_work(id, 0));
             self.files.close(task)?;
@@ -183,7 +183,7 @@ impl Operator for HashAggregate<'_> {
     }
 
     /// Unread pages go to disk without showing in any metric.
-    fn spill(&mut self, _: ConsumerId, _: SpillCause, task: &mut Context) -> Step {
+    fn spill(&mut self, _: ConsumerId, _: SpillCause, task: &mut TaskContext) -> Attempted {
         let bytes = self.pages.drain(1..).sum::<u64>() as f64;
         task.work(
             task.env

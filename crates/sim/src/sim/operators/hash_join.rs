@@ -9,7 +9,7 @@ use crate::keys::Relation;
 use crate::plan::{Distinct, Rows, Serializer, Side, TaskRows};
 use crate::sim::Env;
 use crate::sim::acquire::Refused;
-use crate::sim::context::{Context, Step, Work};
+use crate::sim::context::{Attempted, TaskContext, Work};
 use crate::sim::memory::{ConsumerId, Mode};
 use crate::units::MIB;
 
@@ -86,7 +86,7 @@ impl Operator for BroadcastJoin {
         env.lookups(self.rows, self.size.built_bytes).times(0.5)
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         const WHAT: &str = crate::sim::executor::BROADCAST_RELATION;
         let RelationSize { built_bytes, pieces_bytes, .. } = self.size;
         if !task.executor.has_shared(WHAT, self.stage) {
@@ -120,7 +120,7 @@ pub struct ShuffledHashJoin<'p> {
 }
 
 impl<'p> ShuffledHashJoin<'p> {
-    pub fn new(rows: TaskRows<'p>, streamed_rows: f64, queued: Queued, task: &mut Context) -> Self {
+    pub fn new(rows: TaskRows<'p>, streamed_rows: f64, queued: Queued, task: &mut TaskContext) -> Self {
         let long_key = rows.data.keys.is_joined_as_long();
         let consumer = task.new_consumer("hash relation", if long_key { Mode::OnHeap } else { task.tungsten_mode() });
         let bytes = rows.bytes(rows.data.unsafe_row().plus(entry_bytes(rows.data)));
@@ -138,7 +138,7 @@ impl<'p> ShuffledHashJoin<'p> {
     }
 
     /// Replaces an array by a larger one, or adds a page if `old_bytes` is `None`.
-    fn grow(&self, what: &'static str, old_bytes: Option<f64>, bytes: f64, task: &mut Context) -> Step {
+    fn grow(&self, what: &'static str, old_bytes: Option<f64>, bytes: f64, task: &mut TaskContext) -> Attempted {
         let (id, asked_bytes) = (self.consumer, bytes as u64);
         if !self.long_key {
             let answer = if old_bytes.is_some() {
@@ -181,7 +181,7 @@ impl Operator for ShuffledHashJoin<'_> {
         }
     }
 
-    fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, side: Side, task: &mut TaskContext) -> Attempted<f64> {
         if side == Side::Drain {
             self.queued.hold(task)?;
             return Ok(NEVER);
@@ -209,7 +209,7 @@ impl Operator for ShuffledHashJoin<'_> {
     }
 
     /// The relation is freed only when the task ends.
-    fn finish(&mut self, _: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, _: Side, task: &mut TaskContext) -> Attempted {
         Queued::default().hold(task)
     }
 }

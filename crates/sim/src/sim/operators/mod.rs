@@ -24,7 +24,7 @@ pub use hash_join::RelationSize;
 pub use row_buffer::ROW_OBJECT_BYTES;
 
 use super::Env;
-use super::context::{Context, Step, Work};
+use super::context::{Attempted, TaskContext, Work};
 use super::memory::ConsumerId;
 use crate::plan::{Part, Side, Spec};
 use crate::trace::SpillCause;
@@ -36,7 +36,7 @@ pub const NEVER: f64 = f64::INFINITY;
 /// A call that returns `Stop::Wait` is made again, so it changes state only for what succeeded.
 pub trait Operator {
     /// Called when the task starts, before any phase.
-    fn open(&mut self, _task: &mut Context) -> Step {
+    fn open(&mut self, _task: &mut TaskContext) -> Attempted {
         Ok(())
     }
 
@@ -44,24 +44,30 @@ pub trait Operator {
     fn work(&self, side: Side, env: &Env) -> Work;
 
     /// Makes the decisions that are due, and gives the progress at which the next one falls.
-    fn advance(&mut self, _side: Side, _task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _side: Side, _task: &mut TaskContext) -> Attempted<f64> {
         Ok(NEVER)
     }
 
     /// Called when the phase's rows have ended.
-    fn finish(&mut self, _side: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, _side: Side, task: &mut TaskContext) -> Attempted {
         task.drop_holdings();
         Ok(())
     }
 
     /// Frees one of its consumers, which had said that it could.
-    fn spill(&mut self, _consumer: ConsumerId, _why: SpillCause, _task: &mut Context) -> Step {
+    fn spill(&mut self, _consumer: ConsumerId, _why: SpillCause, _task: &mut TaskContext) -> Attempted {
         unreachable!("this operator has no consumer that spills")
     }
 }
 
 /// The operator of one node for one task.
-pub fn build<'p>(part: &'p Part, node: usize, index: usize, env: &Env, task: &mut Context) -> Box<dyn Operator + 'p> {
+pub fn build<'p>(
+    part: &'p Part,
+    node: usize,
+    index: usize,
+    env: &Env,
+    task: &mut TaskContext,
+) -> Box<dyn Operator + 'p> {
     let (spec, tasks) = (&part.nodes[node].spec, &*part.tasks);
     let rows = part.nodes[node].input.of(tasks, index);
     let queue = part.nodes[node].queue.as_ref();

@@ -8,7 +8,7 @@ use super::stream::{LARGEST_ARRAY_BYTES, WIDE_ROW_BYTES, grow_row_buffer};
 use super::{NEVER, Operator};
 use crate::plan::{Elements, Serializer, Side, TaskRows};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::memory::ConsumerId;
 use crate::trace::SpillCause;
 
@@ -45,7 +45,7 @@ impl<'p> ObjectAggregate<'p> {
         is_final: bool,
         elements: Option<Elements>,
         sorted_input: bool,
-        task: &mut Context,
+        task: &mut TaskContext,
     ) -> Self {
         let (env, data) = (task.env, rows.data);
         let threshold = env.settings.sql.object_aggregate_keys;
@@ -90,7 +90,7 @@ impl<'p> ObjectAggregate<'p> {
         self.rows.items * self.item_bytes + self.rows.large * self.rows.large_payload_bytes()
     }
 
-    fn fill(&mut self, task: &mut Context) -> Step<f64> {
+    fn fill(&mut self, task: &mut TaskContext) -> Attempted<f64> {
         let progress = task.meter.progress;
         if self.sorted_input {
             return Ok(NEVER);
@@ -114,7 +114,7 @@ impl<'p> ObjectAggregate<'p> {
 
     /// A list is written into a buffer that doubles. For a final list that is the output row; a
     /// partial one is copied out of it, and then written into the output row.
-    fn emit(&mut self, items: f64, task: &mut Context) -> Step {
+    fn emit(&mut self, items: f64, task: &mut TaskContext) -> Attempted {
         let bytes = items * self.element_bytes + self.rows.large_payload_bytes();
         let first_bytes = 2.0 * (8.125 * items * self.kept_share + 32.0);
         let doubled_bytes =
@@ -142,7 +142,7 @@ impl<'p> ObjectAggregate<'p> {
         Ok(())
     }
 
-    fn drain(&mut self, task: &mut Context) -> Step<f64> {
+    fn drain(&mut self, task: &mut TaskContext) -> Attempted<f64> {
         loop {
             match self.walk.due(task.meter.progress) {
                 Visit::Until(at) => return Ok(at),
@@ -188,12 +188,12 @@ impl Operator for ObjectAggregate<'_> {
         }
     }
 
-    fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, side: Side, task: &mut TaskContext) -> Attempted<f64> {
         self.draining = side == Side::Drain;
         if self.draining { self.drain(task) } else { self.fill(task) }
     }
 
-    fn finish(&mut self, side: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, side: Side, task: &mut TaskContext) -> Attempted {
         if side == Side::Fill {
             return self.later_rows.start_reading(task);
         }
@@ -203,7 +203,7 @@ impl Operator for ObjectAggregate<'_> {
         Ok(())
     }
 
-    fn spill(&mut self, consumer: ConsumerId, why: SpillCause, task: &mut Context) -> Step {
+    fn spill(&mut self, consumer: ConsumerId, why: SpillCause, task: &mut TaskContext) -> Attempted {
         let sorter = if consumer == self.first_keys.consumer { &mut self.first_keys } else { &mut self.later_rows };
         match why {
             SpillCause::ForAnother => sorter.spill_unread(if self.draining { task.meter.progress } else { 0.0 }, task),

@@ -8,7 +8,7 @@ use crate::application::FileFormat;
 use crate::conf::SparkVersion;
 use crate::plan::{Codec, Serializer, Side, TaskRows};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::memory::Heap;
 use crate::units::MIB;
 
@@ -63,7 +63,7 @@ impl Operator for Collect {
         self.work
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         let share = (task.meter.progress + 1.0 / STEPS).min(1.0);
         let (bytes, objects) =
             self.objects.unwrap_or((task.executor.heap.result_footprint(self.bytes, task.env.settings.version), 0.0));
@@ -72,7 +72,7 @@ impl Operator for Collect {
     }
 
     /// The value is serialized, and then the `DirectTaskResult` around it.
-    fn finish(&mut self, _: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, _: Side, task: &mut TaskContext) -> Attempted {
         if self.copies < 2.0 {
             self.copies += 1.0;
             let bytes = task.executor.heap.result_footprint(self.bytes, task.env.settings.version);
@@ -130,7 +130,7 @@ impl Operator for WriteFiles {
         self.work
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         let full_at = (self.buffer_bytes / self.file_bytes).min(1.0);
         let share = (task.meter.progress + full_at / STEPS).min(full_at);
         let bytes = self.files * (self.file_bytes * share + PARQUET_FILE_BYTES.min(4.0 * self.file_bytes));

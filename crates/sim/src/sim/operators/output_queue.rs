@@ -5,7 +5,7 @@
 use super::row_buffer::ROW_OBJECT_BYTES;
 use crate::plan::{OutputQueue, Rows, TaskRows};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step};
+use crate::sim::context::{Attempted, TaskContext};
 
 /// A `LinkedList` node, where a buffer has only a reference.
 const LINK_BYTES: f64 = 20.0;
@@ -57,7 +57,7 @@ impl Queued {
         Self::longest(queue, met.map(|class| (class.first_rank, class.rows_per_key())))
     }
 
-    pub fn hold(self, task: &mut Context) -> Step {
+    pub fn hold(self, task: &mut TaskContext) -> Attempted {
         task.hold("the queued output of one row", self.bytes, 3.0 * self.rows)
     }
 }

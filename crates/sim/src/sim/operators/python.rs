@@ -7,7 +7,7 @@ use super::{NEVER, Operator};
 use crate::plan::{Codec, Collecting, PythonWork, Serializer, Side, TaskRows};
 use crate::result::{FailureKind, Limit};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::executor::holder;
 use crate::sim::fault::{Fault, Reach};
 use crate::trace::{Event, SpillCause};
@@ -71,7 +71,7 @@ impl<'p> PythonWorker<'p> {
     }
 
     /// Sets the data that the worker holds, and checks its address-space limit.
-    fn hold(&self, data_bytes: f64, task: &mut Context) -> Step {
+    fn hold(&self, data_bytes: f64, task: &mut TaskContext) -> Attempted {
         let (env, layout) = (task.env, &task.env.settings.layout);
         let bytes = (self.idle_bytes(env) + data_bytes * task.meter.memory_factor).min(1e15) as u64;
         if layout.pyspark_bytes > 0 {
@@ -114,7 +114,7 @@ impl<'p> PythonWorker<'p> {
     }
 
     /// The merger spills when the whole worker passes `spark.python.worker.memory`.
-    fn merge(&mut self, kind: Collecting, task: &mut Context) -> Step<f64> {
+    fn merge(&mut self, kind: Collecting, task: &mut TaskContext) -> Attempted<f64> {
         let (env, progress) = (task.env, task.meter.progress);
         // Near or past the setting, the limit moves up to 5% above what the worker already takes.
         let limit_bytes =
@@ -140,7 +140,7 @@ impl<'p> PythonWorker<'p> {
 
     /// Arrow's vectors double, one at a time and with the old buffer held, in direct memory. Of
     /// several, the sizes are not known, so each is as far from its next doubling as is usual.
-    fn hold_arrow(&self, data_bytes: f64, task: &mut Context) -> Step {
+    fn hold_arrow(&self, data_bytes: f64, task: &mut TaskContext) -> Attempted {
         let filled_bytes = (data_bytes * task.meter.memory_factor).min(1e15);
         let vectors_bytes = match self.work {
             PythonWork::ArrowGroups { wide_columns: count @ 2.., .. } => {
@@ -167,7 +167,7 @@ impl<'p> PythonWorker<'p> {
     }
 
     /// A merged key is held until it has this many values, and then pickled to disk beside them.
-    fn merged_groups(&mut self, task: &mut Context) -> Step<f64> {
+    fn merged_groups(&mut self, task: &mut TaskContext) -> Attempted<f64> {
         loop {
             match self.walk.due(task.meter.progress) {
                 Visit::Until(at) => return Ok(at),
@@ -182,7 +182,7 @@ impl<'p> PythonWorker<'p> {
         }
     }
 
-    fn groups(&mut self, copies: f64, task: &mut Context) -> Step<f64> {
+    fn groups(&mut self, copies: f64, task: &mut TaskContext) -> Attempted<f64> {
         loop {
             match self.walk.due(task.meter.progress) {
                 Visit::Until(at) => return Ok(at),
@@ -224,7 +224,7 @@ impl Operator for PythonWorker<'_> {
         (rows_work + env.copy(4.0 * rows * self.row_bytes)).garbage(rows * self.row_bytes).times(share)
     }
 
-    fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, side: Side, task: &mut TaskContext) -> Attempted<f64> {
         let env = task.env;
         if !std::mem::replace(&mut self.started, true) {
             if (task.executor.resident.python_workers[task.slot] as f64) < self.idle_bytes(env).floor() {
@@ -251,7 +251,7 @@ impl Operator for PythonWorker<'_> {
         self.hold(data_bytes, task).map(|()| NEVER)
     }
 
-    fn finish(&mut self, side: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, side: Side, task: &mut TaskContext) -> Attempted {
         if side != Side::Fill {
             self.hold_arrow(0.0, task)?;
             self.hold(0.0, task)?;

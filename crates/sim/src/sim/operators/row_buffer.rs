@@ -9,7 +9,7 @@ use super::sorter::{Records, Sorter, SorterKind};
 use super::stream::{WIDE_ROW_BYTES, grow_row_buffer};
 use crate::plan::{Elements, Group, OutputQueue, RowBufferLimits, Serializer, Side, TaskRows};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Work};
+use crate::sim::context::{Attempted, TaskContext, Work};
 use crate::sim::memory::ConsumerId;
 use crate::trace::SpillCause;
 
@@ -81,7 +81,7 @@ impl<'p> RowBuffer<'p> {
     }
 
     /// A window evaluates a key once all its rows are buffered, with the buffer still held.
-    fn evaluate(&self, group: &Group, task: &mut Context) -> Step {
+    fn evaluate(&self, group: &Group, task: &mut TaskContext) -> Attempted {
         let copied_rows = self.frame_rows.min(group.rows);
         task.hold(FRAME, copied_rows * (self.row_bytes + ROW_OBJECT_BYTES), 2.0 * copied_rows)?;
         if let Some(elements) = self.elements {
@@ -122,7 +122,7 @@ impl<'p> RowBuffer<'p> {
     }
 
     /// Moves a key that passed the heap threshold into pages.
-    fn fill_sorter(&mut self, group: &Group, task: &mut Context) -> Step<f64> {
+    fn fill_sorter(&mut self, group: &Group, task: &mut TaskContext) -> Attempted<f64> {
         let name = if self.is_window { "window buffer" } else { "join buffer" };
         let consumer = *self.consumer.get_or_insert_with(|| task.new_consumer(name, task.tungsten_mode()));
         let sorter = self.sorter.get_or_insert_with(|| {
@@ -154,7 +154,7 @@ impl Operator for RowBuffer<'_> {
             .garbage(bytes + self.rows.rows * ROW_OBJECT_BYTES)
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         if let Some(bytes) = self.widest_bytes.take() {
             grow_row_buffer("a row buffer", bytes, task)?;
             if self.is_window {
@@ -200,7 +200,7 @@ impl Operator for RowBuffer<'_> {
         }
     }
 
-    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut Context) -> Step {
+    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut TaskContext) -> Attempted {
         self.sorter.as_mut().expect("only an open buffer spills").spill(why, task)
     }
 }

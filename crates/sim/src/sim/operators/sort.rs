@@ -4,7 +4,7 @@ use super::sorter::{Records, Sorter, SorterKind};
 use super::{NEVER, Operator};
 use crate::plan::{Serializer, Side, TaskRows};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Work};
+use crate::sim::context::{Attempted, TaskContext, Work};
 use crate::sim::memory::ConsumerId;
 use crate::trace::SpillCause;
 
@@ -15,7 +15,7 @@ pub struct Sort {
 }
 
 impl Sort {
-    pub fn new(rows: TaskRows, radix: bool, reports_peak: bool, task: &mut Context) -> Self {
+    pub fn new(rows: TaskRows, radix: bool, reports_peak: bool, task: &mut TaskContext) -> Self {
         let kind = SorterKind::sql("sorter", radix, task.env);
         let on_disk = rows.data.in_spill(Serializer::UnsafeRow, kind.codec);
         let records = Records::of(&rows, rows.data.unsafe_row().plus(4.0), on_disk, kind.page_bytes);
@@ -28,12 +28,12 @@ impl Operator for Sort {
         if side == Side::Fill { env.copy(self.sorter.records.bytes()) } else { self.sorter.read_work(env) }
     }
 
-    fn advance(&mut self, side: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, side: Side, task: &mut TaskContext) -> Attempted<f64> {
         self.draining = side == Side::Drain;
         if self.draining { Ok(NEVER) } else { self.sorter.fill(task.meter.progress, task) }
     }
 
-    fn finish(&mut self, side: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, side: Side, task: &mut TaskContext) -> Attempted {
         if side == Side::Drain {
             return self.sorter.close(task);
         }
@@ -41,7 +41,7 @@ impl Operator for Sort {
         self.sorter.start_reading(task)
     }
 
-    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut Context) -> Step {
+    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut TaskContext) -> Attempted {
         match why {
             SpillCause::ForAnother => {
                 self.sorter.spill_unread(if self.draining { task.meter.progress } else { 0.0 }, task)

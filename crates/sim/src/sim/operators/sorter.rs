@@ -4,7 +4,7 @@
 use super::NEVER;
 use crate::plan::{Codec, ForcedSpill, Serializer, TaskRows, Width};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::memory::ConsumerId;
 use crate::trace::SpillCause;
 use crate::units::MIB;
@@ -113,7 +113,7 @@ pub struct Sorter {
 }
 
 impl Sorter {
-    pub fn new(kind: SorterKind, records: Records, task: &mut Context) -> Self {
+    pub fn new(kind: SorterKind, records: Records, task: &mut TaskContext) -> Self {
         let consumer = task.new_consumer(kind.name, task.tungsten_mode());
         Self::for_consumer(kind, records, consumer)
     }
@@ -151,7 +151,7 @@ impl Sorter {
 
     /// Makes room for the records that are due at this share of the input, and gives the share at
     /// which room runs out again.
-    pub fn fill(&mut self, share: f64, task: &mut Context) -> Step<f64> {
+    pub fn fill(&mut self, share: f64, task: &mut TaskContext) -> Attempted<f64> {
         loop {
             let (count, each_bytes) = (self.records.count, self.records.each_bytes);
             let narrow_at = if self.inserted < count { self.inserted / count } else { NEVER };
@@ -178,7 +178,7 @@ impl Sorter {
         }
     }
 
-    fn insert(&mut self, records: f64, each_bytes: f64, task: &mut Context) {
+    fn insert(&mut self, records: f64, each_bytes: f64, task: &mut TaskContext) {
         self.page_free_bytes -= records * each_bytes;
         let Batch { records: before, bytes, widest_bytes } = self.in_memory;
         self.in_memory = Batch {
@@ -189,7 +189,7 @@ impl Sorter {
         task.consumer(self.consumer).spills_for_itself = true;
     }
 
-    fn make_room(&mut self, record_bytes: f64, task: &mut Context) -> Step {
+    fn make_room(&mut self, record_bytes: f64, task: &mut TaskContext) -> Attempted {
         let (id, forced) = (self.consumer, self.kind.forced);
         if self.in_memory.records > 0.0
             && (self.in_memory.records >= forced.records || self.in_memory.bytes >= forced.bytes)
@@ -234,7 +234,7 @@ impl Sorter {
     }
 
     /// Writes a batch as one more file.
-    pub fn write_file(&mut self, batch: Batch, freed_bytes: u64, why: SpillCause, task: &mut Context) -> Step {
+    pub fn write_file(&mut self, batch: Batch, freed_bytes: u64, why: SpillCause, task: &mut TaskContext) -> Attempted {
         task.work(self.write_work(batch, task.env));
         self.on_disk.records += batch.records;
         self.on_disk.bytes += batch.bytes;
@@ -245,13 +245,13 @@ impl Sorter {
         task.spilled(self.kind.name, freed_bytes as f64, batch.bytes * self.records.disk_share, why)
     }
 
-    fn empty(&mut self, kept_bytes: u64, task: &mut Context) {
+    fn empty(&mut self, kept_bytes: u64, task: &mut TaskContext) {
         task.free_after_work(self.consumer, kept_bytes);
         (self.pages_bytes, self.page_free_bytes, self.array_bytes, self.in_memory) =
             (kept_bytes, 0.0, 0, Batch::default());
     }
 
-    pub fn spill(&mut self, why: SpillCause, task: &mut Context) -> Step {
+    pub fn spill(&mut self, why: SpillCause, task: &mut TaskContext) -> Attempted {
         task.work(self.sort_work(task.env));
         self.write_file(self.in_memory, self.pages_bytes, why, task)?;
         self.empty(0, task);
@@ -259,7 +259,7 @@ impl Sorter {
     }
 
     /// Opens every spill file at once, as the merge does.
-    pub fn open_readers(&mut self, task: &mut Context) -> Step {
+    pub fn open_readers(&mut self, task: &mut TaskContext) -> Attempted {
         let env = task.env;
         let (codec_heap, codec_native) = env.codec_buffers(self.kind.codec, false);
         let buffer_bytes = env.settings.write.reader_buffer_bytes as f64;
@@ -274,7 +274,7 @@ impl Sorter {
     }
 
     /// Sorts the last batch, which stays in memory until another consumer needs it.
-    pub fn start_reading(&mut self, task: &mut Context) -> Step {
+    pub fn start_reading(&mut self, task: &mut TaskContext) -> Attempted {
         task.work(self.sort_work(task.env));
         let consumer = task.consumer(self.consumer);
         (consumer.spills_for_itself, consumer.spills_for_others) =
@@ -290,7 +290,7 @@ impl Sorter {
     }
 
     /// `SpillableIterator.spill`: the unread records go to disk, and the page in use is kept.
-    pub fn spill_unread(&mut self, read_share: f64, task: &mut Context) -> Step {
+    pub fn spill_unread(&mut self, read_share: f64, task: &mut TaskContext) -> Attempted {
         let unread = Batch {
             records: self.in_memory.records * (1.0 - read_share),
             bytes: self.in_memory.bytes * (1.0 - read_share),
@@ -307,7 +307,7 @@ impl Sorter {
         self.open_readers(task)
     }
 
-    pub fn close(&mut self, task: &mut Context) -> Step {
+    pub fn close(&mut self, task: &mut TaskContext) -> Attempted {
         self.empty(0, task);
         task.change_native(std::mem::take(&mut self.reader_native_bytes), 0.0);
         task.hold(self.readers_name(), 0.0, 0.0)

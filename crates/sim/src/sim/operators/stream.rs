@@ -7,7 +7,7 @@ use crate::application::StepCode;
 use crate::plan::{Side, TaskRows};
 use crate::result::FailureKind;
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Stop, Work};
+use crate::sim::context::{Attempted, Stop, TaskContext, Work};
 use crate::sim::fault::{Fault, Reach};
 use crate::sim::task::USER_OBJECTS;
 use crate::units::{KIB, format_bytes};
@@ -18,7 +18,7 @@ pub const LARGEST_ARRAY_BYTES: f64 = 2_147_483_632.0;
 pub const WIDE_ROW_BYTES: f64 = 256.0 * KIB as f64;
 
 /// Grows a row buffer to take a row of this size.
-pub fn grow_row_buffer(what: &'static str, row_bytes: f64, task: &mut Context) -> Step {
+pub fn grow_row_buffer(what: &'static str, row_bytes: f64, task: &mut TaskContext) -> Attempted {
     if row_bytes > LARGEST_ARRAY_BYTES {
         let message = format!(
             "java.lang.IllegalArgumentException: Cannot grow BufferHolder by size {} because the size after growing exceeds size limitation {LARGEST_ARRAY_BYTES}",
@@ -82,7 +82,7 @@ impl Stream {
 }
 
 impl Operator for Stream {
-    fn open(&mut self, task: &mut Context) -> Step {
+    fn open(&mut self, task: &mut TaskContext) -> Attempted {
         if self.reader_heap_bytes > 0.0 {
             task.hold("the file reader's row group", self.reader_heap_bytes, 0.0)?;
         }
@@ -93,7 +93,7 @@ impl Operator for Stream {
         self.work
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         self.queued.hold(task)?;
         match self.wide {
             Some((_, at)) if task.meter.progress < at => return Ok(at),

@@ -7,7 +7,7 @@ use super::stream::WIDE_ROW_BYTES;
 use super::{NEVER, Operator};
 use crate::plan::{Collecting, Serializer, Shuffle, Side, TaskRows, Writer};
 use crate::sim::Env;
-use crate::sim::context::{Context, Step, Work};
+use crate::sim::context::{Attempted, TaskContext, Work};
 use crate::sim::memory::ConsumerId;
 use crate::trace::SpillCause;
 use crate::units::{KIB, MIB};
@@ -19,7 +19,7 @@ pub fn build<'p>(
     shuffle: &'p Shuffle,
     rows: TaskRows<'p>,
     stream_key: [u64; 2],
-    task: &mut Context,
+    task: &mut TaskContext,
 ) -> Box<dyn Operator + 'p> {
     match shuffle.writer {
         Writer::Bypass => Box::new(Bypass { shuffle, rows, native_bytes: 0.0 }),
@@ -32,7 +32,7 @@ pub fn build<'p>(
 }
 
 /// Counts a map task's output file.
-pub fn commit(records: f64, bytes: f64, task: &mut Context) -> Step {
+pub fn commit(records: f64, bytes: f64, task: &mut TaskContext) -> Attempted {
     task.meter.metrics.shuffle_write_records += records;
     task.meter.metrics.shuffle_write_bytes += bytes;
     task.work(Work::cpu(2.0 * task.env.profile.file_ns).disk(bytes));
@@ -65,7 +65,7 @@ impl Operator for Bypass<'_> {
         env.encode_rows(&self.rows, self.shuffle.serializer, env.settings.write.shuffle_codec) + files.disk(bytes)
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         let write = &task.env.settings.write;
         let (codec_heap, codec_native) = task.env.codec_buffers(write.shuffle_codec, true);
         let serializer_bytes = match self.shuffle.serializer {
@@ -86,7 +86,7 @@ impl Operator for Bypass<'_> {
         Ok(NEVER)
     }
 
-    fn finish(&mut self, _: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, _: Side, task: &mut TaskContext) -> Attempted {
         task.drop_holdings();
         task.change_native(self.native_bytes, 0.0);
         let bytes = self.rows.bytes(self.shuffle.on_disk);
@@ -102,7 +102,7 @@ struct Serialized<'p> {
 }
 
 impl<'p> Serialized<'p> {
-    fn new(shuffle: &'p Shuffle, rows: TaskRows<'p>, task: &mut Context) -> Self {
+    fn new(shuffle: &'p Shuffle, rows: TaskRows<'p>, task: &mut TaskContext) -> Self {
         let settings = task.env.settings;
         let kind = SorterKind {
             name: "shuffle sorter",
@@ -126,7 +126,7 @@ impl Operator for Serialized<'_> {
             + env.copy(self.sorter.records.bytes())
     }
 
-    fn advance(&mut self, _: Side, task: &mut Context) -> Step<f64> {
+    fn advance(&mut self, _: Side, task: &mut TaskContext) -> Attempted<f64> {
         if !std::mem::replace(&mut self.opened, true) {
             let widest_bytes = self.sorter.records.widest_bytes;
             let grown_bytes = if widest_bytes >= WIDE_ROW_BYTES { 1.5 * widest_bytes } else { 0.0 };
@@ -135,7 +135,7 @@ impl Operator for Serialized<'_> {
         self.sorter.fill(task.meter.progress, task)
     }
 
-    fn finish(&mut self, _: Side, task: &mut Context) -> Step {
+    fn finish(&mut self, _: Side, task: &mut TaskContext) -> Attempted {
         let (env, sorter) = (task.env, &mut self.sorter);
         let bytes = self.rows.bytes(self.shuffle.on_disk);
         task.work(sorter.sort_work(env));
@@ -165,7 +165,7 @@ impl Operator for Serialized<'_> {
         commit(self.rows.rows, bytes, task)
     }
 
-    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut Context) -> Step {
+    fn spill(&mut self, _: ConsumerId, why: SpillCause, task: &mut TaskContext) -> Attempted {
         self.sorter.spill(why, task)
     }
 }

@@ -1,40 +1,21 @@
 """Runs of the corpus's jobs under advised settings, of which only the ending and the cost are kept."""
 
+import argparse
 import json
-import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any
 
-from recorder.corpus import CORPUS, Case, cases_of, submit
-from recorder.observe import observe, read_events
-from recorder.scenario import RecordingError
-from recorder.yarn import Yarn
+from .corpus import CORPUS, Case, cases_of, submit
+from .observe import observe, read_events
+from .scenario import RecordingError
+from .yarn import Yarn
 
-from .forecasts import Json
-
-LEAST_OVERHEAD_MIB = 384
-
-
-def mib(size: str) -> int:
-    number, unit = re.findall(r"(\d+)([mg])", size)[0]
-    return int(number) * (1024 if unit == "g" else 1)
-
-
-def requested_gib(conf: dict[str, str]) -> float:
-    """The executors and the driver, each with the overhead that a container would have."""
-
-    def container(role: str) -> float:
-        heap, overhead = mib(conf[f"spark.{role}.memory"]), conf.get(f"spark.{role}.memoryOverhead")
-        return heap + (mib(overhead) if overhead else max(LEAST_OVERHEAD_MIB, heap / 10))
-
-    # A cap on direct memory counts as far as it passes the heap's size, which is the JVM's own cap.
-    caps = re.findall(r"MaxDirectMemorySize=(\w+)", conf.get("spark.executor.extraJavaOptions", ""))
-    direct = max([0, *(mib(cap) - mib(conf["spark.executor.memory"]) for cap in caps)])
-    return (int(conf["spark.executor.instances"]) * (container("executor") + direct) + container("driver")) / 1024
+Json = dict[str, Any]
 
 
 def case_of(run: str) -> Case:
@@ -57,7 +38,6 @@ def outcome(trial: Json, yarn: Yarn) -> Json:
         "outcome": (seen["failure"] or {"kind": "success"})["kind"],
         "failed_tasks": seen["totals"]["failed_tasks"],
         "runtime_s": seen["runtime_s"],
-        "requested_gib": round(requested_gib(case.conf), 3),
     }
 
 
@@ -88,3 +68,11 @@ def run_all(planned: Path, parallel: int) -> None:
     with ThreadPoolExecutor(parallel) as pool:
         for worker in [pool.submit(work) for _ in range(parallel)]:
             worker.result()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="try-advice", description=__doc__)
+    parser.add_argument("file", type=Path, help="trials from `cargo xtask advise`, already committed")
+    parser.add_argument("--parallel", type=int, default=1)
+    arguments = parser.parse_args()
+    run_all(arguments.file, arguments.parallel)

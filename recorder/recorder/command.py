@@ -62,7 +62,7 @@ def calibrate(folder: Path, yarn: Yarn) -> None:
     """Writes how fast this computer is, compared with the one that made the standalone recordings."""
     references = {}
     for name in REFERENCES:
-        path = install.LAB.parent / f"recordings/standalone/{name}.toml"
+        path = install.LAB.parent / f"tests/recordings/standalone/{name}.toml"
         run = run_case(path, yarn)
         rerun = observe(run, read_events(run))
         if rerun["failure"]:

@@ -18,7 +18,7 @@ from .scenario import Json, RecordingError
 from .submit import METRICS_CONF, Run, launch_settings, spark_submit
 from .yarn import Yarn
 
-CORPUS = install.LAB.parent / "corpus"
+CORPUS = install.LAB.parent / "tests/corpus"
 TIME_LIMIT_S = 150
 SAMPLE_INTERVAL_S = 0.5
 

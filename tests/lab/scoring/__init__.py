@@ -1,1 +1,0 @@
-"""Scores of shufflesim on the corpus of ordinary jobs."""
