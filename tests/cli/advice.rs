@@ -54,7 +54,7 @@ fn a_run_that_lost_tasks_is_not_safe_unchanged_or_after_a_placebo() {
 #[test]
 fn a_death_that_the_simulation_misses_needs_clearly_more_room() {
     let desk = Desk::new();
-    let job = std::fs::read_to_string(in_tests("model/jobs/sort.toml")).unwrap();
+    let job = std::fs::read_to_string(in_tests("fixtures/jobs/sort.toml")).unwrap();
     let logged = "\n[[logged]]\nending = 'failed'\ncause = 'heap_oom'\nroom = '4g'\n";
     std::fs::write(desk.scenario(), job + logged).unwrap();
     let heap = |size: &str| {

@@ -1,4 +1,4 @@
-// The shapes that the server sends. src/serve and the types that it names are the authority.
+// The shapes that the server sends. src/bin/shufflesim/serve and the types that it names are the authority.
 
 /**
  * Keys and values laid over a scenario.

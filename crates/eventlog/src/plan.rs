@@ -3,8 +3,8 @@
 use super::wire;
 use serde_json::value::RawValue;
 
-/// Deeper operators are left out, and their stages are imported from their RDDs.
-const MAX_DEPTH: usize = 400;
+/// A deeper plan is left out, and its stages are imported from their RDDs. This bounds every walk of a plan.
+pub const MAX_DEPTH: usize = 400;
 
 /// The SQL metrics that we keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,18 +65,18 @@ pub struct PlanNode {
 
 impl PlanNode {
     /// Children are parsed one level at a time, because real plans nest deeper than serde_json's
-    /// recursion limit.
+    /// recursion limit. `None` if any part is unreadable or too deep, since a part of a plan misleads.
     pub fn parse(raw: &RawValue, depth: usize, clean: &dyn Fn(&str) -> String) -> Option<Self> {
-        let node: wire::PlanNode = serde_json::from_str(raw.get()).ok()?;
+        let node: wire::PlanNode = serde_json::from_str(raw.get()).ok().filter(|_| depth <= MAX_DEPTH)?;
         let files = node.files.unwrap_or_default();
-        let children = node.children.iter().filter(|_| depth < MAX_DEPTH);
+        let children = node.children.iter().map(|child| Self::parse(child, depth + 1, clean));
         let metrics = node.metrics.iter();
         Some(Self {
             name: clean(node.name.trim()),
             text: clean(&node.text),
             schema: files.schema.as_deref().map(clean),
             location: files.location.as_deref().map(clean),
-            children: children.filter_map(|child| Self::parse(child, depth + 1, clean)).collect(),
+            children: children.collect::<Option<_>>()?,
             metrics: metrics.filter_map(|metric| Some((SqlMetric::named(&metric.name)?, metric.id))).collect(),
         })
     }

@@ -276,6 +276,13 @@ impl Folder {
     fn close_plan(&mut self, id: u64) {
         if let Some((raw, description)) = self.open_plans.remove(&id) {
             let plan = PlanNode::parse(&raw, 0, &|text| self.clean(text));
+            let warning = format!(
+                "A SQL plan is damaged or has over {} levels, so its stages are read without their operators.",
+                crate::plan::MAX_DEPTH
+            );
+            if plan.is_none() && !self.log.warnings.contains(&warning) {
+                self.log.warnings.push(warning);
+            }
             let description = self.clean_lines(&description);
             let Description { relations, results } = Description::parse(&description);
             self.log.relations.extend(relations.into_iter().map(Into::into));

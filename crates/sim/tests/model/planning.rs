@@ -91,7 +91,7 @@ fn small_files_cost_time() {
 #[test]
 fn aqe_merges_neighbouring_pieces_as_real_spark_did() {
     let path = "tests/recordings/tuned/join-hot-key-on-buffered-side-tuned.toml";
-    let job = shufflesim_scenario::Scenario::parse(&std::fs::read_to_string(path).unwrap(), path).unwrap();
+    let job = shufflesim_scenario::Scenario::parse(&shufflesim_testing::read(path), path).unwrap();
     let result = shufflesim_sim::sim::estimate(&job, shufflesim_sim::sim::DEFAULT_SEED).unwrap();
     assert!(result.notes.concat().contains("runs as 7 tasks"), "{:?}", result.notes);
 }

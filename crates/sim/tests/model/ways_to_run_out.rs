@@ -41,7 +41,7 @@ fn variants(way: &str, prefix: &str) -> Vec<String> {
 
 #[test]
 fn the_table_has_every_file() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/ways-to-run-out");
+    let folder = shufflesim_testing::in_workspace("scenarios/ways-to-run-out");
     let names = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let mut files: Vec<_> = names.filter_map(|name| Some(name.strip_suffix(".toml")?.to_owned())).collect();
     files.sort();

@@ -8,8 +8,8 @@ const HEAP_OOM: Status = Status::Fails(FailureKind::HeapOom);
 const KILLED: Status = Status::Fails(FailureKind::ContainerKilled);
 
 fn scenario(name: &str) -> Scenario {
-    let path = format!("{}/scenarios/{name}.toml", env!("CARGO_MANIFEST_DIR"));
-    Scenario::parse(&std::fs::read_to_string(&path).unwrap(), &path).unwrap()
+    let path = format!("scenarios/{name}.toml");
+    Scenario::parse(&shufflesim_testing::read(&path), &path).unwrap()
 }
 
 fn sweep(name: &str) -> Sweep {
@@ -87,9 +87,8 @@ fn a_fixed_container_has_a_cliff_on_each_side() {
 fn the_cliffs_of_a_fixed_container_lie_between_its_recordings() {
     let cliffs = sweep("heap-share").crossovers;
     for heap_mib in [512, 864, 1312] {
-        let root = env!("CARGO_MANIFEST_DIR");
-        let path = format!("{root}/tests/recordings/yarn/split-heap-{heap_mib:04}m.observed.json");
-        let real: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        let path = format!("tests/recordings/yarn/split-heap-{heap_mib:04}m.observed.json");
+        let real: serde_json::Value = serde_json::from_str(&shufflesim_testing::read(path)).unwrap();
         let share = Some(f64::from(heap_mib) / 1344.0);
         let status = match cliffs.iter().rfind(|cliff| cliff.after[0].number <= share).map(|c| &c.change) {
             Some(&Change::Outcome { to, .. }) => to,
