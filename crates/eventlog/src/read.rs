@@ -188,7 +188,7 @@ impl LogReader {
             return Err(NOT_A_LOG.into());
         }
         let mut log = self.folder.finish();
-        log.warnings = self.warnings;
+        log.warnings.splice(..0, self.warnings);
         if !log.ended {
             let state = if log.is_unfinished() { "while a job is running" } else { "between jobs" };
             log.warnings.push(format!(

@@ -37,6 +37,8 @@ const STREAMING: &[&str] = &[
     "EventTimeWatermark", "Filter", "GlobalLimit", "LocalLimit", "MapElements", "MergeRows", "Project", "Sample",
     "SerializeFromObject", "Subquery", "SubqueryBroadcast",
 ];
+const LEAST_FREE_STACK_BYTES: usize = 512 << 10;
+const STACK_SEGMENT_BYTES: usize = 2 << 20;
 const UNSEEN_SHARE: &str = "no task that ran this operator finished, so how many rows it gives is open";
 
 /// What the stage above says of a fragment's rows.
@@ -122,7 +124,12 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Each operator asks for its inputs' rows, so a deep plan goes on in stack segments from the heap.
     pub fn node(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &ReaderFacts) -> StepRows {
+        stacker::maybe_grow(LEAST_FREE_STACK_BYTES, STACK_SEGMENT_BYTES, || self.operator(node, walk, above))
+    }
+
+    fn operator(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, above: &ReaderFacts) -> StepRows {
         let name = plain(&node.name);
         let read =
             self.fragments.rooted_at(node).filter(|&index| self.fragments.all[index].ending != FragmentEnd::Cache);
