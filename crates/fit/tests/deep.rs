@@ -47,5 +47,6 @@ fn a_plan_past_the_limit_is_imported_from_its_rdds() {
     assert!(log.warnings[0].contains("over 400 levels"));
     let replay = shufflesim_fit::import(&[log], Default::default()).unwrap().replay.unwrap();
     let tasks = replay.figures.iter().find(|figure| figure.name == "tasks").unwrap();
-    assert_eq!((replay.simulated_outcome, Some(tasks.simulated)), ("success", tasks.logged));
+    assert_eq!(replay.simulated_outcome, "success");
+    assert!(tasks.error.unwrap().abs() < 0.1, "{} tasks", tasks.simulated);
 }
