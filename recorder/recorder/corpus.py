@@ -12,8 +12,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from . import install
-from .command import save
+from .command import save, write_json
 from .data import data_set
+from .observe import observe, read_events
 from .scenario import Json, RecordingError
 from .submit import METRICS_CONF, Run, launch_settings, spark_submit
 from .yarn import Yarn
@@ -71,7 +72,16 @@ def submit(case: Case, scratch: Path, yarn: Yarn) -> Run:
     env["JAVA_TOOL_OPTIONS"] = f"-XX:TieredStopAtLevel=1 -XX:SharedArchiveFile={archive} -Xlog:cds*=off"
     jars = ["--jars", ",".join(f"local:{install.maven_jar(jar)}" for jar in case.jars)] if case.jars else []
     arguments = [*jars, str(install.LAB / "jobs/main.py"), case.job, str(data), str(scratch / "out")]
-    return spark_submit(arguments, conf, env, scratch, yarn, yarn_pid, TIME_LIMIT_S, SAMPLE_INTERVAL_S)
+    link = case.cluster.get("link")
+    return spark_submit(arguments, conf, env, scratch, yarn, yarn_pid, TIME_LIMIT_S, SAMPLE_INTERVAL_S, link)
+
+
+def add_runtime(run: Run, path: Path) -> None:
+    """Of a further run, only the runtime is kept, or null if it failed."""
+    recorded, again = json.loads(path.read_text()), observe(run, read_events(run))
+    recorded.setdefault("further_runtimes_s", []).append(None if again["failure"] else again["runtime_s"])
+    write_json(path, recorded)
+    print(f"{path.parent.name}/{path.name}: {recorded['runtime_s']} s, then {recorded['further_runtimes_s']}", flush=True)
 
 
 def record_all(waiting: SimpleQueue[Case], folder: Path, logs: Path | None) -> int:
@@ -83,7 +93,11 @@ def record_all(waiting: SimpleQueue[Case], folder: Path, logs: Path | None) -> i
             try:
                 with tempfile.TemporaryDirectory(prefix="spark-lab-", ignore_cleanup_errors=True) as scratch:
                     run = submit(case, Path(scratch), yarn)
-                save(run, folder / case.job / case.settings, logs / case.job if logs else None, header)
+                path = folder / case.job / case.settings
+                if path.with_suffix(".observed.json").exists():
+                    add_runtime(run, path.with_suffix(".observed.json"))
+                else:
+                    save(run, path, logs / case.job if logs else None, header)
             except (RecordingError, OSError) as problem:
                 print(f"{case.job}/{case.settings}: not recorded: {problem}", file=sys.stderr, flush=True)
                 missed += 1
@@ -97,6 +111,7 @@ def main() -> int:
     parser.add_argument("--batch", required=True, choices=plan["batches"])
     parser.add_argument("--round", type=int, metavar="N", help="only the Nth settings of each job, counted from 1")
     parser.add_argument("--parallel", type=int, default=1, metavar="N", help="runs at a time")
+    parser.add_argument("--again", action="store_true", help="time the recorded runs once more")
     parser.add_argument("--list", action="store_true", help="name the runs that are not recorded yet, and run nothing")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep the driver's, executors' and YARN's logs")
     arguments = parser.parse_args()
@@ -115,7 +130,7 @@ def main() -> int:
     folder, waiting = CORPUS / arguments.batch, SimpleQueue[Case]()
     for name, case in names.items():
         is_wanted = not arguments.names or name in arguments.names or case.job in arguments.names
-        if is_wanted and not (folder / f"{name}.observed.json").exists():
+        if is_wanted and (folder / f"{name}.observed.json").exists() == arguments.again:
             if arguments.list:
                 print(name)
             else:

@@ -11,6 +11,7 @@ CAUSES = [
     ("container_killed", r"Container killed by YARN|beyond the 'PHYSICAL' memory limit"),
     ("result_too_large", r"is bigger than spark\.driver\.maxResultSize"),
     ("broadcast_too_large", r"Cannot broadcast the table"),
+    ("broadcast_timeout", r"Could not execute broadcast in"),
     ("row_too_large", r"Cannot grow BufferHolder"),
     ("driver_oom", r"Not enough memory to build and broadcast"),
     ("direct_oom", r"OutOfDirectMemoryError|direct buffer memory"),

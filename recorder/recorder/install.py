@@ -65,6 +65,27 @@ def spark_home(version: str) -> Path:
     return home
 
 
+def java_home(version: str) -> Path:
+    """Spark runs on Java 17 only from 3.3."""
+
+    def create(folder: Path) -> None:
+        run("micromamba", "create", "-qy", "-p", folder / "env", "-c", "conda-forge", "openjdk=8")
+
+    return cached("java-8", create) / "env" if version < "3.3" else JAVA_HOME
+
+
+def local_env(version: str) -> dict[str, str]:
+    """For a driver that keeps to this computer."""
+    return {
+        "PATH": os.environ["PATH"],
+        "SPARK_HOME": str(spark_home(version)),
+        "JAVA_HOME": str(java_home(version)),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_HOSTNAME": "localhost",
+        "SPARK_SCALA_VERSION": {"2": "2.11", "3": "2.12"}.get(version[0], "2.13"),
+    }
+
+
 def python_packages() -> Path:
     return pip_install(f"pandas-{sys.implementation.cache_tag}", *PYTHON_PACKAGES)
 

@@ -150,11 +150,16 @@ def spark_submit(
     yarn_pid: int | None,
     limit_s: float = TIME_LIMIT_S,
     interval_s: float = SAMPLE_INTERVAL_S,
+    link: str | None = None,
 ) -> Run:
     (scratch / "events").mkdir()
     command = [f"{env['SPARK_HOME']}/bin/spark-submit", "--master", conf["spark.master"]]
     command += [word for item in conf.items() if item[0] != "spark.master" for word in ("--conf", "=".join(item))]
     command += arguments
+    if link:
+        # In a network namespace of its own, so that nothing else is slowed.
+        throttle = f"ip link set lo up && tc qdisc add dev lo root tbf rate {link} burst 256k latency 200ms"
+        command = ["unshare", "-rn", "sh", "-c", f'{throttle} && exec "$@"', "sh", *command]
     log = scratch / "driver.log"
     with log.open("w") as output:
         driver = subprocess.Popen(command, stdout=output, stderr=output, env=env, cwd=scratch)

@@ -30,6 +30,7 @@ const SIGNS: &[(Cause, &[&str])] = &[
     ),
     (Stated(DriverOom), &["not enough memory to build and broadcast"]),
     (Stated(BroadcastTooLarge), &["cannot broadcast the table"]),
+    (Stated(BroadcastTimeout), &["could not execute broadcast in"]),
     (
         Stated(ContainerKilled),
         &[

@@ -18,6 +18,7 @@ pub enum FailureKind {
     FetchFailed,
     HeartbeatTimeout,
     DiskFull,
+    BroadcastTimeout,
 }
 
 impl FailureKind {
@@ -26,13 +27,14 @@ impl FailureKind {
     pub fn named(name: &str) -> Option<Self> {
         use FailureKind::*;
         let of_executors = [HeapOom, ExecutionOom, DirectOom, ContainerKilled, PythonOom, RowTooLarge];
-        let others = [DriverOom, ResultTooLarge, BroadcastTooLarge, FetchFailed, HeartbeatTimeout, DiskFull];
+        let others =
+            [DriverOom, ResultTooLarge, BroadcastTooLarge, FetchFailed, HeartbeatTimeout, DiskFull, BroadcastTimeout];
         of_executors.into_iter().chain(others).find(|kind| kind.name() == name)
     }
 
     #[doc(hidden)]
     pub fn is_memory(self) -> bool {
-        !matches!(self, Self::FetchFailed | Self::HeartbeatTimeout | Self::DiskFull)
+        !matches!(self, Self::FetchFailed | Self::HeartbeatTimeout | Self::DiskFull | Self::BroadcastTimeout)
     }
 
     /// The name used in JSON and CSV.
@@ -60,6 +62,7 @@ impl FailureKind {
             Self::FetchFailed => ("fetch_failed", "fetch failure"),
             Self::HeartbeatTimeout => ("heartbeat_timeout", "heartbeat timeout"),
             Self::DiskFull => ("disk_full", "full disk"),
+            Self::BroadcastTimeout => ("broadcast_timeout", "broadcast timeout"),
         }
     }
 }

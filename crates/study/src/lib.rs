@@ -10,7 +10,7 @@ pub mod review;
 pub mod sliders;
 pub mod sweep;
 pub mod tune;
-mod verdict;
+pub mod verdict;
 
 pub use verdict::simulate;
 

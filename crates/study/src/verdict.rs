@@ -103,9 +103,9 @@ fn across_ranges(scenario: &Scenario, mut result: RunResult) -> RunResult {
     if result.logged.as_ref().is_some_and(|run| run.ending == Ending::Failed) {
         return result;
     }
-    let probe =
+    let run =
         EstimatedRun { scenario, seed: result.seed, failure: result.failure.as_ref().map(|failure| failure.kind) };
-    if let Some(dependence) = probe.of_ranges().or_else(|| probe.of_readings()) {
+    if let Some(dependence) = run.of_ranges().or_else(|| run.of_readings()) {
         let limit = limit_of(dependence.failure).unwrap_or(Limit::Heap);
         if !result.marginal.contains(&limit) {
             result.marginal.push(limit);

@@ -41,6 +41,7 @@ fn scored(run: &Value) -> Value {
     let mut scored = json!({ "outcome": run["failure"]["kind"].as_str().unwrap_or("success"), "marginal": marginal });
     if run["failure"].is_null() {
         FIGURES.iter().for_each(|name| scored[name] = run["totals"][name].clone());
+        scored["runtime_s"] = run["runtime_s"].clone();
     }
     scored
 }

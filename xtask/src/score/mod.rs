@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod corpus;
+pub mod runtime;
 pub mod scenarios;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,11 @@ pub enum ScoreSubject {
     },
     /// The first tries that batches of ordinary jobs have stored
     Blind {
+        #[arg(required = true)]
+        folders: Vec<PathBuf>,
+    },
+    /// Today's model on the runtimes of timed batches
+    Runtime {
         #[arg(required = true)]
         folders: Vec<PathBuf>,
     },
@@ -49,6 +55,11 @@ pub fn print(subject: ScoreSubject) -> Result<ExitCode> {
         }
         ScoreSubject::Blind { folders } => {
             of_pairs(folders.iter().flat_map(|folder| corpus::first_tries(folder)).collect())
+        }
+        ScoreSubject::Runtime { folders } => {
+            let pairs = Vec::from_iter(folders.iter().flat_map(|folder| corpus::every_pair(folder)));
+            println!("{}", table(&runtime::COLUMNS, [runtime::forecasts(&pairs)]));
+            Vec::new()
         }
         ScoreSubject::Advice { files } => {
             let trials = advice::Trials::read(&files);

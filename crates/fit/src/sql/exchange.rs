@@ -91,7 +91,10 @@ impl<'a> Builder<'a> {
     /// AQE's target and least size for the tasks that read this many bytes.
     pub fn coalescing(&self, total_bytes: f64) -> Option<(f64, f64)> {
         let adaptive = self.settings.adaptive.as_ref()?;
-        Some((crate::plan::target_bytes(total_bytes * REPORTED, adaptive, self.settings), adaptive.min_partition_bytes))
+        Some((
+            crate::plan::target_bytes(total_bytes * REPORTED, 1.0, adaptive, self.settings),
+            adaptive.min_partition_bytes,
+        ))
     }
 
     /// Works out how much of the fragment its stage finished, and the hot keys of what it reads.

@@ -81,6 +81,12 @@ pub enum Input {
     Step(usize),
 }
 
+impl Input {
+    pub fn step(self) -> Option<usize> {
+        if let Self::Step(index) = self { Some(index) } else { None }
+    }
+}
+
 /// A step that no other reads ends a job, as does `collect` or `write`.
 #[derive(Clone, Debug)]
 pub struct Step {

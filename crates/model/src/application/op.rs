@@ -168,6 +168,16 @@ impl Op {
             _ => None,
         }
     }
+
+    pub fn second_input_mut(&mut self) -> Option<&mut Input> {
+        match self {
+            Self::Join(Join { with, .. }) | Self::Union { with } | Self::RddJoin { with } | Self::Cogroup { with } => {
+                Some(with)
+            }
+            Self::Measured(Measured { with, .. }) => with.as_mut(),
+            _ => None,
+        }
+    }
 }
 
 /// `ways` is 1 for no salt.

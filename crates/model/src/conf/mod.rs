@@ -3,6 +3,8 @@
 pub mod flags;
 mod names;
 pub mod reference;
+#[cfg(test)]
+mod released;
 mod setting;
 mod table;
 #[cfg(test)]

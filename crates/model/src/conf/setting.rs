@@ -59,7 +59,7 @@ pub struct Setting {
     pub old_names: &'static [&'static str],
     /// Releases before this know it only by the first of its old names.
     pub named_since: SparkVersion,
-    /// Releases before this take its size only as a plain count of bytes.
+    /// Releases before this take its size only as a plain count of bytes, and its factor only as a whole number.
     pub units_since: SparkVersion,
     /// Whether a simulation reads it.
     pub modelled: bool,
@@ -115,6 +115,7 @@ impl Setting {
     pub fn text_in(&self, version: SparkVersion, text: &str) -> String {
         match self.parse(text) {
             Ok(SettingValue::Bytes(bytes)) if version < self.units_since => bytes.to_string(),
+            Ok(SettingValue::Float(factor)) if version < self.units_since => factor.round().to_string(),
             _ => text.into(),
         }
     }

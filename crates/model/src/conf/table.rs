@@ -1,5 +1,5 @@
-//! The Spark settings that are read and checked. Defaults and units are those of the released
-//! 3.5.7 and 4.1.1 classes. Where Spark sets no upper bound, one of `limits` applies.
+//! The Spark settings that are read and checked. A test holds their names, defaults and units
+//! against each release's own jars. Where Spark sets no upper bound, one of `limits` applies.
 
 use super::setting::{Kind, Setting};
 use crate::limits;
@@ -61,7 +61,7 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.driver.minMemoryOverhead", MIBS, "384m", "Least overhead that the driver's factor gives").since(4, 0),
         Setting::new("spark.driver.extraJavaOptions", TEXT, "", "The driver's JVM options"),
         Setting::new("spark.driver.maxResultSize", THRESHOLD, "1g", "Most that one job's results may add up to; 0 is no limit"),
-        Setting::new("spark.kubernetes.memoryOverheadFactor", FACTOR, "0.1", "Overhead factor on Kubernetes; 0.4 for Python unless set"),
+        Setting::new("spark.kubernetes.memoryOverheadFactor", FACTOR, "0.1", "Overhead factor on Kubernetes; unless set, 0.4 for Python, but not where the deploy mode is given as `client`"),
         Setting::new("spark.yarn.am.memory", HEAP, "512m", "The application master's heap in client mode"),
         Setting::new("spark.yarn.am.memoryOverhead", MIBS, "", "The application master's overhead in client mode"),
     ]),
@@ -79,7 +79,9 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.dynamicAllocation.executorAllocationRatio", Kind::Float { min: 0.0001, max: 1.0 }, "1.0", "Share of the executors that the waiting tasks could use"),
         Setting::new("spark.dynamicAllocation.schedulerBacklogTimeout", seconds(1.0), "1s", "How long tasks wait before more executors are asked for"),
         Setting::new("spark.dynamicAllocation.executorIdleTimeout", seconds(0.0), "60s", "How long an idle executor is kept"),
-        Setting::new("spark.dynamicAllocation.shuffleTracking.enabled", FLAG, "true", "Keep executors that hold shuffle files").since(3, 0).before(3, 4, "false").ignored(),
+        Setting::new("spark.decommission.enabled", FLAG, "false", "Move blocks off an executor that leaves; here it only lets dynamic allocation start").since(3, 1),
+        Setting::new("spark.shuffle.sort.io.plugin.class", TEXT, "org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO", "Where shuffle files go; here another class only lets dynamic allocation start").since(3, 0),
+        Setting::new("spark.dynamicAllocation.shuffleTracking.enabled", FLAG, "true", "Keep executors that hold shuffle files").since(3, 0).before(3, 4, "false"),
     ]),
     ("Unified memory", &[
         Setting::new("spark.memory.fraction", SHARE, "0.6", "Share of the heap, less 300 MiB, for execution and storage"),
@@ -115,7 +117,7 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.shuffle.sort.initialBufferSize", BUFFER, "4096", "Entries in the serialized writer's first pointer array"),
         Setting::new("spark.shuffle.sort.useRadixSort", FLAG, "true", "Radix sort in the serialized writer, which keeps half its array free"),
         Setting::new("spark.shuffle.spill.initialMemoryThreshold", size(1, 1, MEMORY), "5m", "What an RDD collection may hold before it asks for memory"),
-        Setting::new("spark.shuffle.spill.diskWriteBufferSize", BUFFER, "1m", "Buffer through which sorted records are spilled").ignored(),
+        Setting::new("spark.shuffle.spill.diskWriteBufferSize", size(1, 13, INT_MAX - 15), "1m", "Buffer through which sorted records are spilled").ignored(),
         Setting::new("spark.shuffle.spill.batchSize", int(1, i64::MAX), "10000", "Objects in each serializer batch of an RDD spill file").ignored(),
         Setting::new("spark.shuffle.spill.numElementsForceSpillThreshold", POSITIVE, "2147483647", "Records after which a sorter spills whatever its memory"),
         Setting::new("spark.shuffle.spill.maxSizeInBytesForSpillThreshold", SPILL_BYTES, "9223372036854775807", "Bytes after which a sorter spills whatever its memory").since(4, 1),
@@ -133,10 +135,10 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.network.timeout", seconds(0.0), "120s", "Silence after which an executor counts as lost"),
         Setting::new("spark.network.timeoutInterval", millis(0.001), "60s", "How often the driver looks for silent executors"),
         Setting::new("spark.executor.heartbeatInterval", millis(0.001), "10s", "How often an executor reports to the driver"),
-        Setting::new("spark.network.io.preferDirectBufs", FLAG, "true", "Fetch into direct memory instead of the heap").since(3, 0).ignored(),
-        Setting::new("spark.shuffle.io.preferDirectBufs", FLAG, "true", "The same, when allocators are not shared").ignored(),
-        Setting::new("spark.network.sharedByteBufAllocators.enabled", FLAG, "true", "Share one Netty allocator between all transports").since(3, 0).before(3, 0, "false").ignored(),
-        Setting::new("spark.shuffle.maxAttemptsOnNettyOOM", COUNT, "10", "Tries at a block while direct memory is short").since(3, 2).before(3, 2, "0").ignored(),
+        Setting::new("spark.network.io.preferDirectBufs", FLAG, "true", "Fetch into direct memory instead of the heap").since(3, 0),
+        Setting::new("spark.shuffle.io.preferDirectBufs", FLAG, "true", "The same, when allocators are not shared"),
+        Setting::new("spark.network.sharedByteBufAllocators.enabled", FLAG, "true", "Share one Netty allocator between all transports").since(3, 0).before(3, 0, "false"),
+        Setting::new("spark.shuffle.maxAttemptsOnNettyOOM", COUNT, "10", "Tries at a block while direct memory is short").since(3, 2).before(3, 2, "0"),
         Setting::new("spark.shuffle.detectCorrupt", FLAG, "true", "Check fetched blocks for damage"),
         Setting::new("spark.shuffle.detectCorrupt.useExtraMemory", FLAG, "false", "Unpack the start of each block on the heap to check it").since(3, 0).before(3, 0, "true"),
         Setting::new("spark.shuffle.readHostLocalDisk", FLAG, "true", "Read blocks of the same node's executors from disk").since(3, 0).before(3, 0, "false"),
@@ -164,7 +166,7 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.sql.files.maxPartitionNum", POSITIVE, "", "Most tasks to aim for in a scan").since(3, 5),
         Setting::new("spark.sql.leafNodeDefaultParallelism", PARTITIONS, "", "Stands in for the default parallelism in scans").since(3, 2),
         Setting::new("spark.sql.autoBroadcastJoinThreshold", THRESHOLD, "10m", "Largest table that is broadcast unasked; -1 is off").units_since(3, 0),
-        Setting::new("spark.sql.broadcastTimeout", seconds(f64::MIN), "300", "Longest wait for a broadcast").ignored(),
+        Setting::new("spark.sql.broadcastTimeout", seconds(f64::MIN), "300", "Longest wait for a broadcast; negative is no limit. From 3.2, AQE never applies it"),
         Setting::new("spark.sql.maxBroadcastTableSize", size(1, 0, i64::MAX), "8g", "Largest table that may be broadcast").since(4, 1),
         Setting::new("spark.sql.join.preferSortMergeJoin", FLAG, "true", "Choose a sort-merge join over a shuffled hash join"),
         Setting::new("spark.sql.shuffledHashJoinFactor", POSITIVE, "3", "How many times smaller a hash join's build side must be").since(3, 3),
@@ -194,7 +196,7 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.sql.adaptive.coalescePartitions.initialPartitionNum", PARTITIONS, "", "Replaces `spark.sql.shuffle.partitions` while merging is on").since(3, 0),
         Setting::new("spark.sql.adaptive.coalescePartitions.minPartitionNum", PARTITIONS, "", "Fewest partitions to merge down to").since(3, 0),
         Setting::new("spark.sql.adaptive.skewJoin.enabled", FLAG, "true", "Split a join's skewed partitions").since(3, 0).before(3, 0, "false"),
-        Setting::new("spark.sql.adaptive.skewJoin.skewedPartitionFactor", RATIO, "5.0", "Times the median above which a partition is skewed").since(3, 0),
+        Setting::new("spark.sql.adaptive.skewJoin.skewedPartitionFactor", RATIO, "5.0", "Times the median above which a partition is skewed").since(3, 0).before(3, 4, "5").units_since(3, 4),
         Setting::new("spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", THRESHOLD, "256m", "Size that a skewed partition must also pass").since(3, 0),
         Setting::new("spark.sql.adaptive.forceOptimizeSkewedJoin", FLAG, "false", "Split even when that adds a shuffle").since(3, 3),
         Setting::new("spark.sql.adaptive.localShuffleReader.enabled", FLAG, "true", "Read map output in place after a switch to broadcast").since(3, 0).before(3, 0, "false"),
@@ -205,7 +207,8 @@ pub static TOPICS: &[(&str, &[Setting])] = &[
         Setting::new("spark.executor.pyspark.memory", MIBS, "", "Room for an executor's Python workers, and their limit"),
         Setting::new("spark.python.worker.memory", MIBS, "512m", "Size at which a worker's own grouping spills"),
         Setting::new("spark.python.worker.reuse", FLAG, "true", "Keep Python workers between tasks"),
-        Setting::new("spark.sql.execution.arrow.pyspark.enabled", FLAG, "false", "toPandas sends Arrow batches in place of rows"),
+        Setting::new("spark.sql.execution.arrow.pyspark.enabled", FLAG, "false", "toPandas sends Arrow batches in place of rows").once(&["spark.sql.execution.arrow.enabled"]).renamed_in(3, 0),
         Setting::new("spark.sql.execution.arrow.maxRecordsPerBatch", int(-INT_MAX, INT_MAX), "10000", "Rows in each Arrow batch; 0 or less is no limit"),
+        Setting::new("spark.sql.execution.arrow.maxBytesPerBatch", size(1, 1, INT_MAX), "64m", "Bytes after which a batch for a pandas function is closed").since(4, 0).before(4, 1, "256m"),
     ]),
 ];

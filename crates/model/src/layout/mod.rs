@@ -105,11 +105,12 @@ impl Jvm {
             Collector::Parallel => heap_bytes - heap_bytes / 9 / (512 * KIB) * (512 * KIB),
             Collector::Serial => heap_bytes - heap_bytes / 30 / (64 * KIB) * (64 * KIB),
         };
+        let initial_heap_bytes = option_bytes(options, "-Xms").unwrap_or(visible.1 / 64).min(heap_bytes);
+        let region = |usual: u64| option_bytes(options, "-XX:G1HeapRegionSize=").unwrap_or(usual).clamp(MIB, 32 * MIB);
         let region_bytes = match collector {
-            Collector::G1 => option_bytes(options, "-XX:G1HeapRegionSize=")
-                .unwrap_or(heap_bytes / 2048)
-                .clamp(MIB, 32 * MIB)
-                .next_power_of_two(),
+            // Older JVMs go by the mean of the first and the largest heap, and round down.
+            Collector::G1 if java < 15 => 1 << region(heap_bytes.midpoint(initial_heap_bytes) / 2048).ilog2(),
+            Collector::G1 => region(heap_bytes / 2048).next_power_of_two(),
             _ => 0,
         };
         Self {
@@ -117,7 +118,7 @@ impl Jvm {
             collector,
             max_memory_bytes,
             region_bytes,
-            initial_heap_bytes: option_bytes(options, "-Xms").unwrap_or(visible.1 / 64).min(heap_bytes),
+            initial_heap_bytes,
             pre_touch: has("-XX:+AlwaysPreTouch"),
             direct_limit_bytes: option_bytes(options, "-XX:MaxDirectMemorySize=")
                 .filter(|&bytes| bytes > 0)
@@ -149,12 +150,18 @@ impl PoolSizes {
         let off_heap = with_region(off_heap_bytes);
         let tungsten = if off_heap_bytes > 0 { off_heap } else { on_heap };
         let fills_regions =
-            off_heap_bytes == 0 && jvm.collector == Collector::G1 && application.cluster.spark >= SparkVersion(3, 4);
+            off_heap_bytes == 0 && jvm.collector == Collector::G1 && application.cluster.spark >= SparkVersion(3, 3);
         let page_bytes = size(conf, "spark.buffer.pageSize").unwrap_or_else(|| {
             default_page_bytes(tungsten.0.saturating_sub(tungsten.1), cores) - if fills_regions { 16 } else { 0 }
         });
         Self { on_heap, off_heap, page_bytes }
     }
+}
+
+/// `NettyUtils.preferDirectBufs` for the shuffle client.
+pub fn prefers_direct_buffers(conf: &Conf) -> bool {
+    let is_shared = conf.flag("spark.network.sharedByteBufAllocators.enabled");
+    conf.flag(if is_shared { "spark.network.io.preferDirectBufs" } else { "spark.shuffle.io.preferDirectBufs" })
 }
 
 fn size(conf: &Conf, name: &str) -> Option<u64> {
@@ -174,7 +181,10 @@ fn overhead_bytes(application: &Application, role: &str, heap_bytes: u64) -> u64
     } else if conf.given("spark.kubernetes.memoryOverheadFactor").is_some() {
         conf.float("spark.kubernetes.memoryOverheadFactor")
     } else {
-        (cluster.language == Language::Python).then_some(0.4)
+        // The step that picks this builds the driver's pod, so it runs only in cluster mode.
+        let is_client =
+            conf.given("spark.submit.deployMode").is_some() && conf.text("spark.submit.deployMode") == Some("client");
+        (cluster.language == Language::Python && !is_client).then_some(0.4)
     };
     let by_factor = ((heap_bytes / MIB) as f64 * factor.unwrap_or(0.1)) as u64;
     let least = size(conf, &format!("spark.{role}.minMemoryOverhead")).unwrap_or(384 * MIB);
@@ -212,7 +222,8 @@ impl Layout {
             Language::Jvm => 0,
         };
         let overhead = if contained { overhead_bytes(application, role, heap_bytes) } else { 0 };
-        let paid_off_heap = if cluster.spark >= SparkVersion(3, 0) { off_heap_bytes / MIB * MIB } else { 0 };
+        let paid_since = SparkVersion(3, u8::from(manager == Manager::Kubernetes));
+        let paid_off_heap = if cluster.spark >= paid_since { off_heap_bytes / MIB * MIB } else { 0 };
         let requested_bytes =
             [overhead, paid_off_heap, pyspark_bytes].into_iter().fold(heap_bytes, u64::saturating_add);
         let grant = |request: u64| match manager {
@@ -227,10 +238,9 @@ impl Layout {
 
         let node = (cluster.node_cores, cluster.node_memory_bytes);
         let visible = if manager == Manager::Kubernetes { (node.0, container_bytes) } else { node };
-        let mut jvm = Jvm::new(heap_bytes, options_of(role), cluster.java, visible);
-        if manager == Manager::Kubernetes {
-            jvm.initial_heap_bytes = heap_bytes;
-        }
+        // Spark's image starts an executor with its whole heap.
+        let image_options = if manager == Manager::Kubernetes { format!("-Xms{heap_bytes}") } else { String::new() };
+        let jvm = Jvm::new(heap_bytes, &format!("{} {image_options}", options_of(role)), cluster.java, visible);
         let driver = Jvm::new(heap_of("driver"), options_of("driver"), cluster.java, node);
         let driver_request = driver.heap_bytes.saturating_add(overhead_bytes(application, "driver", driver.heap_bytes));
         let master_bytes = match (manager, conf.text("spark.submit.deployMode")) {
@@ -245,13 +255,15 @@ impl Layout {
 
         let pools = PoolSizes::of(application, &jvm, off_heap_bytes, cores);
 
-        // A standalone worker counts only the heap, and only Kubernetes counts cores.
+        // A standalone worker counts only the heap. A stated number of executors is taken to have its cores.
+        let is_dynamic = conf.flag("spark.dynamicAllocation.enabled");
         let fit = |memory_bytes: u64| {
             let each_bytes = if contained { container_bytes } else { heap_bytes };
             let by_memory = (memory_bytes / each_bytes.max(1)).min(u64::from(u32::MAX)) as u32;
             match manager {
                 Manager::Local => 1,
                 Manager::Kubernetes => by_memory.min(cluster.node_cores / cores),
+                Manager::Standalone if is_dynamic => by_memory.min(cluster.node_cores / cores),
                 _ => by_memory,
             }
         };
@@ -263,7 +275,7 @@ impl Layout {
             .map_or(u32::MAX, |most| most / cores);
         let executors_wanted = if local {
             1
-        } else if conf.flag("spark.dynamicAllocation.enabled") {
+        } else if is_dynamic {
             count(conf, "spark.dynamicAllocation.maxExecutors").unwrap_or(u32::MAX).min(allowed)
         } else {
             count(conf, "spark.executor.instances").unwrap_or(match manager {

@@ -2,8 +2,8 @@
 //! backend, with their messages. A container that fits no node makes real Spark wait forever;
 //! here it is refused with the warning that Spark repeats.
 
-use super::{Layout, MIN_HEAP_BYTES, size};
-use crate::application::{Application, Manager};
+use super::{Layout, MIN_HEAP_BYTES, prefers_direct_buffers, size};
+use crate::application::{Application, Manager, Op, Step};
 use crate::conf::SparkVersion;
 use crate::units::{KIB, MIB, format_bytes};
 
@@ -40,6 +40,10 @@ impl Layout {
                 timeout_s.unwrap_or(0.0),
                 heartbeat_s.unwrap_or(0.0)
             )
+        } else if application.cluster.spark >= SparkVersion(3, 0)
+            && timeout_s < conf.seconds("spark.network.timeoutInterval")
+        {
+            "spark.network.timeoutInterval should be less than or equal to spark.network.timeout.".into()
         } else if executor_bytes < MIN_HEAP_BYTES {
             format!(
                 "Executor memory {executor_bytes} must be at least {MIN_HEAP_BYTES}. Please increase executor memory using the --executor-memory option or spark.executor.memory in Spark configuration."
@@ -67,6 +71,7 @@ impl Layout {
             "maxRemoteBlockSizeFetchToMem cannot be larger than (Int.MaxValue - 512) bytes.".into()
         } else if application.cluster.spark >= SparkVersion(3, 2)
             && application.cluster.manager != Manager::Local
+            && prefers_direct_buffers(conf)
             && self.jvm.direct_limit_bytes < fetch_limit_bytes
         {
             format!(
@@ -88,6 +93,18 @@ impl Layout {
                 self.off_heap_bytes / MIB,
                 self.overhead_bytes / MIB,
                 self.pyspark_bytes / MIB,
+                cluster.max_allocation_bytes / MIB
+            ));
+        }
+        let is_in_cluster = application.conf.text("spark.submit.deployMode") == Some("cluster");
+        if cluster.manager == Manager::Yarn
+            && is_in_cluster
+            && self.driver_container_bytes > cluster.max_allocation_bytes
+        {
+            return Some(format!(
+                "Required AM memory ({}+{} MB) is above the max threshold ({} MB) of this cluster! Please check the values of 'yarn.scheduler.maximum-allocation-mb' and/or 'yarn.nodemanager.resource.memory-mb'.",
+                self.driver.heap_bytes / MIB,
+                (self.driver_container_bytes - self.driver.heap_bytes) / MIB,
                 cluster.max_allocation_bytes / MIB
             ));
         }
@@ -116,9 +133,23 @@ fn allocation_refusal(application: &Application) -> Option<String> {
         Some(format!(
             "spark.dynamicAllocation.minExecutors ({least}) must be less than or equal to spark.dynamicAllocation.maxExecutors ({most})!"
         ))
+    } else if !keeps_shuffle_files(application) {
+        Some("Dynamic allocation of executors requires the external shuffle service. You may enable this through spark.shuffle.service.enabled.".into())
     } else {
         (initial > most && manager != Manager::Standalone).then(|| {
             format!("initial executor number {initial} must between min executor number {least} and max executor number {most}")
         })
     }
+}
+
+fn keeps_shuffle_files(application: &Application) -> bool {
+    const TRACKING: &str = "spark.dynamicAllocation.shuffleTracking.enabled";
+    let conf = &application.conf;
+    // A job from a log did start, whichever of these its scenario lacks.
+    let is_logged = |step: &Step| step.stage.is_some() || matches!(step.op, Op::Measured(_));
+    ["spark.shuffle.service.enabled", TRACKING, "spark.decommission.enabled"].iter().any(|name| conf.flag(name))
+        || conf
+            .text("spark.shuffle.sort.io.plugin.class")
+            .is_some_and(|class| !class.ends_with("LocalDiskShuffleDataIO"))
+        || application.steps.iter().any(is_logged)
 }

@@ -54,6 +54,7 @@ pub fn failure(kind: FailureKind) -> Color {
         FailureKind::FetchFailed => rgb(0x004488),
         FailureKind::HeartbeatTimeout => rgb(0x225522),
         FailureKind::DiskFull => rgb(0x444444),
+        FailureKind::BroadcastTimeout => rgb(0x999933),
         _ => INK,
     }
 }

@@ -3,13 +3,19 @@
 
 use super::settings::{Adaptive, Settings};
 use super::slice::{Slice, Tasks};
+use crate::conf::SparkVersion;
 use std::ops::Range;
+use std::rc::Rc;
 
 /// The size up to which partitions are merged into one task.
-pub fn target_bytes(total_bytes: f64, adaptive: &Adaptive, settings: &Settings) -> f64 {
+/// `stage_share` is these partitions' part of all that a union reads, by which it shares the cores.
+pub fn target_bytes(total_bytes: f64, stage_share: f64, adaptive: &Adaptive, settings: &Settings) -> f64 {
     let least_tasks =
         adaptive.min_partitions.unwrap_or(if adaptive.parallelism_first { settings.parallelism() } else { 1 });
-    (total_bytes / f64::from(least_tasks)).ceil().min(adaptive.advisory_bytes).max(adaptive.min_partition_bytes)
+    (total_bytes / (f64::from(least_tasks) * stage_share).round().max(1.0))
+        .ceil()
+        .min(adaptive.advisory_bytes)
+        .max(adaptive.min_partition_bytes)
 }
 
 /// Runs of the partitions in `range` that become one task each.
@@ -66,39 +72,62 @@ pub fn skew_pieces(sizes: &[f64], maps: f64, adaptive: &Adaptive) -> Vec<Vec<f64
     sizes.iter().map(cut).collect()
 }
 
-/// The tasks that read these partitions. `pieces` has each side's cuts, or is empty.
-pub fn regroup(
-    partitions: &Tasks,
-    sizes: &[f64],
-    pieces: &[Vec<Vec<f64>>],
-    coalesces: bool,
-    settings: &Settings,
-) -> Tasks {
-    let adaptive = settings.adaptive.as_ref().filter(|adaptive| coalesces && adaptive.coalesce);
-    let target =
-        adaptive.map(|adaptive| (target_bytes(sizes.iter().sum(), adaptive, settings), adaptive.min_partition_bytes));
-    let whole = |range: Range<usize>| match target {
-        Some((target, least)) => {
-            coalesce(sizes, range, target, least).into_iter().map(|group| partitions.merge(group)).collect()
-        }
-        None => partitions.slices[range].to_vec(),
-    };
-    let (mut slices, mut start) = (Vec::new(), 0);
-    for index in (0..sizes.len()).filter(|&index| pieces.iter().any(|side| side[index].len() > 1)) {
-        slices.extend::<Vec<Slice>>(whole(start..index));
-        start = index + 1;
-        let partition = &partitions.slices[index];
-        let (mut place, length) = (partition.span.start, partition.span.end - partition.span.start);
-        for left in &pieces[0][index] {
-            for right in &pieces[1][index] {
-                let end = place + length * left * right;
-                slices.push(Slice { row_share: [*left, *right], span: place..end, ..partition.clone() });
-                place = end;
+/// The partitions that a stage reads, before AQE merges or splits them.
+#[derive(Debug)]
+pub struct Regrouping {
+    pub partitions: Tasks,
+    pub sizes: Vec<f64>,
+    /// Each side's cuts, or empty.
+    pub pieces: Vec<Vec<Vec<f64>>>,
+    /// The map tasks, if it reads their outputs where they lie.
+    pub local_maps: Option<u32>,
+}
+
+impl Regrouping {
+    pub fn bytes(&self) -> f64 {
+        self.sizes.iter().sum()
+    }
+
+    /// Skewed partitions cut, and the others merged up to `target`, with its least size, if there is one.
+    fn cut(&self, target: Option<(f64, f64)>) -> Tasks {
+        let Self { partitions, sizes, pieces, .. } = self;
+        let whole = |range: Range<usize>| match target {
+            Some((target, least)) => {
+                coalesce(sizes, range, target, least).into_iter().map(|group| partitions.merge(group)).collect()
+            }
+            None => partitions.slices[range].to_vec(),
+        };
+        let (mut slices, mut start) = (Vec::new(), 0);
+        for index in (0..sizes.len()).filter(|&index| pieces.iter().any(|side| side[index].len() > 1)) {
+            slices.extend::<Vec<Slice>>(whole(start..index));
+            start = index + 1;
+            let partition = &partitions.slices[index];
+            let (mut place, length) = (partition.span.start, partition.span.end - partition.span.start);
+            for left in &pieces[0][index] {
+                for right in &pieces[1][index] {
+                    let end = place + length * left * right;
+                    slices.push(Slice { row_share: [*left, *right], span: place..end, ..partition.clone() });
+                    place = end;
+                }
             }
         }
+        slices.extend(whole(start..sizes.len()));
+        Tasks { slices, placement: partitions.placement.clone() }
     }
-    slices.extend(whole(start..sizes.len()));
-    Tasks { slices, placement: partitions.placement.clone() }
+
+    pub fn unmerged(&self) -> Rc<Tasks> {
+        Rc::new(self.cut(None))
+    }
+
+    /// `OptimizeShuffleWithLocalRead` keeps about as many tasks as merging leaves, but cuts by map task.
+    pub fn merged(&self, stage_share: f64, settings: &Settings) -> Rc<Tasks> {
+        let adaptive = settings.adaptive.as_ref().filter(|adaptive| adaptive.coalesce);
+        let target = |it: &Adaptive| (target_bytes(self.bytes(), stage_share, it, settings), it.min_partition_bytes);
+        let tasks = self.cut(adaptive.map(target));
+        let Some(maps) = self.local_maps else { return Rc::new(tasks) };
+        let (wanted, merges_maps) = (tasks.slices.len() as u32, settings.version >= SparkVersion(3, 2));
+        Tasks::mixed(if wanted < maps && merges_maps { wanted } else { maps * (wanted / maps).max(1) })
+    }
 }
 
 #[cfg(test)]

@@ -60,6 +60,7 @@ impl Planner<'_> {
             let (element_bytes, element_heap_bytes) = (Some(elements.bytes), Some(elements.heap_bytes));
             aggregate.gathering = Gathering { share: 1.0, element_bytes, element_heap_bytes, ..aggregate.gathering };
         }
+        let depth = frame.depth;
         match aggregate.mode {
             AggregateMode::Partial => return Ok(frame),
             AggregateMode::Both if frame.key.first().is_some_and(Vec::is_empty) => {
@@ -68,12 +69,13 @@ impl Planner<'_> {
             AggregateMode::Both => frame = self.clustered(frame)?,
             AggregateMode::Final => {}
         }
-        let frame = self.half(frame, aggregate, false, random_share);
-        Ok(frame.with_shape(|shape| {
+        let shuffled_bytes = (frame.depth > depth).then(|| frame.rows.data_bytes());
+        let frame = self.half(frame, aggregate, false, random_share).with_shape(|shape| {
             if shape.layout == RowLayout::Fields && aggregate.state_bytes > 0 {
                 shape.layout = RowLayout::Bytes;
             }
-        }))
+        });
+        Ok(frame.aggregated(shuffled_bytes))
     }
 
     fn half(&self, mut frame: Frame, aggregate: Aggregate, partial: bool, random_share: f64) -> Frame {

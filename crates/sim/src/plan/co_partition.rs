@@ -1,13 +1,14 @@
 //! The tasks of a stage that reads several shuffles. Mirrors `EnsureRequirements`,
 //! `CoalesceShufflePartitions` and `OptimizeSkewedJoin`, which cut all of them alike.
 
-use super::adaptive;
+use super::adaptive::{self, Regrouping};
 use super::exchange::Written;
 use super::frame::{Frame, Partitioning};
 use super::narrow::mixed_rows;
 use super::planner::{Planned, Planner};
 use super::slice::{Tasks, View};
 use crate::application::{JoinSide, JoinType};
+use crate::conf::SparkVersion;
 use crate::keys::hash::Hasher;
 use std::rc::Rc;
 
@@ -25,35 +26,71 @@ fn skewed(pieces: &Pieces) -> usize {
     pieces.iter().filter(|cuts| cuts.len() > 1).count()
 }
 
+/// Spark wants a side cut by the whole key, and not only by a part of it.
+fn can_be_joined(side: &Frame) -> bool {
+    let is_other_key = |(keys, _): &(Vec<Vec<String>>, _)| !keys.iter().any(|key| side.key.contains(key));
+    side.branches.len() == 1 && (side.key.is_empty() || !side.placed_by.as_ref().is_some_and(is_other_key))
+}
+
 impl Planner<'_> {
     /// Shuffles whichever side is not yet partitioned as the other, without AQE's cuts.
     pub fn co_partition(&mut self, sides: [Frame; 2], hasher: Hasher, partitions: u32) -> Planned<[Frame; 2]> {
         let wanted = Partitioning::Hash(hasher, partitions);
-        let tasks = match sides.iter().find(|frame| frame.partitioning == wanted) {
+        let tasks = match sides.iter().filter(|frame| frame.partitioning == wanted).min_by_key(|it| it.reads.len()) {
             Some(frame) => frame.branches[0].part.tasks.clone(),
             None => {
                 self.check_tasks(partitions.into())?;
                 Rc::new(self.place_by_hash(&mixed_rows(&sides[LEFT].rows, &sides[RIGHT].rows), hasher, partitions))
             }
         };
-        let [left, right] = sides.map(|mut frame| -> Planned<Frame> {
+        let [left, right] = sides.map(|frame| -> Planned<Frame> {
             if frame.partitioning == wanted {
-                frame.branches[0].part.tasks = tasks.clone();
-                return Ok(frame);
+                return Ok(frame.with_tasks(tasks.clone(), None));
             }
             Ok(self.write(frame, partitions, None)?.read(tasks.clone(), View::Whole, wanted, false))
         });
         Ok([left?, right?])
     }
 
-    /// Those of a side that is partitioned already, or else those that its `exchange` or the join asks for.
-    pub fn join_partitions(&self, sides: &[Frame; 2]) -> u32 {
-        let existing = sides.iter().filter_map(|frame| match frame.partitioning {
+    /// The count of partitions that a join of both sides has, and the sides that it must shuffle.
+    pub fn join_partitions(&self, sides: &[Frame; 2]) -> (u32, [bool; 2]) {
+        let existing = sides.each_ref().map(|frame| match frame.partitioning {
+            _ if !can_be_joined(frame) => None,
             Partitioning::Hash(Hasher::Sql, partitions) => Some(partitions),
             _ => None,
         });
-        let asked = sides.iter().filter_map(|frame| self.application.steps[frame.exchange?].partitions);
-        existing.max().or(asked.max()).unwrap_or(self.sql_partitions())
+        let is_single = |side: &Frame| side.partitioning == Partitioning::Single;
+        let (usual, version) = (self.sql_partitions(), self.settings.version);
+        // Spark 2's `ExchangeCoordinator` shuffles both sides anew.
+        let is_coordinated = version < SparkVersion(3, 0) && self.adaptive().is_some();
+        if sides.iter().all(is_single) && !is_coordinated {
+            return (1, [false; 2]);
+        }
+        let asked = sides.each_ref().map(|frame| frame.exchange.and_then(|step| self.steps[step].partitions));
+        let is_logged = sides.iter().any(|side| side.exchange.is_some() && !side.is_unshuffled);
+        let most = |counts: [Option<u32>; 2]| counts.into_iter().flatten().max();
+        let each = [LEFT, RIGHT].map(|side| existing[side].or(asked[side]).unwrap_or(usual));
+        let partitions = match () {
+            () if is_logged => most(existing).or(most(asked)).unwrap_or(usual),
+            // From 3.3 a side that needs no shuffle decides, and else no count below the setting does.
+            () if version >= SparkVersion(3, 3) => most(existing).unwrap_or(each[LEFT].max(each[RIGHT]).max(usual)),
+            () => [LEFT, RIGHT]
+                .map(|side| if is_single(&sides[side]) { 1 } else { each[side] })
+                .into_iter()
+                .max()
+                .filter(|&count| count > 1)
+                .unwrap_or(usual),
+        };
+        if is_coordinated && !is_logged {
+            return (partitions, [true; 2]);
+        }
+        (partitions, existing.map(|count| count != Some(partitions)))
+    }
+
+    /// Whether a later step counts on the join's partitions. Those by key and salt are of no use to one.
+    pub fn join_is_counted_on(&self, sides: &[Frame; 2]) -> bool {
+        let keys: Vec<Vec<String>> = sides.iter().flat_map(|side| side.key.clone()).collect();
+        !sides[LEFT].rows.keys.is_salted() && self.readers.partitioning_is_used(self.step, &keys)
     }
 
     /// The partitions of all these shuffles, and each one's reported sizes.
@@ -64,9 +101,16 @@ impl Planner<'_> {
         (placed, sizes)
     }
 
-    fn regroup_together(&self, placed: &Tasks, sizes: &[Vec<f64>], pieces: &[Pieces], coalesces: bool) -> Rc<Tasks> {
-        let all: Vec<f64> = (0..placed.slices.len()).map(|index| sizes.iter().map(|side| side[index]).sum()).collect();
-        Rc::new(adaptive::regroup(placed, &all, pieces, coalesces, self.settings))
+    fn regroup_together(
+        &self,
+        partitions: Tasks,
+        sizes: &[Vec<f64>],
+        pieces: Vec<Pieces>,
+        merges: bool,
+    ) -> (Rc<Tasks>, Option<Rc<Regrouping>>) {
+        let sizes = (0..partitions.slices.len()).map(|index| sizes.iter().map(|side| side[index]).sum()).collect();
+        let all = Regrouping { partitions, sizes, pieces, local_maps: None };
+        if merges { (all.merged(1.0, self.settings), Some(Rc::new(all))) } else { (all.unmerged(), None) }
     }
 
     /// Both sides in the same tasks, and the largest partition of each.
@@ -77,14 +121,12 @@ impl Planner<'_> {
         how: JoinType,
     ) -> Planned<([Frame; 2], [f64; 2])> {
         let wanted = Partitioning::Hash(Hasher::Sql, partitions);
-        let is_fresh = sides.each_ref().map(|side| side.partitioning != wanted);
+        let is_fresh = sides.each_ref().map(|side| side.partitioning != wanted && !side.is_unshuffled);
         // The partitions of a cache or of a bucketed table are what they are.
         if sides.iter().any(|side| side.partitioning == wanted && side.reads.is_empty()) {
             return Ok((self.co_partition(sides, Hasher::Sql, partitions)?, [f64::INFINITY; 2]));
         }
-        let keys: Vec<Vec<String>> = sides.iter().flat_map(|side| side.key.clone()).collect();
-        // Partitions by key and salt are of no use to a later step, which shuffles in any case.
-        let is_counted_on = !sides[LEFT].rows.keys.is_salted() && self.readers.partitioning_is_used(self.step, &keys);
+        let is_counted_on = self.join_is_counted_on(&sides);
         let [left, right] = sides.map(|frame| -> Planned<Frame> {
             if frame.partitioning == wanted {
                 return Ok(frame);
@@ -97,8 +139,8 @@ impl Planner<'_> {
         let (is_adaptive, is_plain) = (reads.iter().all(|read| read.adaptive), is_fresh == [true; 2]);
         let pieces =
             if is_adaptive && is_plain { self.skew_pieces(&reads, &sizes, how, is_counted_on)? } else { Vec::new() };
-        let tasks = self.regroup_together(&placed, &sizes, &pieces, is_adaptive);
         let split: usize = pieces.iter().map(skewed).sum();
+        let (tasks, regrouping) = self.regroup_together(placed, &sizes, pieces, is_adaptive);
         if split > 0 {
             let (plural, count) = (if split == 1 { "" } else { "s" }, tasks.slices.len());
             self.note(format!("AQE split {split} skewed partition{plural}, and the join runs as {count} tasks"));
@@ -106,8 +148,8 @@ impl Planner<'_> {
                 .map(|side| reads[side].read(tasks.clone(), View::Side(side), Partitioning::Unknown, false));
         } else {
             self.note_coalescing(partitions as usize, tasks.slices.len());
-            sides.iter_mut().for_each(|side| side.branches[0].part.tasks = tasks.clone());
         }
+        let sides = sides.map(|side| side.with_tasks(tasks.clone(), regrouping.clone()));
         let largest =
             |side: usize| if is_plain { sizes[side].iter().copied().fold(0.0, f64::max) } else { f64::INFINITY };
         Ok((sides, [LEFT, RIGHT].map(largest)))
@@ -149,8 +191,9 @@ impl Planner<'_> {
         let are_alike = reads.iter().all(|read| read.shuffle.partitions == reads[0].shuffle.partitions);
         if !left.reads.is_empty() && !right.reads.is_empty() && are_alike {
             let (placed, sizes) = self.place_together(&reads);
-            let tasks = self.regroup_together(&placed, &sizes, &[], reads.iter().all(|read| read.adaptive));
-            left.branches[0].part.tasks = tasks;
+            let merges = reads.iter().all(|read| read.adaptive);
+            let (tasks, regrouping) = self.regroup_together(placed, &sizes, Vec::new(), merges);
+            left = left.with_tasks(tasks, regrouping);
             left.reads.extend(right.reads.clone());
         }
         let view = left.branches[0].view.clone();

@@ -1,13 +1,16 @@
 //! A shuffle: the stage that writes it and the tasks that read it. Mirrors
 //! `ShuffleExchangeExec` and `SortShuffleManager`'s choice of writer.
 
+use super::adaptive::Regrouping;
+use super::estimate::Estimate;
 use super::frame::{Frame, Partitioning};
 use super::planner::{Planned, Planner};
 use super::rows::{Rows, Width};
 use super::settings::{Codec, Serializer};
 use super::slice::{Flow, Tasks, View};
-use super::{Origin, Output, Side, Spec, adaptive, map_status};
+use super::{Origin, Output, Side, Spec, map_status};
 use crate::application::Op;
+use crate::conf::SparkVersion;
 use crate::draws::Draws;
 use crate::keys::Placement;
 use crate::keys::hash::Hasher;
@@ -81,7 +84,7 @@ pub struct Written {
     /// The rows as they are read, with large rows scattered by their keys.
     pub rows: Rc<Rows>,
     rdd: bool,
-    estimated_bytes: f64,
+    estimate: Estimate,
     /// Whether AQE may regroup its partitions.
     pub adaptive: bool,
     key: Vec<Vec<String>>,
@@ -96,7 +99,7 @@ impl Written {
         let key_columns = self.key.first().cloned().unwrap_or_default();
         let frame = Frame {
             rdd: self.rdd,
-            estimated_bytes: self.estimated_bytes,
+            estimate: self.estimate.clone().measured(self.depth + 1, self.rows.data_bytes()),
             parents: vec![self.shuffle.stage],
             key: self.key.clone(),
             origin: Origin { tables: self.tables.clone(), key_columns, ..Origin::default() },
@@ -143,7 +146,7 @@ impl Planner<'_> {
             rows: self.scatter_large_rows(rows),
             shuffle: shuffle.clone(),
             rdd: frame.rdd,
-            estimated_bytes: frame.estimated_bytes,
+            estimate: frame.estimate.clone(),
             adaptive: self.is_adaptive(&frame),
             key: frame.key.clone(),
             tables: frame.origin.tables.clone(),
@@ -165,7 +168,7 @@ impl Planner<'_> {
     }
 
     fn draws(&self, purpose: u64) -> Draws {
-        Draws::new(self.seed, &[purpose, self.step as u64])
+        Draws::new(self.seed, &[purpose, u64::from(self.number() - 1)])
     }
 
     fn scatter_large_rows(&self, rows: Rc<Rows>) -> Rc<Rows> {
@@ -194,21 +197,29 @@ impl Planner<'_> {
 
     /// Whether AQE may regroup the shuffle of these rows.
     pub fn is_adaptive(&self, frame: &Frame) -> bool {
-        let step = &self.application.steps[frame.exchange.unwrap_or(self.step)];
+        let step = &self.steps[frame.exchange.unwrap_or(self.step)];
         let allowed = match step.op {
             Op::Exchange(exchange) => exchange.adaptive.unwrap_or(step.partitions.is_none()),
-            _ => step.partitions.is_none() && !self.readers.is_cached_later(self.step),
+            // Spark 2's `ExchangeCoordinator` does not ask where a count came from, but needs an operator above it.
+            Op::Repartition if self.settings.version < SparkVersion(3, 0) => {
+                let is_read = |op: &Op| !matches!(op, Op::Sort | Op::Cache { .. } | Op::Join(_) | Op::Union { .. });
+                frame.exchange.is_some_and(|step| step != self.step) || self.readers.only_read_by(self.step, is_read)
+            }
+            _ => step.partitions.is_none(),
         };
-        self.settings.adaptive.is_some() && !frame.rdd && allowed
+        self.adaptive().is_some() && !frame.rdd && allowed
     }
 
-    pub fn read_whole(&mut self, written: &Written, mut tasks: Tasks, partitioning: Partitioning) -> Frame {
-        if written.adaptive {
-            let partitions = tasks.slices.len();
-            tasks = adaptive::regroup(&tasks, &self.reported_sizes(written, &tasks), &[], true, self.settings);
-            self.note_coalescing(partitions, tasks.slices.len());
+    pub fn read_whole(&mut self, written: &Written, partitions: Tasks, partitioning: Partitioning) -> Frame {
+        let is_hashed = matches!(partitioning, Partitioning::Hash(..));
+        if !written.adaptive || !(is_hashed || self.settings.version >= SparkVersion(3, 0)) {
+            return written.read(Rc::new(partitions), View::Whole, partitioning, false);
         }
-        written.read(Rc::new(tasks), View::Whole, partitioning, false)
+        let sizes = self.reported_sizes(written, &partitions);
+        let regrouping = Regrouping { partitions, sizes, pieces: Vec::new(), local_maps: None };
+        let tasks = regrouping.merged(1.0, self.settings);
+        self.note_coalescing(regrouping.sizes.len(), tasks.slices.len());
+        written.read(tasks.clone(), View::Whole, partitioning, false).with_tasks(tasks, Some(Rc::new(regrouping)))
     }
 
     pub fn note_coalescing(&mut self, partitions: usize, tasks: usize) {

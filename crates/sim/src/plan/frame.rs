@@ -1,5 +1,7 @@
 //! A stage under construction: the chain so far, and what is known of its rows.
 
+use super::adaptive::Regrouping;
+use super::estimate::Estimate;
 use super::exchange::Written;
 use super::fan_out::FanOut;
 use super::rows::{RowShape, Rows};
@@ -18,6 +20,8 @@ pub enum Partitioning {
     Unknown,
     Hash(Hasher, u32),
     Range,
+    /// One task has every key.
+    Single,
 }
 
 /// One part of the stage; its last phase is still open.
@@ -26,6 +30,8 @@ pub struct Branch {
     pub part: Part,
     pub view: View,
     pub fan_outs: Vec<FanOut>,
+    /// What AQE made its tasks from, while the rest of the stage may still change that.
+    pub regrouping: Option<Rc<Regrouping>>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,11 +39,12 @@ pub struct Frame {
     pub branches: Vec<Branch>,
     pub rows: Rc<Rows>,
     pub partitioning: Partitioning,
+    /// Whether that is a `PartitioningCollection`, as an inner join of shuffled sides leaves it.
+    pub is_placed_by_both: bool,
     /// Whether each task's rows come in key order.
     pub sorted: bool,
     pub rdd: bool,
-    /// The planner's guess at the size, which knows nothing of filters.
-    pub estimated_bytes: f64,
+    pub estimate: Estimate,
     pub parents: Vec<usize>,
     pub steps: Vec<u32>,
     pub task_time_s: f64,
@@ -53,6 +60,8 @@ pub struct Frame {
     pub reads: Vec<Written>,
     /// The `exchange` step whose rows these are, as they are.
     pub exchange: Option<usize>,
+    /// Whether that step is a `repartition` whose shuffle waits for a join to set its partitions.
+    pub is_unshuffled: bool,
     /// How many stages must run one after the other before this one.
     pub depth: u32,
 }
@@ -61,10 +70,11 @@ impl Frame {
     pub fn new(feed: Spec, rows: Rc<Rows>, tasks: Rc<Tasks>, view: View) -> Self {
         let part = Part { nodes: Vec::new(), phases: vec![Vec::new()], tasks, is_sql: true, skipped: [0; 2] };
         let frame = Self {
-            branches: vec![Branch { part, view, fan_outs: Vec::new() }],
-            estimated_bytes: rows.bytes(rows.unsafe_row()),
+            branches: vec![Branch { part, view, fan_outs: Vec::new(), regrouping: None }],
+            estimate: Estimate::of(rows.data_bytes()),
             rows,
             partitioning: Partitioning::Unknown,
+            is_placed_by_both: false,
             sorted: false,
             rdd: false,
             parents: Vec::new(),
@@ -77,9 +87,16 @@ impl Frame {
             order_by: Vec::new(),
             reads: Vec::new(),
             exchange: None,
+            is_unshuffled: false,
             depth: 0,
         };
         frame.stream(feed)
+    }
+
+    /// Of a frame with one branch.
+    pub fn with_tasks(mut self, tasks: Rc<Tasks>, regrouping: Option<Rc<Regrouping>>) -> Self {
+        (self.branches[0].part.tasks, self.branches[0].regrouping) = (tasks, regrouping);
+        self
     }
 
     pub fn task_count(&self) -> u32 {
@@ -124,7 +141,7 @@ impl Frame {
 
     pub fn giving(mut self, keys: KeySet, shape: RowShape) -> Self {
         let rows = Rows::new(keys, shape);
-        self.estimated_bytes *= rows.unsafe_row().of(1.0) / self.rows.unsafe_row().of(1.0);
+        self.estimate.scale(rows.planned_row_bytes() / self.rows.planned_row_bytes());
         self.rows = rows;
         self
     }

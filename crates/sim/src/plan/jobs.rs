@@ -2,6 +2,7 @@
 //! in `SparkContext.runJob`.
 
 use super::frame::Frame;
+use super::optimizer::optimize;
 use super::planner::{Planned, Planner};
 use super::settings::Settings;
 use super::{Job, Output, Plan, Side, Spec};
@@ -9,9 +10,10 @@ use crate::application::{Application, Collected, Op};
 use std::collections::BTreeMap;
 
 pub fn plan(application: &Application, settings: &Settings, seed: u64) -> Planned<Plan> {
-    let mut planner = Planner::new(application, settings, seed);
+    let optimized = optimize(&application.steps, settings.version, settings.sql.shuffle_partitions);
+    let mut planner = Planner::new(application, &optimized, settings, seed);
     let (mut jobs, mut ends) = (BTreeMap::new(), Vec::new());
-    for (index, step) in application.steps.iter().enumerate() {
+    for (index, step) in optimized.steps.iter().enumerate() {
         if planner.plan_next(index, &mut jobs, None)? {
             ends.push(index);
         }

@@ -1,25 +1,28 @@
-//! SQL joins. Mirrors `JoinSelection` and `DynamicJoinSelection`; departs in estimating sizes
-//! without table statistics.
+//! The stages and operators of a SQL join. Mirrors `BroadcastHashJoinExec`, `ShuffledHashJoinExec` and
+//! `SortMergeJoinExec`; departs in giving all of a join's rows their mean width.
 
+use super::adaptive::Regrouping;
 use super::co_partition::{LEFT, RIGHT, preserves};
 use super::exchange::Written;
 use super::frame::{Frame, Partitioning};
+use super::join_selection::{Selection, SideProgress, build_side};
 use super::planner::{Planned, Planner};
 use super::rows::{RowLayout, RowShape, Rows};
-use super::settings::Adaptive;
-use super::slice::{Tasks, View};
-use super::{Output, Side, Spec, adaptive};
-use crate::application::{Join, JoinSide, JoinStrategy, JoinType, Op, ShuffledFirst};
+use super::slice::View;
+use super::{Output, Side, Spec};
+use crate::application::{Join, JoinStrategy, JoinType, ShuffledFirst};
 use crate::conf::SparkVersion;
 use crate::keys::hash::Hasher;
 use crate::keys::{KeyClass, NULL_RANK, Relation};
 use crate::units::format_bytes;
 use std::rc::Rc;
 
-pub fn joined_shape(left: &Rows, right: &Rows) -> RowShape {
+/// `shares` are those of the rows that have each side's payload.
+pub fn joined_shape([left, right]: [&Rows; 2], shares: [f64; 2]) -> RowShape {
     let (a, b) = (&left.shape, &right.shape);
-    let payload_bytes = a.payload_bytes + b.payload_bytes;
-    let random_bytes = a.payload_bytes * a.random_share + b.payload_bytes * b.random_share;
+    let bytes = [a.payload_bytes * shares[LEFT], b.payload_bytes * shares[RIGHT]];
+    let payload_bytes = bytes[LEFT] + bytes[RIGHT];
+    let random_bytes = bytes[LEFT] * a.random_share + bytes[RIGHT] * b.random_share;
     RowShape {
         extra_fields: a.extra_fields,
         large: a.large.clone().or(b.large.clone()),
@@ -27,25 +30,27 @@ pub fn joined_shape(left: &Rows, right: &Rows) -> RowShape {
     }
 }
 
-/// The smaller side that qualifies, the right on a tie.
-fn build_side(bytes: [f64; 2], qualifies: impl Fn(usize) -> bool) -> Option<usize> {
-    let order = if bytes[LEFT] < bytes[RIGHT] { [LEFT, RIGHT] } else { [RIGHT, LEFT] };
-    order.into_iter().find(|&side| qualifies(side))
-}
-
 /// The sides as (build or buffered, streamed).
 fn build_first<T>([left, right]: [T; 2], build: usize) -> (T, T) {
     if build == LEFT { (left, right) } else { (right, left) }
 }
 
-fn data_bytes(rows: &Rows) -> f64 {
-    rows.bytes(rows.unsafe_row())
+fn name(strategy: JoinStrategy) -> &'static str {
+    match strategy {
+        JoinStrategy::Broadcast => "broadcast",
+        JoinStrategy::ShuffledHash => "shuffled hash",
+        _ => "sort-merge",
+    }
 }
 
 impl Planner<'_> {
     pub fn join(&mut self, left: Frame, right: Frame, join: Join) -> Planned<Frame> {
         let Join { how, salt, .. } = join;
         let hot_end_rank = left.rows.keys.hot_end_rank;
+        let (left, right) = match salt.ways {
+            1 => (left, right),
+            _ => (self.finish_repartition(left)?, self.finish_repartition(right)?),
+        };
         let mut sides = [
             left.salted(salt, hot_end_rank, |class| class.salted(salt.ways)),
             right.salted(salt, hot_end_rank, |class| KeyClass { salts: salt.ways, ..class }),
@@ -57,16 +62,16 @@ impl Planner<'_> {
                 sides[side].rows.keys.map(|class| class.scaled(f64::from(u8::from(class.first_rank != NULL_RANK))));
             sides[side].rows = Rows::new(keys, sides[side].rows.shape.clone());
         }
-        let estimated_bytes = if how.only_tests() { sides[LEFT].estimated_bytes } else { f64::INFINITY };
-        let frame = match self.choose(&sides, join) {
-            (JoinStrategy::Broadcast, build) if join.strategy.is_none() || join.shuffled_first.is_none() => {
-                self.broadcast_join(sides, build, join)?
-            }
-            (JoinStrategy::NestedLoop, build) => self.broadcast_join(sides, build, join)?,
-            (JoinStrategy::Cartesian, _) => self.product(sides)?,
-            (strategy, build) => self.shuffled_join(sides, strategy, build, join)?,
-        };
-        let frame = Frame { estimated_bytes, ..frame }.work("joined rows", true);
+        // Only the key is read of a side that is just looked up.
+        if how.only_tests() && sides[RIGHT].exchange.is_none() && self.current().stage.is_none() {
+            let keys = sides[RIGHT].rows.keys.map(|class| KeyClass { items_per_row: 1.0, ..class });
+            sides[RIGHT] = sides[RIGHT].clone().giving(keys, RowShape::new(0.0, 0.0, RowLayout::Bytes));
+        }
+        let [left, right] = sides.each_ref().map(|side| &side.estimate);
+        let mut estimate =
+            if how.only_tests() { left.clone() } else { left.join(right, self.settings.version >= SparkVersion(3, 4)) };
+        estimate.has_distinct_keys &= how != JoinType::Full;
+        let frame = Frame { estimate, ..self.selected_join(sides, join)? }.work("joined rows", true);
         Ok(match (salt.ways, how) {
             (1, JoinType::Full) => frame.unordered(),
             (1, _) => frame,
@@ -76,8 +81,6 @@ impl Planner<'_> {
 
     /// The join's rows. A measured share of the input follows the keys of the side at `lead`.
     fn joined(&self, sides: [&Rows; 2], lead: usize, join: Join) -> Rc<Rows> {
-        let shape =
-            if join.how.only_tests() { sides[LEFT].shape.clone() } else { joined_shape(sides[LEFT], sides[RIGHT]) };
         let pairs = (join.strategy == Some(JoinStrategy::NestedLoop) && !join.how.only_tests())
             .then(|| sides[LEFT].count * sides[RIGHT].count);
         let measured = self.current().load.emits.map(|emits| emits * sides[LEFT].count.max(sides[RIGHT].count));
@@ -85,40 +88,37 @@ impl Planner<'_> {
             Some(rows) => sides[lead].keys.map(|class| class.scaled(rows / sides[lead].count.max(f64::MIN_POSITIVE))),
             None => sides[LEFT].keys.join(&sides[RIGHT].keys, join.how),
         };
+        if join.how.only_tests() {
+            return Rows::new(keys, sides[LEFT].shape.clone());
+        }
+        // A row without a partner has nulls in place of its payload.
+        let share_with = |side: usize| {
+            let how = match () {
+                () if measured.or(pairs).is_some() || !preserves(join.how, 1 - side) => return 1.0,
+                () if preserves(join.how, side) => [JoinType::Left, JoinType::Right][side],
+                () => JoinType::Inner,
+            };
+            (sides[LEFT].keys.join(&sides[RIGHT].keys, how).rows() / keys.rows().max(f64::MIN_POSITIVE)).min(1.0)
+        };
+        let shape = joined_shape(sides, [LEFT, RIGHT].map(share_with));
         Rows::new(keys, shape)
     }
 
-    fn choose(&mut self, sides: &[Frame; 2], join: Join) -> (JoinStrategy, usize) {
-        let (how, hinted) = (join.how, if join.build == JoinSide::Left { LEFT } else { RIGHT });
-        let buffered = if how == JoinType::Right { LEFT } else { RIGHT };
-        match join.strategy {
-            Some(JoinStrategy::SortMerge) => return (JoinStrategy::SortMerge, buffered),
-            Some(strategy) => return (strategy, hinted),
-            None => {}
-        }
-        let (sql, bytes) = (&self.settings.sql, sides.each_ref().map(|frame| frame.estimated_bytes));
-        let fits_a_map = |side: usize| {
-            !sql.prefer_sort_merge
-                && (side == RIGHT || !how.only_tests())
-                && bytes[side] < sql.broadcast_threshold_bytes * f64::from(sql.shuffle_partitions)
-                && bytes[side] * sql.hash_join_factor <= bytes[1 - side]
-        };
-        let (strategy, side, name) = if let Some(side) =
-            build_side(bytes, |side| !preserves(how, side) && bytes[side] <= sql.broadcast_threshold_bytes)
-        {
-            (JoinStrategy::Broadcast, side, "broadcast")
-        } else if let Some(side) = build_side(bytes, fits_a_map) {
-            (JoinStrategy::ShuffledHash, side, "shuffled hash")
-        } else {
-            (JoinStrategy::SortMerge, buffered, "sort-merge")
-        };
-        self.note(format!("Spark plans a {name} join"));
-        (strategy, side)
-    }
-
     fn broadcast_join(&mut self, sides: [Frame; 2], side: usize, join: Join) -> Planned<Frame> {
+        let [left, right] = sides.map(|side| self.finish_repartition(side));
+        let sides = [left?, right?];
         let reuse_key = sides[side].exchange;
         let (mut build, mut streamed) = build_first(sides, side);
+        // The rows go on under the left side's key, and Spark knows only the streamed side's order.
+        if side == LEFT && join.how == JoinType::Inner && streamed.key.is_empty() {
+            streamed.sorted = false;
+            if self.settings.version < SparkVersion(3, 1) && streamed.partitioning != Partitioning::Single
+                || streamed.partitioning == Partitioning::Range
+            {
+                streamed = streamed.unordered();
+            }
+        }
+        streamed.sorted &= self.settings.version >= SparkVersion(3, 1);
         let is_measured = self.current().load.emits.is_some();
         // Rows that are not shuffled stay as they lie, whatever key the join is on.
         if let Some(unkeyed) = streamed.exchange.and_then(|step| self.unkeyed.get(&step)).filter(|_| is_measured) {
@@ -156,78 +156,84 @@ impl Planner<'_> {
         Ok(Frame { rows: joined, ..frame })
     }
 
-    /// The side that AQE broadcasts before it is shuffled, from the size of the shuffles below it.
-    fn guessed_small(&self, sides: &[Frame; 2], how: JoinType) -> Option<usize> {
-        let guess = |side: &Frame| match self.application.steps[side.exchange?].op {
-            Op::Exchange(exchange) => {
-                Some(exchange.replanned_factor? * data_bytes(&side.rows).max(1.0)).filter(|_| side.depth > 0)
+    fn selected_join(&mut self, mut sides: [Frame; 2], join: Join) -> Planned<Frame> {
+        let planned = self.planned_join(&sides, join);
+        match planned.strategy {
+            JoinStrategy::NestedLoop => return self.broadcast_join(sides, planned.build, join),
+            JoinStrategy::Cartesian => {
+                let [left, right] = sides.map(|side| self.finish_repartition(side));
+                return self.product([left?, right?]);
             }
-            _ => None,
-        };
-        let bytes = sides.each_ref().map(|side| guess(side).unwrap_or(f64::INFINITY));
-        let limit_bytes = self.settings.adaptive.as_ref()?.broadcast_threshold_bytes;
-        build_side(bytes, |side| !preserves(how, side) && bytes[side] <= limit_bytes)
-    }
-
-    /// The side that AQE broadcasts once it knows its size.
-    fn found_small(&self, sides: &[Frame; 2], partitions: u32, how: JoinType, adaptive: &Adaptive) -> Option<usize> {
-        let bytes = sides.each_ref().map(|side| data_bytes(&side.rows));
-        let well_filled = |side: usize| {
-            let keys = sides[side].rows.curve().keys_in(1.0);
-            -(-keys / f64::from(partitions)).exp_m1() >= 0.2
-        };
-        build_side(bytes, |side| {
-            sides[side].partitioning == Partitioning::Unknown
-                && !preserves(how, side)
-                && bytes[side] <= adaptive.broadcast_threshold_bytes
-                && well_filled(side)
-        })
-    }
-
-    /// `OptimizeShuffleWithLocalRead`: about as many tasks as coalescing leaves, cut by map task.
-    fn read_locally(&mut self, written: &Written, is_counted_on: bool) -> Frame {
-        let partitions = written.shuffle.partitions;
-        let placed = self.place_by_hash(&written.rows, Hasher::Sql, partitions);
-        let tasks = adaptive::regroup(&placed, &self.reported_sizes(written, &placed), &[], true, self.settings);
-        if is_counted_on || !self.settings.adaptive.as_ref().is_some_and(|adaptive| adaptive.local_read) {
-            return written.read(Rc::new(tasks), View::Whole, Partitioning::Hash(Hasher::Sql, partitions), false);
+            _ if join.strategy.is_none() => self.note(format!("Spark plans a {} join", name(planned.strategy))),
+            _ => {}
         }
-        let (wanted, maps) = (tasks.slices.len() as u32, written.shuffle.maps);
-        let merges = self.settings.version >= SparkVersion(3, 2);
-        let tasks = if wanted < maps && merges { wanted } else { maps * (wanted / maps).max(1) };
-        written.read(Tasks::mixed(tasks), View::Whole, Partitioning::Unknown, true)
+        let was_switched = join.strategy == Some(JoinStrategy::Broadcast) && join.shuffled_first.is_some();
+        if !was_switched && self.keeps_broadcast(&sides, planned) {
+            return self.broadcast_join(sides, planned.build, join);
+        }
+        let cut = self.join_partitions(&sides);
+        let may_replan = self.settings.version >= SparkVersion(3, 0)
+            && sides.iter().all(|side| side.is_unshuffled || self.is_adaptive(side));
+        let (selection, progress) = match self.adaptive().filter(|_| may_replan) {
+            Some(adaptive) => self.replanned_join(&sides, join, cut, adaptive),
+            None => (planned, Default::default()),
+        };
+        if selection.strategy != planned.strategy {
+            let size = format_bytes(sides[selection.build].rows.data_bytes() as u64);
+            self.note(format!("AQE switched to a {} join, as one side came to {size}", name(selection.strategy)));
+        }
+        for side in [LEFT, RIGHT].into_iter().filter(|&side| progress[side].is_started) {
+            if !progress[side].is_cut_for_join {
+                sides[side] = self.finish_repartition(sides[side].clone())?;
+            }
+        }
+        match selection.strategy {
+            JoinStrategy::Broadcast => self.broadcast_after_shuffles(sides, selection.build, progress, cut, join),
+            _ => self.shuffled_join(sides, selection, may_replan, join),
+        }
     }
 
-    fn switch_to_broadcast(
+    /// Reads a shuffle that no join needs any more, by map task if nothing counts on its partitions.
+    fn read_locally(&mut self, written: &Written, is_counted_on: bool) -> Frame {
+        let partitioning = Partitioning::Hash(Hasher::Sql, written.shuffle.partitions);
+        let partitions = self.place_by_hash(&written.rows, Hasher::Sql, written.shuffle.partitions);
+        let is_local = !is_counted_on && self.adaptive().is_some_and(|adaptive| adaptive.local_read);
+        let (sizes, local_maps) = (self.reported_sizes(written, &partitions), is_local.then_some(written.shuffle.maps));
+        let regrouping = Regrouping { partitions, sizes, pieces: Vec::new(), local_maps };
+        let tasks = regrouping.merged(1.0, self.settings);
+        let read = written.read(
+            tasks.clone(),
+            View::Whole,
+            if is_local { Partitioning::Unknown } else { partitioning },
+            is_local,
+        );
+        read.with_tasks(tasks, Some(Rc::new(regrouping)))
+    }
+
+    /// A broadcast join of sides whose shuffles may have begun before AQE chose it.
+    fn broadcast_after_shuffles(
         &mut self,
         sides: [Frame; 2],
-        (build, is_guessed): (usize, bool),
-        partitions: u32,
+        build: usize,
+        progress: [SideProgress; 2],
+        (partitions, must_shuffle): (u32, [bool; 2]),
         join: Join,
     ) -> Planned<Frame> {
-        let size = format_bytes(data_bytes(&sides[build].rows) as u64);
-        self.note(format!("AQE switched to a broadcast join, as one side came to {size}"));
-        let keys: Vec<Vec<String>> = sides.iter().flat_map(|side| side.key.clone()).collect();
-        let is_counted_on = !sides[LEFT].rows.keys.is_salted() && self.readers.partitioning_is_used(self.step, &keys);
-        // A side that still waits for stages of its own has not been shuffled yet, and never is.
-        let started = sides[1 - build].depth + u32::from(is_guessed) <= sides[build].depth;
-        let (shuffles_build, shuffles_streamed) = match join.shuffled_first {
-            Some(first) => (
-                matches!(first, ShuffledFirst::Both | ShuffledFirst::Build),
-                matches!(first, ShuffledFirst::Both | ShuffledFirst::Streamed),
-            ),
-            None => (!is_guessed, started),
-        };
-        let mut side = LEFT;
+        let is_counted_on = self.join_is_counted_on(&sides);
+        let mut next = LEFT;
         let [left, right] = sides.map(|frame| -> Planned<Frame> {
-            let is_build = std::mem::replace(&mut side, RIGHT) == build;
-            if frame.partitioning != Partitioning::Unknown || !if is_build { shuffles_build } else { shuffles_streamed }
-            {
+            let side = std::mem::replace(&mut next, RIGHT);
+            let own = if side == build { ShuffledFirst::Build } else { ShuffledFirst::Streamed };
+            let logged = join.shuffled_first.map(|first| first == own || first == ShuffledFirst::Both);
+            if !must_shuffle[side] || !logged.unwrap_or(progress[side].is_cut_for_join) {
                 return Ok(frame);
             }
-            let exchange = frame.exchange.filter(|_| is_build);
+            if frame.is_unshuffled {
+                return self.hash_exchange(frame, Hasher::Sql, partitions, None);
+            }
+            let exchange = frame.exchange.filter(|_| side == build);
             let written = self.write(frame, partitions, None)?;
-            let mut read = Frame { exchange, ..self.read_locally(&written, is_counted_on && !is_build) };
+            let mut read = Frame { exchange, ..self.read_locally(&written, is_counted_on && side != build) };
             let logged = self.plan.stages[written.shuffle.stage]
                 .origin
                 .spark_stage_id
@@ -240,36 +246,26 @@ impl Planner<'_> {
 
     fn shuffled_join(
         &mut self,
-        sides: [Frame; 2],
-        mut strategy: JoinStrategy,
-        mut build: usize,
+        mut sides: [Frame; 2],
+        Selection { mut strategy, mut build }: Selection,
+        may_replan: bool,
         join: Join,
     ) -> Planned<Frame> {
-        // Spark wants both sides cut by the whole key, and not only by a part of it.
-        let sides = sides.map(|side| match &side.placed_by {
-            Some((keys, _)) if !side.key.is_empty() && !keys.iter().any(|key| side.key.contains(key)) => {
-                side.unordered()
-            }
-            _ if side.partitioning == Partitioning::Range || side.branches.len() > 1 => side.unordered(),
-            _ => side,
-        });
-        let partitions = self.join_partitions(&sides);
-        let is_adaptive = sides.iter().all(|side| self.is_adaptive(side));
-        let adaptive = self.settings.adaptive.as_ref().filter(|_| is_adaptive && join.strategy.is_none());
-        let small = adaptive.and_then(|adaptive| self.found_small(&sides, partitions, join.how, adaptive));
-        let guessed = adaptive.and_then(|_| self.guessed_small(&sides, join.how)).map(|side| (side, true));
-        if let Some(side) =
-            guessed.or(small.or((strategy == JoinStrategy::Broadcast).then_some(build)).map(|side| (side, false)))
-        {
-            return self.switch_to_broadcast(sides, side, partitions, join);
+        let (partitions, must_shuffle) = self.join_partitions(&sides);
+        for side in [LEFT, RIGHT].into_iter().filter(|&side| must_shuffle[side]) {
+            sides[side] = sides[side].clone().unordered();
         }
-        let (sides, largest_bytes) = self.cut_together(sides, partitions, join.how)?;
+        let (sides, largest_bytes) = match sides[LEFT].partitioning {
+            Partitioning::Single => (sides, [f64::INFINITY; 2]),
+            _ => self.cut_together(sides, partitions, join.how)?,
+        };
+        let adaptive = self.adaptive().filter(|_| may_replan && join.strategy.is_none());
         let fits_a_map = |side: usize| {
             let limit = adaptive.map(|adaptive| (adaptive.hash_join_threshold_bytes, adaptive.advisory_bytes));
             limit.is_some_and(|(limit, advisory)| limit >= advisory && largest_bytes[side] <= limit)
-                && (side == RIGHT || !join.how.only_tests())
+                && self.can_build_hash_map(join.how, side)
         };
-        if let Some(side) = build_side(sides.each_ref().map(|side| data_bytes(&side.rows)), fits_a_map) {
+        if let Some(side) = build_side(sides.each_ref().map(|side| side.rows.data_bytes()), fits_a_map) {
             self.note("AQE switched to a shuffled hash join".into());
             (strategy, build) = (JoinStrategy::ShuffledHash, side);
         }
@@ -277,10 +273,14 @@ impl Planner<'_> {
             if sides[LEFT].rows.count >= sides[RIGHT].rows.count || join.how.only_tests() { LEFT } else { RIGHT };
         let joined = self.joined([&sides[LEFT].rows, &sides[RIGHT].rows], lead, join);
         let keys: Vec<Vec<String>> = sides.iter().flat_map(|side| side.key.clone()).collect();
-        let reads: Vec<Written> = sides.iter().flat_map(|side| side.reads.clone()).collect();
+        // AQE merges nothing in a stage that also reads a cache.
+        let reads_cache = sides.iter().any(|side| side.reads.is_empty());
+        let reads = sides.iter().filter(|_| !reads_cache).flat_map(|side| side.reads.clone()).collect();
         let partitioning = sides[LEFT].partitioning;
+        let is_placed_by_both =
+            join.how == JoinType::Inner || sides[usize::from(join.how == JoinType::Right)].is_placed_by_both;
         let frame = self.join_operators(sides, strategy, build, join.how, &joined);
-        Ok(Frame { rows: joined, key: keys, reads, ..frame }.placed(partitioning))
+        Ok(Frame { rows: joined, key: keys, reads, is_placed_by_both, ..frame }.placed(partitioning))
     }
 
     fn join_operators(
@@ -301,8 +301,11 @@ impl Planner<'_> {
         let flows = sides.each_ref().map(Frame::flow);
         let streamed = flows[1 - build].clone();
         if strategy == JoinStrategy::ShuffledHash {
+            let keeps_order = self.settings.version >= SparkVersion(3, 1)
+                && !preserves(how, build)
+                && (build == RIGHT || how == JoinType::Right || !sides[LEFT].key.is_empty());
             let (build, probe) = build_first(sides, build);
-            let (sorted, node) = (probe.sorted, build.branches[0].part.nodes.len());
+            let (sorted, node) = (probe.sorted && keeps_order, build.branches[0].part.nodes.len());
             let frame = Frame { sorted, ..build.gather(Spec::ShuffledHashJoin { streamed }).beside(probe) };
             return frame.fanning_out(Some(node), joined, is_generated);
         }

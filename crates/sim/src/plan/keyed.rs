@@ -1,6 +1,7 @@
 //! Named keys, measured loads, and the `exchange` step that carries both. Mirrors
 //! `EnsureRequirements`; departs in comparing keys by the names of their columns.
 
+use super::estimate::Estimate;
 use super::frame::{Frame, Partitioning};
 use super::planner::{Planned, Planner};
 use super::rows::{RowLayout, Rows, Width};
@@ -42,6 +43,7 @@ impl Frame {
         }
         if !is_same {
             (self.key, self.sorted) = (vec![columns.clone()], false);
+            self.estimate.has_distinct_keys = false;
         }
         let mut shape = self.rows.shape.clone();
         shape.exact = Some(width);
@@ -84,10 +86,15 @@ impl Frame {
 }
 
 impl Planner<'_> {
+    /// A later round of a repeat shuffles anew.
+    pub fn forget_exchange(&mut self) {
+        self.reused_shuffles.extract_if((self.step, 0)..(self.step + 1, 0), |_, _| true).for_each(drop);
+        self.reused_broadcasts.remove(&self.step);
+    }
+
     pub fn exchange(&mut self, frame: Frame, exchange: Exchange) -> Planned<Frame> {
         let (step, index, rows_in) = (self.current(), self.step, frame.rows.count);
-        self.reused_shuffles.extract_if((index, 0)..(index + 1, 0), |_, _| true).for_each(drop);
-        self.reused_broadcasts.remove(&index);
+        self.forget_exchange();
         let unkeyed = self.close_step(frame.loaded(step.load, rows_in))?;
         let mut frame = unkeyed.clone().keyed(step.key.as_ref());
         if exchange.dense || exchange.long_key {
@@ -96,7 +103,7 @@ impl Planner<'_> {
             frame = frame.with_keys(keys);
         }
         if let Some(factor) = exchange.estimate_factor {
-            frame.estimated_bytes = factor * frame.rows.bytes(frame.rows.unsafe_row()).max(1.0);
+            frame.estimate = Estimate::of(factor * frame.rows.data_bytes().max(1.0));
         }
         match exchange.when {
             When::Always => frame = frame.unordered(),

@@ -7,14 +7,17 @@
 mod adaptive;
 mod aggregates;
 mod co_partition;
+mod estimate;
 mod exchange;
 mod fan_out;
 mod frame;
 mod jobs;
+mod join_selection;
 mod joins;
 mod keyed;
 mod map_status;
 mod narrow;
+mod optimizer;
 mod planner;
 mod products;
 mod rdd;
@@ -24,6 +27,7 @@ mod scan;
 mod settings;
 mod slice;
 mod sql;
+mod union;
 
 pub use adaptive::target_bytes;
 pub use aggregates::Elements;
@@ -160,6 +164,7 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub enum Spec {
     Scan {
+        table: Option<Rc<str>>,
         file_bytes: f64,
         files: f64,
         reader_heap_bytes: f64,

@@ -1,7 +1,8 @@
 //! Steps that do not shuffle. `coalesce` departs from Spark in running the merged partitions as
 //! one, where Spark runs the chain before it once for each.
 
-use super::frame::Frame;
+use super::estimate::Estimate;
+use super::frame::{Branch, Frame, Partitioning};
 use super::planner::{Planned, Planner};
 use super::rows::{RowLayout, RowShape, Rows, Width};
 use super::slice::Tasks;
@@ -72,16 +73,17 @@ impl Planner<'_> {
         frame.stream(Spec::Explode { factor }).fanning_out(None, &given, is_generated)
     }
 
-    pub fn rekey(&self, frame: Frame, keys: &Keys) -> Frame {
+    pub fn rekey(&self, mut frame: Frame, keys: &Keys) -> Frame {
         let (count, text_bytes) = (frame.rows.count, frame.rows.keys.text_bytes);
         let items_per_row = frame.rows.items / count.max(f64::MIN_POSITIVE);
         let keys = KeySet::new(keys, count, text_bytes).map(|class| crate::keys::KeyClass { items_per_row, ..class });
+        frame.estimate.has_distinct_keys = false;
         frame.remixed(count).with_keys(keys).work("rekey", false)
     }
 
     pub fn measured(&mut self, mut frame: Frame, measured: &Measured) -> Planned<Frame> {
         if let Some(with) = measured.with {
-            frame = self.zip(frame, self.input(with)?);
+            frame = self.shuffled_input(with).map(|other| self.zip(frame, other))?;
         }
         if measured.peak_row_bytes > 0.0 {
             // It takes memory and spills as a sorter of such rows would.
@@ -96,28 +98,18 @@ impl Planner<'_> {
         frame.task_time_s += measured.task_time_s;
         frame.time_factor *= measured.time_factor;
         let factor = measured.rows.map_or(1.0, |rows| rows as f64 / frame.rows.count.max(f64::MIN_POSITIVE));
-        frame.estimated_bytes *= factor;
+        frame.estimate.scale(factor);
         Ok(frame.scaled(factor.min(1e15)).with_shape(|shape| {
             resize(shape, measured.payload_bytes);
             shape.random_share = measured.compression_ratio.map_or(shape.random_share, f64::recip);
         }))
     }
 
-    pub fn union(&self, mut left: Frame, mut right: Frame) -> Frame {
-        left.end_generated_code();
-        right.end_generated_code();
-        let rows = mixed_rows(&left.rows, &right.rows);
-        let (mut left, right) = (left.remixed(rows.count), right.remixed(rows.count));
-        left.absorb(&right);
-        left.estimated_bytes += right.estimated_bytes;
-        left.branches.extend(right.branches);
-        Frame { rows, key: Vec::new(), ..left }
-    }
-
     pub fn coalesce(&self, mut frame: Frame) -> Frame {
         frame.end_generated_code();
         let (before, wanted) = (frame.task_count() as usize, self.current().partitions.unwrap_or(1) as usize);
         for branch in &mut frame.branches {
+            branch.regrouping = None;
             let tasks = &branch.part.tasks;
             let count = tasks.slices.len();
             let groups = (count * wanted / before).clamp(1, count);
@@ -126,7 +118,9 @@ impl Planner<'_> {
                 branch.part.tasks = Rc::new(Tasks { slices: slices.collect(), placement: tasks.placement.clone() });
             }
         }
-        frame.unordered()
+        let partitioning = if wanted == 1 && !frame.rdd { Partitioning::Single } else { Partitioning::Unknown };
+        let is_whole = frame.branches.len() == 1;
+        frame.unordered().placed(if is_whole { partitioning } else { Partitioning::Unknown })
     }
 
     pub fn take(&self, mut frame: Frame, first: usize, tasks: usize) -> Frame {
@@ -143,6 +137,7 @@ impl Planner<'_> {
                 slices: part.tasks.slices[start..end].to_vec(),
                 placement: part.tasks.placement.clone(),
             });
+            branch.regrouping = None;
             start < end
         });
         frame.unordered()
@@ -156,6 +151,18 @@ impl Planner<'_> {
         row_bytes: Option<f64>,
         kept_jobs: Option<u32>,
     ) -> Planned<Frame> {
+        // AQE leaves the partitions of a cached plan's last stage alone. A logged one has its own say.
+        for Branch { part, regrouping, .. } in &mut frame.branches {
+            let keeps = self.current().stage.is_none() && self.settings.version >= SparkVersion(3, 0);
+            if let Some(regrouping) = regrouping.take().filter(|_| keeps) {
+                part.tasks = regrouping.unmerged();
+                for node in &mut part.nodes {
+                    if let Spec::ShuffleRead { local, .. } = &mut node.spec {
+                        *local = false;
+                    }
+                }
+            }
+        }
         // Each branch of a union is a cache of its own, since tasks are numbered within branches.
         let first_id = self.plan.cache_partitions.len();
         self.plan.cache_partitions.extend(frame.branches.iter().map(|branch| branch.part.tasks.slices.len() as u32));
@@ -175,8 +182,9 @@ impl Planner<'_> {
         if !lazy {
             let count = self.end_stage(frame.clone(), Output::Discard)?;
             frame.parents.push(count);
+            frame.depth = 0;
         }
-        frame.estimated_bytes = frame.rows.bytes(frame.rows.unsafe_row());
+        frame.estimate = Estimate::of(frame.rows.data_bytes());
         Ok(frame)
     }
 

@@ -2,8 +2,9 @@
 
 use super::exchange::Written;
 use super::frame::Frame;
+use super::optimizer::Optimized;
 use super::readers::Readers;
-use super::settings::Settings;
+use super::settings::{Adaptive, Settings};
 use super::{Output, Part, Plan, PlannedStage, PythonWork, Spec};
 use crate::application::{Application, Input, Language, Op, Step, StepCode};
 use crate::conf::SparkVersion;
@@ -18,6 +19,9 @@ pub type Planned<T> = Result<T, String>;
 
 pub struct Planner<'a> {
     pub application: &'a Application,
+    /// What the optimizer left of its steps, and each one's number as it was written.
+    pub steps: &'a [Step],
+    numbers: &'a [u32],
     pub settings: &'a Settings,
     pub seed: u64,
     pub python: bool,
@@ -40,15 +44,17 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(application: &'a Application, settings: &'a Settings, seed: u64) -> Self {
+    pub fn new(application: &'a Application, optimized: &'a Optimized, settings: &'a Settings, seed: u64) -> Self {
         Self {
             application,
+            steps: &optimized.steps,
+            numbers: &optimized.numbers,
             settings,
             seed,
             python: application.cluster.language == Language::Python,
-            plan: Plan::default(),
+            plan: Plan { notes: optimized.notes.clone(), ..Plan::default() },
             step: 0,
-            readers: Readers::of(&application.steps),
+            readers: Readers::of(&optimized.steps),
             frames: BTreeMap::new(),
             unkeyed: BTreeMap::new(),
             reused_shuffles: BTreeMap::new(),
@@ -60,7 +66,20 @@ impl<'a> Planner<'a> {
     }
 
     pub fn current(&self) -> &'a Step {
-        &self.application.steps[self.step]
+        &self.steps[self.step]
+    }
+
+    pub fn number(&self) -> u32 {
+        self.numbers[self.step]
+    }
+
+    /// AQE's settings, if it is on for this step. Before 3.5 it is off in all of a cached plan.
+    pub fn adaptive(&self) -> Option<&'a Adaptive> {
+        let is_off = self.settings.version < SparkVersion(3, 5)
+            && self.settings.version >= SparkVersion(3, 0)
+            && self.current().stage.is_none()
+            && self.readers.is_cached_later(self.step);
+        self.settings.adaptive.as_ref().filter(|_| !is_off)
     }
 
     /// Whether Spark generates code for an operator that has had it since this release.
@@ -70,7 +89,7 @@ impl<'a> Planner<'a> {
 
     pub fn note(&mut self, text: String) {
         if self.stage_offset == 0 {
-            self.plan.notes.push(format!("Step {}: {text}.", self.step + 1));
+            self.plan.notes.push(format!("Step {}: {text}.", self.number()));
         }
     }
 
@@ -91,8 +110,14 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// An input for any reader but a join, which alone can change a repartition.
+    pub fn shuffled_input(&mut self, input: Input) -> Planned<Frame> {
+        self.finish_repartition(self.input(input)?)
+    }
+
     pub fn plan_step(&mut self, step: &Step) -> Planned<Frame> {
-        let mut frame = self.input(step.input)?;
+        let is_join = matches!(step.op, Op::Join(_));
+        let mut frame = if is_join { self.input(step.input)? } else { self.shuffled_input(step.input)? };
         let rows_in = frame.rows.count;
         if step.op.second_input().is_none() && !matches!(step.op, Op::Exchange(_)) {
             frame = frame.keyed(step.key.as_ref());
@@ -112,7 +137,7 @@ impl<'a> Planner<'a> {
             Op::PythonUdf => frame.stream(Spec::Python(PythonWork::Rows)),
             Op::CollectList { salt, keep_list } => self.collect_list(frame, salt, keep_list)?,
             Op::Join(join) => self.join(frame, self.input(join.with)?, join)?,
-            Op::Union { with } => self.union(frame, self.input(with)?),
+            Op::Union { with } => self.shuffled_input(with).map(|other| self.union(frame, other))?,
             Op::Filter(filter) => self.filter(frame, filter),
             Op::Project { payload_bytes } => self.project(frame, payload_bytes),
             Op::Explode { factor, payload_bytes } => self.explode(frame, factor, payload_bytes),
@@ -125,8 +150,8 @@ impl<'a> Planner<'a> {
             Op::SortByKey => self.sort_by_key(frame)?,
             Op::ReduceByKey => self.reduce_by_key(frame)?,
             Op::GroupByKey { salt } => self.group_by_key(frame, salt)?,
-            Op::RddJoin { with } => self.cogroup(frame, self.input(with)?, true)?,
-            Op::Cogroup { with } => self.cogroup(frame, self.input(with)?, false)?,
+            Op::RddJoin { with } => self.shuffled_input(with).and_then(|other| self.cogroup(frame, other, true))?,
+            Op::Cogroup { with } => self.shuffled_input(with).and_then(|other| self.cogroup(frame, other, false))?,
             Op::MapInPandas { copies } => {
                 let frame = frame.stream(Spec::Python(PythonWork::ArrowBatches { copies }));
                 // A scalar pandas function keeps its rows where they are.
@@ -154,11 +179,11 @@ impl<'a> Planner<'a> {
         if step.code != StepCode::default() {
             frame = frame.stream(Spec::Stream { name: "user code", code: step.code, copies_rows: false });
         }
-        frame.steps.push(self.step as u32 + 1);
+        frame.steps.push(self.number());
         if frame.branches.iter().map(|branch| branch.part.nodes.len()).sum::<usize>() > MOST_OPERATORS_IN_A_STAGE {
             return Err(format!(
                 "step {} makes a stage of more than {MOST_OPERATORS_IN_A_STAGE} operators, which is the simulator's limit",
-                self.step + 1
+                self.number()
             ));
         }
         Ok(frame)
@@ -166,7 +191,7 @@ impl<'a> Planner<'a> {
 
     /// Plans all that the current step reads once more, with its caches left out.
     pub fn plan_again_uncached(&mut self) -> Planned<Frame> {
-        let (steps, last) = (&self.application.steps, self.step);
+        let (steps, last) = (self.steps, self.step);
         let mut needed = vec![false; last + 1];
         needed[last] = true;
         for index in (0..last).rev() {
@@ -183,13 +208,13 @@ impl<'a> Planner<'a> {
         }
         self.plan.notes.truncate(notes);
         self.step = last;
-        self.input(steps[last].input)
+        self.shuffled_input(steps[last].input)
     }
 
     /// Aggregation buffers do not compress, unless a `measured` step just before says how well.
     fn state_random_share(&self, step: &Step) -> f64 {
         match step.input {
-            Input::Step(index) if let Op::Measured(measured) = &self.application.steps[index].op => {
+            Input::Step(index) if let Op::Measured(measured) = &self.steps[index].op => {
                 measured.compression_ratio.map_or(1.0, f64::recip)
             }
             _ => 1.0,
@@ -207,9 +232,7 @@ impl<'a> Planner<'a> {
         let logged = origin.spark_stage_id.and_then(|id| self.application.logged_stage(id));
         origin.spark_stage_id = origin.spark_stage_id.map(|id| id.saturating_add(self.stage_offset));
         origin.code_line = logged.and_then(|logged| logged.line.clone());
-        if self.step < self.application.steps.len() {
-            steps.push(self.step as u32 + 1);
-        }
+        steps.push(self.number());
         steps.sort_unstable();
         steps.dedup();
         parents.sort_unstable();

@@ -29,7 +29,7 @@ impl Planner<'_> {
         let one_key = KeySet::new(&Keys::of(Distribution::Uniform { count: 1 }), right.rows.count, None);
         let buffered = Flow { rows: Rows::new(one_key, right.rows.shape.clone()), view: View::Side(1) };
         let keys = left.rows.keys.map(|class| class.scaled(right.rows.count));
-        let rows = Rows::new(keys, joined_shape(&left.rows, &right.rows));
+        let rows = Rows::new(keys, joined_shape([&left.rows, &right.rows], [1.0; 2]));
         let mut frame = left.beside(right).stream(Spec::Product).unordered();
         frame.branches[0].part.nodes.last_mut().expect("the product was just added").input = buffered;
         Ok(Frame { rows, ..frame })

@@ -95,7 +95,10 @@ impl Planner<'_> {
         Ok(match joins {
             true if self.current().load.emits.is_some() => frame.work("join", false),
             true => frame
-                .giving(left_rows.keys.join(&right_rows.keys, JoinType::Inner), joined_shape(&left_rows, &right_rows))
+                .giving(
+                    left_rows.keys.join(&right_rows.keys, JoinType::Inner),
+                    joined_shape([&left_rows, &right_rows], [1.0; 2]),
+                )
                 .work("join", false),
             false => frame.counted(),
         })

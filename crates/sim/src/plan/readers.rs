@@ -57,7 +57,6 @@ impl<'a> Readers<'a> {
         self.rdd_next[step]
     }
 
-    /// AQE leaves the partitions of a cached plan alone.
     pub fn is_cached_later(&self, step: usize) -> bool {
         self.cached_later[step]
     }
@@ -105,10 +104,8 @@ impl<'a> Readers<'a> {
             |step| match &step.op {
                 Op::Join(join) => join.strategy != Some(JoinStrategy::Broadcast) && join.salt.ways == 1,
                 Op::CollectList { salt, .. } => salt.ways == 1,
-                other => matches!(
-                    other,
-                    Op::Aggregate(_) | Op::Distinct | Op::Window(_) | Op::ApplyInPandas { .. } | Op::Coalesce
-                ),
+                Op::Repartition => step.partitions.is_none(),
+                other => matches!(other, Op::Aggregate(_) | Op::Distinct | Op::Window(_) | Op::ApplyInPandas { .. }),
             },
         )
     }

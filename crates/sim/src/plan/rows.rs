@@ -132,6 +132,18 @@ impl Rows {
         self.count * width.row + self.items * width.item + large * width.large_share
     }
 
+    /// Spark's `data size`.
+    pub fn data_bytes(&self) -> f64 {
+        self.bytes(self.unsafe_row())
+    }
+
+    /// The planner counts no offset for a field of varying length.
+    pub fn planned_row_bytes(&self) -> f64 {
+        let has_offset =
+            self.shape.exact.is_none() && self.shape.layout == RowLayout::Bytes && self.shape.payload_bytes > 0.0;
+        self.unsafe_row().of(1.0) - if has_offset { 8.0 } else { 0.0 }
+    }
+
     /// The key alone as an `UnsafeRow`.
     pub fn key_row_bytes(&self) -> f64 {
         self.keys.row_bytes.unwrap_or(16.0)

@@ -2,6 +2,7 @@
 //! splittable, with their rows spread evenly, unless the source lists its splits.
 
 use super::Spec;
+use super::estimate::Estimate;
 use super::frame::Frame;
 use super::planner::{MOST_TASKS, Planned, Planner};
 use super::rows::{Large, RowLayout, RowShape, Rows};
@@ -61,6 +62,7 @@ impl Planner<'_> {
         };
         let rows = Rows::new(KeySet::new(&source.keys, source.rows as f64, source.key_bytes), shape);
         let feed = Spec::Scan {
+            table: source.table.as_deref().map(Into::into),
             file_bytes: file_bytes as f64 / tasks,
             files: (files as f64 / tasks).ceil(),
             reader_heap_bytes: source.reader_heap_bytes as f64,
@@ -71,7 +73,7 @@ impl Planner<'_> {
         frame.origin.spark_stage_id = source.stage;
         frame.origin.tables.extend(source.table.as_deref().map(Into::into));
         if file_bytes > 0 {
-            frame.estimated_bytes = file_bytes as f64;
+            frame.estimate = Estimate::of(file_bytes as f64);
         }
         Ok(frame)
     }

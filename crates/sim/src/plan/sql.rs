@@ -1,11 +1,13 @@
 //! SQL steps that shuffle by key. Mirrors `AggUtils` and `EnsureRequirements`.
 
 use super::frame::{Frame, Partitioning};
+use super::optimizer::is_bare;
 use super::planner::{Planned, Planner};
 use super::rows::{RowLayout, RowShape};
 use super::slice::{Tasks, View};
 use super::{PythonWork, Spec};
 use crate::application::{Op, Salt};
+use crate::conf::SparkVersion;
 use crate::keys::KeyClass;
 use crate::keys::hash::Hasher;
 
@@ -30,6 +32,15 @@ impl Frame {
         if by_key { 1.0 } else { self.task_count().into() }
     }
 
+    /// AQE takes an aggregate to be as large as the shuffle between its halves, if there is one.
+    pub fn aggregated(mut self, shuffled_bytes: Option<f64>) -> Self {
+        if let Some(bytes) = shuffled_bytes {
+            self.estimate = self.estimate.measured(self.depth, bytes);
+        }
+        self.estimate.has_distinct_keys = true;
+        self
+    }
+
     /// One row for each key, with a count for its payload.
     pub fn counted(self) -> Self {
         let keys = self.rows.keys.map(|class| class.combined(1.0, false));
@@ -47,7 +58,7 @@ impl Planner<'_> {
     /// Brings each key's rows into one task, unless they already are.
     pub fn clustered(&mut self, frame: Frame) -> Planned<Frame> {
         match frame.partitioning {
-            Partitioning::Hash(Hasher::Sql, _) | Partitioning::Range if !frame.rdd => Ok(frame),
+            Partitioning::Hash(Hasher::Sql, _) | Partitioning::Range | Partitioning::Single if !frame.rdd => Ok(frame),
             _ => self.hash_exchange(Frame { rdd: false, ..frame }, Hasher::Sql, self.sql_partitions(), None),
         }
     }
@@ -69,29 +80,38 @@ impl Planner<'_> {
 
     pub fn repartition(&mut self, frame: Frame) -> Planned<Frame> {
         let partitions = self.sql_partitions();
-        if frame.partitioning == Partitioning::Hash(Hasher::Sql, partitions)
-            || self.readers.only_read_by(self.step, |op| matches!(op, Op::Repartition | Op::RoundRobin))
-        {
+        let is_seen = !frame.is_placed_by_both || self.settings.version >= SparkVersion(3, 1);
+        if frame.partitioning == Partitioning::Hash(Hasher::Sql, partitions) && is_seen {
             return Ok(frame);
         }
-        self.hash_exchange(Frame { rdd: false, ..frame }, Hasher::Sql, partitions, None)
+        let frame = Frame { rdd: false, ..frame };
+        let is_joined = self.readers.of_step(self.step).iter().any(|&step| matches!(self.steps[step].op, Op::Join(_)));
+        if !is_joined || !is_bare(self.current()) {
+            return self.hash_exchange(frame, Hasher::Sql, partitions, None);
+        }
+        self.forget_exchange();
+        Ok(Frame { exchange: Some(self.step), is_unshuffled: true, ..frame.unordered() })
+    }
+
+    /// Runs a repartition that waited for a join, with the partitions that it asked for.
+    pub fn finish_repartition(&mut self, frame: Frame) -> Planned<Frame> {
+        let Some(step) = frame.exchange.filter(|_| frame.is_unshuffled) else { return Ok(frame) };
+        let reader = std::mem::replace(&mut self.step, step);
+        let shuffled = self.hash_exchange(frame, Hasher::Sql, self.sql_partitions(), None);
+        self.step = reader;
+        shuffled
     }
 
     pub fn round_robin(&mut self, frame: Frame) -> Planned<Frame> {
         let partitions = self.sql_partitions();
         let written = self.write_in_turn(frame, partitions)?;
-        Ok(written.read(Tasks::mixed(partitions), View::Whole, Partitioning::Unknown, false))
+        let partitioning = if partitions == 1 { Partitioning::Single } else { Partitioning::Unknown };
+        Ok(written.read(Tasks::mixed(partitions), View::Whole, partitioning, false))
     }
 
     pub fn sort(&mut self, frame: Frame) -> Planned<Frame> {
-        if self.readers.only_read_by(self.step, |op| {
-            matches!(op, Op::Repartition | Op::RoundRobin | Op::Sort | Op::Join(_) | Op::Aggregate(_) | Op::Distinct)
-        }) {
-            self.note("Spark drops this sort, as the next step does not keep its order".into());
-            return Ok(frame);
-        }
         let frame = match frame.partitioning {
-            Partitioning::Range if !frame.rdd => frame,
+            Partitioning::Range | Partitioning::Single if !frame.rdd => frame,
             _ => self.range_exchange(
                 Frame { rdd: false, ..frame },
                 self.sql_partitions(),
@@ -123,10 +143,12 @@ impl Planner<'_> {
             elements: None,
             sorted_input: false,
         };
-        let frame = lists(self.clustered(lists(frame, spec(true, false)))?, spec(keep_list, true));
+        let frame = self.clustered(lists(frame, spec(true, false)))?;
+        let shuffled_bytes = (!was_clustered).then(|| frame.rows.data_bytes());
+        let frame = lists(frame, spec(keep_list, true));
         match (salt.ways, keep_list) {
-            (1, true) => Ok(frame),
-            (1, false) => Ok(frame.counted()),
+            (1, true) => Ok(frame.aggregated(shuffled_bytes)),
+            (1, false) => Ok(frame.counted().aggregated(shuffled_bytes)),
             (_, true) => Ok(frame.unsalted()),
             (_, false) => {
                 let partitioning = if was_clustered { frame.partitioning } else { Partitioning::Unknown };

@@ -9,6 +9,7 @@ mod planning;
 mod platforms;
 mod recordings;
 mod recovery;
+mod releases;
 mod sampling;
 mod sql_steps;
 mod support;

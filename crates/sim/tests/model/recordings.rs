@@ -7,11 +7,11 @@ use shufflesim_testing::{files, read};
 
 #[test]
 fn every_recording_ends_as_it_really_did() {
-    // Those in `tuned` were chosen to lie at a limit.
-    let paths = Vec::from_iter(
-        files("tests/recordings", "toml").into_iter().filter(|path| !path.parent().unwrap().ends_with("tuned")),
-    );
-    assert_eq!(paths.len(), 173);
+    // Those in `tuned` and `large-heaps` were chosen to lie at a limit, and `cargo xtask docs` scores them.
+    let is_at_a_limit =
+        |path: &std::path::Path| ["tuned", "large-heaps"].iter().any(|it| path.parent().unwrap().ends_with(it));
+    let paths = Vec::from_iter(files("tests/recordings", "toml").into_iter().filter(|path| !is_at_a_limit(path)));
+    assert_eq!(paths.len(), 178);
     for path in paths {
         let real: Value = serde_json::from_str(&read(path.with_extension("observed.json"))).unwrap();
         let ending = match estimate(&Scenario::parse(&read(&path), "recording").unwrap(), DEFAULT_SEED) {

@@ -137,6 +137,7 @@ fn cause(kind: FailureKind) -> &'static str {
         FailureKind::RowTooLarge => "one row passed the 2 GiB limit",
         FailureKind::FetchFailed => "a shuffle block could not be fetched",
         FailureKind::HeartbeatTimeout => "the driver heard nothing from the executor for too long",
+        FailureKind::BroadcastTimeout => "the table to broadcast was not ready in time",
         FailureKind::DiskFull => "shuffle and spill files filled the node's disk",
         other => other.label(),
     }

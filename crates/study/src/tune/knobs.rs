@@ -153,7 +153,14 @@ fn sql_knobs(today: &Today) -> Vec<Tunable> {
         knobs.extend([
             today.count("spark.sql.sortMergeJoinExec.buffer.in.memory.threshold", &[4096]).down(&[Heap]),
             today.switch("spark.sql.adaptive.skewJoin.enabled", "true").up(&[Heap, Execution]).economic(),
-            today.switch("spark.sql.autoBroadcastJoinThreshold", "-1").up(&[Heap, Driver, ResultSize, Broadcast]),
+            today.switch("spark.sql.autoBroadcastJoinThreshold", "-1").up(&[
+                Heap,
+                Driver,
+                ResultSize,
+                Broadcast,
+                BroadcastWait,
+            ]),
+            today.switch("spark.sql.broadcastTimeout", "3600").up(&[BroadcastWait]),
             today.switch("spark.sql.join.preferSortMergeJoin", "true").up(&[Execution]),
         ]);
     }

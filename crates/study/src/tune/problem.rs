@@ -14,6 +14,7 @@ pub enum Hazard {
     Driver,
     ResultSize,
     Broadcast,
+    BroadcastWait,
     Row,
     /// An executor stops answering.
     Pause,
@@ -31,6 +32,7 @@ impl From<FailureKind> for Hazard {
             FailureKind::DriverOom => Self::Driver,
             FailureKind::ResultTooLarge => Self::ResultSize,
             FailureKind::BroadcastTooLarge => Self::Broadcast,
+            FailureKind::BroadcastTimeout => Self::BroadcastWait,
             FailureKind::RowTooLarge => Self::Row,
             FailureKind::DiskFull => Self::Disk,
             // A fetch failure or a heartbeat timeout.

@@ -57,6 +57,57 @@ fn a_failure_depends_on_an_unknown_whose_low_end_works() {
 }
 
 #[test]
+fn the_turning_value_is_found_across_a_wide_range_and_from_zero() {
+    // Two tasks fill the heap at about 975m each.
+    for (value, high, most_mib) in [("10m", "64g", 1700), ("0", "4g", 1200)] {
+        let result = run(&holding(value, &format!("[[assumed]]\nkey = 'step.1.task_heap'\nhigh = '{high}'")));
+        let mib = shufflesim_model::units::parse_bytes(&result.depends_on.unwrap().turns_at).unwrap() as u32 >> 20;
+        assert!((950..most_mib).contains(&mib), "{value} to {high}: {mib}");
+    }
+}
+
+#[test]
+fn among_several_unknowns_the_one_that_turns_the_run_is_named_with_its_own_turning_value() {
+    let harmless = |key| format!("[[assumed]]\nkey = '{key}'\nlow = 50\nhigh = 200\n");
+    let wide =
+        "[[assumed]]\nkey = 'code.executor_heap'\nhigh = '600m'\n[[assumed]]\nkey = 'step.1.task_heap'\nhigh = '4g'\n";
+    let ranges = [&harmless("source.events.payload_bytes"), wide, &harmless("step.1.cpu_ns_per_row")].concat();
+    let job = holding("700m", &format!("code.executor_heap = '1m'\n{ranges}").replace("low = 50\n", ""));
+    let input = run(&job).depends_on.unwrap();
+    assert_eq!(input.key, "step.1.task_heap");
+    assert!((950..1100).contains(&input.turns_at.trim_end_matches('m').parse().unwrap()), "{}", input.turns_at);
+}
+
+#[test]
+fn only_a_variant_that_is_a_reading_makes_the_verdict_depend() {
+    let with_variant = |reading| {
+        let variant =
+            format!("[[variant]]\nname = 'heavy'\nreading = {reading}\nset = {{ 'step.1.task_heap' = '3g' }}");
+        run(&holding("100m", &variant)).verdict
+    };
+    assert_eq!([with_variant(true), with_variant(false)], [Verdict::Depends, Verdict::Works]);
+}
+
+#[test]
+fn larger_heaps_are_tried_only_beside_a_full_heap_that_spilled() {
+    let larger_mib = |changes: &[(&str, &str)]| {
+        let job = Scenario::parse(&read("tests/fixtures/jobs/sort.toml"), "sort").unwrap().with(changes).unwrap();
+        let larger = shufflesim_study::verdict::with_larger_heaps(&job, &run(&job));
+        Vec::from_iter(larger.iter().map(|(_, job)| job.conf.bytes("spark.executor.memory").unwrap() >> 20))
+    };
+    assert_eq!(larger_mib(&[]), [2191, 2341]);
+    assert_eq!(larger_mib(&[("spark.memory.fraction", "0.2")]), [0; 0]);
+    assert_eq!(larger_mib(&[("spark.sql.shuffle.partitions", "24"), ("code.executor_heap", "400m")]), [0; 0]);
+}
+
+#[test]
+fn a_check_of_one_seed_leaves_out_the_heaviest_day() {
+    let job = holding("100m", "[days]\n'step.1.task_heap' = ['100m', '3g']");
+    let verdict = |seeds| check(&job, Seeds::new(&job, DEFAULT_SEED, Some(seeds))).unwrap().check.verdict;
+    assert_eq!([verdict(1), verdict(2)], [CheckVerdict::Passes, CheckVerdict::Fails]);
+}
+
+#[test]
 fn a_check_gives_the_worst_verdict_that_applies() {
     let verdict = |task_heap, more| {
         let job = holding(task_heap, more);

@@ -58,11 +58,13 @@ pub struct Settings {
     pub rdd_serializer: Serializer,
     pub default_parallelism: Option<u32>,
     pub total_cores: u32,
+    pub broadcast_timeout_s: Option<f64>,
     pub max_result_bytes: Option<u64>,
     pub unroll_bytes: u64,
     pub compress_cached_rdds: bool,
     pub arrow_to_pandas: bool,
     pub arrow_batch_rows: f64,
+    pub arrow_batch_bytes: f64,
     pub python_spill_bytes: f64,
     pub python_worker_reuse: bool,
 }
@@ -139,6 +141,8 @@ pub struct Fetch {
     pub retry_wait_s: f64,
     pub timeout_s: f64,
     pub copies_to_heap: bool,
+    pub prefers_direct: bool,
+    pub defers_on_netty_oom: bool,
 }
 
 #[derive(Debug)]

@@ -150,6 +150,8 @@ impl ConfReader<'_> {
                 .0
                 .seconds("spark.shuffle.io.connectionTimeout")
                 .unwrap_or(self.seconds("spark.network.timeout")),
+            prefers_direct: crate::layout::prefers_direct_buffers(self.0),
+            defers_on_netty_oom: self.number("spark.shuffle.maxAttemptsOnNettyOOM") > 0.0,
             copies_to_heap: self.0.flag("spark.shuffle.detectCorrupt")
                 && self.0.flag("spark.shuffle.detectCorrupt.useExtraMemory"),
         }
@@ -198,8 +200,7 @@ impl Settings {
         let kryo = conf.text("spark.serializer").is_some_and(|name| name.contains("Kryo"));
         Ok(Self {
             version: cluster.spark,
-            adaptive: (conf.flag("spark.sql.adaptive.enabled") && cluster.spark >= SparkVersion(3, 0))
-                .then(|| read.adaptive(&sql)),
+            adaptive: conf.flag("spark.sql.adaptive.enabled").then(|| read.adaptive(&sql)),
             sql,
             write: read.write(),
             fetch: read.fetch(),
@@ -207,6 +208,9 @@ impl Settings {
             rdd_serializer: if kryo { Serializer::Kryo } else { Serializer::Java },
             default_parallelism: read.positive("spark.default.parallelism"),
             total_cores: layout.executors_wanted.min(layout.executors_fit).saturating_mul(layout.cores),
+            broadcast_timeout_s: conf.seconds("spark.sql.broadcastTimeout").filter(|&seconds| {
+                seconds >= 0.0 && !(conf.flag("spark.sql.adaptive.enabled") && cluster.spark >= SparkVersion(3, 2))
+            }),
             max_result_bytes: conf
                 .bytes("spark.driver.maxResultSize")
                 .filter(|&bytes| bytes > 0)
@@ -217,6 +221,10 @@ impl Settings {
             arrow_batch_rows: read
                 .positive("spark.sql.execution.arrow.maxRecordsPerBatch")
                 .map_or(f64::INFINITY, f64::from),
+            arrow_batch_bytes: match cluster.spark >= SparkVersion(4, 0) {
+                true => read.bytes("spark.sql.execution.arrow.maxBytesPerBatch"),
+                false => f64::INFINITY,
+            },
             python_spill_bytes: read.bytes("spark.python.worker.memory").max(MIB as f64),
             python_worker_reuse: conf.flag("spark.python.worker.reuse"),
             layout,

@@ -1,5 +1,6 @@
 //! The event loop and the state that it moves: stages, executors, nodes and running tasks.
 
+mod broadcast_wait;
 mod cluster;
 mod failures;
 mod prefetch;
@@ -59,6 +60,11 @@ enum DriverEvent {
     },
     Poll(u32),
     HeartbeatTimeout(u32),
+    /// A job stops waiting for its broadcasts, unless more than this many are done.
+    BroadcastTimeout {
+        job: u32,
+        done: u32,
+    },
     FailFetch(Handle),
     Speculate(Handle),
     Allocate,
@@ -191,6 +197,7 @@ impl<'p> Driver<'p> {
             DriverEvent::ExecutorUp { node } => self.register_executor(node as usize),
             DriverEvent::Poll(executor) => self.poll(executor as usize),
             DriverEvent::HeartbeatTimeout(executor) => self.time_out(executor as usize),
+            DriverEvent::BroadcastTimeout { job, done } => self.time_out_broadcast(job as usize, done),
             DriverEvent::FailFetch(handle) => self.fail_fetch(handle),
             DriverEvent::Speculate(handle) => self.speculate(handle),
             DriverEvent::Allocate => self.allocate(),

@@ -1,6 +1,5 @@
 //! The driver's heap: map statuses, results and broadcasts. Mirrors `TaskResultGetter`,
-//! `SparkPlan.executeCollect` and `BroadcastExchangeExec`. It departs in fetching one result at a
-//! time, and in leaving out `spark.sql.broadcastTimeout`.
+//! `SparkPlan.executeCollect` and `BroadcastExchangeExec`. It departs in fetching one result at a time.
 
 use super::Driver;
 use crate::application::Collected;
@@ -46,7 +45,7 @@ impl DriverMemory {
 }
 
 impl Driver<'_> {
-    fn fail_driver(&mut self, stage: usize, mut fault: Fault) {
+    pub(super) fn fail_driver(&mut self, stage: usize, mut fault: Fault) {
         fault.failure.stage = Some(stage as u32);
         self.abort(fault);
     }
@@ -161,7 +160,10 @@ impl Driver<'_> {
                     + bytes * (profile.read_byte_ns + profile.gc_survivor_ns))
                     / 1e9;
             }
-            Output::Broadcast(rows) => self.build_broadcast(stage, rows),
+            Output::Broadcast(rows) => {
+                self.build_broadcast(stage, rows);
+                self.await_broadcasts(self.plan.jobs.partition_point(|job| job.stages.end <= stage));
+            }
         }
     }
 

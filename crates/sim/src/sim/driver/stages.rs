@@ -71,6 +71,7 @@ impl Driver<'_> {
 
     pub(super) fn start_job(&mut self, job: usize) {
         self.running_jobs.insert(job);
+        self.await_broadcasts(job);
         self.submit_all_missing();
     }
 

@@ -3,6 +3,8 @@
 mod heap;
 mod resident;
 mod task;
+#[cfg(test)]
+mod tests;
 mod unified;
 
 pub use heap::Heap;

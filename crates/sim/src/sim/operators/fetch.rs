@@ -111,13 +111,20 @@ impl<'p> ShuffleRead<'p> {
     /// Sets what the iterator holds in direct memory; the reader frees a block every `block_ns`.
     fn buffer(&mut self, bytes: f64, block_ns: f64, task: &mut TaskContext) -> Attempted {
         let (limit_bytes, block_bytes) = (task.executor.heap.jvm.direct_limit_bytes, self.requests.block_bytes);
+        // Sockets are read into direct memory in any case. Only what is consolidated moves to the heap.
+        let moves = !task.env.settings.fetch.prefers_direct && task.env.settings.version >= SparkVersion(3, 0);
+        let heap_share = if moves { 1.0 - block_bytes % CONSOLIDATED_BYTES / block_bytes.max(1.0) } else { 0.0 };
+        if heap_share > 0.0 {
+            task.hold("fetched blocks", bytes * heap_share, 0.0)?;
+        }
+        let bytes = bytes * (1.0 - heap_share);
         let others_bytes = task.executor.resident.direct_bytes - self.buffered_bytes;
         let free_bytes = limit_bytes.saturating_sub(others_bytes);
         // Newer Netty errors defer the request; the JDK's own error is outwaited only by a quick reader.
         let version = task.env.settings.version;
-        let defers =
-            version >= SparkVersion(4, 0) || (version >= SparkVersion(3, 2) && task.env.application.cluster.java == 8);
-        let waits = task.env.application.cluster.java > 8 && block_ns <= DIRECT_PATIENCE_NS;
+        let is_nettys_error = version >= SparkVersion(4, 0) || task.env.application.cluster.java == 8;
+        let defers = is_nettys_error && task.env.settings.fetch.defers_on_netty_oom;
+        let waits = !is_nettys_error && block_ns <= DIRECT_PATIENCE_NS;
         let copy_bytes =
             if version >= SparkVersion(3, 0) && block_bytes > CONSOLIDATED_BYTES { CONSOLIDATED_BYTES } else { 0.0 };
         let at_once_bytes = if defers || waits { bytes.min(block_bytes) } else { bytes };

@@ -73,7 +73,7 @@ pub fn build<'p>(
     let queue = part.nodes[node].queue.as_ref();
     let stream_key = [node as u64, index as u64];
     match spec {
-        &Spec::Scan { file_bytes, files, reader_heap_bytes } => {
+        &Spec::Scan { file_bytes, files, reader_heap_bytes, .. } => {
             Box::new(stream::Stream::scan(rows, file_bytes, files, reader_heap_bytes, env))
         }
         &Spec::Stream { code, copies_rows, .. } => Box::new(stream::Stream::new(rows, code, copies_rows, env)),

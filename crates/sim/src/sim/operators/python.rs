@@ -242,7 +242,8 @@ impl Operator for PythonWorker<'_> {
                 (self.rows.rows * self.object_bytes).min(env.settings.python_spill_bytes / 2.0).min(BUCKET_BYTES)
             }
             PythonWork::ArrowBatches { copies } => {
-                let rows = self.rows.rows.min(env.settings.arrow_batch_rows);
+                let full_rows = (env.settings.arrow_batch_bytes / self.row_bytes).ceil();
+                let rows = self.rows.rows.min(env.settings.arrow_batch_rows).min(full_rows);
                 // One batch is on its way in while another is on its way back.
                 self.hold_arrow(2.0 * rows * self.row_bytes, task)?;
                 rows * (self.row_bytes * env.profile.pandas_copies + self.object_bytes * (copies - 1.0))
