@@ -38,7 +38,7 @@ public final class Plans {
     spark.stop();
   }
 
-  /** Null where Spark 2's `ExchangeCoordinator` trips over a shuffle that is read twice. */
+  /** Null where Spark 2's `ExchangeCoordinator` makes Spark itself fail. */
   private static String finalPlan(JsonNode job, Map<String, Dataset<Row>> tables) throws Exception {
     try {
       Map<String, Dataset<Row>> named = new HashMap<>(tables);
@@ -51,7 +51,8 @@ public final class Plans {
       if (job.get("conf").get("spark.sql.adaptive.enabled").asBoolean()) last.queryExecution().executedPlan().execute();
       return PlanText.ofStage(last.queryExecution().executedPlan());
     } catch (Exception problem) {
-      if (!problem.toString().contains("coordinator")) throw problem;
+      boolean isCoordinated = job.get("conf").get("spark.sql.adaptive.enabled").asBoolean();
+      if (!isCoordinated || !SparkSession.active().version().startsWith("2")) throw problem;
       return null;
     }
   }
@@ -125,7 +126,7 @@ public final class Plans {
     // Spark 2 forgets how rows are partitioned when their key is renamed, even to its own name.
     Column[] columns = new Column[both.columns().length];
     for (int index = 0; index < columns.length; index++) {
-      Column column = Column.class.getConstructor(Expression.class).newInstance(both.logicalPlan().output().apply(index));
+      Column column = Column.class.getConstructor(Expression.class).newInstance(both.queryExecution().analyzed().output().apply(index));
       columns[index] = index == 0 ? column : column.as(newName());
     }
     return both.select(columns);

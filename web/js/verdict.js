@@ -4,16 +4,18 @@ import { div, el, fill } from "./dom.js";
 import { bytes, capital, most, percent, plural, seconds } from "./format.js";
 
 /** @import { Result, Run } from "./types.js" */
-/** @typedef {{ name: string, of: (result: Result) => number, text: (value: number) => string, partial?: true }} Figure
+/** @typedef {{ name: string, of: (result: Result) => number, text: (value: number) => string, partial?: true, noise?: number }} Figure
  * A `partial` figure counts only tasks that succeeded, so it would flatter a job that failed.
  */
 
 /** A smaller change than this is not called better or worse. */
 const NOISE = 0.02;
+/** The model's error, within which two runtimes tie. */
+const RUNTIME_NOISE = 0.1;
 
 /** @type {Figure[]} */
 const FIGURES = [
-  { name: "Run time", of: (result) => result.runtime_s, text: seconds },
+  { name: "Run time", of: (result) => result.runtime_s, text: seconds, noise: RUNTIME_NOISE },
   {
     name: "Spilled to disk",
     partial: true,
@@ -58,14 +60,14 @@ function outcome({ result, failure_labels: labels }) {
  * @param {Result} result
  * @param {Result | null} pinned
  */
-function figureCell({ name, of, text, partial }, result, pinned) {
+function figureCell({ name, of, text, partial, noise = NOISE }, result, pinned) {
   /** @param {Result} result */
   const shown = (result) => (partial && result.failure ? "–" : text(of(result)));
   const cell = div("", el("dt", {}, name), el("dd", { class: "figure" }, shown(result)));
   if (!pinned) return cell;
   const change = (of(result) - of(pinned)) / (of(pinned) || 1e-9);
   // A failed run's figures stop early, so they are neither better nor worse.
-  const judged = !result.failure && !pinned.failure && Math.abs(change) > NOISE;
+  const judged = !result.failure && !pinned.failure && Math.abs(change) > noise;
   const [mood, arrow] = !judged ? ["", ""] : change < 0 ? ["better", "▼ "] : ["worse", "▲ "];
   cell.append(el("dd", { class: `was ${mood}` }, `${arrow}was ${shown(pinned)}`));
   return cell;

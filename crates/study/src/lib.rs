@@ -9,6 +9,7 @@ pub mod playback;
 pub mod review;
 pub mod sliders;
 pub mod sweep;
+pub mod tie;
 pub mod tune;
 pub mod verdict;
 

@@ -3,7 +3,7 @@
 use crate::score::advice::Trials;
 use crate::score::corpus::{self, ForecastTally, Pair};
 use crate::score::scenarios::{FIGURES, ScoredRecording, cases, ending, errors, share_right};
-use crate::score::{quantile, read_json, table};
+use crate::score::{large_heaps, quantile, read_json, runtime, table};
 use shufflesim_model::words::percent;
 use shufflesim_testing::in_workspace;
 use std::path::PathBuf;
@@ -90,9 +90,28 @@ pub fn scenarios() -> String {
     )
 }
 
-pub fn sections() -> [String; 5] {
+fn named(name: &str, row: Vec<String>) -> Vec<String> {
+    [vec![name.into()], row].concat()
+}
+
+fn runtimes() -> String {
+    let batches = numbered("timed", "");
+    let today = Vec::from_iter(batches.iter().flat_map(|batch| corpus::every_pair(batch)));
+    let blind = (1..).zip(&batches).map(|(number, batch)| {
+        named(&format!("Blind, batch {number}"), runtime::forecasts(&corpus::first_tries(batch)))
+    });
+    let others = [named("Fitted", runtime::forecasts(&today)), named("Spark against itself", runtime::spark_against_itself(&today))];
+    table(&[&[""][..], &runtime::COLUMNS].concat(), blind.chain(others))
+}
+
+fn large_heaps() -> String {
+    let rows = [("Blind", large_heaps::first_tries()), ("Fitted", large_heaps::today())];
+    table(&[&[""][..], &large_heaps::COLUMNS].concat(), rows.map(|(name, cases)| named(name, large_heaps::row(&cases))))
+}
+
+pub fn sections() -> [String; 7] {
     let batches = blind_batches();
-    [corpus::summary(&batches.concat()), by_batch(&batches), fitted(), advice(), scenarios()]
+    [corpus::summary(&batches.concat()), by_batch(&batches), fitted(), advice(), runtimes(), scenarios(), large_heaps()]
         .map(|text| format!("\n{text}"))
 }
 

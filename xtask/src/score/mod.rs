@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod corpus;
+pub mod large_heaps;
 pub mod runtime;
 pub mod scenarios;
 #[cfg(test)]

@@ -46,7 +46,7 @@ pub fn verdict(doc: &mut Doc, comparison: &Comparison) {
         _ if comparison.changes.is_empty() => String::new(),
         (true, true) => format!(
             " Runtime: {}. Cost: {}.",
-            relative(before.runtime_s, after.runtime_s),
+            words::relative_runtime(before.runtime_s, after.runtime_s),
             relative(before.cost(), after.cost())
         ),
         (false, true) => format!(" It takes {}.", format_seconds(after.runtime_s)),
@@ -98,7 +98,8 @@ pub fn side_by_side(doc: &mut Doc, scenario: &Scenario, comparison: &Comparison)
             (_, false) => format!("{} until it fails", text(of(o))),
         };
         let whole = sides.iter().all(|outlook| outlook.ever_finishes());
-        row(name, sides.map(cell), if whole { relative(of(sides[0]), of(sides[1])) } else { String::new() })
+        let change = if name == "Runtime" { words::relative_runtime } else { relative };
+        row(name, sides.map(cell), if whole { change(of(sides[0]), of(sides[1])) } else { String::new() })
     };
     let bytes = |bytes: f64| format_bytes(bytes as u64);
     let executors = |o: &Outlook| match o.runs {

@@ -220,7 +220,8 @@ pub fn tie(sweep: &Sweep) -> Option<String> {
     let [named_s, least_s] = [sweep.fastest()?, sweep.best(Metric::RuntimeS)?].map(|p| p.median(Metric::RuntimeS));
     let least = format_seconds(least_s?);
     (named_s > least_s).then(|| {
-        format!("Runtimes within 2% of the shortest ({least}) tie for fastest, and the cheapest of them wins.")
+        let error = shufflesim_model::words::percent(shufflesim_study::tie::RUNTIME_ERROR);
+        format!("Runtimes within {error} of the shortest ({least}) tie for fastest, and the cheapest of them wins.")
     })
 }
 

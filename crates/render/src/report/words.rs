@@ -109,6 +109,11 @@ pub fn relative(from: f64, to: f64) -> String {
     }
 }
 
+/// The same for runtimes, where a difference within the model's error is none.
+pub fn relative_runtime(from_s: f64, to_s: f64) -> String {
+    if shufflesim_study::tie::is_tie(from_s, to_s) { "a tie".into() } else { relative(from_s, to_s) }
+}
+
 pub fn shifts(shifts: &[Shift]) -> String {
     let shift = |shift: &Shift| match *shift {
         Shift::Standing { from, to } => format!("{} → {}", standing(from), standing(to)),

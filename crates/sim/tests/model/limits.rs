@@ -64,7 +64,7 @@ fn too_many_pages_are_refused_before_the_run() {
 
 #[test]
 fn too_many_tasks_are_refused() {
-    let steps = "{ op = 'round_robin', partitions = 1_000_000 },".repeat(5);
+    let steps = "{ op = 'round_robin', partitions = 1_000_000 }, { op = 'filter' },".repeat(5);
     assert_refused(&steps, &[], "more than 5,000,000 tasks");
     let files = [("source.logs.partitions", "default"), ("source.logs.files", "1"), ("source.logs.bytes", "900t")];
     assert_refused("{ op = 'project' }", &files, "more than 5,000,000 tasks");

@@ -88,7 +88,7 @@ fn a_broadcast_times_out_unless_aqe_runs_it_on_3_2_or_later() {
 
 #[test]
 fn a_broadcast_too_large_for_the_driver_fails_there_before_any_executor() {
-    let huge = "step.1.strategy=broadcast source.dimension.rows=40000000 spark.driver.maxResultSize=0 spark.executor.memory=600m";
+    let huge = "step.1.strategy=broadcast source.dimension.rows=40000000 source.dimension.partitions=400 spark.driver.maxResultSize=0 spark.executor.memory=600m";
     assert_eq!(fails("join", huge, DriverOom).totals.metrics.failed_tasks, 0);
 }
 

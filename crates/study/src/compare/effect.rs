@@ -5,7 +5,7 @@ use crate::result::{FailureKind, Limit};
 use serde::Serialize;
 
 /// Changes below these sizes count as none. Both sides share their seeds, so they can be small.
-const RUNTIME_OR_COST_SHARE: f64 = 0.03;
+const COST_SHARE: f64 = 0.03;
 const SPILL_SHARE: f64 = 0.10;
 const FREE_SHARE: f64 = 0.03;
 /// A limit with more than this free on both sides is of no concern.
@@ -62,10 +62,13 @@ pub fn effect(from: &Outlook, to: &Outlook) -> Vec<Shift> {
         return shifts;
     }
     if to.ever_finishes() {
-        if differs(from.runtime_s, to.runtime_s, RUNTIME_OR_COST_SHARE) {
+        let is_tie = crate::tie::is_tie(from.runtime_s, to.runtime_s);
+        if !is_tie {
             shifts.push(Shift::RuntimeS { from: from.runtime_s, to: to.runtime_s });
         }
-        if differs(from.cost(), to.cost(), RUNTIME_OR_COST_SHARE) {
+        // What a tie in runtime does to the cost is no difference either.
+        let per_second = |outlook: &Outlook| outlook.cost() / outlook.runtime_s.max(f64::MIN_POSITIVE);
+        if differs(from.cost(), to.cost(), COST_SHARE) && (!is_tie || differs(per_second(from), per_second(to), COST_SHARE)) {
             shifts.push(Shift::Cost { from: from.cost(), to: to.cost() });
         }
     }

@@ -59,8 +59,8 @@ impl<'a> Line<'a> {
     }
 }
 
-/// A smaller lead in runtime is a tie, since tasks' random speeds alone can give one.
-pub(super) const CLEAR_LEAD: f64 = 1.02;
+/// A smaller lead in runtime is a tie.
+pub(super) const CLEAR_LEAD: f64 = 1.0 + crate::tie::RUNTIME_ERROR;
 
 fn least<'a>(points: impl Iterator<Item = &'a Point>, metric: Metric) -> Option<&'a Point> {
     let ranked = points.filter_map(|point| Some((point.marginal, point.median(metric)?, point)));

@@ -95,7 +95,10 @@ pub fn best_for(lab: &mut CandidateRuns, start: &Candidate, goal: Goal, effort: 
     let seen = lab.visited().into_iter().filter(|point| !is_padded(point) && lab.glance(point).is_safe());
     let seen = seen.min_by(|a, b| score(&lab.glance(a)).total_cmp(&score(&lab.glance(b))));
     let until_tasks = lab.work_tasks() + effort * DESCENT_TASKS;
-    descend(lab, start, seen, &score, until_tasks)
+    let found = descend(lab, start, seen, &score, until_tasks);
+    // A gain within the model's error is not worth a change.
+    let is_tie = || crate::tie::is_tie(lab.probe(&found).runtime_s, lab.probe(start).runtime_s);
+    if goal == Goal::Fastest && is_tie() { start.clone() } else { found }
 }
 
 /// A point for each goal, the asked one first.

@@ -31,7 +31,7 @@ use problem::Hazard;
 use search::{CodeSearch, Search};
 use serde::Serialize;
 
-/// A further choice must beat each earlier one by this share, in cost or in runtime.
+/// A further choice must beat each earlier one by this share in cost, or clearly in runtime.
 const DISTINCT_SHARE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug)]
@@ -115,9 +115,8 @@ pub struct Choice {
 impl Choice {
     fn adds_to(&self, earlier: &Self) -> bool {
         let (new, old) = (&self.outlook, &earlier.outlook);
-        let under = |new: f64, old: f64| new < old * (1.0 - DISTINCT_SHARE);
         let smaller = self.goal == Goal::Smallest && self.changes.len() < earlier.changes.len();
-        smaller || under(new.cost(), old.cost()) || under(new.runtime_s, old.runtime_s)
+        smaller || new.cost() < old.cost() * (1.0 - DISTINCT_SHARE) || (new.runtime_s < old.runtime_s && !crate::tie::is_tie(new.runtime_s, old.runtime_s))
     }
 }
 

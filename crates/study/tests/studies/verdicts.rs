@@ -68,11 +68,11 @@ fn the_turning_value_is_found_across_a_wide_range_and_from_zero() {
 
 #[test]
 fn among_several_unknowns_the_one_that_turns_the_run_is_named_with_its_own_turning_value() {
-    let harmless = |key| format!("[[assumed]]\nkey = '{key}'\nlow = 50\nhigh = 200\n");
+    let harmless = |key| format!("[[assumed]]\nkey = '{key}'\nhigh = 200\n");
     let wide =
-        "[[assumed]]\nkey = 'code.executor_heap'\nhigh = '600m'\n[[assumed]]\nkey = 'step.1.task_heap'\nhigh = '4g'\n";
+        "[[assumed]]\nkey = 'code.executor_heap'\nhigh = '50m'\n[[assumed]]\nkey = 'step.1.task_heap'\nhigh = '4g'\n";
     let ranges = [&harmless("source.events.payload_bytes"), wide, &harmless("step.1.cpu_ns_per_row")].concat();
-    let job = holding("700m", &format!("code.executor_heap = '1m'\n{ranges}").replace("low = 50\n", ""));
+    let job = holding("700m", &format!("code.executor_heap = '1m'\n{ranges}"));
     let input = run(&job).depends_on.unwrap();
     assert_eq!(input.key, "step.1.task_heap");
     assert!((950..1100).contains(&input.turns_at.trim_end_matches('m').parse().unwrap()), "{}", input.turns_at);
