@@ -64,6 +64,7 @@ pub struct Task {
     /// From launch to finish, as the driver saw it.
     pub duration_ms: u32,
     pub run_ms: u32,
+    pub cpu_ms: u32,
     pub gc_ms: u32,
     pub fetch_wait_ms: u32,
     pub result_bytes: u64,
@@ -73,6 +74,7 @@ pub struct Task {
     pub output_bytes: u64,
     pub read_rows: u64,
     pub read_bytes: u64,
+    pub remote_bytes: u64,
     pub written_rows: u64,
     pub written_bytes: u64,
     pub memory_spill_bytes: u64,

@@ -132,6 +132,7 @@ wire! {
     }
     TaskMetrics {
         run_ms: i64 = "Executor Run Time",
+        cpu_ns: i64 = "Executor CPU Time",
         gc_ms: Option<i64> = "JVM GC Time",
         peak_bytes: Option<i64> = "Peak Execution Memory",
         result_bytes: i64 = "Result Size",

@@ -1,10 +1,11 @@
 //! Speeds and compression that make a simulated run's stages match the logged ones. It changes
 //! nothing that decides memory.
 
+use crate::contention;
 use crate::draft::{Draft, MarkedValue, Provenance, set};
 use crate::log::{EventLog, seconds};
 use crate::result::{FailureKind, RunResult};
-use crate::scenario::InputError;
+use crate::scenario::{InputError, Profile};
 use std::collections::BTreeMap;
 
 /// Each round is a whole simulation, so a log of many tasks gets fewer.
@@ -13,6 +14,12 @@ const ROUNDS_OF_A_LARGE_LOG: usize = 3;
 const LARGE_LOG_TASKS: usize = 20_000;
 /// Processors differ by about this much. A larger gap is the job's own code, which is a stage's.
 const SPEEDS: (f64, f64) = (0.4, 2.5);
+const LEAST_FACTOR: f64 = 1e-3;
+/// Some of any stage's time is taken to be its rows'.
+const LEAST_ROWS_SHARE: f64 = 0.1;
+/// Fewer tasks say little of what each one costs.
+const MANY_TASKS: f64 = 16.0;
+const LINK_ROUNDS: usize = 3;
 const TIME_TOLERANCE: f64 = 0.03;
 const BYTES_TOLERANCE: f64 = 0.005;
 /// Where a stage's rows take less of a task than this, more time for each row would explain little.
@@ -25,6 +32,8 @@ struct Sums {
     time_s: f64,
     written_bytes: f64,
     rows: f64,
+    /// Of a stage that fetches held back. `time_s` leaves it out.
+    fetch_wait_s: f64,
 }
 
 fn logged(draft: &Draft, log: &EventLog) -> BTreeMap<u32, Sums> {
@@ -36,9 +45,13 @@ fn logged(draft: &Draft, log: &EventLog) -> BTreeMap<u32, Sums> {
         );
         // The events of some tasks may have been dropped.
         let each = f64::from(stage.task_count) / finished.len().max(1) as f64;
+        let is_fetch_bound = contention::is_fetch_bound(stage);
         for task in finished {
+            let wait_s =
+                if is_fetch_bound { each * seconds(task.fetch_wait_ms.min(task.duration_ms).into()) } else { 0.0 };
+            own.fetch_wait_s += wait_s;
             own.tasks += each;
-            own.time_s += each * seconds(task.duration_ms.into());
+            own.time_s += each * seconds(task.duration_ms.into()) - wait_s;
             own.written_bytes += each * task.written_bytes as f64;
             own.rows += each * (task.input_rows + task.read_rows + task.written_rows) as f64;
         }
@@ -62,8 +75,8 @@ fn simulated(draft: &Draft, result: &RunResult) -> BTreeMap<u32, Sums> {
     sums
 }
 
-/// Returns whether anything changed.
-fn match_stage(draft: &mut Draft, id: u32, logged: Sums, simulated: Sums, times: bool) -> bool {
+/// Returns whether anything changed. `overhead_s` is the simulated time that is not the rows'; without it times stay.
+fn match_stage(draft: &mut Draft, id: u32, logged: Sums, simulated: Sums, overhead_s: Option<f64>) -> bool {
     let mut changed = false;
     let factor = logged.written_bytes / simulated.written_bytes;
     if let Some(share) = draft.job.packing.get(&id).and_then(|&step| draft.job.steps[step].load.packed_share.as_mut())
@@ -73,8 +86,8 @@ fn match_stage(draft: &mut Draft, id: u32, logged: Sums, simulated: Sums, times:
         (*share, changed) = ((*share * factor).min(1e6), true);
     }
     let missing_s = logged.time_s - simulated.time_s;
-    let Some(stage) =
-        draft.job.stages.get_mut(&id).filter(|_| times && missing_s.abs() > TIME_TOLERANCE * logged.time_s)
+    let Some((stage, overhead_s)) =
+        draft.job.stages.get_mut(&id).zip(overhead_s).filter(|_| missing_s.abs() > TIME_TOLERANCE * logged.time_s)
     else {
         return changed;
     };
@@ -83,7 +96,9 @@ fn match_stage(draft: &mut Draft, id: u32, logged: Sums, simulated: Sums, times:
         stage.task_time_s =
             (stage.task_time_s + missing_s / simulated.tasks.max(1.0)).clamp(0.0, crate::limits::SECONDS);
     } else {
-        stage.time_factor = (stage.time_factor * logged.time_s / simulated.time_s.max(1e-6)).clamp(1e-3, 1e5);
+        let rows_s = |time_s: f64| (time_s - overhead_s).max(LEAST_ROWS_SHARE * time_s).max(1e-6);
+        stage.time_factor =
+            (stage.time_factor * rows_s(logged.time_s) / rows_s(simulated.time_s)).clamp(LEAST_FACTOR, 1e5);
     }
     true
 }
@@ -109,11 +124,6 @@ pub fn set_speed(draft: &mut Draft, speed: f64) {
         MarkedValue::figure("cpu_speed", speed, Provenance::Inferred("to match the logged task time")),
         MarkedValue::figure("stage_start_s", draft.stage_start_s * speed, between),
         MarkedValue::figure("replan_s", 0.0, Provenance::Inferred("counted in stage_start_s")),
-        MarkedValue::figure(
-            "idle_core_share",
-            0.0,
-            Provenance::Inferred("the log does not say how busy the nodes were"),
-        ),
         MarkedValue::figure("task_launch_s", 0.0, in_tasks),
         MarkedValue::figure("first_task_s", 0.0, in_tasks),
         MarkedValue::figure("jit_slowdown", 0.0, in_tasks),
@@ -122,28 +132,82 @@ pub fn set_speed(draft: &mut Draft, speed: f64) {
         MarkedValue::figure("stage_load_s", 0.0, in_tasks),
     ];
     lines.into_iter().for_each(|line| set(&mut draft.profile, line));
+    if draft.profile.iter().all(|line| line.key != "idle_core_share") {
+        let unknown = Provenance::Inferred("the log does not say how busy the nodes were");
+        draft.profile.push(MarkedValue::figure("idle_core_share", 0.0, unknown));
+    }
+    set_overhead(draft, speed);
+}
+
+/// The speed comes from the work on rows, so the simulator's division by it is undone for the rest.
+fn set_overhead(draft: &mut Draft, factor: f64) {
+    let Profile { task_ns, file_ns, block_ns, .. } = Profile::default();
+    let why = Provenance::Inferred("the usual time at this speed, or less if logged tasks were quicker");
+    for (key, usual_ns) in [("task_ns", task_ns), ("file_ns", file_ns), ("block_ns", block_ns)] {
+        set(&mut draft.profile, MarkedValue::figure(key, usual_ns * factor, why));
+    }
+}
+
+/// Lowers the cost of tasks, files and blocks until it fits every logged stage of many tasks. Gives each stage's.
+fn fit_overhead(draft: &mut Draft, logged: &BTreeMap<u32, Sums>, speed: f64) -> Result<BTreeMap<u32, f64>, InputError> {
+    let mut rowless = draft.clone();
+    rowless.job.stages.values_mut().for_each(|stage| stage.time_factor = LEAST_FACTOR);
+    let overheads = simulated(&rowless, &rowless.replay()?);
+    let room = |(id, own): (&u32, &Sums)| {
+        Some(
+            (1.0 - LEAST_ROWS_SHARE) * logged.get(id).filter(|it| it.tasks >= MANY_TASKS)?.time_s
+                / own.time_s.max(1e-6),
+        )
+    };
+    let share = overheads.iter().filter_map(room).fold(1.0, f64::min).max(LEAST_ROWS_SHARE);
+    set_overhead(draft, share * speed);
+    Ok(overheads.into_iter().map(|(id, own)| (id, share * own.time_s)).collect())
+}
+
+/// Slows the link until the stages that waited for it take as long as they did.
+fn fit_link(draft: &mut Draft, log: &EventLog, logged: &BTreeMap<u32, Sums>) -> Result<(), InputError> {
+    let Some(all_bytes_per_s) = contention::fetched_bytes_per_s(log) else { return Ok(()) };
+    let mut bytes_per_s = all_bytes_per_s / f64::from(draft.machines()?.cluster.nodes);
+    for round in 0.. {
+        let why = Provenance::Inferred("from the time that tasks waited for their fetches");
+        let rate = format!("{}k", (bytes_per_s / 1024.0).clamp(64.0, 1e9).round());
+        set(&mut draft.cluster, MarkedValue::text("network_rate", &rate, why));
+        if round == LINK_ROUNDS {
+            break;
+        }
+        let simulated = simulated(draft, &draft.replay()?);
+        let bound = logged.iter().filter(|(_, own)| own.fetch_wait_s > 0.0);
+        let times = bound.filter_map(|(id, own)| Some((simulated.get(id)?.time_s, own.time_s + own.fetch_wait_s)));
+        let (simulated_s, logged_s) = times.fold((0.0, 0.0), |sums, times| (sums.0 + times.0, sums.1 + times.1));
+        bytes_per_s *= if logged_s > 0.0 { (simulated_s / logged_s).clamp(0.5, 2.0) } else { 1.0 };
+    }
+    Ok(())
 }
 
 /// Returns the processors' speed, if any stage finished both in the log and here.
 pub fn calibrate(draft: &mut Draft, log: &EventLog) -> Result<Option<f64>, InputError> {
     let (logged, mut speed) = (logged(draft, log), None);
+    contention::busy_cores(log).into_iter().flatten().for_each(|line| set(&mut draft.profile, line));
     set_speed(draft, 1.0);
+    let mut overheads = BTreeMap::new();
     for round in 0..if log.tasks().count() > LARGE_LOG_TASKS { ROUNDS_OF_A_LARGE_LOG } else { ROUNDS } {
         let simulated = simulated(draft, &draft.replay()?);
         let pairs: Vec<(u32, Sums, Sums)> =
             simulated.iter().filter_map(|(id, own)| Some((*id, *logged.get(id)?, *own))).collect();
         let changes = pairs
             .iter()
-            .filter(|&&(id, logged, simulated)| match_stage(draft, id, logged, simulated, round > 0))
+            .filter(|&&(id, logged, simulated)| match_stage(draft, id, logged, simulated, overheads.get(&id).copied()))
             .count();
         if round == 0 && !pairs.is_empty() {
             let [logged_s, simulated_s] =
                 [pairs.iter().map(|pair| pair.1.time_s).sum::<f64>(), pairs.iter().map(|pair| pair.2.time_s).sum()];
             speed = Some((simulated_s / logged_s.max(1e-6)).clamp(SPEEDS.0, SPEEDS.1));
             set_speed(draft, speed.unwrap_or(1.0));
+            overheads = fit_overhead(draft, &logged, speed.unwrap_or(1.0))?;
         } else if changes == 0 {
             break;
         }
     }
+    fit_link(draft, log, &logged)?;
     Ok(speed)
 }

@@ -7,6 +7,7 @@ mod builder;
 mod calibrate;
 mod cluster;
 mod columns;
+mod contention;
 mod draft;
 mod expressions;
 mod forecast;

@@ -100,7 +100,10 @@ fn runtimes() -> String {
     let blind = (1..).zip(&batches).map(|(number, batch)| {
         named(&format!("Blind, batch {number}"), runtime::forecasts(&corpus::first_tries(batch)))
     });
-    let others = [named("Fitted", runtime::forecasts(&today)), named("Spark against itself", runtime::spark_against_itself(&today))];
+    let others = [
+        named("Fitted", runtime::forecasts(&today)),
+        named("Spark against itself", runtime::spark_against_itself(&today)),
+    ];
     table(&[&[""][..], &runtime::COLUMNS].concat(), blind.chain(others))
 }
 

@@ -23,6 +23,8 @@ macro_rules! profile {
 profile! {
     /// CPU speed relative to the computer that made the recordings.
     cpu_speed = 1.0,
+    /// The cores of a node that tasks get, if fewer than it has; 0 is all.
+    usable_cores = 0.0,
     /// How much tasks differ in speed, as a standard deviation.
     task_jitter = 0.08,
     /// Seconds until a requested or replacement executor takes tasks.

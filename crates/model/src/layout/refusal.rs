@@ -54,7 +54,9 @@ impl Layout {
             )
         } else if conf.flag("spark.memory.offHeap.enabled") && self.off_heap_bytes == 0 {
             "spark.memory.offHeap.size must be > 0 when spark.memory.offHeap.enabled == true".into()
-        } else if application.cluster.spark >= SparkVersion(3, 0) && conf.float("spark.memory.storageFraction") == Some(1.0) {
+        } else if application.cluster.spark >= SparkVersion(3, 0)
+            && conf.float("spark.memory.storageFraction") == Some(1.0)
+        {
             "spark.memory.storageFraction is invalid: Storage fraction must be in [0,1)".into()
         } else if self.slots == 0 {
             format!(

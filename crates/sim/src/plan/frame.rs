@@ -99,6 +99,19 @@ impl Frame {
         self
     }
 
+    /// Takes back AQE's merging and local reads, where a later step of the stage forbids them.
+    pub fn unmerge(&mut self) {
+        for Branch { part, regrouping, .. } in &mut self.branches {
+            let Some(regrouping) = regrouping.take() else { continue };
+            part.tasks = regrouping.unmerged();
+            for node in &mut part.nodes {
+                if let Spec::ShuffleRead { local, .. } = &mut node.spec {
+                    *local = false;
+                }
+            }
+        }
+    }
+
     pub fn task_count(&self) -> u32 {
         self.branches.iter().map(|branch| branch.part.tasks.slices.len() as u32).sum()
     }

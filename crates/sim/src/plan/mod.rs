@@ -77,6 +77,8 @@ pub struct PlannedStage {
     pub steps: Vec<u32>,
     pub task_time_s: f64,
     pub time_factor: f64,
+    /// What its logged stage says of the time for its rows.
+    pub row_factor: f64,
     pub memory_factor: f64,
     pub origin: Origin,
 }

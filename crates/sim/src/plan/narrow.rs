@@ -2,7 +2,7 @@
 //! one, where Spark runs the chain before it once for each.
 
 use super::estimate::Estimate;
-use super::frame::{Branch, Frame, Partitioning};
+use super::frame::{Frame, Partitioning};
 use super::planner::{Planned, Planner};
 use super::rows::{RowLayout, RowShape, Rows, Width};
 use super::slice::Tasks;
@@ -108,11 +108,13 @@ impl Planner<'_> {
     pub fn coalesce(&self, mut frame: Frame) -> Frame {
         frame.end_generated_code();
         let (before, wanted) = (frame.task_count() as usize, self.current().partitions.unwrap_or(1) as usize);
+        let mut passed = 0;
         for branch in &mut frame.branches {
             branch.regrouping = None;
             let tasks = &branch.part.tasks;
             let count = tasks.slices.len();
-            let groups = (count * wanted / before).clamp(1, count);
+            let groups = ((passed + count) * wanted / before - passed * wanted / before).clamp(1, count);
+            passed += count;
             if groups < count {
                 let slices = (0..groups).map(|group| tasks.merge(group * count / groups..(group + 1) * count / groups));
                 branch.part.tasks = Rc::new(Tasks { slices: slices.collect(), placement: tasks.placement.clone() });
@@ -152,17 +154,10 @@ impl Planner<'_> {
         kept_jobs: Option<u32>,
     ) -> Planned<Frame> {
         // AQE leaves the partitions of a cached plan's last stage alone. A logged one has its own say.
-        for Branch { part, regrouping, .. } in &mut frame.branches {
-            let keeps = self.current().stage.is_none() && self.settings.version >= SparkVersion(3, 0);
-            if let Some(regrouping) = regrouping.take().filter(|_| keeps) {
-                part.tasks = regrouping.unmerged();
-                for node in &mut part.nodes {
-                    if let Spec::ShuffleRead { local, .. } = &mut node.spec {
-                        *local = false;
-                    }
-                }
-            }
+        if self.current().stage.is_none() && self.settings.version >= SparkVersion(3, 0) {
+            frame.unmerge();
         }
+        frame.branches.iter_mut().for_each(|branch| branch.regrouping = None);
         // Each branch of a union is a cache of its own, since tasks are numbered within branches.
         let first_id = self.plan.cache_partitions.len();
         self.plan.cache_partitions.extend(frame.branches.iter().map(|branch| branch.part.tasks.slices.len() as u32));
@@ -184,7 +179,8 @@ impl Planner<'_> {
             frame.parents.push(count);
             frame.depth = 0;
         }
-        frame.estimate = Estimate::of(frame.rows.data_bytes());
+        // Columns have no null bits for each row.
+        frame.estimate = Estimate::of(frame.rows.data_bytes() - 8.0 * frame.rows.count);
         Ok(frame)
     }
 

@@ -244,7 +244,8 @@ impl<'a> Planner<'a> {
             parents,
             steps,
             task_time_s: task_time_s + logged.map_or(0.0, |logged| logged.task_time_s),
-            time_factor: time_factor * logged.map_or(1.0, |logged| logged.time_factor),
+            time_factor,
+            row_factor: logged.map_or(1.0, |logged| logged.time_factor),
             memory_factor: logged.map_or(1.0, |logged| logged.memory_factor),
             origin,
         });

@@ -78,10 +78,14 @@ impl Planner<'_> {
         Frame { sorted: true, order_by: order_by.to_vec(), ..frame.gather(Spec::Sort { radix, reports_peak: true }) }
     }
 
-    pub fn repartition(&mut self, frame: Frame) -> Planned<Frame> {
+    pub fn repartition(&mut self, mut frame: Frame) -> Planned<Frame> {
         let partitions = self.sql_partitions();
         let is_seen = !frame.is_placed_by_both || self.settings.version >= SparkVersion(3, 1);
         if frame.partitioning == Partitioning::Hash(Hasher::Sql, partitions) && is_seen {
+            // A job that ends on a count of partitions gets that count.
+            if self.current().partitions.is_some() && self.readers.of_step(self.step).is_empty() {
+                frame.unmerge();
+            }
             return Ok(frame);
         }
         let frame = Frame { rdd: false, ..frame };

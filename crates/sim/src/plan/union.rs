@@ -57,11 +57,7 @@ impl Planner<'_> {
         }
         // AQE merges nothing if that would cost a later step its partitions.
         let is_counted_on = self.readers.partitioning_is_used(self.step, &sides[0].key);
-        for Branch { part, regrouping, .. } in sides.iter_mut().flat_map(|side| &mut side.branches) {
-            if let Some(regrouping) = regrouping.take_if(|_| is_counted_on) {
-                part.tasks = regrouping.unmerged();
-            }
-        }
+        sides.iter_mut().filter(|_| is_counted_on).for_each(Frame::unmerge);
         is_counted_on
     }
 }

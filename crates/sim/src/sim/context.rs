@@ -26,6 +26,8 @@ pub type Attempted<T = ()> = Result<T, Stop>;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
     pub cpu_ns: f64,
+    /// The part of that which goes by tasks, files and blocks, and not by rows.
+    pub overhead_ns: f64,
     /// The user's own code, which was timed on the user's own cluster.
     pub user_ns: f64,
     pub garbage_bytes: f64,
@@ -35,6 +37,10 @@ pub struct Work {
 impl Work {
     pub fn cpu(cpu_ns: f64) -> Self {
         Self { cpu_ns, ..Self::default() }
+    }
+
+    pub fn overhead(cpu_ns: f64) -> Self {
+        Self { overhead_ns: cpu_ns, ..Self::cpu(cpu_ns) }
     }
 
     pub fn garbage(self, bytes: f64) -> Self {
@@ -48,6 +54,7 @@ impl Work {
     pub fn times(self, factor: f64) -> Self {
         Self {
             cpu_ns: self.cpu_ns * factor,
+            overhead_ns: self.overhead_ns * factor,
             user_ns: self.user_ns * factor,
             garbage_bytes: self.garbage_bytes * factor,
             disk_bytes: self.disk_bytes * factor,
@@ -59,9 +66,13 @@ impl std::ops::Add for Work {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { user_ns: self.user_ns + other.user_ns, ..Self::cpu(self.cpu_ns + other.cpu_ns) }
-            .garbage(self.garbage_bytes + other.garbage_bytes)
-            .disk(self.disk_bytes + other.disk_bytes)
+        Self {
+            user_ns: self.user_ns + other.user_ns,
+            overhead_ns: self.overhead_ns + other.overhead_ns,
+            ..Self::cpu(self.cpu_ns + other.cpu_ns)
+        }
+        .garbage(self.garbage_bytes + other.garbage_bytes)
+        .disk(self.disk_bytes + other.disk_bytes)
     }
 }
 
@@ -86,6 +97,8 @@ pub struct Meter {
     pub progress: f64,
     /// Multiplies its CPU time: its luck, and its stage's measured factor.
     pub pace: f64,
+    /// The part of the pace that its logged stage gave, which is the rows' and not the overhead's.
+    pub row_factor: f64,
     /// Its stage's factor on what operators hold outside the pools.
     pub memory_factor: f64,
     /// The most tasks of its stage that its executor may run at once.
@@ -314,7 +327,7 @@ impl TaskContext<'_> {
         self.meter.metrics.memory_spill_bytes += memory_bytes;
         self.meter.metrics.disk_spill_bytes += disk_bytes;
         self.memory().spill_files += 1;
-        self.work(Work::cpu(self.env.profile.file_ns).disk(disk_bytes));
+        self.work(Work::overhead(self.env.profile.file_ns).disk(disk_bytes));
         self.tell(|_| Event::Spilled {
             consumer,
             memory_bytes: memory_bytes as u64,

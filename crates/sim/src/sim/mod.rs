@@ -85,6 +85,11 @@ pub struct Env<'a> {
 }
 
 impl Env<'_> {
+    pub fn usable_cores(&self) -> f64 {
+        let cores = f64::from(self.application.cluster.node_cores);
+        if self.profile.usable_cores >= 1.0 { cores.min(self.profile.usable_cores) } else { cores }
+    }
+
     fn is_local(&self) -> bool {
         self.application.cluster.manager == Manager::Local
     }

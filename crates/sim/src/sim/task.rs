@@ -126,7 +126,7 @@ impl<'p> Chain<'p> {
         Self::load_user_code(task)?;
         let practice = task.executor.practice_of("task");
         let cold_ns = task.executor.practise(practice, env.profile.task_ns, env).unwrap_or(0.0);
-        task.work(Work::cpu(env.profile.task_ns + cold_ns).garbage(TASK_GARBAGE_BYTES));
+        task.work(Work::overhead(env.profile.task_ns + cold_ns).garbage(TASK_GARBAGE_BYTES));
         Ok(())
     }
 

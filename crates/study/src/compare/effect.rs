@@ -68,7 +68,9 @@ pub fn effect(from: &Outlook, to: &Outlook) -> Vec<Shift> {
         }
         // What a tie in runtime does to the cost is no difference either.
         let per_second = |outlook: &Outlook| outlook.cost() / outlook.runtime_s.max(f64::MIN_POSITIVE);
-        if differs(from.cost(), to.cost(), COST_SHARE) && (!is_tie || differs(per_second(from), per_second(to), COST_SHARE)) {
+        if differs(from.cost(), to.cost(), COST_SHARE)
+            && (!is_tie || differs(per_second(from), per_second(to), COST_SHARE))
+        {
             shifts.push(Shift::Cost { from: from.cost(), to: to.cost() });
         }
     }

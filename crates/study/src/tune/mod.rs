@@ -116,7 +116,9 @@ impl Choice {
     fn adds_to(&self, earlier: &Self) -> bool {
         let (new, old) = (&self.outlook, &earlier.outlook);
         let smaller = self.goal == Goal::Smallest && self.changes.len() < earlier.changes.len();
-        smaller || new.cost() < old.cost() * (1.0 - DISTINCT_SHARE) || (new.runtime_s < old.runtime_s && !crate::tie::is_tie(new.runtime_s, old.runtime_s))
+        smaller
+            || new.cost() < old.cost() * (1.0 - DISTINCT_SHARE)
+            || (new.runtime_s < old.runtime_s && !crate::tie::is_tie(new.runtime_s, old.runtime_s))
     }
 }
 

@@ -53,7 +53,7 @@ impl Driver<'_> {
     pub(super) fn start_cluster(&mut self) {
         let (settings, most) = (self.env.settings, self.most_executors());
         let layout = &settings.layout;
-        self.cluster.shares_cpu = self.env.tasks_on_a_node() > f64::from(self.env.application.cluster.node_cores);
+        self.cluster.shares_cpu = self.env.tasks_on_a_node() > self.env.usable_cores();
         self.cluster.target =
             settings.scheduler.dynamic.map_or(most, |dynamic| self.sampling.kept(dynamic.initial).min(most));
         if settings.scheduler.dynamic.is_none() && most < self.sampling.kept(layout.executors_wanted) {
@@ -82,7 +82,7 @@ impl Driver<'_> {
                 (self.cluster.next_node + 1) % if env.is_local() { 1 } else { self.sampling.nodes };
             if node == self.cluster.nodes.len() {
                 let rates = [
-                    (env.application.cluster.node_cores.into(), 1.0),
+                    (env.usable_cores(), 1.0),
                     (env.disk_bytes_per_ns(), f64::INFINITY),
                     (env.network_bytes_per_ns(), f64::INFINITY),
                 ];

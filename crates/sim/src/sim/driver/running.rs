@@ -39,7 +39,8 @@ impl<'p> Driver<'p> {
 
             chain: Chain::new(part, part_index),
             meter: Meter {
-                pace: (env.profile.task_jitter * luck).exp() * plan.time_factor,
+                pace: (env.profile.task_jitter * luck).exp() * plan.time_factor * plan.row_factor,
+                row_factor: plan.row_factor,
                 memory_factor: plan.memory_factor,
                 crowd: (plan.task_count() as u32).div_ceil(self.cluster.alive.max(1)).min(env.settings.layout.slots),
                 ..Meter::default()
@@ -154,11 +155,10 @@ impl<'p> Driver<'p> {
         let settles = meter.writes_out || !executor.slots[task.slot].freeing.is_empty();
         if meter.owed.cpu_ns + meter.owed.user_ns > 0.0 || meter.owed.garbage_bytes > 0.0 {
             // The JIT, the collector and a core's other thread all want what the tasks leave idle.
-            let (profile, load) = (
-                self.env.profile,
-                f64::from(self.cluster.nodes[node].tasks) / f64::from(self.env.application.cluster.node_cores),
-            );
-            let spark_ns = std::mem::take(&mut meter.owed.cpu_ns)
+            let (profile, load) =
+                (self.env.profile, f64::from(self.cluster.nodes[node].tasks) / self.env.usable_cores());
+            let unscaled_ns = std::mem::take(&mut meter.owed.overhead_ns) * (meter.row_factor.recip() - 1.0);
+            let spark_ns = (std::mem::take(&mut meter.owed.cpu_ns) + unscaled_ns)
                 * (1.0 - profile.idle_core_share * (2.0 - 2.0 * load).clamp(0.0, 1.0))
                 / profile.cpu_speed;
             let cpu_ns = (spark_ns + std::mem::take(&mut meter.owed.user_ns)) * meter.pace

@@ -245,7 +245,7 @@ impl<'p> Collection<'p> {
                 .into(),
             false => (rows.rows, rows.bytes(shuffle.on_disk)),
         };
-        let blocks = Work::cpu(filled_partitions(shuffle, records) * env.profile.block_ns);
+        let blocks = Work::overhead(filled_partitions(shuffle, records) * env.profile.block_ns);
         task.work(self.sort(self.next, env) + self.read_work(env) + self.encode(records, env) + blocks);
         commit(records, bytes, task)
     }

@@ -162,7 +162,7 @@ impl<'p> ShuffleRead<'p> {
         } else if remote_bytes > 0.0 {
             let reading_ns = (task.meter.phase_work.cpu_ns / env.profile.cpu_speed + task.meter.phase_work.user_ns)
                 * task.meter.pace
-                * (env.tasks_on_a_node() / f64::from(env.application.cluster.node_cores)).max(1.0);
+                * (env.tasks_on_a_node() / env.usable_cores()).max(1.0);
             let arriving_ns = remote_bytes * env.tasks_on_a_node() / env.network_bytes_per_ns();
             let local_ns = reading_ns * (1.0 - remote_bytes / self.bytes);
             let ahead_bytes = remote_bytes * share_ahead(arriving_ns, local_ns, reading_ns)
@@ -222,7 +222,7 @@ impl Operator for ShuffleRead<'_> {
     }
 
     fn work(&self, _: Side, env: &Env) -> Work {
-        let blocks = Work::cpu(self.blocks * env.profile.block_ns)
+        let blocks = Work::overhead(self.blocks * env.profile.block_ns)
             .garbage(self.blocks * env.codec_buffers(env.settings.write.shuffle_codec, false).0);
         env.decode_rows(&self.rows, self.shuffle.serializer, env.settings.write.shuffle_codec) + blocks.disk(self.bytes)
     }

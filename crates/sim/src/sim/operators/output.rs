@@ -111,8 +111,8 @@ impl WriteFiles {
             FileFormat::Text => 0.0,
         };
         let allowed_bytes = layout.jvm.max_memory_bytes as f64 * heap_share / files / f64::from(layout.slots);
-        let work =
-            env.encode_rows(&rows, Serializer::Kryo, Codec::Snappy).times(2.0) + Work::cpu(files * env.profile.task_ns);
+        let work = env.encode_rows(&rows, Serializer::Kryo, Codec::Snappy).times(2.0)
+            + Work::overhead(files * env.profile.task_ns);
         Self {
             files,
             file_bytes: bytes / files,

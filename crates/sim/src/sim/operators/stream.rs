@@ -72,7 +72,8 @@ impl Stream {
 
     pub fn scan(rows: TaskRows, file_bytes: f64, files: f64, reader_heap_bytes: f64, env: &Env) -> Self {
         let (profile, bytes) = (env.profile, rows.bytes(rows.data.unsafe_row()));
-        let work = Work::cpu(rows.rows * profile.scan_row_ns + bytes * profile.scan_byte_ns + files * profile.file_ns);
+        let work = Work::cpu(rows.rows * profile.scan_row_ns + bytes * profile.scan_byte_ns)
+            + Work::overhead(files * profile.file_ns);
         Self {
             work: work.garbage(rows.bytes(rows.data.objects())).disk(file_bytes),
             reader_heap_bytes: if rows.rows > 0.0 { reader_heap_bytes } else { 0.0 },

@@ -35,7 +35,7 @@ pub fn build<'p>(
 pub fn commit(records: f64, bytes: f64, task: &mut TaskContext) -> Attempted {
     task.meter.metrics.shuffle_write_records += records;
     task.meter.metrics.shuffle_write_bytes += bytes;
-    task.work(Work::cpu(2.0 * task.env.profile.file_ns).disk(bytes));
+    task.work(Work::overhead(2.0 * task.env.profile.file_ns).disk(bytes));
     task.store_file(bytes)
 }
 
@@ -61,7 +61,7 @@ impl Operator for Bypass<'_> {
     fn work(&self, _: Side, env: &Env) -> Work {
         let bytes = self.rows.bytes(self.shuffle.on_disk);
         let write_calls = bytes / env.settings.write.file_buffer_bytes as f64;
-        let files = Work::cpu(self.files() * env.profile.file_ns + write_calls * SYSTEM_CALL_NS);
+        let files = Work::overhead(self.files() * env.profile.file_ns) + Work::cpu(write_calls * SYSTEM_CALL_NS);
         env.encode_rows(&self.rows, self.shuffle.serializer, env.settings.write.shuffle_codec) + files.disk(bytes)
     }
 
