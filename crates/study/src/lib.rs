@@ -9,8 +9,9 @@ pub mod playback;
 pub mod review;
 pub mod sliders;
 pub mod sweep;
+pub mod tie;
 pub mod tune;
-mod verdict;
+pub mod verdict;
 
 pub use verdict::simulate;
 

@@ -7,14 +7,17 @@
 mod adaptive;
 mod aggregates;
 mod co_partition;
+mod estimate;
 mod exchange;
 mod fan_out;
 mod frame;
 mod jobs;
+mod join_selection;
 mod joins;
 mod keyed;
 mod map_status;
 mod narrow;
+mod optimizer;
 mod planner;
 mod products;
 mod rdd;
@@ -24,6 +27,7 @@ mod scan;
 mod settings;
 mod slice;
 mod sql;
+mod union;
 
 pub use adaptive::target_bytes;
 pub use aggregates::Elements;
@@ -73,6 +77,8 @@ pub struct PlannedStage {
     pub steps: Vec<u32>,
     pub task_time_s: f64,
     pub time_factor: f64,
+    /// What its logged stage says of the time for its rows.
+    pub row_factor: f64,
     pub memory_factor: f64,
     pub origin: Origin,
 }
@@ -160,6 +166,7 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub enum Spec {
     Scan {
+        table: Option<Rc<str>>,
         file_bytes: f64,
         files: f64,
         reader_heap_bytes: f64,
