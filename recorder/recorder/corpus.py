@@ -81,7 +81,9 @@ def add_runtime(run: Run, path: Path) -> None:
     recorded, again = json.loads(path.read_text()), observe(run, read_events(run))
     recorded.setdefault("further_runtimes_s", []).append(None if again["failure"] else again["runtime_s"])
     write_json(path, recorded)
-    print(f"{path.parent.name}/{path.name}: {recorded['runtime_s']} s, then {recorded['further_runtimes_s']}", flush=True)
+    print(
+        f"{path.parent.name}/{path.name}: {recorded['runtime_s']} s, then {recorded['further_runtimes_s']}", flush=True
+    )
 
 
 def record_all(waiting: SimpleQueue[Case], folder: Path, logs: Path | None) -> int:

@@ -208,6 +208,11 @@ pub fn calibrate(draft: &mut Draft, log: &EventLog) -> Result<Option<f64>, Input
             break;
         }
     }
+    // What an idle core saves is a share of the logged times, so it needs a stage that has them.
+    if speed.is_none() {
+        draft.profile.retain(|line| line.key != "idle_core_share");
+        set_speed(draft, 1.0);
+    }
     fit_link(draft, log, &logged)?;
     Ok(speed)
 }

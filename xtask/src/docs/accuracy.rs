@@ -101,7 +101,7 @@ fn runtimes() -> String {
         named(&format!("Blind, batch {number}"), runtime::forecasts(&corpus::first_tries(batch)))
     });
     let others = [
-        named("Fitted", runtime::forecasts(&today)),
+        named("Today, from every log", runtime::forecasts(&today)),
         named("Spark against itself", runtime::spark_against_itself(&today)),
     ];
     table(&[&[""][..], &runtime::COLUMNS].concat(), blind.chain(others))

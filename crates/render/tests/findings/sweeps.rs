@@ -60,7 +60,7 @@ fn a_tie_in_runtime_goes_to_the_cheaper_point() {
     let found = sweep(&[(SALT, "25"), (HEAP, "9g,10g")], 1);
     assert_eq!(found.best(shufflesim_study::sweep::Metric::RuntimeS).unwrap().values[1].text, "10g");
     assert_eq!(found.fastest().unwrap().values[1].text, "9g");
-    assert!(tie(&found).unwrap().contains("within 2%"));
+    assert!(tie(&found).unwrap().contains("within 10%"));
     assert_eq!(tie(&sweep(&[(SALT, "25"), (HEAP, "6g,10g")], 1)), None);
 }
 
