@@ -35,14 +35,26 @@
 #![doc = include_str!("../docs/library.md")]
 #![warn(missing_docs)]
 
+// The command line and the playground name the library as any other program would.
+extern crate self as shufflesim;
+
+#[doc(hidden)]
+pub mod cli;
 pub mod examples;
 mod explain;
+mod fleet;
+mod logs;
 mod pasted;
+mod serve;
 
 pub use explain::explain;
+pub use fleet::{FleetOptions, FleetSource, FleetWatch, fleet, summarize, summarize_files};
+pub use logs::{lesson_from_logs, names_a_log, read_log};
 pub use pasted::{SettingsFile, SettingsRead, with_settings};
 
-pub use shufflesim_eventlog::{EventLog, Inspection, is_event_log};
+#[doc(hidden)]
+pub use shufflesim_archive::{application_in, bare_url};
+pub use shufflesim_eventlog::{EventLog, Inspection, group_files, is_event_log};
 pub use shufflesim_fit::key_counts::{Coverage, KeyCountOptions, KeyType, with_key_counts};
 pub use shufflesim_fit::{ForecastCheck, ImportOptions, Imported, check_forecast, import};
 pub use shufflesim_model::limits;
@@ -56,6 +68,7 @@ pub use shufflesim_study::advice::Advice;
 pub use shufflesim_study::check::{Check, CheckVerdict, CheckedRun, check};
 pub use shufflesim_study::compare::{Comparison, Outlook, Seeds, Sensitivity, Standing, compare};
 pub use shufflesim_study::explain::{Container, Focus, Trace};
+pub use shufflesim_study::fleet::{Fleet, FleetJob, FleetRun, FleetStanding, SkipKind, Skipped};
 pub use shufflesim_study::lesson::{Lesson, Sheet};
 pub use shufflesim_study::review::Review;
 pub use shufflesim_study::simulate;
@@ -69,7 +82,8 @@ pub use shufflesim_study::tune::{
 /// Finished results as charts, which give SVG and PNG.
 pub mod draw {
     pub use shufflesim_render::chart::{
-        Chart, Fonts, Mark, Panel, container_to_scale, memory_over_time, sweep_chart, sweep_charts, task_timeline,
+        Chart, Fonts, Mark, Panel, container_to_scale, driver_over_time, headroom_against_cost, memory_over_time,
+        sweep_chart, sweep_charts, sweep_map, task_timeline,
     };
 }
 
@@ -78,12 +92,13 @@ pub mod describe {
     pub use shufflesim_render::report::answers::{advice, best_so_far, checked, comparison, growth};
     pub use shufflesim_render::report::commands::{Commands, Syntax};
     pub use shufflesim_render::report::doc::{Doc, Table, Tone};
+    pub use shufflesim_render::report::fleet::{csv as fleet_csv, describe as fleet, page as fleet_page};
     pub use shufflesim_render::report::handout::render as handout;
     pub use shufflesim_render::report::layout::describe as container;
     pub use shufflesim_render::report::logs::{forecast, imported, inspection};
     pub use shufflesim_render::report::report;
     pub use shufflesim_render::report::run::describe as run;
-    pub use shufflesim_render::report::story::describe as story;
+    pub use shufflesim_render::report::story::{describe as story, of_driver as driver_story};
     pub use shufflesim_render::report::sweep::document as sweep;
     pub use shufflesim_render::report::sweep_files::csv as sweep_csv;
     pub use shufflesim_render::report::words::outcome;
@@ -91,14 +106,18 @@ pub mod describe {
 
 /// What an interactive page shows of a job. These follow the playground, and may change in any release.
 pub mod page {
+    pub use shufflesim_model::digest::LogDigest;
     pub use shufflesim_render::chart::OutcomeMap;
+    pub use shufflesim_render::report::digest::of as digest;
+    pub use shufflesim_render::report::fixes::{Fixes, Prospect};
     pub use shufflesim_study::lesson::Judgement;
-    pub use shufflesim_study::playback::Playback;
-    pub use shufflesim_study::sliders::{of_lesson as lesson_sliders, of_scenario as sliders};
+    pub use shufflesim_study::playback::{Followed, Playback};
+    pub use shufflesim_study::sliders::{Controls, PageSlider};
 }
 
 /// Users' text and figures, made fit for a message or a file's name. These may change in any release.
 pub mod text {
+    pub use crate::logs::decode;
     pub use shufflesim_model::secrets::{Secrets, redact, redact_value};
     pub use shufflesim_model::units::{format_bytes, quote};
     pub use shufflesim_model::words::{one_line, plural};

@@ -1,4 +1,4 @@
-//! Runs tests/browser in headless Chromium, where that is installed.
+//! Runs tests/browser in headless Chromium and Firefox, where they are installed.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,43 +10,47 @@ fn on_path(names: &[&str]) -> Option<PathBuf> {
     names.iter().flat_map(places).find(|path| path.is_file())
 }
 
-/// Node and Chromium, or what is missing.
-fn tools(root: &Path) -> Result<(PathBuf, PathBuf), &'static str> {
-    let chromium = (std::env::var_os("CHROMIUM").map(PathBuf::from))
-        .or_else(|| on_path(&["chromium", "chromium-browser", "google-chrome"]))
-        .ok_or("Chromium is not on PATH, and CHROMIUM is not set")?;
+/// Node and the browser, or what is missing.
+fn tools(root: &Path, variable: &str, names: &[&str]) -> Result<(PathBuf, PathBuf), String> {
+    let browser = std::env::var_os(variable).map(PathBuf::from).or_else(|| on_path(names));
+    let browser = browser.ok_or(format!("{} is not on PATH, and {variable} is not set", names[0]))?;
     let node = on_path(&["node"]).ok_or("Node.js is not on PATH")?;
     if !root.join("node_modules/playwright-core").is_dir() {
-        return Err("`npm ci` has not been run");
+        return Err("`npm ci` has not been run".into());
     }
-    Ok((node, chromium))
+    Ok((node, browser))
 }
 
-#[test]
-fn the_playground_works_in_a_browser() {
+fn works_in(variable: &str, names: &[&str]) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (node, chromium) = match tools(root) {
+    let (node, browser) = match tools(root, variable, names) {
         Ok(tools) => tools,
         Err(missing) => {
             let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
             assert!(!in_ci, "CI must run the browser tests, but {missing}");
             // The test harness would swallow `eprintln!`.
             let notice = format!("\nSKIPPED the playground's browser tests: {missing}\n");
-            std::io::stderr().write_all(notice.as_bytes()).unwrap();
-            return;
+            return std::io::stderr().write_all(notice.as_bytes()).unwrap();
         }
     };
     let output = Command::new(node)
-        .args(["--test-reporter=spec", "tests/browser/playground.test.js"])
+        .args(["--test", "--test-concurrency=1", "--test-reporter=spec"])
+        .args(["examples", "lessons", "logs", "sandbox"].map(|name| format!("tests/browser/{name}.test.js")))
         .current_dir(root)
-        .env("CHROMIUM", chromium)
+        .env_remove("FIREFOX")
+        .env(variable, browser)
         .env("SHUFFLESIM", env!("CARGO_BIN_EXE_shufflesim"))
         .output()
         .unwrap();
-    assert!(
-        output.status.success(),
-        "{}{}",
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+}
+
+#[test]
+fn the_playground_works_in_chromium() {
+    works_in("CHROMIUM", &["chromium", "chromium-browser", "google-chrome"]);
+}
+
+#[test]
+fn the_playground_works_in_firefox() {
+    works_in("FIREFOX", &["firefox", "firefox-esr"]);
 }

@@ -5,6 +5,8 @@ mod browser;
 mod decisions;
 mod desk;
 mod files;
+mod fleet;
+mod history_server;
 mod input;
 mod logs;
 mod nights;

@@ -17,7 +17,7 @@ fn import_all(logs: &[PathBuf]) -> Desk {
 }
 
 /// The same log, as if the run had been this many days earlier and its operators had counted this many times the rows.
-fn resized(desk: &Desk, run: &str, days: i64, size: f64) -> PathBuf {
+pub fn resized(desk: &Desk, run: &str, days: i64, size: f64) -> PathBuf {
     fn shift(key: &str, value: &mut Value, ms: i64, size: f64) {
         match value {
             Value::Number(number) => {

@@ -48,10 +48,21 @@ impl Server {
     }
 
     fn post(&self, route: &str, body: &str) -> String {
+        self.post_as("application/json", route, body)
+    }
+
+    fn upload(&self, name: &str, text: &str) -> Value {
+        let form = format!(
+            "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"{name}\"\r\n\r\n{text}\r\n--b--\r\n"
+        );
+        body_of(&self.post_as("multipart/form-data; boundary=b", "upload", &form))
+    }
+
+    fn post_as(&self, kind: &str, route: &str, body: &str) -> String {
         let (host, length) = (&self.address, body.len());
         let request = format!(
             "POST /api/{route} HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{host}\r\n\
-             Content-Type: application/json\r\nContent-Length: {length}\r\n\
+             Content-Type: {kind}\r\nContent-Length: {length}\r\n\
              Connection: close\r\n\r\n{body}"
         );
         self.send(request.as_bytes())
@@ -80,7 +91,12 @@ fn status(response: &str) -> &str {
 
 fn body_of(response: &str) -> Value {
     assert_eq!(status(response), "200", "{response}");
-    serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
+    let mut last: Value = serde_json::from_str(response.lines().rfind(|line| line.starts_with('{')).unwrap()).unwrap();
+    if last.get("problem").is_some() { last } else { last["answer"].take() }
+}
+
+fn run_of(changes: Value) -> Value {
+    json!({ "job": job(changes) })
 }
 
 fn job(changes: Value) -> Value {
@@ -119,8 +135,8 @@ fn reads_no_file_that_it_was_not_given() {
     }
     let by_path = json!({ "lesson": "lessons/02-sharing.toml", "scenario": "", "changes": [] });
     assert!(server.problem("open", by_path).contains("has no lesson"));
-    let named = body_of(&server.post("upload?name=Cargo.toml", "sent = true"));
-    assert_eq!(named["scenario"], "sent = true");
+    let named = server.upload("Cargo.toml", "[conf]");
+    assert_eq!(named["scenario"], "[conf]");
 }
 
 #[test]
@@ -130,18 +146,18 @@ fn survives_bad_requests() {
     assert_eq!(status(&server.post("run", "{")), "400");
     assert_eq!(status(&server.post("run", "[1]")), "422");
     assert_eq!(status(&server.post("run", &" ".repeat(17 << 20))), "413");
-    let binary = body_of(&server.post("upload?name=photo.png", "\0\0"));
+    let binary = server.upload("photo.png", "\0\0");
     assert!(binary["problem"].to_string().contains("photo.png"));
-    let wrong = job(json!([["spark.executor.memory", "lots"]]));
+    let wrong = run_of(json!([["spark.executor.memory", "lots"]]));
     assert!(server.problem("run", wrong).contains("lots"));
-    assert_eq!(server.ask("run", job(json!([])))["result"]["outcome"], "success");
+    assert_eq!(server.ask("run", run_of(json!([])))["result"]["outcome"], "success");
 }
 
 #[test]
 fn refuses_more_work_than_a_page_asks_for() {
     let server = Server::start(&[]);
     let changes = vec![["spark.executor.cores", "1"]; 101];
-    assert!(server.problem("run", job(json!(changes))).contains("100 changes"));
+    assert!(server.problem("run", run_of(json!(changes))).contains("100 changes"));
     for values in [json!(["1..4000:1"]), json!(["1,2"]), json!(vec!["1"; 13])] {
         let axes = json!([{ "key": "spark.executor.cores", "values": values }]);
         let request = json!({ "job": job(json!([])), "axes": axes });
@@ -152,9 +168,9 @@ fn refuses_more_work_than_a_page_asks_for() {
 #[test]
 fn a_job_that_spark_refuses_still_has_its_layout() {
     let server = Server::start(&[]);
-    let film = server.ask("run", job(json!([["spark.executor.memory", "32g"]])));
-    assert!(film["refusal"].is_string() && film["result"].is_null());
-    assert_eq!(film["layout"]["jvm"]["heap_bytes"], 32u64 << 30);
+    let played = server.ask("run", run_of(json!([["spark.executor.memory", "32g"]])));
+    assert!(played["refusal"].is_string() && played["result"].is_null());
+    assert_eq!(played["layout"]["jvm"]["heap_bytes"], 32u64 << 30);
 }
 
 #[test]
@@ -162,16 +178,17 @@ fn a_slider_stands_at_the_scenarios_own_value() {
     let server = Server::start(&[]);
     let knob = |memory: &str, key: &str| {
         let scenario = JOB.replace("\"1g\"", memory);
-        let opened = server.ask("open", json!({ "scenario": scenario, "changes": [] }));
-        let knobs = opened["knobs"].as_array().unwrap();
-        knobs.iter().find(|knob| knob["key"] == key).unwrap().clone()
+        let job = json!({ "scenario": scenario, "changes": [] });
+        let controls = server.ask("open", job.clone())["controls"].take();
+        let knobs = server.ask("sliders", json!({ "job": job, "controls": controls }));
+        knobs.as_array().unwrap().iter().find(|knob| knob["key"] == key).unwrap().clone()
     };
     assert_eq!(knob("\"1024m\"", "spark.executor.memory")["value"], "1g");
     assert_eq!(knob("\"1g\"", "spark.executor.memoryOverhead")["value"], "default");
-    let odd = knob("\"5g\"", "spark.executor.memory");
+    let odd = knob("\"7g\"", "spark.executor.memory");
     let stops = odd["stops"].as_array().unwrap().iter();
     let stops: Vec<_> = stops.map(|stop| stop["value"].as_str().unwrap()).collect();
-    assert!(stops.join(" ").contains("4g 5g 6g"), "{stops:?}");
+    assert!(stops.join(" ").contains("6g 7g 8g"), "{stops:?}");
 }
 
 #[test]
@@ -183,7 +200,7 @@ fn serves_a_trainers_own_lessons_in_place_of_the_built_in_ones() {
         let start = body_of(&Server::start(&[path.to_str().unwrap()]).get("/api/start"));
         assert_eq!(start["lessons"].as_array().unwrap().len(), 1);
         assert_eq!(start["lessons"][0]["id"], "mine");
-        assert!(start["scenario"].is_null());
+        assert!(start["opening"].is_null());
     }
 }
 
@@ -197,4 +214,10 @@ fn a_missing_file_or_a_taken_port_is_an_error_at_once() {
         assert_eq!(output.status.code(), Some(2));
         assert!(String::from_utf8_lossy(&output.stderr).contains(cause));
     }
+}
+
+#[test]
+fn opens_on_a_log_that_it_is_started_with() {
+    let start = body_of(&Server::start(&["tests/fixtures/event-logs/python-error.eventlog.zstd"]).get("/api/start"));
+    assert_eq!(start["opening"]["log"]["state"], "failed");
 }

@@ -130,7 +130,51 @@ fn the_handout_stands_alone_and_keeps_a_trainers_text_as_text() {
     run(&folder, "lessons export lessons --out handout.html", 0);
     let page = read(&folder, "handout.html");
     let lessons = fs::read_dir("lessons").unwrap().count();
-    assert_eq!(page.matches("src=\"data:image/svg+xml").count(), 2 * lessons);
+    let (questions, answers) = page.split_once("<h1>Answers</h1>").unwrap();
+    assert!(!questions.contains("class=\"takeaway\"") && answers.matches("class=\"takeaway\"").count() == lessons);
+    // A lesson on a log opens with the log, and has no picture.
+    assert_eq!(questions.matches("src=\"data:image/svg+xml").count(), lessons - 2);
+    assert!(answers.matches("src=\"data:image/svg+xml").count() > lessons);
     assert!(page.contains("排序") && !page.contains("<script") && !page.contains("http:"));
     assert!(!page.contains("{before.") && !page.contains("{after."));
+}
+
+#[test]
+fn explain_tells_the_drivers_story_where_the_trouble_is_the_drivers() {
+    let folder = with_lessons();
+    let text = run(&folder, "explain lessons/11-driver.toml --conf spark.driver.maxResultSize=4g", 0);
+    assert!(text.starts_with("On the driver") && text.contains("serialized results"), "{text}");
+    assert!(read(&folder, "output/11-driver-driver.svg").contains("The driver ends the job"));
+    assert!(run(&folder, "explain lessons/04-spill.toml --driver", 0).starts_with("The driver holds at most"));
+}
+
+#[test]
+fn a_real_log_becomes_a_sound_lesson_without_its_names() {
+    let folder = TempDir::new().unwrap();
+    for (log, code) in [
+        ("corpus/blind-5/market-medians/small", 0),
+        ("corpus/first/user-paths/roomy", 0),
+        ("fixtures/event-logs/python-error", 2),
+    ] {
+        fs::copy(format!("tests/{log}.eventlog.zstd"), folder.path().join("log")).unwrap();
+        let said = run(&folder, "lessons new log --out ours.toml --force", code);
+        assert_eq!(code == 2, said.contains("other than memory"), "{said}");
+        run(&folder, "lessons check ours.toml", 0);
+        let text = read(&folder, "ours.toml");
+        assert!(
+            ["market", "user_id", "user-paths", "country", "events", "app-2026", "scratch"]
+                .iter()
+                .all(|name| !text.contains(name)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_is_no_lesson_does_not_hide_the_faults_of_the_next() {
+    let folder = with_lessons();
+    edit(&folder, "lessons/01-container.toml", "minutes =", "minuets =");
+    edit(&folder, "lessons/02-sharing.toml", "before.disk_spill == 0", "before.disk_spill > 0");
+    let text = run(&folder, "lessons check lessons/01-container.toml lessons/02-sharing.toml", 2);
+    assert!(text.contains("minuets") && text.contains("BROKEN: 02-sharing"), "{text}");
 }

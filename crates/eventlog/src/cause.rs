@@ -1,8 +1,9 @@
 //! Why a task, an executor or a job ended, from the words that Spark and the cluster used.
 
+use serde::{Deserialize, Serialize};
 use shufflesim_model::FailureKind;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Cause {
     /// One that the simulator knows, named by the log itself.
     Stated(FailureKind),

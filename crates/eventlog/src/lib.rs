@@ -15,15 +15,17 @@ mod wire;
 
 pub use cause::Cause;
 pub use inspect::{DeathCount, Inspection, StageDetail};
+pub use parts::group_files;
 pub use plan::{PlanNode, SqlMetric};
 pub use read::is_event_log;
 pub use stage::{End, Rdd, Stage, Task, busy_ms, covered};
 
+use serde::{Deserialize, Serialize};
 use shufflesim_model::conf::SparkVersion;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Times are epoch milliseconds. Every text has been cleared of secrets and control characters.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct EventLog {
     /// What is missing from the log or was skipped.
     pub warnings: Vec<String>,
@@ -31,7 +33,10 @@ pub struct EventLog {
     pub java_version: Option<String>,
     pub app_name: Option<String>,
     pub app_id: Option<String>,
+    pub start_ms: Option<i64>,
     pub ended: bool,
+    /// Whether some of its bytes could not be read, other than a last line that is cut off.
+    pub is_damaged: bool,
     pub exit_code: Option<i64>,
     /// The time of the latest event.
     pub last_ms: i64,
@@ -62,7 +67,7 @@ pub struct EventLog {
     pub has_gaps: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct LoggedExecutor {
     pub host: String,
     /// 0 for a driver that runs no tasks.
@@ -74,7 +79,7 @@ pub struct LoggedExecutor {
     pub off_heap_pool_bytes: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Death {
     pub cause: Cause,
     pub message: String,
@@ -82,14 +87,14 @@ pub struct Death {
     pub stage: Option<u32>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Deaths {
     pub count: u64,
     pub first: Death,
     pub last: Death,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct LoggedJob {
     pub start_ms: i64,
     pub end_ms: Option<i64>,
@@ -100,7 +105,7 @@ pub struct LoggedJob {
     pub failure: Option<Death>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Query {
     /// The last plan, which is the one that ran.
     pub plan: Option<PlanNode>,

@@ -39,6 +39,20 @@ fn place(path: &str) -> Option<(String, u64)> {
     })
 }
 
+/// The logs that these files make up, each as a name and its files' places. Rolled parts go
+/// together, and the markers and checksums beside them nowhere. `names` are paths with `/`.
+pub fn group_files(names: &[String]) -> Vec<(String, Vec<usize>)> {
+    let mut logs: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    for (index, path) in names.iter().enumerate() {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        if !name.starts_with('.') && !name.starts_with("appstatus_") && !name.ends_with(".crc") {
+            let rolled = place(path).map(|(log, _)| log).filter(|log| log.contains('*'));
+            logs.entry(rolled.unwrap_or(path.clone())).or_default().push(index);
+        }
+    }
+    logs.into_iter().collect()
+}
+
 /// Whether these logs are attempts of one application, as a History Server's zip holds them.
 fn attempt_number(log: &str) -> Option<(&str, u32)> {
     let (app, number) = log.rsplit('/').next()?.rsplit_once('_')?;

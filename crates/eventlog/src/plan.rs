@@ -1,13 +1,14 @@
 //! A query's physical plan, as a tree with its metrics.
 
 use super::wire;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 /// A deeper plan is left out, and its stages are imported from their RDDs. This bounds every walk of a plan.
 pub const MAX_DEPTH: usize = 400;
 
 /// The SQL metrics that we keep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SqlMetric {
     Rows,
     DataBytes,
@@ -50,7 +51,7 @@ impl SqlMetric {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct PlanNode {
     pub name: String,
     /// Spark's one-line description, the only place for keys and join types.

@@ -26,9 +26,12 @@ pub fn is_event_log(path: &Path) -> bool {
 
 /// Only a regular file can be looked into and then read again.
 fn is_zip(path: &Path) -> bool {
+    path.is_file() && File::open(path).is_ok_and(opens_as_zip)
+}
+
+fn opens_as_zip(mut raw: impl Read) -> bool {
     let mut magic = [0; 4];
-    let read = |mut file: File| file.read_exact(&mut magic);
-    path.is_file() && File::open(path).and_then(read).is_ok() && &magic == b"PK\x03\x04"
+    raw.read_exact(&mut magic).is_ok() && &magic == b"PK\x03\x04"
 }
 
 fn holds_events(raw: impl Read) -> bool {
@@ -68,6 +71,7 @@ pub struct LogReader {
     limits: ReadLimits,
     folder: Folder,
     warnings: Vec<String>,
+    is_damaged: bool,
     unpacked_bytes: u64,
     /// The size of the zip that is being read, whose entries arrive already inflated.
     zip_bytes: Option<u64>,
@@ -80,6 +84,7 @@ impl LogReader {
             limits,
             folder: Folder::default(),
             warnings: Vec::new(),
+            is_damaged: false,
             unpacked_bytes: 0,
             zip_bytes: None,
             packed_bytes: 0,
@@ -87,22 +92,22 @@ impl LogReader {
     }
 
     fn path(&mut self, path: &Path) -> Result<(), String> {
-        let open = |path: &Path| File::open(path).map_err(|error| error.to_string());
         if path.is_dir() {
             let names = names_in(path, 1).map_err(|error| error.to_string())?;
-            let is_log = |index: usize| open(&path.join(&names[index])).is_ok_and(holds_events);
-            let parts = parts::choose(&names, is_log)?;
-            self.warnings = parts.warnings;
-            let count = parts.order.len();
-            for (nth, index) in parts.order.into_iter().enumerate() {
-                self.part(&part_name(nth, count), open(&path.join(&names[index]))?)?;
-            }
-            Ok(())
-        } else if is_zip(path) {
-            self.zip(open(path)?)
-        } else {
-            self.part(&part_name(0, 1), open(path)?)
+            return self.several(&names, |index| File::open(path.join(&names[index])));
         }
+        let file = File::open(path).map_err(|error| error.to_string())?;
+        if is_zip(path) { self.zip(file) } else { self.part(&part_name(0, 1), file) }
+    }
+
+    fn several<R: Read>(&mut self, names: &[String], open: impl Fn(usize) -> io::Result<R>) -> Result<(), String> {
+        let parts = parts::choose(names, |index| open(index).is_ok_and(holds_events))?;
+        self.warnings = parts.warnings;
+        let count = parts.order.len();
+        for (nth, index) in parts.order.into_iter().enumerate() {
+            self.part(&part_name(nth, count), open(index).map_err(|error| error.to_string())?)?;
+        }
+        Ok(())
     }
 
     pub fn zip(&mut self, mut file: impl Read + io::Seek) -> Result<(), String> {
@@ -151,6 +156,7 @@ impl LogReader {
                 return Err(NOT_A_LOG.into());
             }
             if let Some(why) = &stop {
+                self.is_damaged |= why.contains("damaged");
                 let at = format_count(number);
                 self.warnings.push(format!("{name} {why} after line {at}, and was read up to there."));
             }
@@ -159,6 +165,7 @@ impl LogReader {
             }
         }
         if skipped > 0 {
+            self.is_damaged = true;
             self.warnings.push(format!(
                 "{name} has lines that are not events, which were skipped: {}, the first being line {}.",
                 format_count(skipped),
@@ -188,6 +195,7 @@ impl LogReader {
             return Err(NOT_A_LOG.into());
         }
         let mut log = self.folder.finish();
+        log.is_damaged = self.is_damaged;
         log.warnings.splice(..0, self.warnings);
         if !log.ended {
             let state = if log.is_unfinished() { "while a job is running" } else { "between jobs" };
@@ -228,13 +236,32 @@ impl EventLog {
     /// Reads a file in any codec, a rolling folder or a zip. A damaged log gives what could be
     /// read, with warnings.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        Self::read_as(path, &path.display().to_string())
+        Self::with_reader(&path.display().to_string(), |reader| reader.path(path))
     }
 
-    /// As `read`, with another name for the log in error messages.
-    pub fn read_as(path: &Path, name: &str) -> Result<Self, InputError> {
+    /// As `read`, for one file or zip, or for the parts of a rolling log, however they are opened.
+    /// `name` is for messages.
+    pub fn read_files<R: Read + io::Seek>(
+        name: &str,
+        files: &[String],
+        open: impl Fn(usize) -> io::Result<R>,
+    ) -> Result<Self, InputError> {
+        let only = || open(0).map_err(|error| error.to_string());
+        Self::with_reader(name, |reader| match files {
+            [_] if opens_as_zip(only()?) => reader.zip(only()?),
+            [file] if !file.contains("events_") => reader.part(&part_name(0, 1), only()?),
+            _ => reader.several(files, &open),
+        })
+    }
+
+    /// Whether these bytes open as an event log does, or as a zip.
+    pub fn is_in(bytes: &[u8]) -> bool {
+        opens_as_zip(bytes) || holds_events(bytes)
+    }
+
+    fn with_reader(name: &str, read: impl FnOnce(&mut LogReader) -> Result<(), String>) -> Result<Self, InputError> {
         let mut reader = LogReader::new(LIMITS);
-        let log = reader.path(path).and_then(|()| reader.finish());
+        let log = read(&mut reader).and_then(|()| reader.finish());
         log.map_err(|why| InputError(format!("cannot read {name}: {why}")))
     }
 }

@@ -1,9 +1,10 @@
 //! One stage of a log, with the tasks of all its attempts.
 
+use serde::{Deserialize, Serialize};
 use shufflesim_model::application::StorageLevel;
 use std::collections::BTreeMap;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Stage {
     pub id: u32,
     /// The action and its call site.
@@ -28,7 +29,7 @@ pub struct Stage {
     pub summed_spill_bytes: [u64; 2],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Rdd {
     pub id: u32,
     /// Its class, unless the job named it.
@@ -40,7 +41,7 @@ pub struct Rdd {
     pub level: Option<StorageLevel>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum End {
     #[default]
     Success,
@@ -54,7 +55,7 @@ pub enum End {
 }
 
 /// One task attempt. Without `measured`, every metric is 0 and means nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Task {
     /// Before Spark 3.3 it is unknown in a stage's later attempts.
     pub partition: Option<u32>,

@@ -14,7 +14,7 @@ use crate::sim::{DEFAULT_SEED, estimate};
 use crate::units::format_count;
 use crate::unknown::{NEEDS_A_GOOD_RUN, UnknownInput};
 use crate::{bounds, history, limits, logged, regrouping, repeats, timeline, unseen, widths};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 const UNTIMED: Provenance = Provenance::Assumed(
     "a stage never finished in the log, so runtime and cost after a fix are not calibrated",
@@ -47,6 +47,25 @@ pub struct Imported {
     pub opaque_share: f64,
     /// `None` if the scenario cannot be simulated; a note then says why.
     pub replay: Option<ForecastCheck>,
+    /// What the owner knows each of Spark's stages by.
+    #[doc(hidden)]
+    pub stage_names: BTreeMap<u32, StageNames>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StageNames {
+    pub tables: Vec<String>,
+    pub columns: Vec<String>,
+    pub operators: Vec<String>,
+}
+
+fn stage_names(scenario: &Scenario) -> BTreeMap<u32, StageNames> {
+    // The last wins, since a sampling job precedes the stage whose id it shares.
+    let named = crate::sim::stage_origins(scenario).into_iter().filter_map(|origin| {
+        let tables = origin.tables.iter().map(ToString::to_string).collect();
+        Some((origin.spark_stage_id?, StageNames { tables, columns: origin.key_columns, operators: origin.operators }))
+    });
+    named.collect()
 }
 
 /// The cluster and the job as the log gives them, before any simulation.
@@ -265,5 +284,5 @@ pub fn import<'a>(logs: &'a [EventLog], mut options: ImportOptions<'a>) -> Resul
     let result =
         estimate(&scenario, DEFAULT_SEED).inspect_err(|error| notes.push(format!("There is no replay: {error}")));
     let replay = result.ok().map(|result| check_replay(&scenario, &result, log));
-    Ok(Imported { scenario, notes, changes, questions, opaque_share, replay })
+    Ok(Imported { stage_names: stage_names(&scenario), scenario, notes, changes, questions, opaque_share, replay })
 }

@@ -24,6 +24,7 @@ mod range;
 mod rdd;
 mod regrouping;
 mod repeats;
+mod signature;
 mod sources;
 mod sql;
 mod timeline;
@@ -32,7 +33,9 @@ mod unseen;
 mod widths;
 
 pub use forecast::{CheckedFigure, ForecastCheck, StageCheck, check_forecast};
-pub use from_log::{ImportOptions, Imported, import};
+pub use from_log::{ImportOptions, Imported, StageNames, import};
+pub use logged::date;
+pub use signature::tables_and_keys;
 
 use shufflesim_eventlog as log;
 use shufflesim_model::{conf, layout, limits, units};

@@ -2,7 +2,7 @@
 
 use crate::draft::{Draft, MarkedValue};
 use crate::layout::Layout;
-use crate::log::{Cause, End, EventLog};
+use crate::log::{Cause, End, EventLog, Inspection};
 use crate::result::FailureKind;
 use crate::scenario::{Ending, InputError, Literal, Manager, Scenario, code_digest, total_rows};
 use std::time::{Duration, UNIX_EPOCH};
@@ -79,6 +79,12 @@ pub fn entry(
 ) -> Result<Vec<MarkedValue>, InputError> {
     let ending = trouble.map_or(Ending::Succeeded, |trouble| trouble.ending);
     let mut lines = vec![MarkedValue::text("date", &date(log), None), MarkedValue::text("ending", ending.word(), None)];
+    lines.extend(log.runtime_s().map(|time_s| MarkedValue::figure("runtime_s", time_s.min(1e12), None)));
+    lines.extend(
+        Inspection::of(log)
+            .disk_spill_bytes
+            .map(|bytes| MarkedValue::plain("disk_spill", bytes.min(i64::MAX as u64), None)),
+    );
     let Some(trouble) = trouble else {
         return Ok(lines);
     };

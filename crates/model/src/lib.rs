@@ -2,6 +2,7 @@
 
 pub mod application;
 pub mod conf;
+pub mod digest;
 mod failure;
 pub mod layout;
 pub mod limits;

@@ -171,6 +171,8 @@ pub const LOGGED: &[Field] = &[
     Field::new("cause", Text, "the kind of failure, or another cause that `inspect` names"),
     Field::new("stage", STAGE_ID, "the stage in which that happened"),
     Field::new("lost_tasks", ROWS, "task attempts that it lost so").or("0"),
+    Field::new("runtime_s", Number(0.0, 1e12), "the seconds from its first job's start to its last job's end"),
+    Field::new("disk_spill", Size(0, u64::MAX), "what it spilled to disk"),
     Field::new("replays", Flag, "whether the simulation meets the same trouble").or("false"),
     Field::new("rows", Count(0, u64::MAX), "the rows of all its sources").or("0"),
     Field::new("room", Size(0, u64::MAX), "what a task had of the memory that ran out").or("0"),

@@ -10,6 +10,10 @@ pub trait Observer {
         false
     }
     fn moment(&mut self, _moment: Moment) {}
+    fn watches_driver(&self) -> bool {
+        false
+    }
+    fn driver_moment(&mut self, _moment: DriverMoment) {}
     /// Called for every attempt on every executor.
     fn task_ended(&mut self, _span: &TaskSpan) {}
 }
@@ -204,4 +208,66 @@ pub struct TaskSnapshot {
     pub python_bytes: u64,
     pub spill_files: u32,
     pub blocked: bool,
+}
+
+/// What the driver's heap holds beside Spark itself, from the most lasting to the briefest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DriverHolding {
+    UserObjects,
+    MapStatuses,
+    Broadcasts,
+    Results,
+    Rows,
+    Relation,
+    Gaps,
+    Arriving,
+}
+
+impl DriverHolding {
+    pub const ALL: [Self; 8] = {
+        use DriverHolding::*;
+        [UserObjects, MapStatuses, Broadcasts, Results, Rows, Relation, Gaps, Arriving]
+    };
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::UserObjects => "the driver's own objects",
+            Self::MapStatuses => "map statuses",
+            Self::Broadcasts => "broadcast relations and their pieces",
+            Self::Results => "serialized results",
+            Self::Rows => "collected rows",
+            Self::Relation => "the relation being built",
+            Self::Gaps => crate::sim::context::GAPS,
+            Self::Arriving => "copies of the result that is arriving",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct DriverMoment {
+    pub time_s: f64,
+    /// By the id that its owner knows.
+    pub stage: u32,
+    pub change: DriverChange,
+    pub memory: DriverSnapshot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum DriverChange {
+    Started,
+    Grew { what: DriverHolding },
+    Shrank { what: DriverHolding },
+    Failed { failure: FailureKind },
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct DriverSnapshot {
+    /// In local mode, the tasks' too.
+    pub live_heap_bytes: u64,
+    /// In the order of `DriverHolding::ALL`.
+    pub held_bytes: [u64; 8],
+    /// The stage's results so far, which `spark.driver.maxResultSize` limits.
+    pub result_bytes: u64,
 }

@@ -4,6 +4,7 @@ pub mod advice;
 pub mod check;
 pub mod compare;
 pub mod explain;
+pub mod fleet;
 pub mod lesson;
 pub mod playback;
 pub mod review;

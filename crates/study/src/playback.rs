@@ -1,18 +1,46 @@
-//! One run as the page plays it: an executor's moments, each with its reason.
+//! One run as the page plays it: the moments of an executor or of the driver, each with its reason.
 
-use crate::explain::{Recording, Trace, reason};
+use crate::explain::{DriverTrace, Focus, Recording, Trace, driver_reason, reason};
 use crate::layout::{Layout, RESERVED_BYTES};
 use crate::lesson::Topic;
-use crate::result::{FailureKind, RunResult};
+use crate::result::{Failure, FailureKind, RunResult};
 use crate::scenario::{Enforcement, Manager, Scenario};
 use crate::sim::{DEFAULT_SEED, SimError};
-use crate::trace::{Event, Moment, Snapshot, TaskEnd};
-use serde::Serialize;
+use crate::trace::{DriverChange, DriverHolding, DriverMoment, Event, Moment, Snapshot, TaskEnd};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// About as many as the timeline has pixels, and few enough to send at once.
-const MAX_MOMENTS: usize = 1000;
+/// Enough for the timeline's shape, and few enough to send and draw at once.
+const MAX_MOMENTS: usize = 600;
 const MAX_SPANS: usize = 2000;
+
+/// Whose memory to follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Followed {
+    /// The driver if the trouble is there, else the executor.
+    #[default]
+    Trouble,
+    /// The one that ran the worst task.
+    Executor,
+    Driver,
+    /// The executor that ran this stage's worst task, while the stage runs.
+    Stage(u32),
+}
+
+impl Followed {
+    /// With as many moments as a chart takes, unless fewer are asked for.
+    pub fn trace(self, scenario: &Scenario, max_moments: Option<usize>) -> Result<Trace, SimError> {
+        let focus = Focus { stage: if let Self::Stage(id) = self { Some(id) } else { None }, ..Focus::default() };
+        let max_moments = max_moments.unwrap_or(Recording::default().max_moments);
+        Recording { focus, max_moments, max_spans: MAX_SPANS, clips_to_stage: true }.run(scenario, DEFAULT_SEED)
+    }
+
+    pub fn is_driver(self, trace: &Trace, topic: Option<Topic>) -> bool {
+        let is_topic = topic == Some(Topic::Driver) && trace.result.root_failure().is_none();
+        self == Self::Driver || self == Self::Trouble && (is_topic || trace.is_about_driver())
+    }
+}
 
 #[derive(Serialize)]
 pub struct Playback {
@@ -29,7 +57,47 @@ pub struct Playback {
     moments: Vec<PlayedMoment>,
     moments_seen: u64,
     highlight: usize,
+    /// The failure that the highlight shows.
+    death: Option<Failure>,
     tasks: Vec<TaskBar>,
+    /// In place of the executor's moments.
+    driver: Option<PlayedDriver>,
+}
+
+#[derive(Serialize)]
+struct PlayedDriver {
+    heap_bytes: u64,
+    result_limit_bytes: Option<u64>,
+    holdings: [(DriverHolding, &'static str); DriverHolding::ALL.len()],
+    moments: Vec<ToldMoment>,
+    story: Vec<ToldMoment>,
+}
+
+#[derive(Serialize)]
+struct ToldMoment {
+    #[serde(flatten)]
+    moment: DriverMoment,
+    reason: String,
+    notable: bool,
+    failure: Option<FailureKind>,
+}
+
+impl PlayedDriver {
+    fn of(driver: DriverTrace) -> Self {
+        let told = |moment: &DriverMoment| ToldMoment {
+            reason: driver_reason(moment),
+            notable: driver.story.iter().any(|line| (line.time_s, line.change) == (moment.time_s, moment.change)),
+            failure: if let DriverChange::Failed { failure } = moment.change { Some(failure) } else { None },
+            moment: moment.clone(),
+        };
+        Self {
+            heap_bytes: driver.heap_bytes,
+            result_limit_bytes: driver.result_limit_bytes,
+            holdings: DriverHolding::ALL.map(|what| (what, what.label())),
+            moments: driver.moments.iter().map(told).collect(),
+            story: driver.story.iter().map(told).collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -62,7 +130,7 @@ struct TaskBar {
 
 impl Playback {
     /// A job that Spark would not start has one too: its layout, and the reason.
-    pub fn of(scenario: &Scenario, topic: Option<Topic>) -> Result<Self, SimError> {
+    pub fn of(scenario: &Scenario, topic: Option<Topic>, followed: Followed) -> Result<Self, SimError> {
         let cluster = &scenario.cluster;
         let contained = matches!(cluster.manager, Manager::Yarn | Manager::Kubernetes);
         let window_bytes = scenario.conf.bytes("spark.reducer.maxSizeInFlight");
@@ -89,19 +157,43 @@ impl Playback {
             moments: Vec::new(),
             moments_seen: 0,
             highlight: 0,
+            death: None,
             tasks: Vec::new(),
+            driver: None,
         };
-        let recording = Recording { max_moments: MAX_MOMENTS, max_spans: MAX_SPANS, ..Recording::default() };
-        match recording.run(scenario, DEFAULT_SEED) {
-            Ok(trace) => Ok(empty.showing(trace, topic)),
+        match followed.trace(scenario, Some(MAX_MOMENTS)) {
+            Ok(trace) if followed.is_driver(&trace, topic) => Ok(empty.labelled(&trace).of_driver(trace)),
+            // The run ends before that stage.
+            Ok(trace) if trace.task.is_none() => {
+                Ok(Self { result: Some(trace.result.clone()), ..empty.labelled(&trace) })
+            }
+            Ok(trace) => Ok(empty.labelled(&trace).of_executor(trace, topic, followed)),
             Err(SimError::Refused(reason)) => Ok(Self { refusal: Some(reason), ..empty }),
             Err(error) => Err(error),
         }
     }
 
-    fn showing(self, trace: Trace, topic: Option<Topic>) -> Self {
-        let highlight = highlight(&trace, topic).unwrap_or_default();
+    fn labelled(self, trace: &Trace) -> Self {
         let failures = trace.result.failure.iter().chain(&trace.result.retried);
+        Self { failure_labels: failures.map(|failure| (failure.kind, failure.kind.label())).collect(), ..self }
+    }
+
+    fn of_driver(self, trace: Trace) -> Self {
+        Self {
+            highlight: trace.driver.climax(),
+            death: trace.result.failure.clone().filter(Failure::is_on_driver),
+            driver: Some(PlayedDriver::of(trace.driver)),
+            result: Some(trace.result),
+            ..self
+        }
+    }
+
+    fn of_executor(self, trace: Trace, topic: Option<Topic>, followed: Followed) -> Self {
+        // Such as a broadcast's timeout, which no task meets.
+        let elsewhere = trace.result.failure.as_ref().filter(|_| followed == Followed::Trouble);
+        let death = trace.own_failure().or(elsewhere).cloned();
+        let last = death.as_ref().and(trace.moments.len().checked_sub(1));
+        let highlight = own_death(&trace).or(last).or_else(|| highlight(&trace, topic)).unwrap_or_default();
         let own_spans = trace.spans.iter().filter(|s| s.executor == trace.executor);
         let bars = own_spans.map(|span| TaskBar {
             slot: span.slot,
@@ -118,7 +210,7 @@ impl Playback {
             moment,
         });
         Self {
-            failure_labels: failures.map(|f| (f.kind, f.kind.label())).collect(),
+            death,
             executor: trace.executor,
             moments: frames.collect(),
             moments_seen: trace.moments_seen,
@@ -165,8 +257,13 @@ fn cap_bytes(moment: &Moment, layout: &Layout) -> u64 {
     pool_bytes.saturating_sub(pools.storage_used_bytes.min(protected_bytes)) / active.count().max(1) as u64
 }
 
-/// The moment that the page rests on: the failure, else the topic's peak, else the worst task's
-/// last refusal, else the most memory in use.
+/// The moment at which the followed attempt fails, or its executor dies under it.
+fn own_death(trace: &Trace) -> Option<usize> {
+    let span = trace.task.as_ref().filter(|span| matches!(span.end, TaskEnd::Failed(_)))?;
+    trace.moments.iter().position(|it| failure(&it.event).is_some() && it.task.is_none_or(|task| task == span.task))
+}
+
+/// Where nothing dies: the topic's peak, else the worst task's last refusal, else the most memory in use.
 fn highlight(trace: &Trace, topic: Option<Topic>) -> Option<usize> {
     let moments = &trace.moments;
     let peak = |of: fn(&Snapshot) -> u64| {
@@ -175,16 +272,14 @@ fn highlight(trace: &Trace, topic: Option<Topic>) -> Option<usize> {
         indices.max_by_key(|&index| of(&moments[index].memory))
     };
     let worst = trace.task.as_ref().map(|span| span.task);
-    let failed = moments.iter().position(|m| failure(&m.event).is_some());
-    let ended = (trace.result.failure.as_ref()).and(moments.len().checked_sub(1));
-    failed.or(ended).or_else(|| match topic {
+    match topic {
         Some(Topic::Fetch) => peak(|m| m.tasks.iter().map(|task| task.fetch_buffer_bytes).sum()),
         Some(Topic::Resident | Topic::Container) => peak(|m| m.resident.total_bytes()),
         Some(Topic::Heap) => peak(|m| m.live_heap_bytes),
         _ => (moments.iter())
             .rposition(|moment| moment.task == worst && is_refusal(&moment.event))
             .or_else(|| peak(held_bytes)),
-    })
+    }
 }
 
 fn held_bytes(memory: &Snapshot) -> u64 {

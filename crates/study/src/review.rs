@@ -1,11 +1,10 @@
 //! All the runs that a report shows, for a reviewer.
 
 use crate::advice::Advice;
-use crate::compare::{ChangeKind, Comparison, Role, Sensitivity, sensitivities};
+use crate::compare::{ChangeKind, Comparison, Outlook, Role, Seeds, Sensitivity, run_all, sensitivities, worst_place};
 use crate::explain::{Recording, Trace};
 use crate::result::RunResult;
 use crate::scenario::{Dimension, Manager, Scenario};
-use crate::sim::SimError;
 use crate::sweep::{Sweep, SweepPlan, significant, to_text};
 use crate::tune::Tuning;
 use crate::units::MIB;
@@ -28,7 +27,7 @@ pub struct Review<'a> {
 
 pub enum Subject<'a> {
     Change { after: &'a Scenario, comparison: &'a Comparison },
-    Run { result: Box<RunResult>, assumptions: Vec<Sensitivity> },
+    Run { result: Box<RunResult>, outlook: Box<Outlook>, assumptions: Vec<Sensitivity> },
 }
 
 pub struct MarkedSweep {
@@ -40,15 +39,20 @@ pub struct MarkedSweep {
 }
 
 impl<'a> Review<'a> {
-    /// Of a job for which no change is proposed.
-    pub fn of_run(today: &'a Scenario, seed: u64) -> Result<Self, SimError> {
-        let result = crate::simulate(today, seed)?.into();
+    /// Of a job for which no change is proposed. It shows the seed that went worst.
+    pub fn of_run(today: &'a Scenario, seeds: Seeds) -> anyhow::Result<Self> {
+        let cases = seeds.cases(today)?;
+        let runs = run_all(&cases).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let runs = Vec::from_iter(&runs);
+        let worst = worst_place(&runs).expect("there is at least one seed");
+        let (case, outlook) = (&cases[worst], Outlook::of(today, &runs).into());
+        let assumptions = sensitivities(None, today, case.seed);
         Ok(Self {
             today,
-            subject: Subject::Run { result, assumptions: sensitivities(None, today, seed) },
+            subject: Subject::Run { result: runs[worst].clone().into(), outlook, assumptions },
             tuning: None,
-            sweeps: Vec::from_iter(along_heap(today, "today", seed)),
-            traces: [worst_executor(today, seed), None],
+            sweeps: Vec::from_iter(along_heap(&case.scenario, "today", case.seed)),
+            traces: [worst_executor(&case.scenario, case.seed), None],
         })
     }
 
@@ -60,11 +64,11 @@ impl<'a> Review<'a> {
     }
 
     /// `None` if nothing is proposed for a job that Spark would not start.
-    pub fn of_advice(advice: &'a Advice) -> Result<Option<Self>, SimError> {
+    pub fn of_advice(advice: &'a Advice) -> anyhow::Result<Option<Self>> {
         let review = match &advice.change {
             Some((after, comparison)) => Self::of_change(&advice.today, after, comparison),
             None if advice.tuning.today.refusal.is_some() => return Ok(None),
-            None => Self::of_run(&advice.today, advice.tuning.seeds.first)?,
+            None => Self::of_run(&advice.today, advice.tuning.seeds)?,
         };
         Ok(Some(Self { tuning: Some((advice.tuning, advice.number)), ..review }))
     }

@@ -1,5 +1,6 @@
 //! What the tests of several crates share.
 
+pub mod nights;
 pub mod random_scenario;
 
 use proptest::prelude::*;

@@ -55,6 +55,7 @@ impl Folder {
             }
             "ApplicationStart" => {
                 let app: wire::Application = from_str(line)?;
+                self.log.start_ms = Some(app.time_ms).filter(|&ms| ms > 0);
                 self.log.app_name = app.name.map(|text| self.message(&text));
                 self.log.app_id = app.id.map(|text| self.message(&text));
             }

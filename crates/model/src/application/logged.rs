@@ -47,6 +47,8 @@ pub struct LoggedRun {
     pub date: Option<String>,
     pub lost_tasks: u64,
     pub spark_stage_id: Option<u32>,
+    pub runtime_s: Option<f64>,
+    pub disk_spill_bytes: Option<u64>,
     /// Whether the simulation meets the same trouble.
     pub replays: bool,
     #[serde(skip)]
@@ -67,7 +69,17 @@ pub struct LoggedCircumstances {
 impl LoggedRun {
     #[doc(hidden)]
     pub fn new(ending: Ending, circumstances: LoggedCircumstances) -> Self {
-        Self { ending, cause: None, date: None, lost_tasks: 0, spark_stage_id: None, replays: false, circumstances }
+        Self {
+            ending,
+            cause: None,
+            date: None,
+            lost_tasks: 0,
+            spark_stage_id: None,
+            runtime_s: None,
+            disk_spill_bytes: None,
+            replays: false,
+            circumstances,
+        }
     }
 
     /// `None` if its cause was not memory.

@@ -195,7 +195,7 @@ impl Salt {
 macro_rules! choice {
     ($($(#[$doc:meta])* $name:ident { $($(#[$more:meta])* $variant:ident = $word:literal,)* })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $($(#[$more])* $variant,)*
         }

@@ -2,6 +2,7 @@
 
 mod canvas;
 mod container;
+mod fleet;
 mod fonts;
 mod geometry;
 mod labels;
@@ -17,12 +18,14 @@ mod timeline;
 
 pub use canvas::{Canvas, MARGIN, Stroke};
 pub use container::container_to_scale;
+pub use fleet::headroom_against_cost;
+pub(crate) use fleet::standing_label;
 pub use fonts::Fonts;
 pub use geometry::{Rect, Xy};
 pub use legend::Swatch;
-pub use memory::memory_over_time;
+pub use memory::{driver_over_time, memory_over_time};
 pub use plot::Plot;
 pub use render::Chart;
 pub use scale::{Scale, Unit};
-pub use sweep::{Mark, OutcomeMap, Panel, sweep_chart, sweep_charts};
+pub use sweep::{Mark, OutcomeMap, Panel, sweep_chart, sweep_charts, sweep_map};
 pub use timeline::task_timeline;

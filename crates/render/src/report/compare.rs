@@ -22,8 +22,9 @@ pub fn verdict(doc: &mut Doc, comparison: &Comparison) {
     let Comparison { before, after, .. } = comparison;
     let rank = |outlook: &Outlook| (outlook.standing, u32::MAX - outlook.failed_runs);
     let worse = rank(after) < rank(before);
+    let price = words::high_price(before, after);
     let tone = match after.standing {
-        Standing::Succeeds => Tone::Good,
+        Standing::Succeeds if price.is_none() => Tone::Good,
         standing if standing.finishes() => Tone::Warning,
         _ => Tone::Bad,
     };
@@ -52,6 +53,7 @@ pub fn verdict(doc: &mut Doc, comparison: &Comparison) {
         (false, true) => format!(" It takes {}.", format_seconds(after.runtime_s)),
         _ => String::new(),
     };
+    let lead = lead + &price.map(|price| format!(" But it {price}.")).unwrap_or_default();
     let doubt = comparison.readings.iter().find(|r| after.standing.finishes() && r.after.standing <= Standing::Retries);
     match doubt {
         Some(r) => doc.verdict(

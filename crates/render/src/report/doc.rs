@@ -17,6 +17,8 @@ pub enum DocBlock {
     Heading(String),
     Text(String),
     List(Vec<String>),
+    /// Short answers, each under its question.
+    Facts(Vec<(&'static str, String)>),
     /// Lines to copy as they are.
     Code(String),
     Table(Table),
@@ -31,7 +33,8 @@ pub struct Figure {
     pub caption: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tone {
     Good,
     Warning,
@@ -64,6 +67,14 @@ impl Table {
 impl Doc {
     pub fn verdict(&mut self, tone: Tone, text: impl Into<String>) {
         self.blocks.push(DocBlock::Verdict(tone, text.into()));
+    }
+
+    /// The first verdict.
+    pub fn lead(&self) -> Option<(Tone, &str)> {
+        self.blocks.iter().find_map(|block| match block {
+            DocBlock::Verdict(tone, text) => Some((*tone, text.as_str())),
+            _ => None,
+        })
     }
 
     pub fn heading(&mut self, text: impl Into<String>) {

@@ -2,7 +2,7 @@
 
 use super::doc::{Doc, Figure};
 use super::words;
-use crate::chart::{Mark, memory_over_time, sweep_chart};
+use crate::chart::{Mark, driver_over_time, memory_over_time, sweep_chart};
 use crate::review::{MarkedSweep, Review, Subject};
 
 pub fn add(doc: &mut Doc, review: &Review) {
@@ -35,15 +35,24 @@ fn crossover(review: &Review, MarkedSweep { changed_key, sweep, marks }: &Marked
 }
 
 fn memory(review: &Review, side: usize) -> Option<Figure> {
-    let chart = memory_over_time(review.traces[side].as_ref()?);
+    let trace = review.traces[side].as_ref()?;
+    // A side that is cured shows what was at fault before.
+    let is_driver = match trace.result.root_failure() {
+        Some(failure) => failure.is_on_driver(),
+        None => review.traces.iter().flatten().any(|trace| trace.is_about_driver()),
+    };
+    let (chart, whose) = match is_driver {
+        true => (driver_over_time(trace), "the driver"),
+        false => (memory_over_time(trace), "the executor that ran the worst task"),
+    };
     let ((name, label), of) = match &review.subject {
         Subject::Run { .. } => (("memory", "Today"), None),
         Subject::Change { comparison, .. } => {
             let seeds = words::seeds(&comparison.worst_case(side)?.scenario, comparison.seeds);
-            let of = (comparison.seeds.count > 1).then(|| format!(", in the worst of the runs with {seeds}"));
+            let of = (comparison.seeds.count > 1).then(|| format!(", on the worst of {seeds}"));
             ([("memory-before", "Before"), ("memory-after", "After")][side], of)
         }
     };
-    let caption = format!("{label}: memory on the executor that ran the worst task{}.", of.unwrap_or_default());
+    let caption = format!("{label}: memory on {whose}{}.", of.unwrap_or_default());
     Some(Figure { name, chart, caption })
 }

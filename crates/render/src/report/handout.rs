@@ -1,9 +1,12 @@
 //! Lessons as one HTML page that loads nothing and runs nothing.
 
-use crate::chart::{container_to_scale, memory_over_time, task_timeline};
-use crate::lesson::{Changes, Illustration, Page, Sheet, Topic};
+use crate::chart::{container_to_scale, driver_over_time, memory_over_time};
+use crate::lesson::{Changes, Illustration, Page, Sheet};
+use crate::units::{format_bytes, format_seconds};
 use askama::Template;
 use base64::Engine;
+use shufflesim_model::digest::StageDigest;
+use shufflesim_study::playback::Followed;
 
 #[derive(Template)]
 #[template(path = "handout.html")]
@@ -17,27 +20,49 @@ struct DrawnSheet<'a> {
     scenario: String,
     /// What the solution moves from the challenge's start.
     moves: &'a Changes,
-    pictures: [Picture; 2],
+    /// Before the change, after it, and then the runs that the text quotes.
+    pictures: Vec<Picture>,
+    stages: Vec<[String; 6]>,
 }
 
 struct Picture {
-    caption: &'static str,
+    caption: String,
     title: String,
     svg_base64: String,
 }
 
 fn drawn(sheet: &Sheet) -> DrawnSheet<'_> {
-    let picture = |(caption, side): (_, usize)| {
-        let chart = match &sheet.illustrations[side] {
+    let picture = |(caption, illustration): (String, &Illustration)| {
+        let chart = match illustration {
             Illustration::Container(container) => container_to_scale(container),
-            Illustration::Run(trace) if sheet.page.about == Topic::Driver => task_timeline(trace),
+            Illustration::Run(trace) if Followed::Trouble.is_driver(trace, Some(sheet.page.about)) => {
+                driver_over_time(trace)
+            }
             Illustration::Run(trace) => memory_over_time(trace),
         };
         let svg_base64 = base64::engine::general_purpose::STANDARD.encode(chart.svg());
         Picture { caption, title: chart.title().into(), svg_base64 }
     };
-    let pictures = [("Before the change", 0), ("After the change", 1)].map(picture);
-    DrawnSheet { page: &sheet.page, scenario: sheet.scenario.to_toml(), moves: &sheet.moves, pictures }
+    let captions = ["Before the change", "After the change"].map(String::from).into_iter();
+    let captions = captions.chain(sheet.page.quoted_runs.iter().map(|run| run.label.clone()));
+    let pictures = captions.zip(sheet.illustrations.iter().chain(&sheet.further)).map(picture).collect();
+    let mut stages = Vec::from_iter(sheet.page.log.iter().flat_map(|log| &log.stages));
+    stages.sort_by_key(|stage| stage.id);
+    let stages = stages.into_iter().map(stage_row).collect();
+    DrawnSheet { page: &sheet.page, scenario: sheet.scenario.to_toml(), moves: &sheet.moves, pictures, stages }
+}
+
+fn stage_row(stage: &StageDigest) -> [String; 6] {
+    let size = |bytes: Option<u64>| bytes.filter(|&bytes| bytes > 0).map(format_bytes).unwrap_or_default();
+    let reads = [size(stage.median_read_bytes), size(stage.max_read_bytes)];
+    [
+        stage.id.to_string(),
+        stage.operators.join(", "),
+        format!("{} of {}, {} failed", stage.finished_tasks, stage.tasks, stage.deaths),
+        stage.duration_s.map(format_seconds).unwrap_or_default(),
+        if reads[1].is_empty() { String::new() } else { reads.join(" / ") },
+        size(stage.disk_spill_bytes),
+    ]
 }
 
 /// Each piece of a paragraph, and whether it stood in backticks.

@@ -14,7 +14,7 @@ pub fn render(doc: &Doc) -> askama::Result<String> {
     Ok(HtmlPage { doc }.render()?.replace(|c: char| c.is_control() && c != '\n', " "))
 }
 
-fn class(tone: &Tone) -> &'static str {
+pub(super) fn class(tone: &Tone) -> &'static str {
     match tone {
         Tone::Good => "good",
         Tone::Warning => "warning",

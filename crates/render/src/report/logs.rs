@@ -19,11 +19,15 @@ fn count(count: usize) -> String {
     format_count(count as u64)
 }
 
+/// Such as `collect`, unless the job gave the stage a name of its own.
+pub(super) fn action(stage: &StageDetail) -> Option<&str> {
+    stage.name.split_once(" at ").map(|(action, _)| action).filter(|action| action.chars().all(char::is_alphanumeric))
+}
+
 fn stage_row(stage: &StageDetail) -> Vec<String> {
-    let action = stage.name.split(" at ").next().filter(|action| !action.starts_with('$'));
     let gc_share = stage.gc_time_s.zip(stage.task_time_s).map(|(gc_s, time_s)| gc_s / time_s.max(1e-3));
     vec![
-        format!("{} {}", stage.id, action.unwrap_or_default()),
+        format!("{} {}", stage.id, action(stage).unwrap_or_default()),
         count(stage.tasks),
         count(stage.failed_tasks),
         or_missing(stage.duration_s, format_seconds),
@@ -73,22 +77,27 @@ fn totals(log: &Inspection) -> Vec<String> {
     ]
 }
 
-pub fn inspection(log: &Inspection) -> Doc {
-    let mut doc = Doc::default();
-    let name = log.app_name.as_deref().unwrap_or("The application");
-    let name = format!("{name} (Spark {})", log.spark_version.as_deref().unwrap_or("version missing"));
+/// How the run ended. `name` opens the sentence.
+pub(super) fn ending(log: &Inspection, name: &str) -> (Tone, String) {
     let after = log.runtime_s.map_or(String::new(), |s| format!(" after {}", format_seconds(s)));
     match (&log.failure, log.outcome) {
         (Some(failure), _) => {
             let stage = failure.stage.map_or(String::new(), |id| format!(" in stage {id}"));
-            doc.verdict(Tone::Bad, format!("{name} failed{after}{stage}: {}", failure.cause.label()));
-            doc.code(&failure.message);
+            (Tone::Bad, format!("{name} failed{after}{stage}: {}", failure.cause.label()))
         }
-        (None, "unfinished") => doc.verdict(Tone::Warning, format!("{name} was still running{after}")),
-        (None, _) => {
-            doc.verdict(if log.memory_problem { Tone::Warning } else { Tone::Good }, format!("{name} succeeded{after}"))
-        }
+        (None, "unfinished") => (Tone::Warning, format!("{name} was still running{after}")),
+        (None, _) => (if log.memory_problem { Tone::Warning } else { Tone::Good }, format!("{name} succeeded{after}")),
     }
+}
+
+/// How a logged run ended, with its totals and the stages that matter.
+pub fn inspection(log: &Inspection) -> Doc {
+    let mut doc = Doc::default();
+    let name = log.app_name.as_deref().unwrap_or("The application");
+    let (tone, text) =
+        ending(log, &format!("{name} (Spark {})", log.spark_version.as_deref().unwrap_or("version missing")));
+    doc.verdict(tone, text);
+    log.failure.iter().for_each(|failure| doc.code(&failure.message));
     doc.list(log.findings.clone());
     doc.titled_list("Totals", totals(log));
     let mut stages = log.stages_that_matter(MOST_STAGES);
@@ -139,7 +148,7 @@ fn figure_row(figure: &CheckedFigure) -> Vec<String> {
 fn add_check(doc: &mut Doc, check: &ForecastCheck, subject: &str) {
     let [simulated, logged] = [check.simulated_outcome, check.logged_outcome].map(|outcome| match outcome {
         "requested" => "cancelled".into(),
-        _ => outcome.replace('_', " "),
+        _ => crate::result::FailureKind::named(outcome).map_or(outcome.replace('_', " "), |kind| kind.label().into()),
     });
     let off: Vec<String> = check
         .figures
@@ -196,6 +205,12 @@ pub fn forecast(check: &ForecastCheck) -> Doc {
     doc
 }
 
+pub(super) fn replay(check: &ForecastCheck) -> Doc {
+    let mut doc = Doc::default();
+    add_check(&mut doc, check, "The replay");
+    doc
+}
+
 pub fn imported(imported: &Imported) -> Doc {
     let mut doc = Doc::default();
     doc.titled_list("Since the baseline", imported.changes.clone());
@@ -204,8 +219,6 @@ pub fn imported(imported: &Imported) -> Doc {
         doc.heading("The log does not give the largest key. Run this, and pass its result as CSV with --keys");
         doc.code(imported.questions.join(";\n"));
     }
-    if let Some(check) = &imported.replay {
-        add_check(&mut doc, check, "The replay");
-    }
+    imported.replay.iter().for_each(|check| doc.append(replay(check)));
     doc
 }

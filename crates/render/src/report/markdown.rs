@@ -10,6 +10,9 @@ pub fn render(doc: &Doc) -> String {
         DocBlock::Heading(text) => format!("## {}\n", escape(text)),
         DocBlock::Text(text) => escape(text) + "\n",
         DocBlock::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
+        DocBlock::Facts(facts) => {
+            facts.iter().map(|(name, text)| format!("- **{name}:** {}\n", escape(text))).collect()
+        }
         DocBlock::Code(text) => fenced(text),
         DocBlock::Table(table) => table_text(table),
         DocBlock::Figure(figure) => {

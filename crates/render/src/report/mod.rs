@@ -3,12 +3,16 @@
 mod accuracy;
 pub mod answers;
 mod assumptions;
+mod brief;
 mod by_hand;
 mod check;
 pub mod commands;
 mod compare;
+pub mod digest;
 pub mod doc;
 mod figures;
+pub mod fixes;
+pub mod fleet;
 pub mod handout;
 mod html;
 pub mod layout;

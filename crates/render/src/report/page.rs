@@ -1,9 +1,9 @@
 //! The whole report, for a reviewer who has never seen shufflesim.
 
 use super::commands::{Commands, Syntax};
-use super::doc::{Doc, Table, and_list, plural};
-use super::{accuracy, assumptions, compare, figures, run, tune, words};
-use crate::compare::{Comparison, Sensitivity};
+use super::doc::{Doc, Table, Tone, and_list, plural};
+use super::{accuracy, assumptions, brief, compare, figures, run, tune, words};
+use crate::compare::{Comparison, Outlook, Sensitivity};
 use crate::layout::Layout;
 use crate::result::RunResult;
 use crate::review::{Review, Subject};
@@ -16,7 +16,7 @@ const SOURCES_NAMED: usize = 3;
 pub fn report(review: &Review, syntax: Syntax, command: Option<&str>) -> Doc {
     let (mut doc, scenario) = match &review.subject {
         &Subject::Change { after, comparison } => (of_change(review, after, comparison, syntax), after),
-        Subject::Run { result, assumptions } => (of_run(review, result, assumptions), review.today),
+        Subject::Run { result, outlook, assumptions } => (of_run(review, result, outlook, assumptions), review.today),
     };
     accuracy::describe(&mut doc, review.today);
     review.tuning.iter().for_each(|(tuning, _)| tune::method(&mut doc, review.today, tuning));
@@ -27,10 +27,16 @@ pub fn report(review: &Review, syntax: Syntax, command: Option<&str>) -> Doc {
 fn of_change(review: &Review, after: &Scenario, comparison: &Comparison, syntax: Syntax) -> Doc {
     let before = review.today;
     let mut doc = Doc { title: format!("{}: a change to a Spark job", after.name), ..Doc::default() };
+    let mut in_full = Doc::default();
     match review.tuning {
-        Some((tuning, number)) => tune::verdict(&mut doc, before, tuning, tuning.choices.get(number - 1)),
-        None => compare::verdict(&mut doc, comparison),
+        Some((tuning, number)) => tune::verdict(&mut in_full, before, tuning, tuning.choices.get(number - 1)),
+        None => compare::verdict(&mut in_full, comparison),
     }
+    let (tone, verdict) = in_full.lead().unwrap_or((Tone::Warning, ""));
+    brief::of_change(&mut doc, review, comparison, tone);
+    doc.heading("In full");
+    doc.text(verdict);
+    doc.blocks.extend(in_full.blocks.into_iter().skip(1));
     introduce(&mut doc, before);
     change(&mut doc, before, comparison, syntax);
     compare::side_by_side(&mut doc, after, comparison);
@@ -58,7 +64,7 @@ fn of_change(review: &Review, after: &Scenario, comparison: &Comparison, syntax:
     doc
 }
 
-fn of_run(review: &Review, result: &RunResult, assumed: &[Sensitivity]) -> Doc {
+fn of_run(review: &Review, result: &RunResult, outlook: &Outlook, assumed: &[Sensitivity]) -> Doc {
     let (scenario, tuning) = (review.today, review.tuning.map(|(tuning, _)| tuning));
     let mut doc = Doc { title: format!("{}: a simulated Spark job", scenario.name), ..Doc::default() };
     let mut blocks = run::describe(scenario, result).blocks.into_iter();
@@ -67,6 +73,10 @@ fn of_run(review: &Review, result: &RunResult, assumed: &[Sensitivity]) -> Doc {
         Some(tuning) => tune::verdict(&mut doc, scenario, tuning, tuning.choices.first()),
         None => doc.blocks.extend(verdict),
     }
+    let after_verdict = doc.blocks.split_off(1);
+    brief::of_run(&mut doc, scenario, (result, outlook), assumed);
+    doc.heading("In full");
+    doc.blocks.extend(after_verdict);
     introduce(&mut doc, scenario);
     doc.blocks.extend(blocks);
     figures::add(&mut doc, review);
@@ -90,7 +100,7 @@ fn introduce(doc: &mut Doc, scenario: &Scenario) {
     }
     let origin = scenario.study.measured_from.as_ref().map(|run| format!(" Its inputs were measured from {run}."));
     doc.text(format!(
-        "These figures are forecasts by shufflesim, which simulates Spark's tasks, shuffles and memory; nothing was run on a cluster. \
+        "Unless it is marked as measured, a figure is a forecast by shufflesim, which simulates Spark's tasks, shuffles and memory. A seed is one simulated draw of Spark's chance, and no real night. \
          The job reads {} on Spark {}, on {} of {} and {}. As it stands, an executor has a heap of {} and {}.{}",
         and_list(&sources),
         cluster.spark,

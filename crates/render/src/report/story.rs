@@ -1,8 +1,8 @@
 //! One task's story as a document.
 
 use super::doc::{Doc, Table, Tone, plural};
-use crate::explain::{Trace, task_name};
-use crate::result::{Failure, StageResult};
+use crate::explain::{Trace, driver_reason, task_name};
+use crate::result::StageResult;
 use crate::trace::{TaskEnd, TaskSpan};
 use crate::units::{format_bytes, format_seconds};
 
@@ -40,20 +40,11 @@ fn among_its_stage(span: &TaskSpan, stage: &StageResult) -> String {
     text
 }
 
-/// The failure that ended this attempt, if the result kept it. It may be a neighbour's.
-fn its_failure<'a>(trace: &'a Trace, span: &TaskSpan) -> Option<&'a Failure> {
-    let mut failures = trace.result.failure.iter().chain(&trace.result.retried);
-    failures.find(|failure| {
-        span.end == TaskEnd::Failed(failure.kind)
-            && failure.executor == Some(span.executor)
-            && (span.start_s..=span.end_s).contains(&failure.time_s)
-    })
-}
-
+/// The followed task's story, and how the job ends.
 pub fn describe(trace: &Trace) -> Doc {
     let mut doc = Doc::default();
     let result = &trace.result;
-    let own_failure = trace.task.as_ref().and_then(|span| its_failure(trace, span));
+    let own_failure = trace.own_failure();
     if let Some(span) = &trace.task {
         let (tone, text) = verdict(span);
         doc.verdict(tone, text);
@@ -84,6 +75,38 @@ pub fn describe(trace: &Trace) -> Doc {
                 super::run::explain_failure(&mut doc, failure);
             }
         }
+    }
+    doc
+}
+
+/// What the driver's heap took in, and who held it at a failure.
+pub fn of_driver(trace: &Trace) -> Doc {
+    let (driver, mut doc) = (&trace.driver, Doc::default());
+    let failure = trace.result.failure.as_ref().filter(|failure| failure.is_on_driver());
+    let runtime = format_seconds(trace.result.runtime_s);
+    match (failure, driver.moments.get(driver.climax())) {
+        (Some(failure), _) => {
+            doc.verdict(Tone::Bad, format!("On the driver, the job fails after {runtime}: {}.", failure.kind.label()));
+        }
+        (None, Some(peak)) => {
+            let [held, heap] = [peak.memory.live_heap_bytes, driver.heap_bytes].map(format_bytes);
+            let tone = if trace.is_about_driver() { Tone::Warning } else { Tone::Good };
+            doc.verdict(tone, format!("The driver holds at most {held} of its {heap} heap."));
+        }
+        (None, None) => {}
+    }
+    let rows = driver.story.iter().map(|line| {
+        let heap = format_bytes(line.memory.live_heap_bytes);
+        vec![format_seconds(line.time_s), line.stage.to_string(), heap, driver_reason(line)]
+    });
+    doc.table(Table::new(&[">After", ">Stage", ">Live heap", "What happens"], rows));
+    match (failure, &trace.result.failure) {
+        (Some(failure), _) => {
+            doc.heading("Why it failed");
+            super::run::explain_failure(&mut doc, failure);
+        }
+        (None, Some(other)) => doc.text(format!("The job fails elsewhere after {runtime}: {}.", other.kind.label())),
+        (None, None) => doc.text(format!("The job finishes in {runtime}.")),
     }
     doc
 }

@@ -15,7 +15,7 @@ pub fn file_stem(name: &str) -> String {
 }
 
 /// Text that a spreadsheet will not take for a formula.
-fn inert(text: &str) -> String {
+pub(super) fn inert(text: &str) -> String {
     let text = text.replace(char::is_control, " ");
     match text.trim_start().starts_with(['=', '+', '-', '@']) {
         true => format!("'{text}"),
@@ -23,7 +23,7 @@ fn inert(text: &str) -> String {
     }
 }
 
-fn number(value: Option<f64>) -> String {
+pub(super) fn number(value: Option<f64>) -> String {
     value.map_or_else(String::new, |value| match value.abs() {
         1e6.. => format!("{value:.0}"),
         _ => ((value * 1e6).round() / 1e6).to_string(),

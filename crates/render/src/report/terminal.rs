@@ -20,6 +20,9 @@ pub fn render(doc: &Doc, colour: bool) -> String {
             DocBlock::Heading(text) => paint("1", text),
             DocBlock::Text(text) => one_line(text) + "\n",
             DocBlock::List(items) => indented("  - ", items.iter().map(String::as_str)),
+            DocBlock::Facts(facts) => {
+                facts.iter().map(|(name, text)| format!("  {name}: {}\n", one_line(text))).collect()
+            }
             DocBlock::Code(text) => indented("    ", text.lines()),
             DocBlock::Table(table) => table_text(table),
             DocBlock::Figure(_) => continue,

@@ -10,7 +10,7 @@ use crate::tune::{Choice, Finding, Goal, Timeline, Tuning};
 use crate::units::{format_bytes, format_seconds};
 
 /// What is wrong today, to follow "the job".
-fn today(scenario: &Scenario, tuning: &Tuning) -> String {
+pub(super) fn today(scenario: &Scenario, tuning: &Tuning) -> String {
     let outlook = &tuning.today;
     let tight = outlook.tightest().is_some_and(|room| room.free_share < tuning.margin);
     match tuning.today_breaches.first() {
@@ -22,7 +22,7 @@ fn today(scenario: &Scenario, tuning: &Tuning) -> String {
     }
 }
 
-fn summary(scenario: &Scenario, choice: &Choice) -> String {
+pub(super) fn summary(scenario: &Scenario, choice: &Choice) -> String {
     let shown = choice.changes.iter().filter(|c| c.key != "job" && !c.key.ends_with("hot_only"));
     let counts = shown
         .filter(|c| c.kind == ChangeKind::Code)
@@ -128,7 +128,10 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
         ),
         _ => (Tone::Good, format!("{today} {change}. It then {result}.")),
     };
-    doc.verdict(tone, text);
+    match words::high_price(&tuning.today, outlook) {
+        Some(price) => doc.verdict(Tone::Warning, format!("{text} But it {price}.")),
+        None => doc.verdict(tone, text),
+    }
     if !tuning.complete {
         doc.text("The search was interrupted, so this is only the best choice so far.");
     }
@@ -164,20 +167,23 @@ pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Opti
     }
 }
 
+pub(super) fn goal(choice: &Choice) -> &'static str {
+    match choice.goal {
+        _ if !choice.breaches.is_empty() => "over budget",
+        _ if choice.code.is_some() => "code",
+        Goal::Smallest => "smallest",
+        Goal::Cheapest => "cheapest",
+        Goal::Fastest => "fastest",
+        Goal::Balanced => "balanced",
+    }
+}
+
 /// `chosen` counts from 1.
 pub fn choices(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, chosen: usize) {
     let row = |(number, choice): (usize, &Choice)| {
-        let goal = match choice.goal {
-            _ if !choice.breaches.is_empty() => "over budget",
-            _ if choice.code.is_some() => "code",
-            Goal::Smallest => "smallest",
-            Goal::Cheapest => "cheapest",
-            Goal::Fastest => "fastest",
-            Goal::Balanced => "balanced",
-        };
         let outlook = &choice.outlook;
         vec![
-            format!("{number}{} {goal}", if number == chosen { "*" } else { "" }),
+            format!("{number}{} {}", if number == chosen { "*" } else { "" }, goal(choice)),
             summary(scenario, choice),
             format_seconds(outlook.runtime_s),
             words::cost(scenario, outlook.cost()),

@@ -7,6 +7,9 @@ use crate::scenario::Scenario;
 use crate::tune::{Breach, Budget};
 use crate::units::{format_bytes, format_seconds};
 
+/// From here on, a change that works still needs weighing.
+const HIGH_PRICE_RATIO: f64 = 1.5;
+
 pub fn money(scenario: &Scenario, amount: f64) -> String {
     let currency = scenario.study.prices.as_ref().map_or("", |p| &p.currency);
     format!("{} {currency}", figure(amount)).trim_end().to_owned()
@@ -64,7 +67,7 @@ pub fn logged_sentence(run: &LoggedRun) -> String {
     format!("{day} {}.{more}", logged(run))
 }
 
-/// What the job does, to follow "it": `fails (heap OOM) in 3 of 5 runs`.
+/// What the job does, to follow "it": `fails (heap OOM) on 3 of 5 simulated seeds`.
 pub fn outcome(outlook: &Outlook) -> String {
     match (&outlook.logged, outlook.fails_at_heap_bytes, &outlook.depends_on) {
         _ if outlook.failure.is_some() => {}
@@ -85,9 +88,9 @@ pub fn outcome(outlook: &Outlook) -> String {
     };
     let (failed, runs) = (outlook.failed_runs, outlook.runs);
     let often = match outlook.standing {
-        Standing::Fails if failed < runs => format!(" in {failed} of {runs} runs"),
-        Standing::Fails | Standing::Succeeds if runs == 2 => " in both runs".into(),
-        Standing::Fails | Standing::Succeeds if runs > 2 => format!(" in all {runs} runs"),
+        Standing::Fails if failed < runs => format!(" on {failed} of {runs} simulated seeds"),
+        Standing::Fails | Standing::Succeeds if runs == 2 => " on both simulated seeds".into(),
+        Standing::Fails | Standing::Succeeds if runs > 2 => format!(" on all {runs} simulated seeds"),
         _ => String::new(),
     };
     format!("{}{cause}{often}", standing(outlook.standing))
@@ -112,6 +115,15 @@ pub fn relative(from: f64, to: f64) -> String {
 /// The same for runtimes, where a difference within the model's error is none.
 pub fn relative_runtime(from_s: f64, to_s: f64) -> String {
     if shufflesim_study::tie::is_tie(from_s, to_s) { "a tie".into() } else { relative(from_s, to_s) }
+}
+
+/// Such as `takes 4.7 times as long`, for a change that is much slower or dearer than a job that finishes.
+pub fn high_price(before: &Outlook, after: &Outlook) -> Option<String> {
+    let ratios =
+        [(after.runtime_s / before.runtime_s, "takes", "long"), (after.cost() / before.cost(), "costs", "much")];
+    let steep = ratios.into_iter().filter(|(ratio, ..)| ratio.is_finite() && *ratio >= HIGH_PRICE_RATIO);
+    let parts = Vec::from_iter(steep.map(|(ratio, verb, how)| format!("{verb} {ratio:.1} times as {how}")));
+    (before.ever_finishes() && after.ever_finishes() && !parts.is_empty()).then(|| parts.join(" and "))
 }
 
 pub fn shifts(shifts: &[Shift]) -> String {

@@ -63,6 +63,13 @@ pub fn observe(application: &Application, seed: u64, observer: &mut dyn Observer
     driver::Driver::new(&env, &plan, observer).run().map(|result| under_the_log(application, result))
 }
 
+/// What the owner knows each planned stage by, whether or not a run would reach it.
+pub fn stage_origins(application: &Application) -> Vec<plan::Origin> {
+    let plan =
+        Settings::of(application).ok().and_then(|settings| plan::plan(application, &settings, DEFAULT_SEED).ok());
+    plan.into_iter().flat_map(|plan| plan.stages).map(|stage| stage.origin).collect()
+}
+
 /// A real run outranks a simulation that finds no trouble.
 fn under_the_log(application: &Application, mut result: RunResult) -> RunResult {
     result.logged = application.logged_trouble().cloned();

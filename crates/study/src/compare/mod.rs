@@ -122,7 +122,7 @@ fn readings(before: &Scenario, after: &Scenario, seeds: Seeds) -> anyhow::Result
         let (Ok(before), Ok(after)) = (before.variant(&variant.name), after.variant(&variant.name)) else {
             continue;
         };
-        let outlook = |s: &Scenario| anyhow::Ok(Outlook::of_trials(s, &run_all(&seeds.for_readings().cases(s)?))?);
+        let outlook = |scenario: &Scenario| Outlook::on(scenario, seeds.for_readings());
         readings.push(Reading { name: variant.name.clone(), before: outlook(&before)?, after: outlook(&after)? });
     }
     Ok(readings)

@@ -176,6 +176,11 @@ impl Outlook {
         }
     }
 
+    /// Of the scenario as it stands, on these seeds.
+    pub fn on(scenario: &Scenario, seeds: Seeds) -> anyhow::Result<Self> {
+        Ok(Self::of_trials(scenario, &run_all(&seeds.cases(scenario)?))?)
+    }
+
     pub fn tightest(&self) -> Option<&Headroom> {
         self.headroom.iter().min_by(|a, b| a.free_share.total_cmp(&b.free_share))
     }

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod container;
+mod driver;
 mod reason;
 mod recorder;
 mod story;
@@ -9,15 +10,16 @@ mod thinned;
 mod worst;
 
 pub use container::{Container, ContainerPart, mib};
+pub use driver::{DriverTrace, driver_reason};
 pub use reason::reason;
 pub use story::StoryLine;
 pub use worst::Focus;
 
 use crate::layout::Layout;
-use crate::result::RunResult;
-use crate::scenario::Scenario;
+use crate::result::{Failure, Limit, RunResult};
+use crate::scenario::{Manager, Scenario};
 use crate::sim::{SimError, observe};
-use crate::trace::{Moment, TaskId, TaskSpan};
+use crate::trace::{Moment, TaskEnd, TaskId, TaskSpan};
 use recorder::Recorder;
 use serde::Serialize;
 use worst::Worst;
@@ -28,11 +30,13 @@ pub struct Recording {
     pub focus: Focus,
     pub max_moments: usize,
     pub max_spans: usize,
+    /// Keep only what happens while the stage of the focus runs.
+    pub clips_to_stage: bool,
 }
 
 impl Default for Recording {
     fn default() -> Self {
-        Self { focus: Focus::default(), max_moments: 6000, max_spans: 6000 }
+        Self { focus: Focus::default(), max_moments: 6000, max_spans: 6000, clips_to_stage: false }
     }
 }
 
@@ -55,6 +59,27 @@ pub struct Trace {
     /// of the first executors as fit.
     pub spans: Vec<TaskSpan>,
     pub spans_seen: u64,
+    pub driver: DriverTrace,
+}
+
+impl Trace {
+    /// Whether the trouble is the driver's: it failed there, or only the driver is near a limit.
+    pub fn is_about_driver(&self) -> bool {
+        let of_driver = |limit: &Limit| matches!(limit, Limit::DriverHeap | Limit::ResultSize);
+        let marginal = &self.result.marginal;
+        self.result.root_failure().map_or(!marginal.is_empty() && marginal.iter().all(of_driver), Failure::is_on_driver)
+    }
+
+    /// The failure that ended the followed attempt, if the result kept it. It may be a neighbour's.
+    pub fn own_failure(&self) -> Option<&Failure> {
+        let span = self.task.as_ref()?;
+        self.result.failure.iter().chain(&self.result.retried).find(|failure| {
+            span.end == TaskEnd::Failed(failure.kind)
+                && failure.executor == Some(span.executor)
+                // A death that ends the job through a later fetch has that fetch's time.
+                && ((span.start_s..=span.end_s).contains(&failure.time_s) || failure.task == Some(span.task.index))
+        })
+    }
 }
 
 impl Recording {
@@ -66,11 +91,26 @@ impl Recording {
         let executor = task.as_ref().map(|span| span.executor);
         let executor = executor.or(self.focus.executor).unwrap_or(0);
 
-        let mut recorder = Recorder::new(self, executor, task.as_ref().map(|span| span.task));
+        let stages =
+            result.stages.iter().filter(|stage| self.clips_to_stage && self.focus.stage == Some(stage.shown_id()));
+        let window_s = stages.map(|stage| (stage.start_s, stage.end_s)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let (start_s, end_s) = window_s.unwrap_or((0.0, f64::INFINITY));
+        let followed = (task.as_ref().map(|span| span.task), picked_because == Some(worst::ENDED_THE_JOB));
+        let mut recorder = Recorder::new(self, executor, followed, start_s..=end_s);
         observe(scenario, seed, &mut recorder)?;
+        let layout = Layout::unchecked(scenario);
+        let result_limit = scenario.conf.bytes("spark.driver.maxResultSize").filter(|&bytes| bytes > 0);
+        let is_local = scenario.cluster.manager == Manager::Local;
         Ok(Trace {
+            driver: DriverTrace {
+                heap_bytes: if is_local { layout.jvm.heap_bytes } else { layout.driver.heap_bytes },
+                result_limit_bytes: result_limit.map(|bytes| bytes as u64),
+                is_local,
+                moments: recorder.driver_moments.finish(),
+                story: recorder.driver_story.finish(),
+            },
             result,
-            layout: Layout::unchecked(scenario),
+            layout,
             task,
             picked_because: picked_because.unwrap_or_default(),
             story: recorder.story.finish(),

@@ -124,7 +124,7 @@ pub fn reason(moment: &Moment) -> String {
     }
 }
 
-fn cause(kind: FailureKind) -> &'static str {
+pub(super) fn cause(kind: FailureKind) -> &'static str {
     match kind {
         FailureKind::HeapOom => "live objects, tracked or not, no longer fit the heap",
         FailureKind::ExecutionOom => "the pool refused a request and nothing more could spill",

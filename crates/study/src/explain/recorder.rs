@@ -1,19 +1,36 @@
 //! The observer that keeps one executor's moments and the task spans, within bounds.
 
+use super::driver::DriverStory;
 use super::{Recording, story::Story, thinned::Thinned};
-use crate::trace::{Moment, Observer, TaskId, TaskSpan};
+use crate::trace::{DriverMoment, Event, Moment, Observer, TaskEnd, TaskId, TaskSpan};
+use std::ops::RangeInclusive;
 
 pub(super) struct Recorder {
     executor: u32,
-    pub moments: Thinned,
+    /// The attempt whose failure ends the job.
+    fatal: Option<TaskId>,
+    /// After a death memory is only given back, which would hide what killed it.
+    has_died: bool,
+    window_s: RangeInclusive<f64>,
+    pub moments: Thinned<Moment>,
     pub spans: Spans,
     pub story: Story,
+    pub driver_moments: Thinned<DriverMoment>,
+    pub driver_story: DriverStory,
 }
 
 impl Recorder {
-    pub fn new(recording: &Recording, executor: u32, task: Option<TaskId>) -> Self {
+    pub fn new(
+        recording: &Recording,
+        executor: u32,
+        (task, is_fatal): (Option<TaskId>, bool),
+        window_s: RangeInclusive<f64>,
+    ) -> Self {
         Self {
             executor,
+            fatal: task.filter(|_| is_fatal),
+            has_died: false,
+            window_s,
             moments: Thinned::new(recording.max_moments),
             spans: Spans {
                 limit: recording.max_spans.max(2),
@@ -23,22 +40,42 @@ impl Recorder {
                 seen: 0,
             },
             story: Story::of(task),
+            driver_moments: Thinned::new(recording.max_moments),
+            driver_story: DriverStory::default(),
         }
     }
 }
 
 impl Observer for Recorder {
     fn watches(&self, executor: u32) -> bool {
-        executor == self.executor
+        executor == self.executor && !self.has_died
     }
 
     fn moment(&mut self, moment: Moment) {
+        self.has_died = match moment.event {
+            Event::ExecutorLost { .. } => true,
+            Event::TaskEnded { end: TaskEnd::Failed(_) } => moment.task == self.fatal,
+            _ => false,
+        };
         self.story.hear(&moment);
-        self.moments.push(moment);
+        if self.window_s.contains(&moment.time_s) {
+            self.moments.push(moment);
+        }
+    }
+
+    fn watches_driver(&self) -> bool {
+        true
+    }
+
+    fn driver_moment(&mut self, moment: DriverMoment) {
+        self.driver_story.hear(&moment);
+        self.driver_moments.push(moment);
     }
 
     fn task_ended(&mut self, span: &TaskSpan) {
-        self.spans.push(span);
+        if span.end_s >= *self.window_s.start() && span.start_s <= *self.window_s.end() {
+            self.spans.push(span);
+        }
     }
 }
 

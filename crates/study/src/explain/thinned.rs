@@ -3,43 +3,61 @@
 //! Moments fall into buckets of equal length, which doubles whenever the list is full. A bucket
 //! keeps its peak, its trough and its last moment, so a chart still shows every height reached.
 
-use crate::trace::{Event, Moment, TaskEnd};
+use crate::trace::{DriverChange, DriverMoment, Event, Moment, TaskEnd};
 
 const KEPT_PER_BUCKET: usize = 4;
 
-pub(super) struct Thinned {
+pub(super) struct Thinned<M> {
     limit: usize,
     /// Each with its position among all the moments seen.
-    kept: Vec<(u64, Moment)>,
+    kept: Vec<(u64, M)>,
     bucket_length: u64,
     seen: u64,
 }
 
-/// What a bucket should keep besides its extremes.
-fn weight(event: &Event) -> u8 {
-    match event {
-        Event::ExecutorLost { .. } => 4,
-        Event::TaskEnded { end: TaskEnd::Failed(_) } => 3,
-        Event::ExecutorStarted => 2,
-        Event::Spilled { .. } | Event::Evicted { .. } => 1,
-        _ => 0,
+pub(super) trait Weighed {
+    fn held_bytes(&self) -> u64;
+
+    /// What a bucket should keep besides its extremes.
+    fn weight(&self) -> u8;
+}
+
+impl Weighed for Moment {
+    fn held_bytes(&self) -> u64 {
+        let memory = &self.memory;
+        memory.live_heap_bytes
+            + memory.resident.direct_bytes
+            + memory.resident.python_bytes
+            + memory.off_heap.execution_used_bytes
+    }
+
+    fn weight(&self) -> u8 {
+        match self.event {
+            Event::ExecutorLost { .. } => 4,
+            Event::TaskEnded { end: TaskEnd::Failed(_) } => 3,
+            Event::ExecutorStarted => 2,
+            Event::Spilled { .. } | Event::Evicted { .. } => 1,
+            _ => 0,
+        }
     }
 }
 
-fn held_bytes(moment: &Moment) -> u64 {
-    let memory = &moment.memory;
-    memory.live_heap_bytes
-        + memory.resident.direct_bytes
-        + memory.resident.python_bytes
-        + memory.off_heap.execution_used_bytes
+impl Weighed for DriverMoment {
+    fn held_bytes(&self) -> u64 {
+        self.memory.live_heap_bytes
+    }
+
+    fn weight(&self) -> u8 {
+        u8::from(matches!(self.change, DriverChange::Started | DriverChange::Failed { .. }))
+    }
 }
 
-impl Thinned {
+impl<M: Weighed> Thinned<M> {
     pub fn new(limit: usize) -> Self {
         Self { limit: limit.max(4 * KEPT_PER_BUCKET), kept: Vec::new(), bucket_length: KEPT_PER_BUCKET as u64, seen: 0 }
     }
 
-    pub fn push(&mut self, moment: Moment) {
+    pub fn push(&mut self, moment: M) {
         if self.kept.len() == self.limit {
             self.thin();
             while self.kept.len() > self.limit * 3 / 4 {
@@ -56,9 +74,9 @@ impl Thinned {
         let mut wanted = Vec::new();
         for bucket in self.kept.chunk_by(|a, b| a.0 / length == b.0 / length) {
             let picks = [
-                bucket.iter().max_by_key(|(_, moment)| held_bytes(moment)),
-                bucket.iter().min_by_key(|(_, moment)| held_bytes(moment)),
-                bucket.iter().max_by_key(|(_, m)| weight(&m.event)),
+                bucket.iter().max_by_key(|(_, moment)| moment.held_bytes()),
+                bucket.iter().min_by_key(|(_, moment)| moment.held_bytes()),
+                bucket.iter().max_by_key(|(_, m)| m.weight()),
                 bucket.last(),
             ];
             wanted.extend(picks.into_iter().flatten().map(|(position, _)| *position));
@@ -71,7 +89,7 @@ impl Thinned {
         self.seen
     }
 
-    pub fn finish(self) -> Vec<Moment> {
+    pub fn finish(self) -> Vec<M> {
         self.kept.into_iter().map(|(_, moment)| moment).collect()
     }
 }

@@ -1,14 +1,16 @@
 //! Finds the attempt most worth explaining.
 
-use crate::result::{Failure, RunResult};
+use crate::result::{Failure, FailureKind, RunResult};
 use crate::trace::{Observer, TaskEnd, TaskSpan};
 
 /// The failure that a result names is among the first or the last few.
 const FAILED_KEPT: usize = 4096;
+pub(super) const ENDED_THE_JOB: &str = "its failure ended the job";
 
 /// Narrows the attempts from which the worst is picked. The default admits all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Focus {
+    /// By Spark's id, in an imported job.
     pub stage: Option<u32>,
     pub index: Option<u32>,
     pub attempt: Option<u32>,
@@ -18,7 +20,7 @@ pub struct Focus {
 impl Focus {
     fn admits(&self, span: &TaskSpan) -> bool {
         [
-            (self.stage, span.task.stage),
+            (self.stage, span.task.shown_stage),
             (self.index, span.task.index),
             (self.attempt, span.task.attempt),
             (self.executor, span.executor),
@@ -29,7 +31,7 @@ impl Focus {
 
     fn on(failure: &Failure) -> Option<Self> {
         Some(Self {
-            stage: Some(failure.stage?),
+            stage: Some(failure.spark_stage_id.or(failure.stage)?),
             index: Some(failure.task?),
             attempt: None,
             executor: failure.executor,
@@ -67,11 +69,12 @@ impl Worst {
             let gap_s = |span: &TaskSpan| (span.end_s - failure.time_s).abs();
             attempts.min_by(|a, b| gap_s(a).total_cmp(&gap_s(b))).cloned()
         };
-        if let Some(span) = result.failure.as_ref().and_then(blamed) {
-            return Some((span, "its failure ended the job"));
-        }
-        if let Some(span) = result.retried.iter().find_map(blamed) {
-            return Some((span, "it failed"));
+        let ending = result.failure.iter().map(|failure| (failure, ENDED_THE_JOB));
+        let mut failures = Vec::from_iter(ending.chain(result.retried.iter().map(|failure| (failure, "it failed"))));
+        // A fetch fails because something else died first.
+        failures.sort_by_key(|(failure, _)| failure.kind == FailureKind::FetchFailed);
+        if let Some(found) = failures.into_iter().find_map(|(failure, because)| Some((blamed(failure)?, because))) {
+            return Some(found);
         }
         let span = self.so_far?;
         let because = match rank(&span) {

@@ -1,9 +1,9 @@
 //! Judges an attempt at a lesson's challenge.
 
 use super::Lesson;
-use super::condition::all_hold;
+use super::condition::{Condition, all_hold};
 use super::figure::Runs;
-use crate::scenario::InputError;
+use crate::scenario::{InputError, Scenario};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -13,6 +13,8 @@ pub struct Judgement {
     pub goals: Vec<ChallengeGoal>,
     /// Keys that differ from the challenge's start although no unlocked slider moves them.
     pub not_allowed: Vec<String>,
+    /// Whether the attempt is the author's solution, so that the author's answer describes it.
+    pub is_solution: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -26,18 +28,22 @@ pub struct ChallengeGoal {
 impl Lesson {
     /// `changes` are all that is laid over the lesson's scenario, the challenge's start included.
     pub fn judge(&self, changes: &[(String, String)]) -> Result<Judgement, InputError> {
-        self.judge_beside(&mut self.runs()?, changes)
-    }
-
-    /// The same, for many attempts against the lesson's runs.
-    pub(super) fn judge_beside(&self, runs: &mut Runs, changes: &[(String, String)]) -> Result<Judgement, InputError> {
-        runs.0.retain(|(name, _)| name != "yours");
-        runs.0.push(("yours".into(), self.play(changes)?));
+        let runs = &self.runs()?.with_yours(self.play(changes)?);
         let start = self.start()?;
         let keys = start.iter().chain(changes).map(|(key, _)| key);
         let not_allowed = self.not_allowed(runs, keys).map_err(|e| self.error(e))?;
         let goals = self.goals(runs).map_err(|e| self.error(e))?;
-        Ok(Judgement { won: not_allowed.is_empty() && goals.iter().all(|goal| goal.met), goals, not_allowed })
+        let [yours, solution] = ["yours", "solution"].map(|name| runs.named(name).map(|run| &run.scenario));
+        let is_solution = self.table.sliders.iter().all(|slider| {
+            let value = |scenario: &Scenario| scenario.value(&slider.key);
+            yours.clone().map(value) == solution.clone().map(value)
+        });
+        Ok(Judgement {
+            won: not_allowed.is_empty() && goals.iter().all(|goal| goal.met),
+            goals,
+            not_allowed,
+            is_solution,
+        })
     }
 
     fn not_allowed<'a>(&self, runs: &Runs, keys: impl Iterator<Item = &'a String>) -> Result<Vec<String>, String> {
@@ -68,11 +74,12 @@ impl Lesson {
             vec![ChallengeGoal { text: "The job finishes, and no task fails".into(), met: finished, found }];
         for goal in &self.table.challenge.goals {
             // A job that died early has spilled nothing, which is no achievement.
-            let found = goal.when.first().filter(|_| finished);
+            let counts = finished || goal.when.iter().all(Condition::needs_no_result);
+            let found = goal.when.first().filter(|first| finished || first.needs_no_result());
             let found = found.map(|first| first.found(runs)).transpose()?;
             goals.push(ChallengeGoal {
                 text: runs.fill(&goal.text)?,
-                met: finished && all_hold(&goal.when, runs)?,
+                met: counts && all_hold(&goal.when, runs)?,
                 found: found.map(|value| value.to_string()).unwrap_or_default(),
             });
         }

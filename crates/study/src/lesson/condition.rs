@@ -1,6 +1,7 @@
 //! A comparison of two figures, such as `after.disk_spill > 2 * before.disk_spill`.
 
 use super::figure::{LessonFigure, Runs};
+use crate::result::FailureKind;
 use crate::units::{GIB, KIB, MIB};
 use std::cmp::Ordering;
 
@@ -9,6 +10,7 @@ use std::cmp::Ordering;
 pub struct Condition {
     pub text: String,
     left: String,
+    /// Empty for `has`, which looks for a word within a text.
     accepted: &'static [Ordering],
     factor: f64,
     right: String,
@@ -21,7 +23,7 @@ impl TryFrom<String> for Condition {
         use Ordering::{Equal, Greater, Less};
         let malformed = || {
             format!(
-                "`{text}` should read like `after.disk_spill == 0` or `after.runtime < 0.5 * before.runtime`, with spaces, and one of == != < <= > >="
+                "`{text}` should read like `after.disk_spill == 0` or `after.runtime < 0.5 * before.runtime`, with spaces, and one of == != < <= > >= has"
             )
         };
         let (left, sign, factor, right) = match text.split_whitespace().collect::<Vec<_>>()[..] {
@@ -38,6 +40,7 @@ impl TryFrom<String> for Condition {
                 "<=" => &[Less, Equal],
                 ">" => &[Greater],
                 ">=" => &[Greater, Equal],
+                "has" => &[],
                 _ => return Err(malformed()),
             },
             factor: factor.parse().map_err(|_| malformed())?,
@@ -70,8 +73,38 @@ fn term(text: &str, runs: &Runs) -> Result<LessonFigure, String> {
 }
 
 impl Condition {
+    /// A misspelt word equals nothing, so it would pass for a wrong choice or a true `!=`.
+    fn check_word(&self, right: &LessonFigure) -> Result<(), String> {
+        let LessonFigure::Word(word) = right else { return Ok(()) };
+        let (is_known, examples) = match self.left.split_once('.').map(|(_, figure)| figure) {
+            Some("outcome") => (
+                ["success", "refused"].contains(&word.as_str()) || FailureKind::named(word).is_some(),
+                "success, refused, or a failure such as heap_oom",
+            ),
+            Some("writer") => {
+                (["bypass", "serialized", "sort", "none"].contains(&word.as_str()), "bypass, serialized, sort or none")
+            }
+            Some("standing") => (
+                ["succeeds", "marginal", "retries", "fails"].contains(&word.as_str()),
+                "succeeds, marginal, retries or fails",
+            ),
+            _ => return Ok(()),
+        };
+        if is_known { Ok(()) } else { Err(format!("in `{}`, `{word}` should be {examples}", self.text)) }
+    }
+
+    /// Whether it is about the settings alone, and so means the same of a job that dies.
+    pub fn needs_no_result(&self) -> bool {
+        self.left.split_once('.').is_some_and(|(_, figure)| super::figure::is_of_settings(figure))
+    }
+
     pub fn holds(&self, runs: &Runs) -> Result<bool, String> {
-        let (left, right) = (runs.value(&self.left)?, term(&self.right, runs)?);
+        let left = runs.value(&self.left)?;
+        if self.accepted.is_empty() {
+            return Ok(left.to_string().contains(&self.right));
+        }
+        let right = term(&self.right, runs)?;
+        self.check_word(&right)?;
         let order = match (&left, &right, left.number().zip(right.number())) {
             (_, _, Some((left, right))) => left.total_cmp(&(right * self.factor)),
             (LessonFigure::Word(left), LessonFigure::Word(right), _) => left.cmp(right),

@@ -7,8 +7,8 @@ use crate::sim::{DEFAULT_SEED, SimError, observe};
 use crate::simulate;
 use crate::trace::{Event, Moment, Observer};
 use crate::units::{format_bytes, format_count, format_seconds};
-use std::cell::OnceCell;
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum LessonFigure {
@@ -16,6 +16,8 @@ pub enum LessonFigure {
     Seconds(f64),
     Count(u64),
     Ratio(f64),
+    /// Shown with three digits.
+    Amount(f64),
     /// Shown with all its digits, as a setting is.
     Number(f64),
     Word(String),
@@ -25,7 +27,7 @@ impl LessonFigure {
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Bytes(n) | Self::Count(n) => Some(n as f64),
-            Self::Seconds(n) | Self::Ratio(n) | Self::Number(n) => Some(n),
+            Self::Seconds(n) | Self::Ratio(n) | Self::Amount(n) | Self::Number(n) => Some(n),
             Self::Word(_) => None,
         }
     }
@@ -38,6 +40,7 @@ impl fmt::Display for LessonFigure {
             Self::Seconds(seconds) => format_seconds(*seconds),
             Self::Count(count) => format_count(*count),
             Self::Ratio(ratio) => format!("{ratio:.1}"),
+            Self::Amount(amount) => crate::words::figure(*amount),
             Self::Number(number) => number.to_string(),
             Self::Word(word) => word.clone(),
         })
@@ -51,7 +54,7 @@ pub struct Played {
     pub layout: Layout,
     pub result: Result<RunResult, SimError>,
     /// No result has these figures, and watching for them is slow, so they wait until asked for.
-    first_executor: OnceCell<FirstExecutor>,
+    first_executor: OnceLock<FirstExecutor>,
 }
 
 /// The peaks of the first executor, and what it evicted.
@@ -101,6 +104,13 @@ pub const OF_LAYOUT: &[(&str, OfLayout)] = &[
 
 pub const OF_RESULT: &[(&str, OfResult)] = &[
     ("runtime", |r| Seconds(r.runtime_s)),
+    ("gb_hours", |r| LessonFigure::Amount(r.cost.gb_hours)),
+    ("standing", |r| Word(format!("{:?}", crate::compare::Standing::of(r)).to_lowercase())),
+    ("message", |r| Word(r.root_failure().map(|failure| failure.message.join(" ")).unwrap_or_default())),
+    ("failed_stage", |r| {
+        let stage = r.root_failure().and_then(|failure| failure.spark_stage_id.or(failure.stage));
+        LessonFigure::Number(stage.map_or(-1.0, f64::from))
+    }),
     ("executors", |r| Count(r.totals.executors.into())),
     ("tasks", |r| Count(r.totals.metrics.tasks)),
     ("failed_tasks", |r| Count(r.totals.metrics.failed_tasks)),
@@ -126,6 +136,45 @@ pub const OF_RESULT: &[(&str, OfResult)] = &[
     }),
 ];
 
+/// Whether the figure needs no run: a size that the settings give, or a setting or scenario path.
+pub fn is_of_settings(name: &str) -> bool {
+    name.contains('.') || name == "variant" || OF_LAYOUT.iter().any(|(known, _)| *known == name)
+}
+
+/// The text outside a template's figures, and each figure that follows a piece of it. `{{` is a brace.
+fn pieces(template: &str) -> Result<Vec<(String, Option<&str>)>, String> {
+    let (mut pieces, mut text, mut rest, mut open) = (Vec::new(), String::new(), template, 0);
+    while let Some(at) = rest.find(['{', '}']) {
+        text += &rest[..at];
+        rest = &rest[at..];
+        let (brace, length) = match rest.get(..2) {
+            Some("{{") => {
+                open += 1;
+                ("{", 2)
+            }
+            Some("}}") if open > 0 => {
+                open -= 1;
+                ("}", 2)
+            }
+            _ if rest.starts_with('}') => ("}", 1),
+            _ => {
+                let end = rest.find('}').ok_or("a `{` has no `}`; write `{{` for the brace itself")?;
+                pieces.push((std::mem::take(&mut text), Some(&rest[1..end])));
+                ("", end + 1)
+            }
+        };
+        text += brace;
+        rest = &rest[length..];
+    }
+    pieces.push((text + rest, None));
+    Ok(pieces)
+}
+
+/// Each `RUN.FIGURE` that a template quotes.
+pub fn quoted(template: &str) -> Result<Vec<&str>, String> {
+    Ok(pieces(template)?.into_iter().filter_map(|(_, path)| Some(path?.trim_end_matches('%'))).collect())
+}
+
 fn widest_read(result: &RunResult) -> Option<&StageResult> {
     let stages = result.stages.iter();
     stages.max_by_key(|stage| stage.metrics.shuffle_read_bytes)
@@ -142,7 +191,7 @@ impl Played {
             layout: Layout::unchecked(&scenario),
             result: simulate(&scenario, DEFAULT_SEED),
             scenario,
-            first_executor: OnceCell::new(),
+            first_executor: OnceLock::new(),
         }
     }
 
@@ -167,6 +216,7 @@ impl Played {
     pub fn figure(&self, name: &str) -> Result<LessonFigure, String> {
         match name {
             "outcome" => return Ok(Word(self.outcome().into())),
+            "variant" => return Ok(Word(self.scenario.value(name).unwrap_or(crate::scenario::BASE.into()))),
             "cached" => return Ok(Bytes(self.watched()?.cached_bytes)),
             "direct" => return Ok(Bytes(self.watched()?.direct_bytes)),
             "evicted" => return Ok(Bytes(self.watched()?.evicted_bytes)),
@@ -197,32 +247,38 @@ impl Played {
 }
 
 /// The runs that a lesson may quote, by name.
-#[derive(Default)]
-pub struct Runs(pub Vec<(String, Played)>);
+#[derive(Clone, Debug, Default)]
+pub struct Runs(pub Vec<(String, Arc<Played>)>);
 
 impl Runs {
     pub fn named(&self, name: &str) -> Result<&Played, String> {
         let run = self.0.iter().find(|(known, _)| known == name);
-        run.map(|(_, played)| played).ok_or_else(|| {
+        run.map(|(_, played)| &**played).ok_or_else(|| {
             let known: Vec<_> = self.0.iter().map(|(name, _)| name.as_str()).collect();
             format!("no run is named `{name}`; there are {}", known.join(", "))
         })
     }
 
+    /// These, and the learner's attempt.
+    pub fn with_yours(&self, yours: Played) -> Self {
+        Self(self.0.iter().cloned().chain([("yours".into(), yours.into())]).collect())
+    }
+
     /// The value of `RUN.FIGURE`.
     pub fn value(&self, path: &str) -> Result<LessonFigure, String> {
-        let (run, figure) =
-            path.split_once('.').ok_or_else(|| format!("`{path}` should be RUN.FIGURE, such as after.disk_spill"))?;
+        let (run, figure) = path.split_once('.').ok_or_else(|| {
+            format!("`{path}` should be RUN.FIGURE, such as after.disk_spill; write `{{{{` for a brace")
+        })?;
         self.named(run)?.figure(figure)
     }
 
     /// Replaces each `{RUN.FIGURE}`, or `{RUN.FIGURE%}` for a share, and joins wrapped lines.
     /// Paragraphs stay apart by an empty line.
     pub fn fill(&self, template: &str) -> Result<String, String> {
-        let mut parts = template.split('{');
-        let mut text = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let (path, rest) = part.split_once('}').ok_or("a `{` has no `}`")?;
+        let mut text = String::new();
+        for (words, path) in pieces(template)? {
+            text += &words;
+            let Some(path) = path else { break };
             text += &match path.strip_suffix('%') {
                 None => self.value(path)?.to_string(),
                 Some(path) => {
@@ -231,7 +287,6 @@ impl Runs {
                     format!("{:.0}%", share * 100.0)
                 }
             };
-            text += rest;
         }
         let lines: Vec<&str> = text.lines().map(str::trim).collect();
         let paragraphs = lines.split(|line| line.is_empty());

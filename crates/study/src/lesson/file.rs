@@ -2,6 +2,7 @@
 
 use super::condition::Condition;
 use serde::{Deserialize, Deserializer, Serialize};
+use shufflesim_model::digest::LogDigest;
 use std::collections::BTreeMap;
 
 /// Keys and values as `Scenario::with` takes them.
@@ -25,6 +26,11 @@ pub(super) struct LessonTable {
     pub takeaway: String,
     #[serde(default)]
     pub claims: Vec<Condition>,
+    /// What the takeaway says, as it must hold wherever the sliders stand.
+    #[serde(default)]
+    pub rules: Vec<Rule>,
+    /// What a real run's log showed.
+    pub log: Option<LogDigest>,
     /// Further runs that the text and the claims may quote.
     #[serde(default)]
     pub runs: BTreeMap<String, Run>,
@@ -32,6 +38,14 @@ pub(super) struct LessonTable {
     pub sliders: Vec<Slider>,
     pub map: Option<[String; 2]>,
     pub challenge: ChallengeTable,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rule {
+    #[serde(default)]
+    pub when: Vec<Condition>,
+    pub then: Vec<Condition>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

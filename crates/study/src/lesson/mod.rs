@@ -6,6 +6,7 @@
 mod challenge;
 mod check;
 mod condition;
+mod draft;
 mod figure;
 mod file;
 mod page;
@@ -14,16 +15,19 @@ mod sheet;
 mod tests;
 
 pub use challenge::Judgement;
+pub use draft::draft;
 pub use file::{Changes, Slider, Topic};
-pub use page::Page;
+pub use page::{Page, QuotedRun};
 pub use sheet::{Illustration, Sheet};
 
 use crate::scenario::{InputError, Scenario};
 use figure::{Played, Runs};
 use file::LessonTable;
 use serde::Deserialize;
+use std::sync::OnceLock;
 
-const FORMAT: u32 = 1;
+/// Each format reads all the keys of the ones before.
+const FORMAT: u32 = 2;
 const MAX_RUNS: usize = 20;
 
 #[derive(Clone, Debug)]
@@ -34,6 +38,7 @@ pub struct Lesson {
     pub scenario: Scenario,
     origin: String,
     table: LessonTable,
+    runs: OnceLock<Result<Runs, InputError>>,
 }
 
 #[derive(Deserialize)]
@@ -64,9 +69,9 @@ impl Lesson {
         }
         // First, since a newer format may have keys that this release does not know.
         let versioned: LessonFile<Versioned> = toml::from_str(text).map_err(|e| error(&e))?;
-        if versioned.lesson.format != FORMAT {
+        if !(1..=FORMAT).contains(&versioned.lesson.format) {
             return Err(error(&format!(
-                "the lesson is in format {}, and this release reads format {FORMAT}",
+                "the lesson is in format {}, and this release reads formats 1 to {FORMAT}",
                 versioned.lesson.format
             )));
         }
@@ -77,6 +82,7 @@ impl Lesson {
             scenario: Scenario::parse(&document.to_string(), origin)?,
             origin: origin.into(),
             table: file.lesson,
+            runs: OnceLock::new(),
         };
         lesson.validate()?;
         Ok(lesson)
@@ -109,7 +115,7 @@ impl Lesson {
 
     /// As `Scenario::limited_to`.
     pub fn limited_to(self, most_events: u64) -> Self {
-        Self { scenario: self.scenario.limited_to(most_events), ..self }
+        Self { scenario: self.scenario.limited_to(most_events), runs: OnceLock::new(), ..self }
     }
 
     pub fn title(&self) -> &str {
@@ -154,14 +160,23 @@ impl Lesson {
     }
 
     /// Every run that the lesson may quote.
-    fn runs(&self) -> Result<Runs, InputError> {
+    fn runs(&self) -> Result<&Runs, InputError> {
+        self.runs.get_or_init(|| self.play_all()).as_ref().map_err(InputError::clone)
+    }
+
+    /// The changes that make each run that the lesson may quote.
+    fn named_changes(&self) -> Result<Vec<(String, Changes)>, InputError> {
         let (start, solution) = (self.start()?, self.solution()?);
         let fixed =
             [("before", &Vec::new()), ("after", &self.table.change), ("start", &start), ("solution", &solution)];
         let further = self.table.runs.iter();
         let further = further.map(|(name, run)| (name.as_str(), &run.0));
         let all = fixed.into_iter().chain(further);
-        let played = all.map(|(name, changes)| Ok((name.to_owned(), self.play(changes)?)));
+        Ok(all.map(|(name, changes)| (name.to_owned(), changes.clone())).collect())
+    }
+
+    fn play_all(&self) -> Result<Runs, InputError> {
+        let played = self.named_changes()?.into_iter().map(|(name, changes)| Ok((name, self.play(&changes)?.into())));
         played.collect::<Result<_, _>>().map(Runs)
     }
 }

@@ -13,6 +13,8 @@ pub struct Sheet {
     pub moves: Changes,
     /// Before the change, and after it.
     pub illustrations: [Illustration; 2],
+    /// One for each of the page's `quoted_runs`.
+    pub further: Vec<Illustration>,
 }
 
 pub enum Illustration {
@@ -36,6 +38,9 @@ impl Lesson {
         moves.retain(|change| !page.challenge.start.contains(change));
         let after = self.scenario.with(&page.change)?;
         let illustrations = [illustration(page.about, &self.scenario)?, illustration(page.about, &after)?];
-        Ok(Sheet { page, scenario: self.scenario.clone(), moves, illustrations })
+        let quoted =
+            page.quoted_runs.iter().map(|run| Ok(illustration(page.about, &self.scenario.with(&run.changes)?)?));
+        let further = quoted.collect::<anyhow::Result<_>>()?;
+        Ok(Sheet { page, scenario: self.scenario.clone(), moves, illustrations, further })
     }
 }

@@ -25,7 +25,8 @@ fn change(key: &str, value: &str) -> (String, String) {
 #[test]
 fn every_claim_holds_and_every_challenge_is_won_by_its_solution_but_not_at_its_start() {
     let lessons = built_in();
-    assert!(lessons.len() > 10);
+    assert_eq!(lessons.len(), 16);
+    assert!(lessons.iter().all(|lesson| !lesson.table.rules.is_empty()));
     let faults = lessons.iter().map(|it| (&it.id, it.faults().unwrap()));
     let faults: Vec<_> = faults.filter(|(_, faults)| !faults.is_empty()).collect();
     assert!(faults.is_empty(), "{faults:#?}");
@@ -55,21 +56,31 @@ fn leaving_out_the_change_that_the_challenge_starts_from_is_a_cheat() {
 }
 
 #[test]
-fn a_job_that_never_starts_meets_no_goal() {
+fn a_job_that_never_starts_meets_no_goal_that_needs_a_run() {
     let lesson = Lesson::parse(&text_of("02-sharing"), "02-sharing.toml").unwrap();
     let changes = lesson.over_start(&[change("spark.executor.memory", "100m")]);
     let verdict = lesson.judge(&changes.unwrap()).unwrap();
-    assert!(verdict.goals.iter().all(|goal| !goal.met));
+    // Its slots are a matter of settings alone.
+    assert_eq!(Vec::from_iter(verdict.goals.iter().map(|goal| goal.met)), [false, false, true, false]);
     assert!(verdict.goals[0].found.contains("would not start"));
 }
 
 #[test]
-fn the_course_fits_ninety_minutes_and_the_outline_has_each_lesson_with_its_minutes() {
+fn each_outline_takes_the_time_that_it_says_with_the_lessons_own_minutes() {
     let (lessons, guide) = (built_in(), include_str!("../../../../docs/teaching.md"));
-    assert!(lessons.iter().map(Lesson::minutes).sum::<u32>() <= 85);
+    let rows = guide
+        .lines()
+        .skip_while(|line| !line.starts_with("| Lesson | 2 h"))
+        .skip(2)
+        .take_while(|line| !line.is_empty());
+    let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.split('|').map(str::trim))));
+    for (column, minutes) in [(2, 120), (3, 90), (4, 60)] {
+        assert_eq!(rows.iter().filter_map(|row| row[column].parse::<u32>().ok()).sum::<u32>(), minutes);
+    }
     for lesson in lessons {
-        let row = format!("| {} | `{}` |", lesson.minutes(), lesson.id);
-        assert!(guide.contains(&row), "{row}");
+        let (row, own) =
+            (rows.iter().find(|row| row[1] == format!("`{}`", lesson.id)).unwrap(), lesson.minutes().to_string());
+        assert!(row[2] == own && row[3..5].iter().all(|cell| cell.is_empty() || *cell == own), "{row:?}");
     }
     let names = figure::OF_LAYOUT.iter().map(|it| it.0);
     for name in names.chain(figure::OF_RESULT.iter().map(|it| it.0)) {
@@ -98,6 +109,10 @@ fn a_broken_lesson_is_told_what_is_broken() {
         ("after.outcome == heap_oom", "after.outcome == success", "2 of the choices"),
         (r#"start = "after""#, r#"start = "before""#, "won at its start"),
         (r#"partitions" = 64 }"#, r#"partitions" = 16 }"#, "misses the goal"),
+        ("after.outcome == heap_oom", "after.outcome == heap_ooom", "`heap_ooom` should be"),
+        ("{before.heap}", "{after.disk_spill}", "its picture shows the run `before`"),
+        ("yours.outcome == success", "yours.disk_spill == 0", "the rule `yours.disk_spill == 0` is false at"),
+        ("{ then =", "{ when = [\"yours.slots > 99\"], then =", "never put to the test"),
         ("32, 64, 128]", "32, 128]", "no stop at 64"),
         (r#"partitions" = 64 }"#, r#"partitions" = 64, "cluster.nodes" = 2 }"#, "no unlocked slider"),
     ] {
@@ -109,17 +124,17 @@ fn a_broken_lesson_is_told_what_is_broken() {
 #[test]
 fn a_mistake_in_the_file_is_named() {
     for (from, to, cause) in [
-        ("format = 1", "format = 2\nvideo = true", "in format 2"),
+        ("format = 2", "format = 3\nvideo = true", "in format 3"),
         ("minutes = 6", "minuets = 6", "minuets"),
         ("{before.heap}", "{before.heep}", "`heep` is no setting"),
         ("{before.heap}", "{later.heap}", "no run is named `later`"),
         ("before.disk_spill == 0", "before.disk_spill=0", "with spaces"),
-        ("before.disk_spill == 0", "before.outcome < 3", "a word with a number"),
+        ("after.outcome == heap_oom", "before.outcome < 3", "a word with a number"),
         (r#"{ "source.events.rows" ="#, "{ source.events.rows =", "needs quotes"),
         (r#"map = ["spark.sql"#, r#"map = ["x.sql"#, "needs a [[lesson.slider]]"),
         (r#"start = "after""#, r#"start = "x""#, "starts from `x`"),
     ] {
-        let error = edited(from, to).and_then(|it| it.faults()).unwrap_err();
+        let error = edited(from, to).and_then(|it| it.page()).unwrap_err();
         let text = error.to_string();
         assert!(text.contains("mine.toml") && text.contains(cause), "{text}");
     }
@@ -133,4 +148,28 @@ fn a_file_saved_on_windows_gives_the_same_page() {
     };
     let text = text_of("04-spill");
     assert_eq!(page(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), page(&text));
+}
+
+#[test]
+fn every_fault_of_a_lesson_is_listed_at_once() {
+    let text = text_of("04-spill")
+        .replace("{before.heap}", "{before.heep}")
+        .replace("{after.disk_spill}", "{later.disk_spill}");
+    let faults =
+        Lesson::parse(&text.replace("after.failed_tasks == 0", "after.failed_tasks > 0"), "a.toml").unwrap().faults();
+    let faults = faults.unwrap().join("\n");
+    assert!(["`heep`", "`later`", "failed_tasks > 0` is false"].iter().all(|fault| faults.contains(fault)), "{faults}");
+}
+
+#[test]
+fn two_braces_are_one_and_a_lone_closing_one_stays() {
+    let page = edited("An executor", r#"{{"a": {before.slots}}} }} An executor"#).unwrap().page().unwrap();
+    assert!(page.setup.starts_with(r#"{"a": 4} }} An executor"#), "{}", page.setup);
+}
+
+#[test]
+fn a_run_that_the_text_quotes_can_be_shown() {
+    let page = Lesson::parse(&text_of("07-hot-key"), "a.toml").unwrap().page().unwrap();
+    let labels = Vec::from_iter(page.quoted_runs.iter().map(|run| run.label.as_str()));
+    assert_eq!(labels, ["Heap 16g", "Heap 16g, Partitions 128"]);
 }

@@ -92,7 +92,7 @@ fn read_range(scenario: &Scenario, key: &str, text: &str) -> Result<Vec<Value>, 
 
 impl Axis {
     /// Reads values and ranges between commas.
-    pub(super) fn parse(scenario: &Scenario, key: &str, list: &str) -> Result<Self, InputError> {
+    pub(crate) fn parse(scenario: &Scenario, key: &str, list: &str) -> Result<Self, InputError> {
         let mut values: Vec<Value> = Vec::new();
         for item in list.split(',').map(str::trim).filter(|s| !s.is_empty()) {
             if key != VARIANT && item.contains("..") {

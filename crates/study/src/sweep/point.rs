@@ -68,6 +68,8 @@ pub struct Point {
     pub status: Status,
     /// A run succeeded within the model's error of a limit, or only because Spark retried.
     pub marginal: bool,
+    /// Whether a run would end otherwise at another value of an unknown input.
+    pub depends: bool,
     /// Why it failed or did not run.
     pub reason: Option<String>,
     pub odds: Odds,
@@ -79,6 +81,7 @@ pub struct Point {
 pub(super) struct Sample {
     pub status: Status,
     pub marginal: bool,
+    pub depends: bool,
     pub reason: Option<String>,
     pub figures: [Option<f64>; Metric::ALL.len()],
 }
@@ -91,7 +94,7 @@ impl Sample {
             Ok(Err(error)) => (Status::NotSimulated, error.to_string()),
             Err(error) => (Status::NotSimulated, error.to_string()),
         };
-        Self { status, marginal: false, reason: Some(reason), figures: Default::default() }
+        Self { status, marginal: false, depends: false, reason: Some(reason), figures: Default::default() }
     }
 
     fn of(run: &RunResult) -> Self {
@@ -103,6 +106,7 @@ impl Sample {
         Self {
             status,
             marginal: !(run.marginal.is_empty() && run.retried.is_empty()),
+            depends: run.depends_on.is_some(),
             reason: run.failure.as_ref().map(|failure| failure.cause.clone()),
             figures: Metric::ALL.map(|(metric, _)| metric.read(run)),
         }
@@ -141,6 +145,7 @@ impl Point {
             values,
             status,
             marginal: status.is_safe() && samples.iter().any(|sample| sample.marginal),
+            depends: samples.iter().any(|sample| sample.depends),
             reason: example.and_then(|sample| sample.reason.clone()),
             odds: Odds::new(failures, runs),
             figures: Metric::ALL.iter().filter_map(|&(m, _)| band(m)).collect(),

@@ -22,6 +22,7 @@ pub use budget::{Breach, Budget, breaches, ensure_priced};
 pub use cases::heaviest_day;
 pub use front::Goal;
 pub use lab::is_large;
+pub(crate) use outlast::timeline;
 pub use outlast::{DatedGrowth, Timeline, When, room_to_grow};
 
 use crate::compare::{Outlook, ScenarioChange, Seeds, run_all, worst_run};
@@ -82,7 +83,7 @@ pub struct Tuning {
     pub worst_run: Option<RunResult>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Finding {
     AlreadySafe,
@@ -158,6 +159,33 @@ fn among_settings(search: &Search, goal: Goal, tuning: &mut Tuning) -> anyhow::R
     }
     tuning.simulations += lab.run_count();
     Ok(wants_code)
+}
+
+/// The settings that may relieve this run's trouble, or else its tightest limit, each with its round values.
+pub(crate) fn relieving(scenario: &Scenario, run: &RunResult) -> Vec<(String, Vec<String>)> {
+    let least_free = run.headroom.iter().map(|room| room.free_share).fold(1.0, f64::min);
+    let logged = run.logged.as_ref().and_then(LoggedRun::memory_failure).map(Hazard::from);
+    let hazard = logged.or(problem::problems(run, |room| room.free_share <= least_free).first().copied());
+    let knobs = knobs::knobs(scenario).into_iter();
+    let relieves = |knob: &knob::Tunable| hazard.is_some_and(|it| knob.up.contains(&it) || knob.down.contains(&it));
+    let mut knobs = Vec::from_iter(knobs.filter(relieves));
+    // The limit that ran out comes before what merely eases it.
+    knobs.sort_by_key(|knob| {
+        !(knob.tightens == Some(knob::Direction::Down)
+            && scenario.dimension(&knob.key) == Some(crate::scenario::Dimension::Bytes))
+    });
+    knobs.into_iter().map(|knob| (knob.key, knob.rungs)).collect()
+}
+
+/// Whether this value leaves a task less memory or more data than it has today.
+pub(crate) fn is_tighter(scenario: &Scenario, key: &str, value: &str) -> bool {
+    let number = |scenario: &Scenario| Some(scenario.quantity(key)?.1);
+    let (today, other) = (number(scenario), scenario.with(&[(key, value)]).ok().as_ref().and_then(number));
+    match knobs::knobs(scenario).iter().find(|knob| knob.key == key).and_then(|knob| knob.tightens) {
+        Some(knob::Direction::Up) => other > today,
+        Some(knob::Direction::Down) => other < today,
+        None => false,
+    }
 }
 
 /// A copy in which `tune` may not change these settings.

@@ -28,16 +28,21 @@ pub struct When {
     pub month: Option<String>,
 }
 
+impl When {
+    /// When the data has grown by this factor.
+    pub(crate) fn grown(scenario: &Scenario, monthly: f64, factor: f64) -> Self {
+        let months = (factor * scenario.growth.factor).max(1.0).ln() / monthly.ln_1p();
+        let month = scenario.growth.month.map(|month| u64::from(month).saturating_add(months.round() as u64));
+        Self { months, month: month.map(|month| format!("{}-{:02}", month / 12, month % 12 + 1)) }
+    }
+}
+
 /// `None` without a rate of growth.
 pub fn timeline(scenario: &Scenario, growth: &GrowthLimit, seed: u64) -> anyhow::Result<Option<Timeline>> {
     let Some(monthly) = scenario.growth.monthly.filter(|&share| share > 0.0 && growth.of == Grow::Data) else {
         return Ok(None);
     };
-    let when = |factor: f64| {
-        let months = (factor * scenario.growth.factor).max(1.0).ln() / monthly.ln_1p();
-        let month = scenario.growth.month.map(|month| u64::from(month).saturating_add(months.round() as u64));
-        When { months, month: month.map(|month| format!("{}-{:02}", month / 12, month % 12 + 1)) }
-    };
+    let when = |factor: f64| When::grown(scenario, monthly, factor);
     let later = |factor: f64| grown(scenario, Grow::Data, factor.max(1.0) * (1.0 + monthly).powf(YEAR_MONTHS)).ok();
     let another_year = match growth.breaks_at.and_then(later) {
         Some(later) => {

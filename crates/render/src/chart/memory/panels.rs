@@ -4,36 +4,34 @@ use crate::chart::palette::{self, Color};
 use crate::explain::Trace;
 use crate::trace::{Snapshot, TaskId};
 
-type MemoryMeasure = Box<dyn Fn(&Snapshot) -> u64>;
-
-pub struct Layer {
+pub struct Layer<S> {
     pub name: String,
     pub color: Color,
-    pub bytes: MemoryMeasure,
+    pub bytes: Box<dyn Fn(&S) -> u64>,
 }
 
-fn layer(name: &str, color: Color, bytes: impl Fn(&Snapshot) -> u64 + 'static) -> Layer {
+pub fn layer<S>(name: &str, color: Color, bytes: impl Fn(&S) -> u64 + 'static) -> Layer<S> {
     Layer { name: name.into(), color, bytes: Box::new(bytes) }
 }
 
-pub struct MemoryPanel {
+pub struct MemoryPanel<S = Snapshot> {
     pub title: &'static str,
     pub height: f64,
     /// From the bottom up.
-    pub layers: Vec<Layer>,
+    pub layers: Vec<Layer<S>>,
     /// Drawn over the layers.
-    pub line: Option<Layer>,
+    pub line: Option<Layer<S>>,
     pub limits: Vec<(&'static str, u64, Color)>,
     pub marks_spills: bool,
 }
 
-impl MemoryPanel {
-    pub fn stacked_bytes(&self, memory: &Snapshot, layers: usize) -> u64 {
+impl<S> MemoryPanel<S> {
+    pub fn stacked_bytes(&self, memory: &S, layers: usize) -> u64 {
         let layers = self.layers.iter().take(layers);
         layers.map(|layer| (layer.bytes)(memory)).sum()
     }
 
-    pub fn top_bytes(&self, memory: &Snapshot) -> u64 {
+    pub fn top_bytes(&self, memory: &S) -> u64 {
         let line = self.line.as_ref().map_or(0, |line| (line.bytes)(memory));
         self.stacked_bytes(memory, usize::MAX).max(line)
     }
@@ -76,15 +74,14 @@ pub fn heap_panel(trace: &Trace) -> MemoryPanel {
         ("untracked, other tasks".into(), palette::UNTRACKED.tint(0.45)),
         ("Spark itself and shared objects".into(), palette::RESERVED.tint(0.5)),
     ];
-    let layers = looks
-        .iter()
-        .enumerate()
-        .map(|(index, (name, color))| layer(name, *color, move |m| heap_shares(m, followed, one_pool)[index]));
+    let layers = looks.iter().enumerate().map(|(index, (name, color))| {
+        layer(name, *color, move |m: &Snapshot| heap_shares(m, followed, one_pool)[index])
+    });
     MemoryPanel {
         title: "Live heap",
         height: 330.0,
         layers: layers.collect(),
-        line: Some(layer("taken from the pool", palette::INK, |m| {
+        line: Some(layer("taken from the pool", palette::INK, |m: &Snapshot| {
             m.on_heap.storage_used_bytes + m.on_heap.execution_used_bytes
         })),
         limits: vec![
@@ -100,8 +97,8 @@ pub fn off_heap_panel(trace: &Trace) -> MemoryPanel {
         title: "Off-heap pool",
         height: 190.0,
         layers: vec![
-            layer("cached blocks", palette::STORAGE, |m| m.off_heap.storage_used_bytes),
-            layer("granted to tasks", palette::EXECUTION, |m| m.off_heap.execution_used_bytes),
+            layer("cached blocks", palette::STORAGE, |m: &Snapshot| m.off_heap.storage_used_bytes),
+            layer("granted to tasks", palette::EXECUTION, |m: &Snapshot| m.off_heap.execution_used_bytes),
         ],
         line: None,
         limits: vec![("pool", trace.layout.off_heap_bytes, palette::INK)],
@@ -118,11 +115,11 @@ pub fn resident_panel(trace: &Trace) -> MemoryPanel {
         title: "Resident memory",
         height: 230.0,
         layers: vec![
-            layer("heap ever touched", palette::HEAP.tint(0.35), |m| m.resident.heap_touched_bytes),
-            layer("JVM and native code", palette::OVERHEAD, |m| m.resident.native_bytes),
-            layer("off-heap pool", palette::OFF_HEAP, |m| m.resident.off_heap_bytes),
-            layer("direct buffers", palette::DIRECT, |m| m.resident.direct_bytes),
-            layer("Python workers", palette::PYTHON, |m| m.resident.python_bytes),
+            layer("heap ever touched", palette::HEAP.tint(0.35), |m: &Snapshot| m.resident.heap_touched_bytes),
+            layer("JVM and native code", palette::OVERHEAD, |m: &Snapshot| m.resident.native_bytes),
+            layer("off-heap pool", palette::OFF_HEAP, |m: &Snapshot| m.resident.off_heap_bytes),
+            layer("direct buffers", palette::DIRECT, |m: &Snapshot| m.resident.direct_bytes),
+            layer("Python workers", palette::PYTHON, |m: &Snapshot| m.resident.python_bytes),
         ],
         line: None,
         limits: limit.into_iter().collect(),

@@ -56,6 +56,14 @@ pub fn sweep_chart(sweep: &Sweep, marks: &[Mark], panels: &[Panel]) -> Chart {
     }
 }
 
+/// The map of outcomes with the first axis across and the second up, or the curves along a single axis.
+pub fn sweep_map(sweep: &Sweep) -> Chart {
+    match sweep.axes.len() {
+        2 => map::draw(sweep, &pins(sweep, &[]), &[]),
+        _ => sweep_chart(sweep, &[], &[]),
+    }
+}
+
 /// Every chart of a sweep of one or two axes, each with an ending for its file's name.
 pub fn sweep_charts(sweep: &Sweep, panels: &[Panel]) -> Vec<(&'static str, Chart)> {
     let mut charts = Vec::new();

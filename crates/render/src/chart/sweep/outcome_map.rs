@@ -18,6 +18,7 @@ pub struct Cell {
     pub label: String,
     pub color: String,
     pub marginal: bool,
+    pub depends: bool,
     pub runtime_s: Option<f64>,
 }
 
@@ -32,6 +33,7 @@ impl OutcomeMap {
             label: point.status.label(),
             color: color(point.status).hex(),
             marginal: point.marginal,
+            depends: point.depends,
             runtime_s: point.median(Metric::RuntimeS),
         });
         Self { axes: sweep.axes.clone(), cells: cells.collect() }

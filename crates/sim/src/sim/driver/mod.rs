@@ -153,6 +153,9 @@ impl<'p> Driver<'p> {
 
     pub fn run(mut self) -> Result<RunResult, SimError> {
         self.start_cluster();
+        if !self.stages.is_empty() {
+            self.tell_of_driver(0, crate::trace::DriverChange::Started);
+        }
         self.start_first_jobs();
         let mut events = 0;
         while self.jobs_left > 0 && self.failure.is_none() {

@@ -6,12 +6,13 @@ use crate::application::Collected;
 use crate::plan::{Output, Rows};
 use crate::result::{FailureKind, Limit};
 use crate::sim::Env;
-use crate::sim::context::GAPS;
 use crate::sim::executor::holder;
 use crate::sim::fault::{Fault, HEAP_SPACE, Reach};
 use crate::sim::memory::Heap;
 use crate::sim::operators::RelationSize;
 use crate::sim::outputs::BlockPlace;
+use crate::trace::DriverHolding::{self, Arriving, Broadcasts, Gaps, MapStatuses, Relation, Results, UserObjects};
+use crate::trace::{DriverChange, DriverMoment, DriverSnapshot};
 use crate::units::{format_bytes, format_count};
 
 /// Accumulator updates and metrics, which every result carries.
@@ -20,14 +21,10 @@ const EMPTY_RESULT_BYTES: f64 = 2000.0;
 const ROW_OBJECT_BYTES: f64 = 60.0;
 const MOST_LONG_KEY_ROWS: f64 = 512e6;
 const MOST_OTHER_KEY_ROWS: f64 = 357_913_941.0;
-const USER_OBJECTS: &str = "the driver's own objects";
-const BROADCASTS: &str = "broadcast relations and their pieces";
-const RESULTS: &str = "serialized results";
-const ARRIVING: &str = "copies of the result that is arriving";
 
 pub struct DriverMemory {
     pub heap: Heap,
-    holdings: Vec<(&'static str, u64)>,
+    held_bytes: [u64; DriverHolding::ALL.len()],
 }
 
 impl DriverMemory {
@@ -35,40 +32,63 @@ impl DriverMemory {
         let cluster = &env.application.cluster;
         Self {
             heap: Heap::new(env.settings.layout.driver, env.profile.idle_driver_bytes, 1, cluster.java, env.profile),
-            holdings: Vec::new(),
+            held_bytes: Default::default(),
         }
     }
 
-    fn held(&self, what: &str) -> f64 {
-        self.holdings.iter().find(|holding| holding.0 == what).map_or(0.0, |holding| holding.1 as f64)
+    fn held(&self, what: DriverHolding) -> f64 {
+        self.held_bytes[what as usize] as f64
     }
 }
 
 impl Driver<'_> {
     pub(super) fn fail_driver(&mut self, stage: usize, mut fault: Fault) {
         fault.failure.stage = Some(stage as u32);
+        self.tell_of_driver(stage, DriverChange::Failed { failure: fault.failure.kind });
         self.abort(fault);
     }
 
+    fn driver_heap(&self) -> &Heap {
+        self.executors.first().filter(|_| self.env.is_local()).map_or(&self.memory.heap, |executor| &executor.heap)
+    }
+
+    /// Nothing is told after a failure, which would hide the memory that it met.
+    pub(super) fn tell_of_driver(&mut self, stage: usize, change: DriverChange) {
+        if self.observer.watches_driver() && self.failure.is_none() {
+            let memory = DriverSnapshot {
+                live_heap_bytes: self.driver_heap().live_bytes,
+                held_bytes: self.memory.held_bytes,
+                result_bytes: self.stages[stage].result_bytes as u64,
+            };
+            let time_s = crate::engine::to_seconds(self.now());
+            let stage = self.plan.stages[stage].origin.spark_stage_id.unwrap_or(stage as u32);
+            self.observer.driver_moment(DriverMoment { time_s, stage, change, memory });
+        }
+    }
+
     /// Sets what the driver holds under this name, and ends the job if its heap runs over.
-    fn hold(&mut self, stage: usize, what: &'static str, bytes: f64) {
+    fn hold(&mut self, stage: usize, what: DriverHolding, bytes: f64) {
         let (before, bytes, env) = (self.memory.held(what) as u64, bytes.min(1e15) as u64, self.env);
-        self.memory.holdings.retain(|holding| holding.0 != what);
-        self.memory.holdings.push((what, bytes));
-        let heap = if env.is_local() {
-            self.executors[0].set_shared(what, 0, bytes);
-            &self.executors[0].heap
+        self.memory.held_bytes[what as usize] = bytes;
+        if env.is_local() {
+            self.executors[0].set_shared(what.label(), 0, bytes);
         } else {
             self.memory.heap.change_pages(before, bytes);
-            &self.memory.heap
-        };
+        }
+        if bytes != before {
+            let change = if bytes > before { DriverChange::Grew { what } } else { DriverChange::Shrank { what } };
+            self.tell_of_driver(stage, change);
+        }
+        let heap = self.driver_heap();
         if heap.fits(0) || bytes <= before || self.failure.is_some() {
             return;
         }
         let holders = if env.is_local() {
             self.executors[0].heap_holders(env)
         } else {
-            let own = self.memory.holdings.iter().map(|&(what, bytes)| holder("driver", what, bytes, false));
+            let own = DriverHolding::ALL
+                .map(|what| holder("driver", what.label(), self.memory.held_bytes[what as usize], false))
+                .into_iter();
             own.chain([holder("Spark itself", "", env.profile.idle_driver_bytes as u64, false)]).collect()
         };
         let message = match self.plan.stages[stage].output {
@@ -78,15 +98,18 @@ impl Driver<'_> {
             _ => HEAP_SPACE,
         };
         let heap_bytes = heap.jvm.heap_bytes;
-        let cause =
-            format!("The driver's heap of {} was full when room was needed for {what}.", format_bytes(heap_bytes));
+        let cause = format!(
+            "The driver's heap of {} was full when room was needed for {}.",
+            format_bytes(heap_bytes),
+            what.label()
+        );
         self.fail_driver(
             stage,
             *Fault::new(FailureKind::DriverOom, Reach::Task, message.into(), cause).ledger(heap_bytes, holders),
         );
     }
 
-    fn hold_more(&mut self, stage: usize, what: &'static str, bytes: f64) {
+    fn hold_more(&mut self, stage: usize, what: DriverHolding, bytes: f64) {
         self.hold(stage, what, (self.memory.held(what) + bytes).max(0.0));
     }
 
@@ -94,7 +117,7 @@ impl Driver<'_> {
         if matches!(self.plan.stages[stage].output, Output::Shuffle(_)) {
             return;
         }
-        self.hold(stage, USER_OBJECTS, self.env.application.code.driver_heap_bytes as f64);
+        self.hold(stage, UserObjects, self.env.application.code.driver_heap_bytes as f64);
         let run = &mut self.stages[stage];
         run.result_bytes += bytes + EMPTY_RESULT_BYTES;
         let (total_bytes, tasks) = (run.result_bytes as u64, run.samples.len());
@@ -109,7 +132,7 @@ impl Driver<'_> {
                     "The results of {} tasks passed the driver's limit of {limit}.",
                     format_count(tasks as u64)
                 );
-                let holders = vec![holder("driver", RESULTS, total_bytes, false)];
+                let holders = vec![holder("driver", Results.label(), total_bytes, false)];
                 return self.fail_driver(
                     stage,
                     *Fault::new(FailureKind::ResultTooLarge, Reach::Task, message, cause).ledger(limit_bytes, holders),
@@ -120,13 +143,13 @@ impl Driver<'_> {
             // The fetched block and the `DirectTaskResult` are held while the value is read.
             let bytes = bytes * self.plan.stages[stage].memory_factor;
             let kept_bytes = self.memory.heap.result_footprint(bytes, self.env.settings.version);
-            self.hold_more(stage, RESULTS, kept_bytes);
-            self.hold(stage, ARRIVING, bytes + kept_bytes);
-            self.hold(stage, ARRIVING, 0.0);
+            self.hold_more(stage, Results, kept_bytes);
+            self.hold(stage, Arriving, bytes + kept_bytes);
+            self.hold(stage, Arriving, 0.0);
             // Arrow batches go on to Python as they come, unless one before them is still missing.
             if let Output::Collect { to: Collected::Pandas, .. } = self.plan.stages[stage].output {
                 let waiting = f64::from(self.env.settings.total_cores - 1);
-                self.hold(stage, RESULTS, self.memory.held(RESULTS).min(waiting * kept_bytes));
+                self.hold(stage, Results, self.memory.held(Results).min(waiting * kept_bytes));
             }
         }
     }
@@ -137,25 +160,25 @@ impl Driver<'_> {
             Output::Shuffle(shuffle) if first => {
                 self.hold_more(
                     stage,
-                    "map statuses",
+                    MapStatuses,
                     shuffle.status_bytes(self.env.settings.write.highly_compressed_above) as f64,
                 );
             }
             Output::Shuffle(_) | Output::Discard => {}
             &Output::Unpersist(caches) => self.unpersist(|cache| cache < caches),
-            Output::Collect { to: Collected::Pandas, .. } => self.hold(stage, RESULTS, 0.0),
+            Output::Collect { to: Collected::Pandas, .. } => self.hold(stage, Results, 0.0),
             Output::Collect { rows, rdd, to } => {
                 let factor = self.plan.stages[stage].memory_factor;
                 // SQL decodes every row, and then converts each to a `Row`.
                 let internal_bytes =
                     if *rdd { 0.0 } else { factor * rows.bytes(rows.unsafe_row().plus(ROW_OBJECT_BYTES)) };
-                self.hold(stage, "collected rows", internal_bytes);
-                self.hold(stage, RESULTS, 0.0);
+                self.hold(stage, DriverHolding::Rows, internal_bytes);
+                self.hold(stage, Results, 0.0);
                 // Python's rows are pickled and sent one batch at a time.
                 let converted = if *to == Collected::Rows { factor } else { 0.0 };
                 let bytes = internal_bytes + converted * rows.bytes(rows.objects().plus(if *rdd { 4.0 } else { 24.0 }));
-                self.hold(stage, "collected rows", bytes);
-                self.hold(stage, "collected rows", 0.0);
+                self.hold(stage, DriverHolding::Rows, bytes);
+                self.hold(stage, DriverHolding::Rows, 0.0);
                 self.stages[stage].driver_s = (rows.count * 2.0 * profile.object_row_ns
                     + bytes * (profile.read_byte_ns + profile.gc_survivor_ns))
                     / 1e9;
@@ -194,12 +217,12 @@ impl Driver<'_> {
                 *refuse(format!("Cannot broadcast the table over {most_rows:.0} rows: {:.0} rows.", rows.count)),
             );
         }
-        self.hold(stage, "the relation being built", size.building_bytes * factor);
+        self.hold(stage, Relation, size.building_bytes * factor);
         if self.memory.heap.is_unmovable(size.array_bytes) {
-            self.hold(stage, GAPS, size.array_bytes * factor * profile.array_gap_share);
-            self.hold(stage, GAPS, 0.0);
+            self.hold(stage, Gaps, size.array_bytes * factor * profile.array_gap_share);
+            self.hold(stage, Gaps, 0.0);
         }
-        self.hold(stage, RESULTS, 0.0);
+        self.hold(stage, Results, 0.0);
         if size.built_bytes >= most_bytes as f64 {
             let (most, built) = (format_bytes(most_bytes), format_bytes(size.built_bytes as u64));
             return self.fail_driver(
@@ -207,9 +230,9 @@ impl Driver<'_> {
                 *refuse(format!("Cannot broadcast the table that is larger than {most}: {built}.")),
             );
         }
-        self.hold(stage, "the relation being built", 0.0);
+        self.hold(stage, Relation, 0.0);
         self.stages[stage].broadcast_bytes = (size.built_bytes + size.pieces_bytes) * factor;
-        self.hold_more(stage, BROADCASTS, self.stages[stage].broadcast_bytes);
+        self.hold_more(stage, Broadcasts, self.stages[stage].broadcast_bytes);
         let work_ns = rows.count * (profile.hash_row_ns + profile.cache_miss_ns)
             + size.built_bytes * (profile.read_byte_ns + profile.write_byte_ns);
         self.stages[stage].driver_s = work_ns / 1e9;
@@ -222,7 +245,7 @@ impl Driver<'_> {
             return;
         }
         let bytes: f64 = self.stages[job.stages.clone()].iter().map(|run| run.broadcast_bytes).sum();
-        self.hold_more(job.stage, BROADCASTS, -bytes);
+        self.hold_more(job.stage, Broadcasts, -bytes);
         self.executors.iter_mut().for_each(|executor| executor.forget_stages(&job.stages));
         if !job.drops.is_empty() {
             self.unpersist(|cache| job.drops.contains(&cache));

@@ -1,0 +1,119 @@
+//! A History Server's URL, as a browser shows it or as its REST API takes it.
+
+use shufflesim_model::InputError;
+use ureq::http::Uri;
+
+const ID_PREFIXES: [&str; 5] = ["app-", "application_", "local-", "spark-", "driver-"];
+
+pub fn is_url(text: &str) -> bool {
+    ["http://", "https://"]
+        .iter()
+        .any(|scheme| text.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme)))
+}
+
+/// The URL without its query, its fragment and the text of any password. `None` if it is no URL.
+pub fn bare_url(text: &str) -> Option<String> {
+    let (scheme, rest) = text.split_once("://").filter(|_| is_url(text))?;
+    let rest = rest.split(['?', '#']).next()?.trim_end();
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let host = authority.rsplit_once('@').map_or(authority.into(), |(_, host)| format!("USER@{host}"));
+    Some(format!("{}://{host}{path}", scheme.to_lowercase()))
+}
+
+/// The id of the application that this URL names.
+pub fn application_in(text: &str) -> Option<String> {
+    Address::parse(text).ok()?.application
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Address {
+    /// Such as `https://host:443`, always with its port.
+    pub origin: String,
+    /// A proxy's path before Spark's own, such as `/gateway/spark`.
+    pub prefix: String,
+    pub application: Option<String>,
+    pub attempt: Option<String>,
+}
+
+pub fn origin_of(uri: &Uri) -> Option<String> {
+    let scheme = uri.scheme_str()?;
+    let port = uri.port_u16().unwrap_or(if scheme == "https" { 443 } else { 80 });
+    Some(format!("{scheme}://{}:{port}", uri.host()?.to_lowercase()))
+}
+
+fn is_id(segment: &str) -> bool {
+    let digits = segment.chars().filter(char::is_ascii_digit).count();
+    digits >= 6 || digits > 0 && ID_PREFIXES.iter().any(|prefix| segment.starts_with(prefix))
+}
+
+impl Address {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        let bare = bare_url(text).ok_or_else(|| InputError("a URL starts with http:// or https://".into()))?;
+        let malformed = || InputError(format!("{bare} is not a valid URL"));
+        let uri: Uri = bare.parse().map_err(|_| malformed())?;
+        let authority = uri.authority().ok_or_else(malformed)?.as_str();
+        if authority.contains('@') {
+            return Err(InputError("a URL takes no user or password. Put a token in SHUFFLESIM_TOKEN".into()));
+        }
+        // A port that is no number would otherwise become the default one.
+        if uri.port().is_none() && Some(authority) != uri.host() {
+            return Err(malformed());
+        }
+        let segments = Vec::from_iter(uri.path().split('/').filter(|segment| !segment.is_empty()));
+        // How many segments the prefix has, and where the application's id would stand.
+        let found = (0..segments.len()).find_map(|at| match segments[at..] {
+            ["api", "v1", ..] => Some((at, at + 3)),
+            ["history", id, ..] if is_id(id) => Some((at, at + 1)),
+            // YARN's proxy keeps the application's id in the prefix.
+            ["proxy", id, ..] if id.starts_with("application_") => Some((at + 2, at + 1)),
+            _ => None,
+        });
+        let (prefix_length, id_at) = found.unwrap_or((segments.len(), segments.len()));
+        let attempt = segments.get(id_at + 1).filter(|segment| segment.bytes().all(|byte| byte.is_ascii_digit()));
+        Ok(Self {
+            origin: origin_of(&uri).ok_or_else(malformed)?,
+            prefix: segments[..prefix_length].iter().map(|segment| format!("/{segment}")).collect(),
+            application: segments
+                .get(id_at)
+                .map(|id| percent_encoding::percent_decode_str(id).decode_utf8_lossy().into()),
+            attempt: attempt.map(|number| (*number).into()),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_gives_its_prefix_application_and_attempt() {
+        for (path, prefix, application, attempt) in [
+            ("", "", None, None),
+            ("/?page=2&showIncomplete=true", "", None, None),
+            ("/history/", "/history", None, None),
+            ("/history/spark/", "/history/spark", None, None),
+            ("/api/v1/applications", "", None, None),
+            ("/history/app-20260101-0001/jobs/", "", Some("app-20260101-0001"), None),
+            ("/history/application_17_0003/2/stages/stage/?id=3#tasks", "", Some("application_17_0003"), Some("2")),
+            ("/history/history/local-1700000000000", "/history", Some("local-1700000000000"), None),
+            ("/gateway/x/shs/history/spark-0f3a9c/SQL/", "/gateway/x/shs", Some("spark-0f3a9c"), None),
+            ("/shs/api/v1/applications/app-1/1/logs", "/shs", Some("app-1"), Some("1")),
+        ] {
+            let address = Address::parse(&format!("HTTPS://Spark.test{path}")).unwrap();
+            let found = (address.prefix.as_str(), address.application.as_deref(), address.attempt.as_deref());
+            assert_eq!(
+                (address.origin.as_str(), found),
+                ("https://spark.test:443", (prefix, application, attempt)),
+                "{path}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_secret_of_a_url_is_repeated() {
+        assert_eq!(bare_url("http://ann:hunter2@h.test/x?token=hunter2").unwrap(), "http://USER@h.test/x");
+        for url in ["http://ann:hunter2@h.test/x", "http://h.test:80a/?token=hunter2", "http://a b/?token=hunter2"] {
+            assert!(!Address::parse(url).unwrap_err().to_string().contains("hunter2"), "{url}");
+        }
+    }
+}

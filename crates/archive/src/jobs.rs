@@ -1,0 +1,179 @@
+//! Which runs are of one job: those with one name, less its dates and ids, that work on the same data.
+
+use crate::RunFacts;
+use regex::Regex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+/// Of all their tables and keys, two runs of one job share at least this much.
+const LEAST_SHARED: f64 = 0.6;
+const TABLES_NAMED: usize = 3;
+
+static STAMPS: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+        r"(application|app|local)[-_]\d{10,}([-_]\d+)*",
+        r"(scheduled|manual|backfill)__",
+        r"(\d{4}[-/_.]\d\d[-/_.]\d\d|\d{8,})([T _-]\d\d([:._-]?\d\d){0,2}(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?\d*",
+        r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+        r"(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -](\d\d?,? )?20\d\d",
+        r"20\d\d[-/_](0\d|1[012])",
+        r"\d\d?:\d\d(:\d\d)?",
+        r"#\d+",
+        r"\d{4,}",
+    ];
+    Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
+});
+static HASHES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[[:alnum:]-]{36}|[[:alnum:]]+").expect("the pattern is valid"));
+static LEFTOVERS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\(\W*\)|\[\W*\]|(?<first>[-_ .:=/@,])[-_ .:=/@,]+").expect("the pattern is valid"));
+
+/// `orders` of `orders_2026-11-30_7f3a9c1e`. Small numbers stay, as in `tpch-q18`.
+pub fn without_ids(name: &str) -> String {
+    let is_hash = |word: &str| {
+        let digits = word.chars().filter(char::is_ascii_digit).count();
+        word.len() >= 7
+            && (1..word.len()).contains(&digits)
+            && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+            && word.contains(char::is_alphabetic)
+    };
+    let plain = HASHES
+        .replace_all(name, |word: &regex::Captures| if is_hash(&word[0]) { String::new() } else { word[0].into() });
+    let plain = STAMPS.replace_all(&plain, "");
+    let plain = LEFTOVERS.replace_all(&plain, "$first");
+    plain.trim_matches(|c: char| "-_ .:=/@,".contains(c)).into()
+}
+
+pub struct JobRuns {
+    pub name: String,
+    /// Places among the runs that were grouped, oldest first.
+    pub runs: Vec<usize>,
+}
+
+fn features(run: &RunFacts) -> BTreeSet<(bool, &str)> {
+    run.tables
+        .iter()
+        .map(|table| (true, table.as_str()))
+        .chain(run.keys.iter().map(|key| (false, key.as_str())))
+        .collect()
+}
+
+/// A run that failed shows only what it reached, so it need not have all that the other has.
+fn likeness(whole: &RunFacts, run: &RunFacts) -> f64 {
+    let (theirs, own) = (features(whole), features(run));
+    let share = |count: usize, of: usize| if of == 0 { 1.0 } else { count as f64 / of as f64 };
+    let shared = own.intersection(&theirs).count();
+    let of_all = share(shared, own.union(&theirs).count());
+    let is_elsewhere = !run.tables.is_empty() && !whole.tables.is_empty() && run.tables.is_disjoint(&whole.tables);
+    match run.failed {
+        _ if is_elsewhere => 0.0,
+        // Among jobs that hold all of it, the most alike wins.
+        true => share(shared, own.len()) + of_all / 100.0,
+        false => of_all,
+    }
+}
+
+/// The same runs give the same jobs in any order.
+pub fn group_runs(runs: &[&RunFacts]) -> Vec<JobRuns> {
+    let mut by_name: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    for (at, run) in runs.iter().enumerate() {
+        by_name.entry(without_ids(&run.name).to_lowercase()).or_default().push(at);
+    }
+    let time = |at: usize| (runs[at].last_ms, &runs[at].application);
+    let mut jobs = Vec::new();
+    for mut namesakes in by_name.into_values() {
+        // Each job is known by its first member, so the whole and the recent runs come first.
+        namesakes.sort_by_key(|&at| {
+            (runs[at].failed, std::cmp::Reverse((runs[at].failed.then(|| features(runs[at]).len()), time(at))))
+        });
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        for at in namesakes {
+            let scored = groups.iter_mut().map(|group| (likeness(runs[group[0]], runs[at]), group));
+            match scored.filter(|(score, _)| *score >= LEAST_SHARED).max_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some((_, group)) => group.push(at),
+                None => groups.push(vec![at]),
+            }
+        }
+        let (count, mut taken) = (groups.len(), BTreeMap::<String, u32>::new());
+        for mut group in groups {
+            let first = runs[group[0]];
+            let mut name = Some(without_ids(&first.name)).filter(|name| !name.is_empty()).unwrap_or("unnamed".into());
+            if count > 1 && !first.tables.is_empty() {
+                name += &format!(" ({})", Vec::from_iter(first.tables.iter().take(TABLES_NAMED).cloned()).join(", "));
+            }
+            let nth = *taken.entry(name.clone()).and_modify(|nth| *nth += 1).or_insert(1);
+            group.sort_by_key(|&at| time(at));
+            jobs.push(JobRuns { name: if nth > 1 { format!("{name} {nth}") } else { name }, runs: group });
+        }
+    }
+    jobs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_and_ids_go_and_the_rest_of_a_name_stays() {
+        for (name, plain) in [
+            ("orders_2026-11-30", "orders"),
+            ("orders-20261130-0215", "orders"),
+            ("orders 2026/11/30 02:15:00", "orders"),
+            ("DwTraffic: 20200813", "DwTraffic"),
+            ("etl.load.scheduled__2026-11-30T02:00:00+00:00", "etl.load"),
+            ("etl.load.manual__2026-12-01T09:13:44.123456+00:00", "etl.load"),
+            ("sessions [30 Nov 2026]", "sessions"),
+            ("sessions (Dec 1, 2026)", "sessions"),
+            ("daily_20261130_users", "daily_users"),
+            ("rollup-3f2b8c1e-9a4d-4c6b-8e2f-0a1b2c3d4e5f", "rollup"),
+            ("rollup-1234567a", "rollup"),
+            ("build #42", "build"),
+            ("invoices 2026-11", "invoices"),
+            ("export-1764468000000", "export"),
+            ("tpch-q18", "tpch-q18"),
+            ("s3-to-db2 stage 2", "s3-to-db2 stage 2"),
+            ("订单-20261130", "订单"),
+        ] {
+            assert_eq!(without_ids(name), plain, "{name}");
+        }
+    }
+
+    fn run(name: &str, tables: &[&str], keys: &[&str], failed: bool, last_ms: i64) -> RunFacts {
+        let set = |names: &[&str]| names.iter().map(ToString::to_string).collect();
+        RunFacts {
+            name: name.into(),
+            application: last_ms.to_string(),
+            start_ms: last_ms,
+            last_ms,
+            date: String::new(),
+            failed,
+            tables: set(tables),
+            keys: set(keys),
+            input_bytes: 0,
+            runtime_s: 0.0,
+            disk_spill_bytes: 0,
+        }
+    }
+
+    #[test]
+    fn namesakes_part_by_their_data_and_a_run_that_died_early_finds_its_job() {
+        let runs = [
+            run("shell 2026-11-01", &["orders", "users"], &["user_id", "day"], false, 1),
+            run("shell 2026-11-02", &["clicks"], &["user_id"], false, 2),
+            run("shell 2026-11-03", &["orders"], &[], true, 3),
+            run("Shell 2026-11-04", &["orders", "users"], &["user_id", "day", "tier"], false, 4),
+            run("shell 2026-11-05", &["orders"], &["sku"], false, 5),
+            run("other", &["clicks"], &["user_id"], false, 6),
+        ];
+        let jobs = group_runs(&Vec::from_iter(&runs));
+        let found = Vec::from_iter(jobs.iter().map(|job| (job.name.as_str(), &job.runs[..])));
+        let expected: [(&str, &[usize]); 4] = [
+            ("other", &[5]),
+            ("shell (orders)", &[2, 4]),
+            ("Shell (orders, users)", &[0, 3]),
+            ("shell (clicks)", &[1]),
+        ];
+        assert_eq!(found, expected);
+    }
+}

@@ -1,0 +1,17 @@
+//! Where event logs are kept, and which of them are runs of one job.
+
+mod address;
+mod folder;
+mod jobs;
+mod period;
+mod server;
+mod store;
+mod summary;
+
+pub use address::{application_in, bare_url, is_url};
+pub use folder::{FolderLog, logs_in};
+pub use jobs::{JobRuns, group_runs};
+pub use period::Period;
+pub use server::{Attempt, HistoryServer, read_application};
+pub use store::{Store, key_of};
+pub use summary::{Heading, RunFacts, Summary, Unusable};

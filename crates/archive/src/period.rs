@@ -1,0 +1,44 @@
+//! Which runs to look at, by the day on which they started.
+
+use shufflesim_model::InputError;
+use shufflesim_model::units::quote;
+use std::time::UNIX_EPOCH;
+
+const DAY_MS: i64 = 86_400_000;
+
+/// Days are in UTC, and both ends count.
+#[derive(Clone, Debug, Default)]
+pub struct Period {
+    since: Option<(String, i64)>,
+    until: Option<(String, i64)>,
+    /// Of the latest applications.
+    pub limit: Option<usize>,
+}
+
+fn day(text: &str) -> Result<(String, i64), InputError> {
+    let time =
+        humantime::parse_rfc3339(&format!("{text}T00:00:00Z")).ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok());
+    let time = time.ok_or_else(|| InputError(format!("{} is no date. Write it as 2026-11-30", quote(text))))?;
+    Ok((text.into(), time.as_millis() as i64))
+}
+
+impl Period {
+    pub fn new(since: Option<&str>, until: Option<&str>, limit: Option<usize>) -> Result<Self, InputError> {
+        Ok(Self { since: since.map(day).transpose()?, until: until.map(day).transpose()?, limit })
+    }
+
+    pub fn holds(&self, start_ms: i64) -> bool {
+        self.since.as_ref().is_none_or(|day| start_ms >= day.1)
+            && self.until.as_ref().is_none_or(|day| start_ms < day.1 + DAY_MS)
+    }
+
+    /// As the History Server's list of applications takes it.
+    pub(crate) fn query(&self) -> String {
+        let fields = [
+            self.since.as_ref().map(|day| format!("minDate={}T00:00:00.000GMT", day.0)),
+            self.until.as_ref().map(|day| format!("maxDate={}T23:59:59.999GMT", day.0)),
+            self.limit.map(|count| format!("limit={}", count.min(i32::MAX as usize))),
+        ];
+        Vec::from_iter(fields.into_iter().flatten()).join("&")
+    }
+}

@@ -1,0 +1,239 @@
+//! Spark's History Server, through its REST API. No request leaves the address that the user gave:
+//! there is no proxy, and a redirect is followed only within that address.
+
+use crate::Period;
+use crate::address::{Address, origin_of};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use shufflesim_eventlog::EventLog;
+use shufflesim_model::InputError;
+use std::io::{self, BufReader, Read};
+use std::time::Duration;
+use ureq::http::{HeaderValue, Response, Uri, header};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+const TOKEN: &str = "SHUFFLESIM_TOKEN";
+const TOKEN_URL: &str = "SHUFFLESIM_TOKEN_URL";
+const TIMEOUT: &str = "SHUFFLESIM_TIMEOUT";
+/// Before Spark 3.1 the server replays a whole log before it sends the first byte of it.
+const USUAL_TIMEOUT_S: f64 = 120.0;
+const CONNECT_TIME: Duration = Duration::from_secs(15);
+/// A download may take this many times as long as an answer may take to begin.
+const BODY_TIMEOUTS: u32 = 10;
+const MOST_REDIRECTS: usize = 5;
+const MOST_LIST_BYTES: u64 = 256 << 20;
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+pub struct HistoryServer {
+    address: Address,
+    agent: Agent,
+    authorization: Option<HeaderValue>,
+    timeout: Duration,
+}
+
+#[derive(Deserialize)]
+struct Application {
+    id: String,
+    /// The latest first.
+    attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    #[serde(skip)]
+    pub application: String,
+    pub attempt_id: Option<String>,
+    pub completed: bool,
+    pub start_time: String,
+    pub last_updated: Option<String>,
+}
+
+impl Attempt {
+    /// Such as `application_17_0003/2`.
+    pub fn name(&self) -> String {
+        self.application.clone() + &self.attempt_id.as_ref().map(|id| format!("/{id}")).unwrap_or_default()
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// The token goes only to the server that it is for.
+fn authorization(origin: &str) -> Result<Option<HeaderValue>, InputError> {
+    let Some(token) = variable(TOKEN) else { return Ok(None) };
+    let owner = variable(TOKEN_URL).ok_or_else(|| {
+        InputError(format!("{TOKEN} is set, so set {TOKEN_URL} to the server that may be sent it, such as {origin}"))
+    })?;
+    if Address::parse(&owner).map_err(|error| InputError(format!("{TOKEN_URL}: {error}")))?.origin != origin {
+        return Ok(None);
+    }
+    let has_scheme = ["Bearer ", "Basic "].iter().any(|scheme| token.starts_with(scheme));
+    let value = HeaderValue::from_str(&if has_scheme { token } else { format!("Bearer {token}") });
+    let mut value = value.map_err(|_| InputError(format!("{TOKEN} holds a character that a header cannot")))?;
+    value.set_sensitive(true);
+    Ok(Some(value))
+}
+
+impl HistoryServer {
+    fn at(address: Address) -> Result<Self, InputError> {
+        let seconds = variable(TIMEOUT)
+            .map_or(Some(USUAL_TIMEOUT_S), |text| text.parse().ok().filter(|it| (0.001..=1e6).contains(it)));
+        let timeout = Duration::from_secs_f64(
+            seconds.ok_or_else(|| InputError(format!("{TIMEOUT} takes seconds, such as 300")))?,
+        );
+        #[expect(deprecated, reason = "the newer provider adds minutes of C to every first build")]
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+        let config = Agent::config_builder()
+            .proxy(None)
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .user_agent(concat!("shufflesim/", env!("CARGO_PKG_VERSION")))
+            .timeout_resolve(Some(CONNECT_TIME))
+            .timeout_connect(Some(CONNECT_TIME.min(timeout)))
+            .timeout_recv_response(Some(timeout))
+            .timeout_recv_body(Some(timeout * BODY_TIMEOUTS))
+            .tls_config(tls.build());
+        Ok(Self { agent: config.build().into(), authorization: authorization(&address.origin)?, address, timeout })
+    }
+
+    /// The server as a whole, so the URL must name no application.
+    pub fn new(url: &str) -> Result<Self, InputError> {
+        let server = Self::at(Address::parse(url)?)?;
+        match &server.address.application {
+            Some(id) => {
+                Err(InputError(format!("that is the page of {id} alone. Give the server's address, {}", server.root())))
+            }
+            None => Ok(server),
+        }
+    }
+
+    pub fn root(&self) -> String {
+        format!("{}{}", self.address.origin, self.address.prefix)
+    }
+
+    fn error(&self, cause: impl std::fmt::Display) -> InputError {
+        InputError(format!("the History Server at {} {cause}", self.root()))
+    }
+
+    fn failed(&self, error: ureq::Error) -> InputError {
+        let text = error.to_string();
+        self.error(match error {
+            ureq::Error::Timeout(ureq::Timeout::Connect | ureq::Timeout::Resolve) => "cannot be reached: the connection timed out".into(),
+            ureq::Error::Timeout(_) => {
+                format!("timed out. It has {} s to answer, and {BODY_TIMEOUTS} times that for a download; {TIMEOUT} changes that", self.timeout.as_secs_f64())
+            }
+            _ if text.contains("certificate") => {
+                format!("has a certificate that this computer does not trust ({text}). On Linux, SSL_CERT_FILE names your own authority's")
+            }
+            ureq::Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => "broke off its answer".into(),
+            _ => format!("cannot be reached: {text}"),
+        })
+    }
+
+    /// `missing` is what a 404 means.
+    fn get(&self, path: &str, missing: &str) -> Result<Response<Body>, InputError> {
+        let origin = &self.address.origin;
+        let mut url = format!("{}/api/v1/{path}", self.root());
+        for _ in 0..=MOST_REDIRECTS {
+            let request = self
+                .authorization
+                .iter()
+                .fold(self.agent.get(&url), |it, value| it.header(header::AUTHORIZATION, value));
+            let response = request.call().map_err(|error| self.failed(error))?;
+            let status = response.status();
+            let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
+            url = match (status.as_u16(), location) {
+                (200, _) => return Ok(response),
+                (300..=399, Some(path)) if path.starts_with('/') && !path.starts_with("//") => {
+                    format!("{origin}{path}")
+                }
+                (300..=399, Some(url)) => match url.parse::<Uri>().ok().as_ref().and_then(origin_of) {
+                    Some(same) if same == *origin => url.into(),
+                    other => {
+                        let other = other.unwrap_or("another address".into());
+                        return Err(self.error(format!("redirects to {other}, which is not followed. If that is a login page, set {TOKEN}; if it is the server, give its address")));
+                    }
+                },
+                (401 | 403, _) if self.authorization.is_some() => {
+                    return Err(self.error(format!("refuses the token in {TOKEN} ({status})")));
+                }
+                (401 | 403, _) => {
+                    return Err(
+                        self.error(format!("answers {status}. Set {TOKEN} to a token, and {TOKEN_URL} to {origin}"))
+                    );
+                }
+                (404, _) => return Err(self.error(missing)),
+                _ => return Err(self.error(format!("answers {status}"))),
+            };
+        }
+        Err(self.error("redirects in a circle"))
+    }
+
+    fn json<T: DeserializeOwned>(&self, path: &str, missing: &str) -> Result<T, InputError> {
+        let body = self.get(path, missing)?.into_body().into_reader().take(MOST_LIST_BYTES);
+        // The parser's own message could repeat what a login page holds.
+        serde_json::from_reader(BufReader::new(body)).map_err(|error| match error.is_io() {
+            true => self.failed(io::Error::from(error).into()),
+            false => self.error("does not answer as Spark's REST API does. It may be a login page, or another program"),
+        })
+    }
+
+    /// Every attempt of the applications in this period, finished or not.
+    pub fn attempts(&self, period: &Period) -> Result<Vec<Attempt>, InputError> {
+        let path = format!("applications?{}", period.query());
+        let applications: Vec<Application> =
+            self.json(path.trim_end_matches('?'), "has no REST API under that path")?;
+        let attempts = applications.into_iter().flat_map(|Application { id, attempts }| {
+            attempts.into_iter().map(move |attempt| Attempt { application: id.clone(), ..attempt })
+        });
+        Ok(attempts.collect())
+    }
+
+    /// The log's zip, in a file that goes when it is dropped.
+    pub fn download(&self, application: &str, attempt: Option<&str>) -> Result<tempfile::NamedTempFile, InputError> {
+        let segments =
+            [application].into_iter().chain(attempt).map(|id| format!("{}/", utf8_percent_encode(id, SEGMENT)));
+        let missing =
+            format!("has no log of {application}{}", attempt.map(|id| format!(", attempt {id}")).unwrap_or_default());
+        let response = self.get(&format!("applications/{}logs", String::from_iter(segments)), &missing)?;
+        let mut file = tempfile::NamedTempFile::new()
+            .map_err(|error| InputError(format!("cannot make a temporary file: {error}")))?;
+        io::copy(&mut response.into_body().into_reader(), &mut file).map_err(|error| match error.kind() {
+            io::ErrorKind::StorageFull => {
+                InputError(format!("cannot keep the log of {application} in a temporary file: {error}"))
+            }
+            _ => self.failed(error.into()),
+        })?;
+        Ok(file)
+    }
+}
+
+/// The log of the attempt that the URL names, or else of the application's latest.
+pub fn read_application(url: &str) -> Result<EventLog, InputError> {
+    let server = HistoryServer::at(Address::parse(url)?)?;
+    let id = server.address.application.as_deref().ok_or_else(|| {
+        InputError(format!(
+            "{0} names no application. Copy the address of an application's page, or run `shufflesim fleet {0}`",
+            server.root()
+        ))
+    })?;
+    let path = format!("applications/{}", utf8_percent_encode(id, SEGMENT));
+    let Application { attempts, .. } =
+        server.json(&path, &format!("does not know {id}. A new log is listed after some seconds"))?;
+    let wanted = server.address.attempt.as_ref();
+    let attempt = attempts.iter().find(|attempt| wanted.is_none() || attempt.attempt_id.as_ref() == wanted);
+    let attempt =
+        attempt.ok_or_else(|| server.error(format!("has no attempt {} of {id}", wanted.map_or("", String::as_str))))?;
+    let file = server.download(id, attempt.attempt_id.as_deref())?;
+    let mut log = EventLog::read_files(id, &[String::new()], |_| file.reopen())?;
+    if wanted.is_none() && attempts.len() > 1 {
+        log.warnings.insert(0, format!("The application has {} attempts, and the last was read.", attempts.len()));
+    }
+    Ok(log)
+}

@@ -1,0 +1,135 @@
+//! One log as `fleet` needs it: a line of facts, and then all that import reads, packed.
+//!
+//! A summary is work in progress and no archive: only the build that made it reads it.
+
+use crate::jobs::without_ids;
+use serde::{Deserialize, Serialize};
+use shufflesim_eventlog::{Cause, EventLog, Inspection};
+use shufflesim_model::InputError;
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, Read, Write};
+
+const MAGIC: &str = "shufflesim summary ";
+const MOST_HEADING_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunFacts {
+    pub name: String,
+    pub application: String,
+    pub start_ms: i64,
+    pub last_ms: i64,
+    pub date: String,
+    pub failed: bool,
+    pub tables: BTreeSet<String>,
+    pub keys: BTreeSet<String>,
+    pub input_bytes: u64,
+    pub runtime_s: f64,
+    pub disk_spill_bytes: u64,
+}
+
+/// Why a file is no run to learn from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Unusable {
+    NoLog(String),
+    Damaged(String),
+    Unfinished(String),
+    NoJob,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Heading {
+    /// The file or the application that it was made from.
+    pub source: String,
+    pub start_ms: Option<i64>,
+    pub run: Result<RunFacts, Unusable>,
+}
+
+pub struct Summary {
+    pub heading: Heading,
+    log: Option<EventLog>,
+}
+
+fn facts(log: &EventLog) -> Result<RunFacts, Unusable> {
+    let failure = log.failure();
+    if log.is_damaged {
+        return Err(Unusable::Damaged(log.warnings.join(" ")));
+    }
+    // A driver that died of its failure never ends its log.
+    if !log.ended && failure.is_none() {
+        return Err(Unusable::Unfinished(log.warnings.join(" ")));
+    }
+    if failure.as_ref().is_some_and(|death| death.cause == Cause::Requested) {
+        return Err(Unusable::Unfinished("The run was cancelled.".into()));
+    }
+    let (first_job_ms, _) = log.span_ms().ok_or(Unusable::NoJob)?;
+    let [tables, keys] =
+        shufflesim_fit::tables_and_keys(log).map(|names| names.iter().map(|it| without_ids(it)).collect());
+    let input_bytes = log.stages.values().flat_map(|stage| stage.finished()).map(|task| task.input_bytes);
+    Ok(RunFacts {
+        name: log.app_name.clone().unwrap_or_default(),
+        application: log.app_id.clone().unwrap_or_default(),
+        start_ms: log.start_ms.unwrap_or(first_job_ms),
+        last_ms: log.last_ms,
+        date: shufflesim_fit::date(log),
+        failed: failure.is_some(),
+        tables,
+        keys,
+        input_bytes: input_bytes.fold(0, u64::saturating_add),
+        runtime_s: log.runtime_s().unwrap_or(0.0),
+        disk_spill_bytes: Inspection::of(log).disk_spill_bytes.unwrap_or(0),
+    })
+}
+
+impl Summary {
+    /// Of whatever came of reading `source`.
+    pub fn of(source: &str, log: Result<EventLog, InputError>) -> Self {
+        let run = match &log {
+            Ok(log) => facts(log),
+            Err(error) => {
+                let cause = error.0.strip_prefix(&format!("cannot read {source}: ")).unwrap_or(&error.0);
+                Err(match cause.starts_with("it holds no Spark event") {
+                    true => Unusable::NoLog("It holds no Spark events.".into()),
+                    false => Unusable::Damaged(format!("It cannot be read: {cause}.")),
+                })
+            }
+        };
+        let start_ms = log.as_ref().ok().and_then(|log| log.start_ms);
+        Self { log: log.ok().filter(|_| run.is_ok()), heading: Heading { source: source.into(), start_ms, run } }
+    }
+
+    pub fn is_in(head: &[u8]) -> bool {
+        head.starts_with(MAGIC.as_bytes())
+    }
+
+    pub fn to_bytes(&self, build: &str) -> io::Result<Vec<u8>> {
+        let head = format!("{MAGIC}{build}\n{}\n", serde_json::to_string(&self.heading)?);
+        let mut packer = zstd::Encoder::new(head.into_bytes(), 1)?;
+        packer.include_checksum(true)?;
+        packer.write_all(&postcard::to_stdvec(&self.log).map_err(io::Error::other)?)?;
+        packer.finish()
+    }
+
+    /// Leaves the reader at the packed log.
+    pub fn read_heading(reader: &mut impl BufRead, build: &str) -> io::Result<Heading> {
+        let mut lines = reader.take(MOST_HEADING_BYTES).lines();
+        match lines.next().transpose()?.as_ref().and_then(|line| line.strip_prefix(MAGIC)) {
+            Some(theirs) if theirs == build => {
+                Ok(serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?)
+            }
+            Some(_) => {
+                Err(io::Error::other("another build of shufflesim made this summary; make it again with this one"))
+            }
+            None => Err(io::Error::other("it is no summary")),
+        }
+    }
+
+    /// Also checks that all of it is sound.
+    pub fn read(mut reader: impl BufRead, build: &str) -> io::Result<Self> {
+        let heading = Self::read_heading(&mut reader, build)?;
+        Ok(Self { heading, log: postcard::from_bytes(&zstd::decode_all(reader)?).map_err(io::Error::other)? })
+    }
+
+    pub fn into_log(self) -> Option<EventLog> {
+        self.log
+    }
+}

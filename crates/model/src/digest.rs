@@ -1,0 +1,51 @@
+//! What a log showed, in words and figures, as a page or a lesson keeps it. Nothing here is simulated
+//! but `replay`.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LogDigest {
+    /// `failed`, `troubled` or `clean`.
+    pub state: String,
+    pub headline: String,
+    /// What Spark printed at the failure.
+    pub message: Option<String>,
+    /// The first says whether memory was the cause.
+    pub findings: Vec<String>,
+    /// The worst first.
+    pub stages: Vec<StageDigest>,
+    pub replay: Option<ReplayDigest>,
+    #[serde(default)]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StageDigest {
+    pub id: u32,
+    #[serde(default)]
+    pub tables: Vec<String>,
+    #[serde(default)]
+    pub columns: Vec<String>,
+    #[serde(default)]
+    pub operators: Vec<String>,
+    pub finished_tasks: u64,
+    pub tasks: u64,
+    /// Attempts that failed of themselves, and not through another's fault.
+    pub deaths: u64,
+    pub duration_s: Option<f64>,
+    pub median_read_bytes: Option<u64>,
+    pub max_read_bytes: Option<u64>,
+    pub disk_spill_bytes: Option<u64>,
+}
+
+/// How well the simulation of the logged settings matches the log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReplayDigest {
+    pub holds: bool,
+    pub verdict: String,
+    /// Each is a figure's name, its simulated value and its logged one.
+    pub figures: Vec<[String; 3]>,
+}

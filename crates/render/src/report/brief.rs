@@ -1,0 +1,151 @@
+//! A report's first screen: what to approve, why, at what cost and at what risk.
+
+use super::doc::{Doc, DocBlock, Table, Tone, and_list, figure};
+use super::words::{self, assignment, outcome};
+use super::{pasted, tune};
+use crate::compare::{ChangeKind, Comparison, Outlook, Sensitivity, Standing};
+use crate::result::{Ending, RunResult, StageResult};
+use crate::review::Review;
+use crate::scenario::Scenario;
+use crate::units::{format_bytes, format_seconds};
+
+const MOST_NAMED: usize = 4;
+
+fn some_of(names: &[String]) -> String {
+    let rest = (names.len() > MOST_NAMED).then(|| format!("{} more", names.len() - MOST_NAMED));
+    and_list(&Vec::from_iter(names.iter().take(MOST_NAMED).cloned().chain(rest)))
+}
+
+/// Such as `stage 7 (events, by user_id)`.
+fn stage_name(stage: &StageResult) -> String {
+    let tables = Some(some_of(&stage.tables)).filter(|_| !stage.tables.is_empty());
+    let columns = (!stage.key_columns.is_empty()).then(|| format!("by {}", some_of(&stage.key_columns)));
+    let known_by = Vec::from_iter(tables.into_iter().chain(columns)).join(", ");
+    format!("stage {} ({})", stage.shown_id(), if known_by.is_empty() { &stage.name } else { &known_by })
+}
+
+/// Where the run dies, or else where it spills the most. The log's stage outranks the simulation's.
+fn trouble(run: &RunResult) -> Option<String> {
+    let logged_id = run.logged.as_ref().and_then(|logged| logged.spark_stage_id);
+    let logged = run.stages.iter().find(|stage| logged_id.is_some() && stage.spark_stage_id == logged_id);
+    let failure = run.root_failure();
+    let simulated = failure.and_then(|failure| run.stages.iter().find(|stage| Some(stage.id) == failure.stage));
+    let cause = failure.map_or("", |failure| &failure.cause);
+    Some(match (logged, simulated) {
+        (Some(real), Some(stage)) if real.shown_id() != stage.shown_id() => {
+            format!("The logged trouble is in {}, the simulated in {}. {cause}", stage_name(real), stage_name(stage))
+        }
+        (Some(stage), _) | (_, Some(stage)) => format!("The trouble is in {}. {cause}", stage_name(stage)),
+        (None, None) => {
+            let stage = run.stages.iter().max_by_key(|stage| stage.metrics.disk_spill_bytes)?;
+            let bytes = Some(stage.metrics.disk_spill_bytes).filter(|&bytes| bytes > 0)?;
+            format!("Most of the spill, {}, is in {}.", format_bytes(bytes), stage_name(stage))
+        }
+    })
+}
+
+fn cost(scenario: &Scenario, before: Option<&Outlook>, after: &Outlook) -> String {
+    if !after.ever_finishes() {
+        return "Not known, since the job does not finish.".into();
+    }
+    let (time, amount) = (format_seconds(after.runtime_s), words::cost(scenario, after.cost()));
+    match before {
+        Some(before) if before.ever_finishes() => format!(
+            "{time} a run ({}), for {amount} ({}).",
+            words::relative_runtime(before.runtime_s, after.runtime_s),
+            words::relative(before.cost(), after.cost())
+        ),
+        Some(before) if before.container_bytes != after.container_bytes => format!(
+            "{time} a run, for {amount}. An executor goes from {} to {}.",
+            format_bytes(before.container_bytes),
+            format_bytes(after.container_bytes)
+        ),
+        _ => format!("{time} a run, for {amount}."),
+    }
+}
+
+fn risk(outlook: &Outlook, assumed: &[Sensitivity]) -> String {
+    let state = match outlook.standing {
+        Standing::Succeeds => format!("At its tightest, {} stays free.", words::least_free(outlook)),
+        _ => format!("The job {}.", outcome(outlook)),
+    };
+    let deciding = assumed.iter().filter(|input| input.flips_after.is_some());
+    let deciding = Vec::from_iter(deciding.map(|input| input.key.clone()));
+    let doubt = match (assumed.len(), deciding.is_empty()) {
+        (0, _) => String::new(),
+        (_, false) => format!(" Another value of {}, which is assumed, would change that.", some_of(&deciding)),
+        (1, true) => " One input is assumed, and no value of it that was tried changes that.".into(),
+        (count, true) => format!(" {count} inputs are assumed, and no value that was tried changes that."),
+    };
+    state + &doubt
+}
+
+/// The latest logged run beside each side's forecast.
+fn figures(doc: &mut Doc, scenario: &Scenario, sides: &[(&str, &Outlook)]) {
+    let logged = scenario.study.logged.last().map(|run| {
+        let ending = if run.ending == Ending::Succeeded { "succeeded".into() } else { words::logged(run) };
+        let spill = run.disk_spill_bytes.map(format_bytes).unwrap_or_default();
+        let title = run.date.as_ref().map_or("The logged run".into(), |date| format!("The run of {date}"));
+        vec![
+            title,
+            "measured".into(),
+            ending,
+            run.runtime_s.map(format_seconds).unwrap_or_default(),
+            spill,
+            String::new(),
+        ]
+    });
+    let simulated = sides.iter().map(|&(title, outlook)| {
+        let whole = |text: String| if outlook.ever_finishes() { text } else { String::new() };
+        let figures =
+            [format_seconds(outlook.runtime_s), format_bytes(outlook.disk_spill_bytes), figure(outlook.gb_hours)];
+        [title.into(), "simulated".into(), outcome(outlook)].into_iter().chain(figures.map(whole)).collect()
+    });
+    let titles = ["", "Source", "Outcome", ">Runtime", ">Spilled to disk", ">GB-hours"];
+    doc.table(Table::new(&titles, logged.into_iter().chain(simulated)));
+}
+
+fn why(today: String, run: Option<&RunResult>) -> String {
+    format!("Today the job {today}. {}", run.and_then(trouble).unwrap_or_default()).trim_end().into()
+}
+
+/// `tone` is that of the verdict in full.
+pub fn of_change(doc: &mut Doc, review: &Review, comparison: &Comparison, tone: Tone) {
+    let (today, Comparison { before, after, .. }) = (review.today, comparison);
+    let advice = review.tuning.and_then(|(tuning, number)| Some((tuning, tuning.choices.get(number - 1)?)));
+    let changes = || comparison.changes.iter().map(|contribution| &contribution.change);
+    let others = changes().filter(|change| change.kind != ChangeKind::Setting);
+    let assignments = Vec::from_iter(pasted::settings(changes(), today).iter().chain(others).map(assignment));
+    let (change, state) = match advice {
+        Some((tuning, choice)) => (tune::summary(today, choice), tune::today(today, tuning)),
+        None if assignments.is_empty() => ("Nothing differs".into(), outcome(before)),
+        None => (format!("Set {}", some_of(&assignments)), outcome(before)),
+    };
+    let headline = match (tone, words::high_price(before, after)) {
+        (Tone::Bad, _) => format!("Do not approve: with this change the job {}.", outcome(after)),
+        (_, Some(price)) => format!("Weigh the cost: the job {}, but {price}.", outcome(after)),
+        (Tone::Good, _) => format!("Safe to approve: with this change the job {}.", outcome(after)),
+        _ if after.standing == Standing::Succeeds => {
+            format!("Read the conditions below first: with this change the job {}.", outcome(after))
+        }
+        _ => format!("Not safe yet: with this change the job {}.", outcome(after)),
+    };
+    doc.verdict(tone, headline);
+    doc.blocks.push(DocBlock::Facts(vec![
+        ("What", change + "."),
+        ("Why", why(state, comparison.worst_runs[0].as_ref())),
+        ("Cost", cost(today, Some(before), after)),
+        ("Risk", risk(after, &comparison.assumptions)),
+    ]));
+    figures(doc, today, &[("Today", before), ("With the change", after)]);
+}
+
+pub fn of_run(doc: &mut Doc, scenario: &Scenario, (run, outlook): (&RunResult, &Outlook), assumed: &[Sensitivity]) {
+    doc.blocks.push(DocBlock::Facts(vec![
+        ("What", "No change is proposed.".into()),
+        ("State", why(outcome(outlook), Some(run))),
+        ("Cost", cost(scenario, None, outlook)),
+        ("Risk", risk(outlook, assumed)),
+    ]));
+    figures(doc, scenario, &[("Today", outlook)]);
+}

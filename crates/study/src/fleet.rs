@@ -1,0 +1,190 @@
+//! How one job of many stands, and the table of them all. Field names are those of `fleet --json`.
+
+use crate::compare::Seeds;
+use crate::scenario::{Ending, Scenario};
+use crate::sim::DEFAULT_SEED;
+use crate::sweep::{Grow, growth};
+use crate::tune::{Choice, Finding, Goal, TuneRequest, Tuning, Watch, When, timeline, tune};
+use serde::{Deserialize, Serialize};
+
+/// A job whose trend reaches a limit within this time is close to it.
+const HORIZON_MONTHS: f64 = 12.0;
+/// A smaller saving is within the model's error.
+const LEAST_SAVING_SHARE: f64 = crate::tie::RUNTIME_ERROR;
+
+/// From worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FleetStanding {
+    /// Its latest run failed.
+    Failing,
+    /// Its latest run lost tasks to memory, or took a second attempt.
+    Retrying,
+    /// It is not safe today, or its trend reaches a limit within a year.
+    NearLimit,
+    Spilling,
+    /// Less memory is safe too, and clearly cheaper.
+    Oversized,
+    Healthy,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Fleet {
+    /// Over one run of each job.
+    pub saving_gb_hours: f64,
+    /// Over the jobs whose runs show how often they run.
+    pub monthly_saving_gb_hours: Option<f64>,
+    /// The worst first.
+    pub jobs: Vec<FleetJob>,
+    pub skipped: Vec<Skipped>,
+    /// How many logs were read this time, and not known from an earlier run.
+    pub logs_read: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FleetJob {
+    pub name: String,
+    pub runs: usize,
+    pub standing: FleetStanding,
+    pub why: String,
+    /// What `tune` finds for the job.
+    pub finding: Finding,
+    pub fix: Option<String>,
+    /// Its number among `tune`'s choices, unless it is for data that has yet to grow.
+    pub choice: Option<usize>,
+    /// As flags for `spark-submit`.
+    pub flags: Option<String>,
+    /// Simulated, for one run. A job that fails counts until it does.
+    pub gb_hours: f64,
+    pub saving_gb_hours: f64,
+    pub runs_per_month: Option<f64>,
+    /// Of its tightest limit.
+    pub free_share: f64,
+    pub monthly_growth: Option<f64>,
+    /// When its trend reaches a limit, such as `2027-03`.
+    pub limit_month: Option<String>,
+    /// Within the results' folder.
+    pub report: Option<String>,
+    /// Measured, oldest first.
+    pub history: Vec<FleetRun>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FleetRun {
+    pub application: String,
+    pub date: String,
+    pub start_ms: i64,
+    pub failed: bool,
+    pub input_bytes: u64,
+    pub runtime_s: f64,
+    pub disk_spill_bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Skipped {
+    /// The file, or the application.
+    pub name: String,
+    pub kind: SkipKind,
+    pub cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SkipKind {
+    /// It could not be opened or fetched this time.
+    Unreachable,
+    NotSimulated,
+    Damaged,
+    Unfinished,
+    NoJob,
+    Duplicate,
+    NoLog,
+}
+
+impl Fleet {
+    #[doc(hidden)]
+    pub fn of(mut jobs: Vec<FleetJob>, mut skipped: Vec<Skipped>, logs_read: usize) -> Self {
+        let soonest = |job: &FleetJob| {
+            job.limit_month.clone().filter(|_| job.standing == FleetStanding::NearLimit && job.choice.is_none())
+        };
+        let stake =
+            |job: &FleetJob| if job.standing == FleetStanding::Oversized { job.saving_gb_hours } else { job.gb_hours };
+        jobs.sort_by(|a, b| {
+            (a.standing, soonest(a))
+                .cmp(&(b.standing, soonest(b)))
+                .then(stake(b).total_cmp(&stake(a)))
+                .then(a.name.cmp(&b.name))
+        });
+        skipped.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
+        let monthly = jobs.iter().filter_map(|job| Some(job.runs_per_month? * job.saving_gb_hours));
+        Self {
+            saving_gb_hours: jobs.iter().fold(0.0, |sum, job| sum + job.saving_gb_hours),
+            monthly_saving_gb_hours: monthly.reduce(|a, b| a + b),
+            jobs,
+            skipped,
+            logs_read,
+        }
+    }
+}
+
+pub struct Assessment {
+    pub tuning: Tuning,
+    pub standing: FleetStanding,
+    /// Among the tuning's choices, from 1.
+    pub choice: Option<usize>,
+    pub limit: Option<When>,
+    /// For a job that is safe today, what keeps it so for a year past that limit.
+    pub another_year: Option<Choice>,
+}
+
+/// `took_attempts` says that the latest application finished only on a later attempt.
+pub fn assess(scenario: &Scenario, took_attempts: bool, watch: &dyn Watch) -> anyhow::Result<Assessment> {
+    let seeds = Seeds::new(scenario, DEFAULT_SEED, None);
+    let tuning = tune(scenario, TuneRequest { goal: Goal::Smallest, seeds, code: false }, watch)?;
+    let (today, latest) = (&tuning.today, scenario.study.logged.last());
+    let ending = latest.map_or(Ending::Succeeded, |run| run.ending);
+    let monthly = scenario.growth.monthly.filter(|&share| share > 0.0 && ending > Ending::Retried && !watch.stopped());
+    let room = monthly.and_then(|_| growth(scenario, Grow::Data, seeds.first, 1));
+    let limit = monthly
+        .zip(room.as_ref().and_then(|room| room.breaks_at))
+        .map(|(monthly, factor)| When::grown(scenario, monthly, factor));
+
+    let changing = || (1..).zip(&tuning.choices).filter(|(_, choice)| !choice.changes.is_empty());
+    let cheapest = |wanted: &dyn Fn(&Choice) -> bool| {
+        changing()
+            .filter(|(_, choice)| wanted(choice))
+            .min_by(|a, b| a.1.outlook.cost().total_cmp(&b.1.outlook.cost()))
+            .map(|it| it.0)
+    };
+    let memory_bytes = |outlook: &crate::compare::Outlook| u64::from(outlook.executors) * outlook.container_bytes;
+    let smaller = cheapest(&|choice| {
+        memory_bytes(&choice.outlook) < memory_bytes(today)
+            && choice.outlook.gb_hours <= (1.0 - LEAST_SAVING_SHARE) * today.gb_hours
+    });
+    let cure = changing().next().filter(|_| tuning.finding != Finding::AlreadySafe).map(|it| it.0);
+    let mut another_year = None;
+    let (standing, choice) = match ending {
+        Ending::Failed => (FleetStanding::Failing, cure),
+        _ if ending == Ending::Retried || took_attempts => (FleetStanding::Retrying, cure),
+        _ if tuning.finding != Finding::AlreadySafe => (FleetStanding::NearLimit, cure),
+        _ if limit.as_ref().is_some_and(|when| when.months <= HORIZON_MONTHS) => {
+            another_year = room
+                .map(|room| timeline(scenario, &room, seeds.first))
+                .transpose()?
+                .flatten()
+                .and_then(|it| it.another_year);
+            (FleetStanding::NearLimit, None)
+        }
+        _ if latest.is_some_and(|run| run.disk_spill_bytes > Some(0)) => (
+            FleetStanding::Spilling,
+            cheapest(&|choice| 2 * choice.outlook.disk_spill_bytes < today.disk_spill_bytes).or(smaller),
+        ),
+        _ if smaller.is_some() => (FleetStanding::Oversized, smaller),
+        _ => (FleetStanding::Healthy, None),
+    };
+    Ok(Assessment { tuning, standing, choice, limit, another_year })
+}

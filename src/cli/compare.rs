@@ -1,0 +1,100 @@
+//! `shufflesim compare`
+
+use super::ExitCode;
+use super::decision::{ReportArgs, SavedReport, SeedArgs, command_line};
+use super::input::{Overlay, read_scenario};
+use super::{output, run::print_doc};
+use shufflesim::{
+    Comparison, Review, Scenario, check_forecast, compare,
+    describe::{self, Commands},
+    names_a_log, simulate,
+    text::quote,
+};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "--conf, --settings and --variant change the AFTER side, which is BEFORE if no second file is given.
+
+Examples:
+  shufflesim compare before.toml after.toml
+  shufflesim compare job.toml --conf spark.sql.shuffle.partitions=800
+  shufflesim compare job.toml --variant after --syntax defaults
+  shufflesim compare job.toml application_1700000000000_0042.zstd"
+)]
+pub struct CompareArgs {
+    /// The scenario as it is today
+    before: PathBuf,
+    /// The changed scenario; or a real run's event log, to check the forecast against
+    after: Option<PathBuf>,
+    #[command(flatten)]
+    overlay: Overlay,
+    /// Apply this [[variant]]
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+    #[command(flatten)]
+    seeds: SeedArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+#[derive(serde::Serialize)]
+struct ComparisonJson<'a> {
+    #[serde(flatten)]
+    comparison: &'a Comparison,
+    commands: Option<Commands>,
+    report: Option<SavedReport>,
+}
+
+pub fn run(mut args: CompareArgs) -> anyhow::Result<ExitCode> {
+    let before = &read_scenario(&args.before)?;
+    let changed = |scenario: &Scenario| match &args.variant {
+        Some(name) => args.overlay.apply(&scenario.variant(name)?),
+        None => args.overlay.apply(scenario),
+    };
+    let after = &match &args.after {
+        Some(log) if names_a_log(log) => return forecast(&args, &changed(before)?, log),
+        Some(file) => changed(&read_scenario(file)?)?,
+        None if args.variant.is_none() && args.overlay.is_empty() => {
+            anyhow::bail!(nothing_to_compare(before))
+        }
+        None => changed(before)?,
+    };
+    args.report.check(&args.before, "compare");
+    let comparison = &compare(before, after, args.seeds.of(after))?;
+    let syntax = args.report.syntax;
+    let write = || {
+        let doc = describe::report(&Review::of_change(before, after, comparison), syntax, Some(&command_line()));
+        args.report.write(&doc, &args.before, "compare")
+    };
+    let report = (!args.report.no_report).then(write).flatten();
+    if args.report.json {
+        let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), before, syntax);
+        output::print_json(&ComparisonJson { comparison, commands, report })?;
+    } else {
+        let mut doc = describe::comparison(before, after, comparison, syntax);
+        report.iter().for_each(|written| written.describe(&mut doc));
+        print_doc(&doc)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn nothing_to_compare(scenario: &Scenario) -> String {
+    let names: Vec<String> = scenario.variant_names().map(quote).collect();
+    let variants = match names.is_empty() {
+        true => String::new(),
+        false => format!(", or --variant with one of {}", names.join(", ")),
+    };
+    format!("there is nothing to compare it with. Give a second file, or changes with --conf KEY=VALUE{variants}")
+}
+
+fn forecast(args: &CompareArgs, scenario: &Scenario, log: &Path) -> anyhow::Result<ExitCode> {
+    let log = super::inspect::read_log(log)?;
+    let check = check_forecast(scenario, &simulate(scenario, args.seeds.seed)?, &log);
+    if args.report.json {
+        output::print_json(&check)?;
+    } else {
+        print_doc(&describe::forecast(&check))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,158 @@
+//! The flags and files that `run --check`, `compare` and `tune` share.
+
+use super::charts::{self, FontArgs};
+use super::files::{Results, or_warn};
+use super::input::output_stem;
+use rayon::prelude::*;
+use serde::Serialize;
+use shufflesim::{
+    DEFAULT_SEED, Scenario, Seeds,
+    describe::{Doc, Syntax},
+    text::{Secrets, shell_word},
+};
+use std::path::{Path, PathBuf};
+
+pub const SEEDS: std::ops::RangeInclusive<i64> = 1..=1000;
+
+/// Each overrides the key of that name in the scenario's `[limits]`.
+#[derive(clap::Args)]
+#[group(id = "limits")]
+#[command(next_help_heading = "Limits (these override the scenario's [limits])")]
+pub struct LimitArgs {
+    /// The share of each memory limit that must stay free, such as 0.2 [default for tune: 0.1]
+    #[arg(long, value_name = "SHARE")]
+    margin: Option<String>,
+    /// The longest runtime, such as 45min
+    #[arg(long, value_name = "TIME")]
+    deadline: Option<String>,
+    /// The largest executor container, such as 16g
+    #[arg(long, value_name = "SIZE")]
+    max_container: Option<String>,
+    /// The most executors
+    #[arg(long, value_name = "COUNT")]
+    max_executors: Option<String>,
+    /// The most GB-hours for a run
+    #[arg(long, value_name = "NUMBER")]
+    max_gb_hours: Option<String>,
+    /// The most money for a run, at the scenario's [prices]
+    #[arg(long, value_name = "AMOUNT")]
+    max_cost: Option<String>,
+    /// The most spill to disk, such as 100g
+    #[arg(long, value_name = "SIZE")]
+    max_disk_spill: Option<String>,
+}
+
+impl LimitArgs {
+    pub fn apply(&self, scenario: &Scenario) -> anyhow::Result<Scenario> {
+        let flags = [
+            ("limits.margin", &self.margin),
+            ("limits.deadline", &self.deadline),
+            ("limits.container", &self.max_container),
+            ("limits.executors", &self.max_executors),
+            ("limits.gb_hours", &self.max_gb_hours),
+            ("limits.cost", &self.max_cost),
+            ("limits.disk_spill", &self.max_disk_spill),
+        ];
+        let given = flags.into_iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+        Ok(scenario.with(&given.collect::<Vec<_>>())?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SeedArgs {
+    /// The first seed
+    #[arg(long, default_value_t = DEFAULT_SEED)]
+    pub seed: u64,
+    /// How many seeds to simulate [default: 5, or 10 if the scenario has [days]]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(SEEDS))]
+    seeds: Option<u32>,
+}
+
+impl SeedArgs {
+    pub fn of(&self, scenario: &Scenario) -> Seeds {
+        Seeds::new(scenario, self.seed, self.seeds)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct ReportArgs {
+    /// How to write the change and its rollback
+    #[arg(long, value_enum, default_value_t)]
+    pub syntax: Syntax,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The folder for the report [default: output/NAME-compare or output/NAME-tune]
+    #[arg(long, short, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Write no report
+    #[arg(long, conflicts_with = "out")]
+    pub no_report: bool,
+    /// Replace files that shufflesim did not write, and scenarios
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    font: FontArgs,
+}
+
+#[derive(Serialize)]
+pub struct SavedReport {
+    html: PathBuf,
+    markdown: PathBuf,
+}
+
+impl SavedReport {
+    pub fn describe(&self, doc: &mut Doc) {
+        doc.text(format!("Report: {}, and {} for a pull request.", self.html.display(), self.markdown.display()));
+    }
+}
+
+impl ReportArgs {
+    fn results(&self, file: &Path, command: &str) -> Results {
+        let usual = || Path::new("output").join(format!("{}-{command}", output_stem(file)));
+        Results { folder: self.out.clone().unwrap_or_else(usual), run: "report".into(), force: self.force }
+    }
+
+    /// Before the long work: warns of a report that could not be saved, and does without it.
+    pub fn check(&mut self, file: &Path, command: &str) {
+        self.no_report =
+            self.no_report || or_warn(self.results(file, command).check(&["report.html", "report.md"])).is_none();
+    }
+
+    /// Everything is rendered before anything is written. `None`, after a warning, if it was not.
+    pub fn write(&self, doc: &Doc, file: &Path, command: &str) -> Option<SavedReport> {
+        or_warn(self.save(doc, &self.results(file, command)))
+    }
+
+    fn save(&self, doc: &Doc, results: &Results) -> anyhow::Result<SavedReport> {
+        let folder = &results.folder;
+        let fonts = self.font.load()?;
+        let figures: Vec<_> = doc.figures().collect();
+        let pngs = figures.par_iter().map(|f| Ok((format!("{}.png", f.name), charts::png(&f.chart, &fonts)?)));
+        let mut files = pngs.collect::<anyhow::Result<Vec<_>>>()?;
+        files.push(("report.html".into(), doc.to_html()?.into_bytes()));
+        files.push(("report.md".into(), doc.to_markdown().into_bytes()));
+        results.save(&files)?;
+        Ok(SavedReport { html: folder.join("report.html"), markdown: folder.join("report.md") })
+    }
+}
+
+/// The command that is running, as a shell would take it again, less its secrets.
+pub fn command_line() -> String {
+    let arguments: Vec<String> =
+        super::ARGUMENTS.get().into_iter().flatten().map(|it| it.to_string_lossy().into()).collect();
+    let pair = |argument: &'_ str| {
+        let bare = ["--conf=", "--vary=", "-c"].iter().find_map(|flag| argument.strip_prefix(flag)).unwrap_or(argument);
+        bare.split_once('=').map(|(key, value)| (key.to_owned(), argument.len() - value.len()))
+    };
+    let mut secrets = Secrets::default();
+    for argument in &arguments {
+        pair(argument).inspect(|(key, at)| secrets.learn_setting(key, &argument[*at..]));
+    }
+    let word = |argument: &String| match pair(argument) {
+        Some((key, at)) => shell_word(&format!("{}{}", &argument[..at], secrets.value(&key, &argument[at..]))),
+        None => shell_word(argument),
+    };
+    format!("shufflesim {}", arguments.iter().map(word).collect::<Vec<_>>().join(" "))
+}

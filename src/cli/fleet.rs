@@ -1,0 +1,104 @@
+//! `shufflesim fleet`
+
+use super::files::{Results, or_warn};
+use super::{BAD_INPUT, ExitCode, interrupt, output, run::print_doc};
+use indicatif::{ProgressBar, ProgressStyle};
+use shufflesim::{Fleet, FleetOptions, FleetSource, FleetStanding, FleetWatch, SkipKind, describe, fleet};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+const FILES: [&str; 3] = ["fleet.html", "fleet.csv", "fleet.json"];
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shufflesim fleet /var/log/spark-events
+  shufflesim fleet https://history.example.com/spark --since 2026-11-01 --check
+
+A server that needs a token gets SHUFFLESIM_TOKEN, if SHUFFLESIM_TOKEN_URL is its address.
+
+Exit codes:
+  0  the table was made; with --check, no job is at risk
+  2  bad input, or no run of a job
+  3  with --check: a job is failing
+  5  with --check: a job is on retries or near a limit, or a log or a job could not be looked at")]
+pub struct FleetArgs {
+    /// A folder of event logs or of their summaries, or a History Server's URL
+    source: PathBuf,
+    /// Only runs that started on this day or later, in UTC
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    since: Option<String>,
+    /// Only runs that started on this day or earlier
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    until: Option<String>,
+    /// Only this many of the latest applications
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// The folder for the page, the tables, the reports and what a second run need not do again
+    #[arg(long, short, value_name = "FOLDER", default_value = "output/fleet")]
+    out: PathBuf,
+    /// Replace files there that shufflesim did not write
+    #[arg(long)]
+    force: bool,
+    /// Print the JSON in place of the table
+    #[arg(long)]
+    json: bool,
+    /// Give the worst standing as the exit code, for CI
+    #[arg(long)]
+    check: bool,
+}
+
+struct FleetProgress(ProgressBar);
+
+impl FleetWatch for FleetProgress {
+    fn progress(&self, things: &'static str, done: usize, all: usize) {
+        self.0.set_message(things);
+        self.0.set_length(all as u64);
+        self.0.set_position(done as u64);
+    }
+
+    fn stopped(&self) -> bool {
+        interrupt::has_come()
+    }
+}
+
+fn exit_code(fleet: &Fleet, is_check: bool) -> u8 {
+    let has_blind_spot = fleet.skipped.iter().any(|skipped| skipped.kind <= SkipKind::NotSimulated);
+    match fleet.jobs.first().map(|job| job.standing) {
+        None => BAD_INPUT,
+        Some(_) if !is_check => 0,
+        Some(FleetStanding::Failing) => 3,
+        Some(worst) if worst <= FleetStanding::NearLimit || has_blind_spot => 5,
+        Some(_) => 0,
+    }
+}
+
+pub fn run(args: FleetArgs) -> anyhow::Result<ExitCode> {
+    let limit = args.limit.map(|count| count as usize);
+    let options = FleetOptions { folder: args.out.clone(), since: args.since, until: args.until, limit };
+    let results = Results { folder: args.out, run: "fleet".into(), force: args.force };
+    // Before the long work, since a page that stayed would link reports that are gone.
+    if results.folder.is_dir() {
+        results.check(&FILES)?;
+    }
+    interrupt::listen()?;
+    let bar =
+        ProgressBar::no_length().with_style(ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {elapsed}")?);
+    let fleet = fleet(FleetSource::Place(&args.source), &options, &FleetProgress(bar.clone()));
+    bar.finish_and_clear();
+    if interrupt::has_come() {
+        output::warn("Interrupted. The same command carries on from here.");
+        return Ok(ExitCode(interrupt::EXIT_CODE));
+    }
+    let fleet = fleet?;
+    let json = serde_json::to_string_pretty(&fleet)? + "\n";
+    let contents =
+        [describe::fleet_page(&fleet)?.into_bytes(), describe::fleet_csv(&fleet)?, json.clone().into_bytes()];
+    let paths = or_warn(results.save(&Vec::from_iter(FILES.map(String::from).into_iter().zip(contents))));
+    let mut doc = describe::fleet(&fleet);
+    doc.titled_list("Wrote", paths.iter().flatten().map(|path| path.display().to_string()).collect());
+    match if args.json { output::print(&json) } else { print_doc(&doc) } {
+        // A reader that leaves early must not turn a failed check into a pass.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode(exit_code(&fleet, args.check))),
+    }
+}

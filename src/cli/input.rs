@@ -1,0 +1,150 @@
+//! The arguments that name a scenario and change it.
+
+use super::{files, output, pasted};
+use anyhow::{Context, ensure};
+use shufflesim::{
+    Coverage, KeyCountOptions, KeyType, Scenario, application_in, limits, names_a_log,
+    text::{file_stem, format_bytes, quote},
+    with_key_counts,
+};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct ScenarioArgs {
+    /// The scenario file, a Spark event log, or an application's URL on a History Server
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub overlay: Overlay,
+}
+
+/// Changes laid over a scenario.
+#[derive(clap::Args, Default)]
+pub struct Overlay {
+    /// Set a Spark setting, or a value of the scenario such as step.1.salt
+    #[arg(long, short, value_name = "KEY=VALUE")]
+    pub conf: Vec<String>,
+    /// Take settings from a script, spark-defaults.conf, SQL, a manifest, code or a notebook; - reads standard input
+    #[arg(long, value_name = "FILE")]
+    settings: Vec<PathBuf>,
+    /// Take keys from a CSV of key and count, for the column, step or source that is named here or in its header
+    #[arg(long, value_name = "[NAME=]FILE")]
+    keys: Vec<PathBuf>,
+    /// The type of those keys, which decides where Spark's hash puts them
+    #[arg(long, value_enum, value_name = "TYPE", requires = "keys")]
+    key_type: Option<KeyType>,
+    /// The CSV counts every key, not only the top ones, although the source has more rows
+    #[arg(long, requires = "keys")]
+    keys_complete: bool,
+    /// The CSV counts the top keys of the source's rows, and is no sample
+    #[arg(long, requires = "keys", conflicts_with = "keys_complete")]
+    keys_top: bool,
+}
+
+impl Overlay {
+    fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.conf.is_empty() && self.settings.is_empty() && !self.has_keys()
+    }
+
+    /// Those of `--conf`, as `Scenario::with` takes them.
+    pub fn changes(&self) -> anyhow::Result<Vec<(String, String)>> {
+        let split = |change: &String| {
+            let (key, value) = change.split_once('=').with_context(|| {
+                format!("--conf {} has no value. Write KEY=VALUE, as in spark.executor.memory=8g", quote(change))
+            })?;
+            Ok((key.trim().into(), value.trim().into()))
+        };
+        self.conf.iter().map(split).collect()
+    }
+
+    /// The scenario with the overlay applied. Its warnings go to standard error.
+    pub fn apply(&self, scenario: &Scenario) -> anyhow::Result<Scenario> {
+        let changes = self.changes()?;
+        let overridden: Vec<&str> = changes.iter().map(|(key, _)| key.as_str()).collect();
+        // A variant's own settings lie under the user's, and key shares depend on the row count.
+        let (variant, rest): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|(key, _)| key == "variant");
+        let of_keys = |key: &str| self.has_keys() && key.contains(".keys");
+        let (last, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(key, _)| of_keys(key));
+        let mut scenario = pasted::apply(&scenario.with(&variant)?, &self.settings, &overridden)?.with(&rest)?;
+        for argument in &self.keys {
+            scenario = self.apply_keys(&scenario, argument)?;
+        }
+        scenario = scenario.with(&last)?;
+        tell("warning", scenario.warnings());
+        Ok(scenario)
+    }
+
+    fn apply_keys(&self, scenario: &Scenario, argument: &Path) -> anyhow::Result<Scenario> {
+        // Spark's own output folders have names such as `day=2026-11-11`.
+        let named = argument.to_str().filter(|_| !argument.exists()).and_then(|text| text.split_once('='));
+        let (source, path) = named.map_or((None, argument), |(source, path)| (Some(source), Path::new(path)));
+        let complete = self.keys_complete.then_some(Coverage::Complete);
+        let coverage = complete.or(self.keys_top.then_some(Coverage::Top));
+        let options = KeyCountOptions { source, key_type: self.key_type, coverage };
+        let text = read_text(path, limits::KEY_FILE_BYTES)?;
+        let (scenario, notes) = with_key_counts(scenario, &text, &origin(path), options)?;
+        tell("note", notes);
+        Ok(scenario)
+    }
+}
+
+fn tell(level: &str, messages: Vec<String>) {
+    for message in messages {
+        output::warn(&format!("{level}: {message}"));
+    }
+}
+
+impl ScenarioArgs {
+    /// The scenario with the overlay applied. Its warnings go to standard error.
+    pub fn load(&self) -> anyhow::Result<Scenario> {
+        self.overlay.apply(&read_scenario(&self.file)?)
+    }
+}
+
+/// The file alone, without printing its warnings. An event log is imported.
+pub fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
+    if names_a_log(path) {
+        return super::import::scenario_of(path);
+    }
+    Ok(Scenario::parse(&read_text(path, limits::SCENARIO_BYTES)?, &origin(path))?)
+}
+
+/// What the names of a file's charts and tables start with. Copies of a scenario often share its `name`.
+pub fn output_stem(path: &Path) -> String {
+    let application = path.to_str().and_then(application_in);
+    file_stem(&application.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()))
+}
+
+/// What messages call the file.
+pub fn origin(path: &Path) -> String {
+    match path.to_str() {
+        Some("-") => "standard input".into(),
+        _ => path.display().to_string(),
+    }
+}
+
+/// A text file, or standard input for `-`.
+pub fn read_text(path: &Path, limit_bytes: u64) -> anyhow::Result<String> {
+    let read = || -> std::io::Result<Vec<u8>> {
+        let reader: Box<dyn Read> = match path.to_str() {
+            Some("-") => Box::new(std::io::stdin()),
+            _ => Box::new(std::fs::File::open(path)?),
+        };
+        let mut bytes = Vec::new();
+        reader.take(limit_bytes + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    files::note_input(path);
+    let name = origin(path);
+    let bytes = read().with_context(|| format!("cannot read {name}"))?;
+    ensure!(
+        bytes.len() as u64 <= limit_bytes,
+        "{name} is larger than the limit of {} for such a file",
+        format_bytes(limit_bytes)
+    );
+    shufflesim::text::decode(&bytes, &name)
+}

@@ -1,0 +1,36 @@
+//! `shufflesim inspect`
+
+use super::ExitCode;
+use super::output;
+use shufflesim::{EventLog, Inspection, describe};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shufflesim inspect eventLogs-application_1700000000000_0042.zip")]
+pub struct InspectArgs {
+    /// A Spark event log: a file in any codec, a rolling folder, a History Server zip or an application's URL
+    log: PathBuf,
+    /// Print JSON, with every stage
+    #[arg(long)]
+    json: bool,
+}
+
+/// The log, with its warnings sent to standard error.
+pub fn read_log(path: &Path) -> anyhow::Result<EventLog> {
+    super::files::note_input(path);
+    let log = shufflesim::read_log(path)?;
+    for warning in &log.warnings {
+        output::warn(&format!("warning: {warning}"));
+    }
+    Ok(log)
+}
+
+pub fn run(args: InspectArgs) -> anyhow::Result<ExitCode> {
+    let inspection = Inspection::of(&read_log(&args.log)?);
+    if args.json {
+        output::print_json(&inspection)?;
+    } else {
+        super::run::print_doc(&describe::inspection(&inspection))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,173 @@
+//! `fleet` on folders of real logs.
+
+use crate::desk::{Desk, in_tests, json, refusal, shufflesim, stdout};
+use assert_cmd::Command;
+use serde_json::Value;
+use shufflesim_testing::nights::{Night, as_night};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn corpus(run: &str) -> PathBuf {
+    in_tests(&format!("corpus/{run}.eventlog.zstd"))
+}
+
+fn night(run: &str, name: &str, day: i64) -> String {
+    as_night(&corpus(run), &Night { name, id: &format!("app-{}-{day}", run.replace('/', "-")), day })
+}
+
+struct Logs(Desk);
+
+impl Logs {
+    fn new() -> Self {
+        let logs = Self(Desk::new());
+        fs::create_dir(logs.path("logs")).unwrap();
+        logs
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.0.path().join(name)
+    }
+
+    fn put(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
+        let path = self.path("logs").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+        self
+    }
+
+    fn add(&self, run: &str, name: &str, day: i64) -> &Self {
+        self.put(&format!("{}-{day}", run.replace('/', "-")), night(run, name, day))
+    }
+
+    fn fleet(&self) -> Command {
+        let mut command = shufflesim("fleet", &self.path("logs"));
+        command.arg("--out").arg(self.path("out"));
+        command
+    }
+}
+
+fn column(list: &Value, field: &str) -> Vec<String> {
+    let text = |item: &Value| item[field].as_str().map_or(item[field].to_string(), Into::into);
+    list.as_array().unwrap().iter().map(text).collect()
+}
+
+#[test]
+fn every_job_of_the_corpus_is_one_row_that_agrees_with_tune_on_its_logs() {
+    let desk = Desk::new();
+    let out = desk.0.path().join("out");
+    let fleet = json(shufflesim("fleet", &in_tests("corpus/blind-5")).arg("--out").arg(&out));
+    assert_eq!(column(&fleet["skipped"], "name"), ["forecasts.jsonl"]);
+    assert_eq!(column(&fleet["jobs"], "runs"), ["3"; 11]);
+    for job in fleet["jobs"].as_array().unwrap() {
+        let logs = shufflesim_testing::files(format!("tests/corpus/blind-5/{}", job["name"].as_str().unwrap()), "zstd");
+        desk.import(&logs[0]).args(&logs[1..]).arg("--force").assert().success();
+        let choice = job["choice"].as_u64().unwrap_or(1).to_string();
+        let tuned = json(shufflesim("tune", &desk.scenario()).args(["--no-report", "--choice", &choice]));
+        assert_eq!((&job["finding"], &job["gb_hours"]), (&tuned["finding"], &tuned["today"]["gb_hours"]), "{job}");
+        assert!(job["choice"].is_null() || job["flags"] == tuned["commands"]["apply"], "{job}");
+        assert!(out.join(job["report"].as_str().unwrap()).is_file());
+    }
+}
+
+#[test]
+fn the_worst_comes_first_and_check_gives_it_as_the_exit_code() {
+    let logs = Logs::new();
+    logs.add("oversized/crm-export/4g", "crm", 0).fleet().arg("--check").assert().code(0);
+    logs.add("first/country-audience/first", "audience", 0).fleet().arg("--check").assert().code(5);
+    logs.add("first/user-paths/roomy", "paths 2026-06-01", 0).add("first/user-paths/small", "paths 2026-06-02", 1);
+    logs.fleet().arg("--check").assert().code(3);
+    let fleet = json(&mut logs.fleet());
+    assert_eq!(column(&fleet["jobs"], "name"), ["paths", "audience", "crm"]);
+    assert_eq!(column(&fleet["jobs"], "standing"), ["failing", "retrying", "oversized"]);
+    assert!(
+        fleet["saving_gb_hours"].as_f64() > Some(0.0)
+            && fleet["saving_gb_hours"] == fleet["jobs"][2]["saving_gb_hours"]
+    );
+    assert!(stdout(&mut logs.fleet()).starts_with("Total saving"));
+    // The failure was on the second day.
+    assert_ne!(json(logs.fleet().args(["--until", "2026-06-01"]))["jobs"][0]["standing"], "failing");
+    assert_eq!(column(&json(logs.fleet().args(["--since", "2026-06-02"]))["jobs"], "runs"), ["1"]);
+    assert_eq!(column(&json(logs.fleet().args(["--limit", "1"]))["jobs"], "name"), ["paths"]);
+}
+
+#[test]
+fn a_change_of_join_strategy_splits_no_job_and_other_tables_do() {
+    let logs = Logs::new();
+    logs.add("blind-5/item-revenue/broadcast", "pyspark-shell", 0).add(
+        "blind-5/item-revenue/shuffled",
+        "pyspark-shell",
+        1,
+    );
+    logs.add("blind-5/tpcds-q46/plain", "pyspark-shell", 2);
+    let mut runs = column(&json(&mut logs.fleet())["jobs"], "runs");
+    runs.sort();
+    assert_eq!(runs, ["1", "2"]);
+}
+
+#[test]
+fn a_growing_job_has_the_month_in_which_it_breaks_and_what_buys_another_year() {
+    let logs = Logs::new();
+    for (days_earlier, share) in [(0, 1.0), (365, 0.5)] {
+        let log = crate::nights::resized(&logs.0, "fitted/price-percentiles/plain", days_earlier, share);
+        logs.put(&days_earlier.to_string(), fs::read(log).unwrap());
+    }
+    let job = json(&mut logs.fleet())["jobs"][0].take();
+    assert!((job["monthly_growth"].as_f64().unwrap() - 0.06).abs() < 0.01, "{job}");
+    assert!(
+        job["standing"] == "near_limit" && job["limit_month"].as_str() > Some("2026-12") && job["fix"].is_string(),
+        "{job}"
+    );
+}
+
+#[test]
+fn what_is_no_whole_run_is_listed_with_its_cause_and_stops_nothing() {
+    let (logs, text) = (Logs::new(), night("blind-5/item-revenue/plain", "revenue", 0));
+    let (first, second) = text.split_at(text[..text.len() / 2].rfind('\n').unwrap() + 1);
+    logs.put("eventlog_v2_a/events_1_a", first)
+        .put("eventlog_v2_a/events_2_a", second)
+        .put("eventlog_v2_a/appstatus_a", "");
+    logs.put("twice", &text).put("running.inprogress", first).put("notes.txt", "hello").put("empty", "");
+    logs.put("broken", text.replacen("{\"Event\":\"SparkListenerTaskEnd", "\0\0\0", 1))
+        .put("half.zip", b"PK\x03\x04...");
+    let fleet = json(&mut logs.fleet());
+    assert_eq!(column(&fleet["jobs"], "runs"), ["1"]);
+    assert_eq!(
+        column(&fleet["skipped"], "name"),
+        ["broken", "half.zip", "running.inprogress", "twice", "empty", "notes.txt"]
+    );
+    assert_eq!(
+        column(&fleet["skipped"], "kind"),
+        ["damaged", "damaged", "unfinished", "duplicate", "no_log", "no_log"]
+    );
+    assert!(refusal(&mut shufflesim("fleet", Path::new("no-such-folder"))).contains("no-such-folder"));
+    Logs::new().put("notes.txt", "hello").fleet().arg("--check").assert().code(2);
+}
+
+#[test]
+fn a_second_run_reads_only_what_is_new_and_leaves_no_stale_report() {
+    let logs = Logs::new();
+    logs.add("blind-5/item-revenue/plain", "revenue", 0).add("blind-5/sorted-events/plain", "sorted", 0);
+    let (first, second) = (json(&mut logs.fleet()), json(&mut logs.fleet()));
+    assert_eq!((&first["logs_read"], &second["logs_read"], &first["jobs"]), (&2.into(), &0.into(), &second["jobs"]));
+    fs::write(logs.path("out/reports/mine.html"), "mine").unwrap();
+    let third = json(&mut logs.add("blind-5/item-revenue/shuffled", "revenue", 1).fleet());
+    assert_eq!(third["logs_read"], 1);
+    assert_eq!(fs::read_dir(logs.path("out/reports")).unwrap().count(), 3);
+
+    // As an interrupted run leaves it: summaries, and no rows yet.
+    shufflesim_testing::files(logs.path("out/.cache"), "json").iter().for_each(|row| fs::remove_file(row).unwrap());
+    let resumed = json(&mut logs.fleet());
+    assert_eq!((&resumed["logs_read"], &resumed["jobs"]), (&0.into(), &third["jobs"]));
+}
+
+#[test]
+fn a_name_stays_text_in_the_page_the_table_and_the_reports_path() {
+    let logs = Logs::new();
+    let fleet = json(&mut logs.add("blind-5/item-revenue/plain", "+cmd|<script>../订单", 0).fleet());
+    assert_eq!(fleet["jobs"][0]["name"], "+cmd|<script>../订单");
+    assert!(fleet["jobs"][0]["report"].as_str().unwrap().starts_with("reports/cmd-script-订单-"));
+    let [page, table] =
+        ["html", "csv"].map(|kind| fs::read_to_string(logs.path(&format!("out/fleet.{kind}"))).unwrap());
+    assert!(page.contains("订单") && !page.contains("<script") && !page.contains("http"));
+    assert!(table.lines().nth(1).unwrap().starts_with("'+cmd"), "{table}");
+}
