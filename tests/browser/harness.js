@@ -4,20 +4,20 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @import { Browser, BrowserContextOptions, Page } from "playwright-core" */
 
 /** Generous, since tests share the machine; no test measures time. */
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 120_000;
+export const BINARY = process.env.SHUFFLESIM ?? "target/debug/shufflesim";
 
 /**
  * Starts `shufflesim serve` on a free port.
  * @param {string[]} args
  */
 export async function startServer(...args) {
-  const binary = process.env.SHUFFLESIM ?? "target/debug/shufflesim";
-  const server = spawn(binary, ["serve", "--port", "0", ...args], {
+  const server = spawn(BINARY, ["serve", "--port", "0", ...args], {
     stdio: ["ignore", "pipe", "inherit"],
   });
   const [line] = await Promise.race([
@@ -28,7 +28,13 @@ export async function startServer(...args) {
   return { address, stop: () => server.kill() };
 }
 
+/** Firefox if `FIREFOX` names its program, else Chromium. */
+export const isFirefox = Boolean(process.env.FIREFOX);
+
 export function startBrowser() {
+  // This channel drives a stock Firefox. Playwright 1.66 needs a newer one than Debian has, so it is pinned.
+  if (isFirefox)
+    return firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX });
   return chromium.launch({
     executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
     args: ["--disable-gpu", "--disable-quic"],
@@ -55,7 +61,9 @@ export async function withPage(browser, address, options, use) {
   context.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   context.on("weberror", (error) => errors.push(String(error.error().stack)));
   context.on("request", (request) => {
-    const outside = new URL(request.url()).origin !== new URL(address).origin;
+    const outside =
+      new URL(request.url()).origin !== new URL(address).origin &&
+      !/^(about|data):/.test(request.url());
     if (outside) errors.push(`asked for ${request.url()}`);
   });
   try {

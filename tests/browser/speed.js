@@ -1,13 +1,17 @@
-// Measures each lesson's re-run: from a slider's move to the frame that shows the new run.
+// Measures from a slider's move to the frame that shows the new run, on every lesson and on one
+// log of each job of the corpus.
 // Usage: SHUFFLESIM=target/release/shufflesim node tests/browser/speed.js
 
+import { readdir } from "node:fs/promises";
 import { settled, startBrowser, startServer, withPage } from "./harness.js";
+import { openFiles } from "./using.js";
 
 /**
- * Runs in the page. Moves each slider through its stops and back to where it was.
+ * Runs in the page. Moves sliders through their stops and back to where they were.
+ * @param {number} most Of the sliders, and of each one's stops, evenly spread.
  * @returns {Promise<number[]>} Milliseconds for each move.
  */
-async function timeEveryStop() {
+async function timeStops(most) {
   const main = /** @type {HTMLElement} */ (document.querySelector("main"));
   const shown = () =>
     new Promise((resolve) => {
@@ -20,8 +24,14 @@ async function timeEveryStop() {
       observer.observe(main, { attributeFilter: ["aria-busy"] });
     });
   const times = [];
-  for (const slider of document.querySelector("#sliders")?.querySelectorAll("input") ?? []) {
-    const stops = [...Array(Number(slider.max) + 1).keys(), slider.valueAsNumber];
+  for (const slider of [
+    ...(document.querySelector("#sliders")?.querySelectorAll("input") ?? []),
+  ].slice(0, most)) {
+    const [last, count] = [Number(slider.max), Math.min(most, Number(slider.max) + 1)];
+    const stops = [
+      ...Array.from({ length: count }, (_, at) => Math.round((at * last) / (count - 1))),
+      slider.valueAsNumber,
+    ];
     for (const stop of stops) {
       const [start, done] = [performance.now(), shown()];
       slider.valueAsNumber = stop;
@@ -54,12 +64,18 @@ try {
       await lesson.click();
       await settled(page);
       await page.getByRole("button", { name: "Challenge", exact: true }).click();
-      await page.locator('#map[aria-busy="false"]').waitFor();
-      const times = await page.evaluate(timeEveryStop);
-      report((await lesson.getAttribute("title")) ?? "", times);
-      all.push(...times);
+      await settled(page);
+      all.push(...(await page.evaluate(timeStops, Infinity)));
     }
-    report("All", all);
+    report("Lessons", all.splice(0));
+    const logs = (await readdir("tests/corpus", { recursive: true })).filter((name) =>
+      name.endsWith(".zstd"),
+    );
+    for (const log of new Map(logs.sort().map((name) => [name.split("/")[1], name])).values()) {
+      await openFiles(page, `tests/corpus/${log}`);
+      all.push(...(await page.evaluate(timeStops, 3)));
+    }
+    report("Corpus", all);
   });
 } finally {
   server.stop();

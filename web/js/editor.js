@@ -1,81 +1,142 @@
-// The dialog that opens a file, an example or edited text.
+// The dialog that opens files, an example or edited text.
 
 import * as api from "./api.js";
 import { el, fill, find, findAs } from "./dom.js";
+import { forThisTab } from "./keeping.js";
 import { messageOf } from "./notices.js";
+import { withProgress } from "./work.js";
 
-/** @import { Start } from "./types.js" */
+/** @import { Opening, Start } from "./types.js" */
+
+/**
+ * The files in what was dropped, which for a rolling log is a folder.
+ * @param {FileSystemEntry} entry
+ * @returns {Promise<File[]>}
+ */
+async function filesIn(entry) {
+  if (entry.isFile) {
+    return [
+      await new Promise((done, fail) =>
+        /** @type {FileSystemFileEntry} */ (entry).file(done, fail),
+      ),
+    ];
+  }
+  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+  const files = [];
+  for (;;) {
+    /** @type {FileSystemEntry[]} */
+    const some = await new Promise((done, fail) => reader.readEntries(done, fail));
+    if (!some.length) return files;
+    files.push(...(await Promise.all(some.map(filesIn))).flat());
+  }
+}
 
 export class Editor {
   #dialog = findAs("#editor", HTMLDialogElement);
   #text = findAs("#text", HTMLTextAreaElement);
+  #examples = findAs("#examples", HTMLSelectElement);
   #problem = find("#editor-problem");
+  /** The text of the job on screen. */
+  #present = "";
+  #limit;
   #onOpen;
 
   /**
    * @param {Start} start
-   * @param {(scenario: string, how: { edited: boolean, notes: string[] }) => void} onOpen
+   * @param {(opening: Opening, isEdit: boolean) => void} onOpen
    */
   constructor({ examples, upload_limit_bytes: limit }, onOpen) {
+    this.#limit = limit;
     this.#onOpen = onOpen;
-    const select = findAs("#examples", HTMLSelectElement);
     const options = examples.map(({ name }) => el("option", {}, name));
-    fill(select, el("option", { disabled: true }, "Choose…"), ...options);
-    select.onchange = () => (this.#text.value = examples[select.selectedIndex - 1].text);
+    fill(this.#examples, el("option", { disabled: true }, "Choose…"), ...options);
+    this.#examples.onchange = () => {
+      const scenario = examples[this.#examples.selectedIndex - 1].text;
+      this.#open("Opening the example", false, async () => ({ scenario, log: null }));
+    };
+    this.#text.oninput = () => this.#keepDraft(this.#text.value);
+    this.#text.onscroll = () => (find("#line-numbers").scrollTop = this.#text.scrollTop);
+    find("#discard").onclick = () => this.#keepDraft("");
     find("#run-text").onclick = () =>
-      this.#submit(select.selectedIndex < 1, async () => ({
+      this.#open("Reading the scenario", true, async () => ({
         scenario: this.#text.value,
-        notes: [],
+        log: null,
       }));
 
-    /** @param {File | undefined} file */
-    const upload = (file) =>
-      file &&
-      this.#submit(false, () => {
-        if (file.size <= limit) return api.upload(file);
-        const advice = "Turn it into a scenario with `shufflesim import`, and open that.";
-        throw new Error(`${file.name} is larger than ${limit / 2 ** 20} MiB. ${advice}`);
-      });
     const input = findAs("#file", HTMLInputElement);
-    input.onchange = async () => {
-      await upload(input.files?.[0]);
+    input.onchange = () => {
+      const files = [...(input.files ?? [])];
       input.value = "";
+      if (files.length) this.#upload(Promise.resolve(files));
     };
     addEventListener("dragover", (event) => event.preventDefault());
     addEventListener("drop", (event) => {
-      if (!event.dataTransfer?.files.length) return;
+      const items = [...(event.dataTransfer?.items ?? [])].filter((item) => item.kind === "file");
+      if (!items.length) return;
       event.preventDefault();
-      upload(event.dataTransfer.files[0]);
+      const each = items.map((item) => {
+        const entry = item.webkitGetAsEntry();
+        return entry?.isDirectory ? filesIn(entry) : (item.getAsFile() ?? []);
+      });
+      this.#upload(Promise.all(each).then((files) => files.flat()));
     });
   }
 
-  /** @param {string} scenario */
-  show(scenario) {
-    this.#text.value = scenario;
+  /** @param {string} present The scenario on screen, which a draft takes the place of. */
+  show(present) {
+    this.#present = present;
     this.#problem.hidden = true;
-    findAs("#examples", HTMLSelectElement).selectedIndex = 0;
-    this.#dialog.showModal();
+    this.#examples.selectedIndex = 0;
+    this.#keepDraft(forThisTab.get("draft", ""));
+    if (!this.#dialog.open) this.#dialog.showModal();
+  }
+
+  /** @param {string} draft Empty for none. */
+  #keepDraft(draft) {
+    forThisTab.set("draft", draft === this.#present ? "" : draft);
+    const isTyping = document.activeElement === this.#text && this.#text.value === draft;
+    if (!isTyping) this.#text.value = draft || this.#present;
+    find("#draft").hidden = !forThisTab.get("draft", "");
+    const lines = this.#text.value.split("\n");
+    find("#line-numbers").textContent = lines.map((_, index) => index + 1).join("\n");
+  }
+
+  /** @param {Promise<File[]>} chosen */
+  #upload(chosen) {
+    this.#open("Opening", false, async (watch) => {
+      const files = await chosen;
+      if (files.reduce((size, file) => size + file.size, 0) <= this.#limit)
+        return api.upload(files, watch);
+      const advice = "Run `shufflesim serve LOG`, which reads a log of any size.";
+      throw new Error(`The page takes ${this.#limit / 2 ** 20} MiB at a time. ${advice}`);
+    });
   }
 
   /**
-   * Stays open on a scenario that cannot be used, so that it can be put right.
-   * @param {boolean} edited
-   * @param {() => Promise<{ scenario: string, notes: string[] }>} read
+   * Comes back on a scenario that cannot be used, so that it can be put right.
+   * @param {string} label
+   * @param {boolean} isEdit
+   * @param {(watch: api.Watch) => Promise<Opening>} read
    */
-  async #submit(edited, read) {
-    this.#dialog.ariaBusy = "true";
+  async #open(label, isEdit, read) {
+    // The progress and its Cancel button lie behind the dialog.
+    this.#dialog.close();
+    let scenario = "";
     try {
-      const { scenario, notes } = await read();
-      this.#text.value = scenario;
-      await api.open({ lesson: null, scenario, changes: [] });
-      this.#dialog.close();
-      this.#onOpen(scenario, { edited, notes });
+      const opening = await withProgress(label, async (watch) => {
+        const opening = await read(watch);
+        scenario = opening.scenario;
+        await api.parse({ lesson: null, scenario, changes: [] }, watch);
+        return opening;
+      });
+      if (opening && isEdit) this.#keepDraft("");
+      if (opening) this.#onOpen(opening, isEdit);
     } catch (error) {
+      this.show(this.#present);
+      // A file that needs mending is shown, but never over what the user typed.
+      if (scenario && !isEdit && !forThisTab.get("draft", "")) this.#keepDraft(scenario);
       this.#problem.textContent = messageOf(error);
       this.#problem.hidden = false;
-      if (!this.#dialog.open) this.#dialog.showModal();
-    } finally {
-      this.#dialog.ariaBusy = "false";
     }
   }
 }

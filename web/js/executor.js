@@ -1,68 +1,15 @@
 // The executor to scale: Spark's pools, the live heap and resident memory over one axis of bytes.
 
+import { Ledger, row } from "./bar.js";
 import { Block } from "./block.js";
 import { div, el, fill, place } from "./dom.js";
 import { bytes, plural } from "./format.js";
-import { heapParts, residentParts, total } from "./ledgers.js";
+import { heapParts, residentParts } from "./ledgers.js";
 import { Pool } from "./pool.js";
 
-/** @import { Part } from "./ledgers.js" */
 /** @import { Run, Snapshot } from "./types.js" */
 
 const MOST_CONTAINERS = 64;
-
-/**
- * A titled row of the picture.
- * @param {string} name The part's name in `data-parts`.
- * @param {string} title
- * @param {HTMLElement} note
- * @param {HTMLElement} track
- */
-function row(name, title, note, track) {
-  return div(`row part-${name}`, div("row-title", el("b", {}, title), note), track);
-}
-
-/** A bar that fills towards the line at which something dies. */
-class Ledger {
-  #note = el("small");
-  #track = div("track");
-  #room = div("room");
-  #limit = div("limit");
-  /** @type {Block[]} */
-  #blocks = [];
-
-  /**
-   * @param {string} name
-   * @param {string} title
-   */
-  constructor(name, title) {
-    this.#track.append(this.#room, this.#limit);
-    this.element = row(name, title, this.#note, this.#track);
-  }
-
-  /**
-   * @param {Part[]} parts
-   * @param {{ bytes: number, label: string } | null} limit
-   * @param {number} scale
-   * @param {boolean} burst
-   */
-  show(parts, limit, scale, burst) {
-    let start = 0;
-    parts.forEach((part, index) => {
-      this.#blocks[index] ??= new Block(this.#track, part.kind);
-      start = this.#blocks[index].set(part.label, start, part.bytes, scale);
-    });
-    const used = bytes(total(parts));
-    this.#note.textContent = limit ? `${used} of ${bytes(limit.bytes)}` : `${used}, no limit`;
-    this.#limit.hidden = !limit;
-    place(this.#room, 0, (limit?.bytes ?? scale) / scale);
-    if (limit) {
-      place(this.#limit, limit.bytes / scale);
-      fill(this.#limit, el("span", {}, limit.label));
-    }
-    this.element.classList.toggle("burst", burst);
-  }
-}
 
 export class Executor {
   #plan = div("track plan");
@@ -85,8 +32,6 @@ export class Executor {
   };
   #live = new Ledger("heap", "Live heap");
   #resident = new Ledger("resident", "Resident memory");
-  #driver = new Ledger("driver", "Driver’s heap");
-  #results = new Ledger("driver", "Results collected");
   #node = div("track");
   #nodeNote = el("small");
   #scale = 1;
@@ -97,7 +42,8 @@ export class Executor {
     root.append(
       row("node", "The node", this.#nodeNote, this.#node),
       row("plan", "Spark’s pools", this.#note, this.#plan),
-      ...[this.#live, this.#resident, this.#driver, this.#results].map((bar) => bar.element),
+      this.#live.element,
+      this.#resident.element,
     );
   }
 
@@ -146,9 +92,6 @@ export class Executor {
     at = fixed.python.set("Python", at + offHeap, layout.pyspark_bytes, scale);
     at = fixed.overhead.set("overhead", at, layout.overhead_bytes, scale);
     fixed.rounding.set("rounding", at, Math.max(0, layout.container_bytes - at), scale);
-
-    this.#showPeak(this.#driver, run, "driver_heap", "driver OOM", "driver_oom");
-    this.#showPeak(this.#results, run, "result_size", "maxResultSize", "result_too_large");
   }
 
   /** The containers that share a node, on a scale of their own. @param {Run} run */
@@ -161,26 +104,6 @@ export class Executor {
       const size = layout.container_bytes;
       new Block(this.#node, "touched neighbour").set("container", at * size, size, node.bytes);
     }
-  }
-
-  /**
-   * The trace follows one executor, so the driver has only its peak, on a scale of its own.
-   * @param {Ledger} ledger
-   * @param {Run} run
-   * @param {string} limitName
-   * @param {string} label
-   * @param {string} failureKind
-   */
-  #showPeak(ledger, run, limitName, label, failureKind) {
-    const peak = run.result?.headroom.find((headroom) => headroom.limit === limitName);
-    ledger.element.hidden = !peak;
-    if (!peak) return;
-    ledger.show(
-      [{ kind: "untracked", label: "peak", bytes: peak.peak_bytes }],
-      { bytes: peak.limit_bytes, label },
-      Math.max(peak.peak_bytes, peak.limit_bytes),
-      run.result?.failure?.kind === failureKind,
-    );
   }
 
   /**

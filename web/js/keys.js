@@ -14,7 +14,7 @@ const NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→" };
  */
 function isTaken(target, key) {
   if (!(target instanceof Element) || target.matches("#scrubber")) return false;
-  if (target.closest("dialog, select")) return true;
+  if (target.closest("dialog, select, .stages")) return true;
   if (key === "Space") return target.matches("button, summary, [type=radio]");
   return target.matches("input") && /←|→|Home|End/.test(key);
 }

@@ -128,11 +128,17 @@ export class Lanes {
   show(run, index) {
     const moment = run.moments[index];
     const tasks = moment?.memory.tasks ?? [];
-    const cap = moment?.cap_bytes ?? 0;
+    const isShared =
+      tasks.some((task) => task.execution_bytes > 0) || moment?.event.kind === "granted";
+    const cap = isShared ? moment.cap_bytes : 0;
     fill(
       this.#shareTitle,
       "Memory held",
-      tasks.length > 0 && el("span", { class: "share-key" }, `a task’s share is ${bytes(cap)}`),
+      el(
+        "span",
+        { class: "share-key" },
+        isShared ? `a task’s share is ${bytes(cap)}` : "no task draws on the pool",
+      ),
     );
     this.#lanes.forEach((lane, slot) => {
       const task = tasks.find((task) => task.slot === slot);

@@ -1,20 +1,20 @@
 // A lesson's four steps: predict, run, why, challenge.
 
 import { div, el, fill, inline, paragraphs } from "./dom.js";
-import { capital } from "./format.js";
-import { STEPS } from "./link.js";
+import { bytes, capital, seconds } from "./format.js";
 import { textOf } from "./sliders.js";
+import { same, STEPS } from "./state.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { State } from "./link.js" */
-/** @import { Changes, Judgement, Knob, Lesson } from "./types.js" */
+/** @import { State } from "./state.js" */
+/** @import { Changes, Judgement, Knob, Lesson, Run } from "./types.js" */
 
 /**
  * @typedef {object} Actions
  * @property {(step: State["step"]) => void} goToStep
  * @property {(choice: number) => void} choose
  * @property {(changes: Changes) => void} change
- * @property {(isAfter: boolean) => void} flip Shows the run after the change, or the one before.
+ * @property {(changes: Changes) => void} showRun Shows a run that the text speaks of.
  * @property {() => void} next Leaves for the next lesson.
  */
 
@@ -28,14 +28,17 @@ function primary(label, onclick) {
 
 export class LessonGuide {
   #root;
+  #debrief;
   #actions;
   #goals = el("ul", { class: "note", "aria-label": "Goals", "aria-live": "polite" });
 
   /**
    * @param {HTMLElement} root
+   * @param {HTMLElement} debrief Lies below the sliders, so that a win moves nothing.
    * @param {Actions} actions
    */
-  constructor(root, actions) {
+  constructor(root, debrief, actions) {
+    this.#debrief = debrief;
     this.#root = root;
     this.#actions = actions;
   }
@@ -44,8 +47,9 @@ export class LessonGuide {
    * @param {Lesson} lesson
    * @param {Knob[]} knobs
    * @param {State} state
+   * @param {string[]} faults
    */
-  show(lesson, knobs, state) {
+  show(lesson, knobs, state, faults) {
     const tabs = STEPS.map((step) =>
       el(
         "button",
@@ -65,7 +69,19 @@ export class LessonGuide {
     };
     const hadFocus = this.#root.contains(document.activeElement);
     const title = el("h2", { tabindex: -1 }, lesson.title);
-    fill(this.#root, title, div("steps", ...tabs), ...content[state.step]());
+    const broken = el(
+      "p",
+      { class: "note bad", role: "alert" },
+      el("b", {}, "This lesson is broken: "),
+      ...inline(faults.join("; ")),
+    );
+    fill(
+      this.#root,
+      title,
+      faults.length > 0 && broken,
+      div("steps", ...tabs),
+      ...content[state.step](),
+    );
     if (hadFocus) title.focus();
   }
 
@@ -81,7 +97,11 @@ export class LessonGuide {
       const name = key.startsWith("spark.") || !knob ? el("code", {}, key) : knob.label;
       return el("li", {}, name, " ", el("span", {}, `${from} → `, el("b", {}, to)));
     });
-    return el("ul", { class: "note change", "aria-label": "The change" }, ...lines);
+    return el(
+      "ul",
+      { class: "note change", hidden: !lines.length, "aria-label": "The change" },
+      ...lines,
+    );
   }
 
   /**
@@ -118,7 +138,7 @@ export class LessonGuide {
       el("p", {}, ...inline(lesson.question)),
       change,
       chosen && el("p", {}, "You predicted: ", el("b", {}, ...inline(chosen.text))),
-      el("p", {}, "Watch the executor. Space pauses, and the arrow keys step through its events."),
+      el("p", {}, "Watch the memory. Space pauses, and the arrow keys step through its events."),
       primary("Was I right?", () => this.#actions.goToStep("why")),
     ];
   }
@@ -136,16 +156,28 @@ export class LessonGuide {
       : chosen.right
         ? ["good", "✓ Right. "]
         : ["bad", "Not quite. The answer: "];
-    const sides = ["Before", "After"].map((name, side) => {
-      const checked = Boolean(side) === state.job.changes.length > 0;
-      const onchange = () => this.#actions.flip(Boolean(side));
-      return el("label", {}, el("input", { type: "radio", name: "side", checked, onchange }), name);
-    });
+    const runs = [
+      { label: "Before", changes: [] },
+      { label: "After", changes: lesson.change },
+    ];
+    const sides = [...runs.slice(0, lesson.change.length ? 2 : 1), ...lesson.quoted_runs].map(
+      ({ label, changes }) => {
+        const checked = same(changes, state.job.changes);
+        const onchange = () => this.#actions.showRun(changes);
+        return el(
+          "label",
+          {},
+          el("input", { type: "radio", name: "side", checked, onchange }),
+          label,
+        );
+      },
+    );
     return [
       el("p", { class: `note answer ${mood}` }, el("b", {}, opening), ...inline(right)),
       ...paragraphs(lesson.why),
       el("p", { class: "takeaway" }, ...inline(lesson.takeaway)),
-      el("fieldset", { class: "sides", "aria-label": "The run to show" }, ...sides),
+      sides.length > 1 &&
+        el("fieldset", { class: "sides", "aria-label": "The run to show" }, ...sides),
       primary("Take the challenge", () => this.#actions.goToStep("challenge")),
     ];
   }
@@ -169,30 +201,74 @@ export class LessonGuide {
   }
 
   /**
-   * Marks the challenge's goals.
+   * Marks the challenge's goals. Every line keeps its height, so that the sliders stay under the hand.
    * @param {Lesson} lesson
    * @param {Knob[]} knobs
+   * @param {Run} run
    * @param {Judgement} judgement
    */
-  judge(lesson, knobs, { won, goals, not_allowed: notAllowed }) {
-    const rules = notAllowed.map((key) => {
-      const label = knobs.find((knob) => knob.key === key)?.label ?? key;
-      return { text: `Leave “${label}” as it was`, met: false, found: "" };
-    });
-    const lines = [...goals, ...rules].map(({ text, met, found }) =>
+  judge(lesson, knobs, run, judgement) {
+    const { won, goals, not_allowed: notAllowed } = judgement;
+    const labels = notAllowed.map((key) => knobs.find((knob) => knob.key === key)?.label ?? key);
+    const locks = {
+      text: "Locked sliders stay as they were",
+      met: !labels.length,
+      found: labels.join(", "),
+    };
+    const hasLocks = labels.length > 0 || knobs.some((knob) => knob.kind === "locked");
+    const lines = (hasLocks ? [...goals, locks] : goals).map(({ text, met, found }) =>
       el(
         "li",
         { class: met ? "goal met" : "goal" },
         el("b", { role: "img", "aria-label": met ? "met" : "not met" }, met ? "✓" : "○"),
-        el("span", {}, ...inline(text), " ", !met && el("small", { title: found }, found)),
+        el("span", {}, ...inline(text)),
+        el("small", { title: found }, found),
       ),
     );
-    const { answer } = lesson.challenge;
-    const ending = [
-      el("p", {}, el("b", {}, "Solved. "), ...inline(answer)),
-      primary("Next", this.#actions.next),
-    ];
+    const next = el(
+      "button",
+      { class: won && "primary", onclick: this.#actions.next },
+      won ? "Next" : "Skip",
+    );
     this.#goals.className = won ? "note good" : "note";
-    fill(this.#goals, ...lines, won && el("li", { class: "ending" }, ...ending));
+    fill(
+      this.#goals,
+      ...lines,
+      el("li", { class: "ending" }, el("b", {}, won ? "Solved." : "Not solved yet."), next),
+    );
+    // Once it is there it stays, for the runs that it offers do not win.
+    if (won) this.#drawDebrief(lesson, run, judgement);
+  }
+
+  /**
+   * @param {Lesson} lesson
+   * @param {Run} run
+   * @param {Judgement} judgement
+   */
+  #drawDebrief({ challenge }, { result, layout }, { is_solution: isSolution }) {
+    const spill = result?.totals.disk_spill_bytes;
+    const yours = `${seconds(result?.runtime_s ?? 0)} in containers of ${bytes(layout.container_bytes)}, with ${spill ? bytes(spill) : "no"} spill.`;
+    const offered = [
+      { label: "the author’s solution", changes: challenge.solution },
+      ...challenge.quoted_runs,
+    ];
+    const buttons = offered
+      .slice(isSolution ? 1 : 0)
+      .map(({ label, changes }) =>
+        el(
+          "button",
+          { class: "quiet", onclick: () => this.#actions.change(changes) },
+          `Show ${label}`,
+        ),
+      );
+    this.#debrief.hidden = false;
+    fill(
+      this.#debrief,
+      el("p", {}, el("b", {}, "Your winning run: "), yours),
+      isSolution
+        ? el("p", {}, ...inline(challenge.answer))
+        : el("p", {}, "The author solved it another way."),
+      ...buttons,
+    );
   }
 }

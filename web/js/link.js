@@ -1,18 +1,14 @@
 // The page's state as the fragment of its address, which a browser never sends anywhere.
 
+import { fresh, STEPS } from "./state.js";
+
+/** @import { State } from "./state.js" */
 /** @import { Changes, Job } from "./types.js" */
 
-export const STEPS = /** @type {const} */ (["predict", "run", "why", "challenge"]);
-
-/**
- * @typedef {object} State
- * @property {Job} job
- * @property {Job | null} pinned
- * @property {typeof STEPS[number]} step
- * @property {number | null} choice The learner's prediction.
- * @property {string[]} axes The map's keys, if the user chose them.
- * @property {number | null} moment The one to show; the run's highlight if null.
- */
+/** A link opens and closes with these, so that one that was cut short can be told. */
+const [OPENING, CLOSING] = ["link=2&", "&end"];
+/** Browsers refuse addresses from about twice this length. */
+const MOST_LETTERS = 500_000;
 
 /**
  * @param {URLSearchParams} fields
@@ -49,7 +45,7 @@ function readIndex(text) {
   return /^\d+$/.test(text ?? "") ? Number(text) : null;
 }
 
-/** @param {State} state */
+/** Null if the state is too large for a link. @param {State} state */
 export function toFragment(state) {
   const fields = new URLSearchParams();
   writeJob(fields, "", state.job, "");
@@ -58,7 +54,11 @@ export function toFragment(state) {
   if (state.choice !== null) fields.set("choice", String(state.choice));
   for (const key of state.axes) fields.append("axis", key);
   if (state.moment !== null) fields.set("moment", String(state.moment));
-  return `#${fields}`;
+  const { followed } = state;
+  if (followed !== "trouble")
+    fields.set("follow", typeof followed === "string" ? followed : String(followed.stage));
+  const fragment = `#${OPENING}${fields}${CLOSING}`;
+  return fragment.length > MOST_LETTERS ? null : fragment;
 }
 
 /**
@@ -66,27 +66,31 @@ export function toFragment(state) {
  * @returns {State | null}
  */
 export function fromFragment(fragment) {
-  const fields = new URLSearchParams(fragment.slice(1));
+  const text = fragment.slice(1);
+  if (text && OPENING.startsWith(text.slice(0, OPENING.length)) && !text.endsWith(CLOSING)) {
+    throw new Error(
+      "This link is incomplete: its end was cut off. Ask for it again, or for the file.",
+    );
+  }
+  const fields = new URLSearchParams(text);
   const job = readJob(fields, "", "");
+  const follow = fields.get("follow");
+  const stage = readIndex(follow);
   return (
     job && {
+      ...fresh(null),
       job,
       pinned: readJob(fields, "pin-", job.scenario),
       step: STEPS.find((step) => step === fields.get("step")) ?? "predict",
       choice: readIndex(fields.get("choice")),
       axes: fields.getAll("axis").slice(0, 2),
+      followed:
+        stage !== null
+          ? { stage }
+          : follow === "driver" || follow === "executor"
+            ? follow
+            : "trouble",
       moment: readIndex(fields.get("moment")),
     }
   );
-}
-
-/**
- * The state in which a lesson or a scenario opens.
- * @param {string | null} lesson
- * @param {string} [scenario]
- * @returns {State}
- */
-export function fresh(lesson, scenario = "") {
-  const job = { lesson, scenario, changes: [] };
-  return { job, pinned: null, step: "predict", choice: null, axes: [], moment: null };
 }

@@ -3,25 +3,20 @@
 import * as api from "./api.js";
 import { el, find } from "./dom.js";
 import { Editor } from "./editor.js";
+import { forGood } from "./keeping.js";
 import { listen } from "./keys.js";
-import { fresh, fromFragment } from "./link.js";
-import { axesOf } from "./map.js";
-import { complain, toast } from "./notices.js";
+import { complain, copy, toast } from "./notices.js";
 import { Playground } from "./playground.js";
+import { fresh } from "./state.js";
+import { cancelWork, withProgress } from "./work.js";
+
+/** @import { Job } from "./types.js" */
 
 function switchTheme() {
   const { dataset } = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   dataset.theme = (dataset.theme ?? system) === "dark" ? "light" : "dark";
-}
-
-/**
- * @param {Playground} playground
- * @param {string} kind
- */
-function render(playground, kind) {
-  const { job, pinned } = playground.state;
-  return api.download(kind, { job, pinned, axes: axesOf(playground.mapKnobs, job.changes) });
+  forGood.set("theme", dataset.theme);
 }
 
 /**
@@ -30,18 +25,45 @@ function render(playground, kind) {
  */
 async function download(playground, kind) {
   find("#downloads").hidePopover();
-  toast("Preparing the download…");
-  const { name, text } = await render(playground, kind);
-  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
-  el("a", { href, download: name }).click();
-  URL.revokeObjectURL(href);
-  toast(`Downloaded ${name}`);
+  const shown = playground.onScreen(kind === "map");
+  if (!shown) return toast("That is not on screen, so there is nothing to download");
+  const file = await withProgress("Preparing the download", (watch) =>
+    api.download(kind, shown, watch),
+  );
+  if (!file) return;
+  const href = URL.createObjectURL(new Blob([file.text], { type: "application/octet-stream" }));
+  el("a", { href, download: file.name }).click();
+  // The browser reads the file a moment after the click.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  toast(`Downloaded ${file.name}`);
 }
 
-/** @param {Playground} playground */
-async function copyLink(playground) {
-  await navigator.clipboard.writeText(playground.link);
-  toast("Link copied");
+/** A chosen variant cannot be written into a text that keeps its variants. @param {Job} job */
+const hasVariant = (job) => job.changes.some(([key]) => key === "variant");
+
+/**
+ * @param {Playground} playground
+ * @param {import("./types.js").Start} start
+ */
+function connectEditor(playground, start) {
+  const editor = new Editor(start, ({ scenario, log }, isEdit) => {
+    const { state } = playground;
+    const isSameJob = isEdit && !state.job.lesson;
+    const changes = isEdit && hasVariant(state.job) ? state.job.changes : [];
+    const kept = isSameJob ? { pinned: state.pinned, log: state.log, axes: state.axes } : { log };
+    playground.go({ ...fresh(null), ...kept, job: { lesson: null, scenario, changes } });
+  });
+  find("#open").onclick = async () => {
+    const { job } = playground.state;
+    const whole = hasVariant(job) ? { ...job, changes: [] } : job;
+    const asked = api.download("scenario", {
+      job: whole,
+      pinned: null,
+      axes: [],
+      followed: "trouble",
+    });
+    editor.show((await asked.catch(() => null))?.text ?? job.scenario);
+  };
 }
 
 /** @param {Playground} playground */
@@ -78,29 +100,24 @@ function connectKeys(playground) {
 }
 
 async function main() {
+  const theme = forGood.get("theme", "");
+  if (theme) document.documentElement.dataset.theme = theme;
   const start = await api.start();
   const playground = new Playground(start);
-  const editor = new Editor(start, (scenario, { edited, notes }) => {
-    playground.importNotes = notes;
-    const pinned = edited && !playground.state.job.lesson ? playground.state.pinned : null;
-    playground.go({ ...fresh(null, scenario), pinned }, true);
-  });
-
-  find("#open").onclick = async () => {
-    const present = await render(playground, "scenario").catch(() => null);
-    editor.show(present?.text ?? playground.state.job.scenario);
-  };
+  connectEditor(playground, start);
+  connectKeys(playground);
   for (const button of find("#downloads").querySelectorAll("button")) {
     button.onclick = () => download(playground, button.dataset.download ?? "").catch(complain);
   }
-  find("#copy-link").onclick = () => copyLink(playground).catch(complain);
+  find("#copy-link").onclick = () => {
+    const { link } = playground;
+    if (link) copy(link, "Link copied");
+    else toast("This job is too large for a link. Download its scenario");
+  };
   find("#theme").onclick = switchTheme;
-  connectKeys(playground);
-
-  const home = () => (start.scenario ? fresh(null, start.scenario) : fresh(start.lessons[0].id));
-  const follow = () => playground.go(fromFragment(location.hash) ?? home(), false);
-  addEventListener("popstate", follow);
-  follow();
+  find("#work button").onclick = cancelWork;
+  addEventListener("popstate", () => playground.followAddress());
+  playground.followAddress();
 }
 
 main().catch(complain);

@@ -6,42 +6,17 @@ import { textOf, valueOf } from "./sliders.js";
 
 /** @import { Changes, Knob, OutcomeMap } from "./types.js" */
 
-const COLUMNS = 8;
-const ROWS = 6;
-
 /**
- * Up to `count` of a knob's values, evenly spread, with the present one in place of its nearest.
- * @param {Knob} knob
- * @param {string} present
- * @param {number} count
+ * @typedef {object} Actions
+ * @property {(values: string[]) => void} go
+ * @property {(axis: number, key: string) => void} chooseAxis
+ * @property {() => void} draw
+ * @property {() => void} cancel
  */
-function sample(knob, present, count) {
-  const last = knob.stops.length - 1;
-  const length = Math.min(count, last + 1);
-  const picks = Array.from({ length }, (_, at) => Math.round((at * last) / (length - 1 || 1)));
-  const here = knob.stops.findIndex((stop) => stop.value === present);
-  if (here >= 0) {
-    const distances = picks.map((pick) => Math.abs(pick - here));
-    picks[distances.indexOf(Math.min(...distances))] = here;
-  }
-  return picks.map((pick) => knob.stops[pick].value);
-}
-
-/**
- * The values across and up that the map of these knobs has.
- * @param {Knob[]} knobs
- * @param {Changes} changes
- */
-export function axesOf(knobs, changes) {
-  return knobs.map((knob, axis) => ({
-    key: knob.key,
-    values: sample(knob, valueOf(knob, changes), axis ? ROWS : COLUMNS),
-  }));
-}
 
 export class CrossoverMap {
   #root;
-  #onGo;
+  #actions;
   #selects = ["Across", "Up"].map((name) => el("select", { "aria-label": name }));
   #grid = el("div", { class: "grid", role: "group", "aria-label": "Outcomes" });
   #legend = div("legend");
@@ -51,14 +26,13 @@ export class CrossoverMap {
 
   /**
    * @param {HTMLElement} root
-   * @param {(values: string[]) => void} onGo
-   * @param {(axis: number, key: string) => void} onAxis
+   * @param {Actions} actions
    */
-  constructor(root, onGo, onAxis) {
+  constructor(root, actions) {
     this.#root = root;
-    this.#onGo = onGo;
+    this.#actions = actions;
     this.#selects.forEach((select, axis) => {
-      select.addEventListener("change", () => onAxis(axis, select.value));
+      select.addEventListener("change", () => actions.chooseAxis(axis, select.value));
     });
     this.#grid.addEventListener("keydown", (event) => this.#move(event));
     root.append(
@@ -101,10 +75,28 @@ export class CrossoverMap {
     this.#root.ariaBusy = String(busy);
   }
 
-  /** @param {string} reason Why there is no map. */
+  /** @param {import("./dom.js").Child} reason Why there is no map. */
   clear(reason) {
     fill(this.#grid);
     fill(this.#legend, reason);
+    if (reason) this.busy = false;
+  }
+
+  /** @param {string} label */
+  offerToDraw(label) {
+    this.clear(el("button", { class: "quiet", onclick: this.#actions.draw }, label));
+  }
+
+  /** @param {string} text */
+  showProgress(text) {
+    const told = this.#legend.querySelector("output");
+    const cancel = el(
+      "button",
+      { class: "quiet", onclick: this.#actions.cancel },
+      "Cancel the map",
+    );
+    if (told) told.textContent = text;
+    else fill(this.#legend, el("output", {}, text), cancel);
   }
 
   /**
@@ -114,8 +106,10 @@ export class CrossoverMap {
    */
   show(knobs, map, changes) {
     const [across, up = [""]] = map.axes.map((axis) => axis.values.map(({ text }) => text));
-    const times = map.cells.map((cell) => cell.runtime_s ?? Infinity);
-    const fastest = map.cells[times.indexOf(Math.min(...times))];
+    // Less data is always faster, and no choice.
+    const isChoice = knobs.every(({ key }) => !/^(source|growth)\./.test(key));
+    const safe = map.cells.filter((cell) => isChoice && cell.runtime_s !== null && !cell.marginal);
+    const fastest = safe.toSorted((a, b) => Number(a.runtime_s) - Number(b.runtime_s)).at(0);
     const focused = this.#cells.findIndex((cell) => cell === document.activeElement);
     this.#columns = across.length;
     this.#cells = [];
@@ -141,7 +135,16 @@ export class CrossoverMap {
       return el("span", {}, swatch, label);
     });
     const here = el("span", {}, el("i", { class: "here" }), "you are here");
-    fill(this.#legend, here, ...keys, fastest.runtime_s !== null && el("span", {}, "★ fastest"));
+    const depends = el("span", {}, el("i", { class: "depends" }), "depends on an unknown");
+    fill(
+      this.#legend,
+      here,
+      ...keys,
+      map.cells.some((cell) => cell.depends) && depends,
+      map.cells.some((cell) => cell.marginal && !cell.depends) && el("span", {}, "! marginal"),
+      fastest && el("span", {}, "★ fastest of the safe"),
+    );
+    this.busy = false;
   }
 
   /**
@@ -154,22 +157,27 @@ export class CrossoverMap {
   #cell(knobs, values, outcome, isFastest, changes) {
     const time = outcome.runtime_s;
     const where = knobs.map((knob, axis) => `${knob.label} ${textOf(knob, values[axis])}`);
-    const title = `${where.join(", ")}: ${outcome.label}${time === null ? "" : `, ${seconds(time)}`}`;
+    const doubt = outcome.depends
+      ? " (depends on an unknown)"
+      : outcome.marginal
+        ? " (marginal)"
+        : "";
+    const title = `${where.join(", ")}: ${outcome.label}${doubt}${time === null ? "" : `, ${seconds(time)}`}`;
     const here = knobs.every((knob, axis) => valueOf(knob, changes) === values[axis]);
     const cell = el(
       "button",
       {
         title,
-        class: time === null && "failed",
+        class: `${time === null ? "failed" : ""} ${outcome.depends ? "depends" : ""}`,
         "aria-label": title,
         "aria-current": here && "location",
         tabindex: -1,
-        onclick: () => this.#onGo(values),
+        onclick: () => this.#actions.go(values),
       },
       // Failure is marked as well as coloured, for those who cannot tell the colours apart.
-      time === null ? "✕" : isFastest && "★",
+      time === null ? "✕" : isFastest ? "★" : outcome.marginal && !outcome.depends && "!",
     );
-    cell.style.background = outcome.color;
+    cell.style.backgroundColor = outcome.color;
     return cell;
   }
 }

@@ -1,40 +1,44 @@
-// The row of lessons in the header, and the way to the sandbox.
+// The row of lessons in the header, and the ways to the course's end and to the sandbox.
 
 import { el } from "./dom.js";
+import { forGood } from "./keeping.js";
+import { ENDING, SANDBOX } from "./state.js";
 
-/** @import { Job, Start } from "./types.js" */
+/** @import { Start } from "./types.js" */
+
+/** The ids of the lessons whose challenge was solved. @returns {string[]} */
+export const solved = () => forGood.get("solved", []);
 
 export class Nav {
-  /** The scenario that the sandbox last held. */
-  sandbox;
-  /** The lessons' ids, and then null for the sandbox. @type {(string | null)[]} */
   #places;
   #buttons;
-  #here = 0;
+  #here = -1;
 
   /**
    * @param {HTMLElement} root
    * @param {Start} start
-   * @param {(lesson: string | null) => void} onGo
+   * @param {(place: string) => void} onGo
    */
-  constructor(root, { lessons, scenario }, onGo) {
-    this.sandbox = scenario ?? "";
-    this.#places = [...lessons.map((lesson) => lesson.id), null];
+  constructor(root, { lessons }, onGo) {
+    this.#places = [...lessons.map((lesson) => lesson.id), ENDING, SANDBOX];
     this.#buttons = [
-      ...lessons.map(({ id, title }, index) => {
+      ...lessons.map(({ title }, index) => {
         const name = `Lesson ${index + 1}: ${title}`;
-        const attributes = { title: name, "aria-label": name, onclick: () => onGo(id) };
-        return el("button", attributes, String(index + 1));
+        return el("button", { title: name, "aria-label": name }, String(index + 1));
       }),
-      el("button", { class: "sandbox", onclick: () => onGo(null) }, "Sandbox"),
+      el("button", { title: "The end of the course" }, "End"),
+      el("button", { class: "sandbox" }, "Sandbox"),
     ];
+    this.#buttons.forEach((button, index) => {
+      button.onclick = () => index !== this.#here && onGo(this.#places[index]);
+    });
     root.append(el("span", {}, "Lesson"), ...this.#buttons);
+    this.#tick();
   }
 
-  /** @param {Job} job */
-  show(job) {
-    if (!job.lesson) this.sandbox = job.scenario;
-    this.#here = this.#places.indexOf(job.lesson);
+  /** @param {string | null} place */
+  show(place) {
+    this.#here = this.#places.indexOf(place ?? "");
     this.#buttons.forEach((button, index) => {
       button.ariaCurrent = index === this.#here ? "page" : null;
     });
@@ -46,7 +50,12 @@ export class Nav {
   }
 
   /** @param {string} lesson */
-  markWon(lesson) {
-    this.#buttons[this.#places.indexOf(lesson)].classList.add("won");
+  markSolved(lesson) {
+    forGood.set("solved", [...new Set([...solved(), lesson])]);
+    this.#tick();
+  }
+
+  #tick() {
+    for (const id of solved()) this.#buttons[this.#places.indexOf(id)]?.classList.add("won");
   }
 }

@@ -23,3 +23,11 @@ export function toast(text) {
   clearTimeout(toastTimer);
   toastTimer = window.setTimeout(() => (find("#toast").textContent = ""), TOAST_MS);
 }
+
+/**
+ * @param {string} text
+ * @param {string} done What to say afterwards.
+ */
+export function copy(text, done) {
+  navigator.clipboard.writeText(text).then(() => toast(done), complain);
+}

@@ -1,6 +1,6 @@
 // Which moment of a run is showing, and moving through them in time.
 
-/** @import { Moment } from "./types.js" */
+/** @import { Played } from "./types.js" */
 
 /** How long a whole run takes to play at normal speed. */
 const PLAY_MS = 24_000;
@@ -8,7 +8,7 @@ const PLAY_MS = 24_000;
 const DWELL_MS = 1100;
 
 export class Player {
-  /** @type {Moment[]} */
+  /** @type {Played[]} */
   moments = [];
   index = 0;
   /** Simulated seconds; between two moments while playing or scrubbing. */
@@ -28,7 +28,7 @@ export class Player {
   /**
    * Decisions come in bursts, so playback does not follow simulated time alone: it also gives each
    * event a little time, and a notable one enough to read it.
-   * @param {Moment[]} moments
+   * @param {Played[]} moments
    * @param {number} index
    */
   load(moments, index) {

@@ -2,222 +2,296 @@
 
 import * as api from "./api.js";
 import { find } from "./dom.js";
+import { showEnding } from "./ending.js";
+import { FixFinder } from "./fixes.js";
+import { forGood, Keeper, recall } from "./keeping.js";
 import { LessonGuide } from "./lesson.js";
-import { fresh, toFragment } from "./link.js";
-import { axesOf, CrossoverMap } from "./map.js";
+import { fromFragment, toFragment } from "./link.js";
+import { LoggedRun } from "./logged.js";
+import { MapKeeper } from "./map-keeper.js";
 import { Nav } from "./nav.js";
-import { complain, messageOf } from "./notices.js";
+import { complain } from "./notices.js";
 import { showSandbox } from "./sandbox.js";
-import { moved, Sliders } from "./sliders.js";
+import { lacksStop, moved, Sliders } from "./sliders.js";
+import { ENDING, fresh, isFree, placeOf, same, SANDBOX } from "./state.js";
 import { Theatre } from "./theatre.js";
 import { Verdict } from "./verdict.js";
+import { cancelWork } from "./work.js";
 
-/** @import { State } from "./link.js" */
-/** @import { Changes, Job, Opened, Run, Start } from "./types.js" */
+/** @import { State } from "./state.js" */
+/** @import { Changes, Knob, Opened, Run, Start } from "./types.js" */
 
-/** The map and the address wait for a pause this long, so as not to slow a dragged slider. */
+/** The map and the further seeds wait for a pause this long, so as not to slow a dragged slider. */
 const SETTLE_MS = 200;
-
-/** Remembers one answer, and asks again only when the question changes. @template T */
-class Latest {
-  #question = "";
-  /** @type {T | undefined} */
-  #answer;
-
-  /**
-   * @param {unknown} question
-   * @param {() => Promise<T>} ask
-   */
-  async get(question, ask) {
-    const key = JSON.stringify(question);
-    if (key !== this.#question || this.#answer === undefined) {
-      [this.#answer, this.#question] = [await ask(), key];
-    }
-    return /** @type {T} */ (this.#answer);
-  }
-}
+const ENDING_FRAGMENT = "#end";
 
 export class Playground {
   state = fresh(null);
-  /** @type {Opened | null} */
-  opened = null;
-  /** @type {string[]} */
-  importNotes = [];
-  theatre = new Theatre(() => this.#settle());
   nav;
+  theatre = new Theatre(
+    () => this.#keep(),
+    (followed) => this.#update({ followed }),
+  );
+  #start;
+  #keeper = new Keeper();
   #verdict = new Verdict(find("#verdict"), () => this.togglePin());
+  #logged = new LoggedRun(find("#logged"), (stage) => this.#update({ followed: { stage } }));
   #sliders = new Sliders(
     find("#sliders"),
     (knob, value) => this.#change(moved(this.state.job.changes, knob, value)),
-    () => this.#change(this.opened?.lesson?.challenge.start ?? []),
+    () => this.#change(this.#opened?.lesson?.challenge.start ?? []),
   );
-  #map = new CrossoverMap(
+  #map = new MapKeeper(
     find("#map"),
-    (values) => this.#goOnMap(values),
-    (axis, key) => this.#chooseAxis(axis, key),
+    (changes) => this.#change(changes),
+    (change) => this.#note(change),
   );
-  #guide = new LessonGuide(find("#guide"), {
+  #fixes = new FixFinder(
+    find("#fixes"),
+    () => this.state,
+    (found) => this.#note({ found }),
+    (change) => this.go({ ...this.state, ...change, followed: "trouble", moment: null }),
+  );
+  #guide = new LessonGuide(find("#guide"), find("#debrief"), {
     goToStep: (step) => this.#goToStep(step),
-    choose: (choice) => {
-      this.state.choice = choice;
-      this.#settle();
-    },
+    choose: (choice) => this.#note({ choice }),
     change: (changes) => this.#change(changes),
-    flip: (isAfter) => this.#update(this.#side(isAfter)),
+    showRun: (changes) => this.#update(this.#besideBefore(changes)),
     next: () => this.nav.move(1),
   });
 
-  /** @type {Latest<Opened>} */
-  #opened = new Latest();
-  /** @type {Latest<Run>} */
-  #pinned = new Latest();
-  /** @type {Latest<import("./types.js").OutcomeMap>} */
-  #outcomes = new Latest();
+  /** @type {Opened | null} */
+  #opened = null;
+  /** @type {Knob[]} */
+  #knobs = [];
+  /** @type {{ opened: api.Latest<Opened>, knobs: api.Latest<Knob[]>, pinned: api.Latest<Run> }} */
+  #known = { opened: new api.Latest(), knobs: new api.Latest(), pinned: new api.Latest() };
+  /** The state whose run is on screen. @type {State | null} */
+  #drawn = null;
+  /** Ends the requests of a place that was left. */
+  #visit = new AbortController();
+  /** Counts the changes that need a new run. */
+  #version = 0;
   #guideIsStale = true;
   #playOnArrival = false;
-  /** The bytes across the picture when this lesson or scenario was first drawn. */
+  /** The bytes across the picture when this lesson was first drawn. */
   #firstScale = 0;
   #settleTimer = 0;
 
   /** @param {Start} start */
   constructor(start) {
-    this.nav = new Nav(find("#lessons"), start, (lesson) => {
-      this.go(fresh(lesson, lesson ? "" : this.nav.sandbox || this.opened?.scenario), true);
-    });
+    this.#start = start;
+    this.nav = new Nav(find("#lessons"), start, (place) => this.#goToPlace(place));
   }
 
-  /**
-   * Goes to another lesson or scenario, or to a link's state.
-   * @param {State} state
-   * @param {boolean} remember Whether the browser's Back button returns to the present state.
-   */
-  go(state, remember) {
-    if (remember) history.pushState(null, "", toFragment(state));
-    this.#guideIsStale = true;
-    this.#update(state);
+  /** Shows what the browser's history or its address holds. */
+  followAddress() {
+    const { opening, lessons } = this.#start;
+    if (location.hash === ENDING_FRAGMENT) return this.#end();
+    try {
+      const lesson = (lessons.find(({ id }) => id === forGood.get("lesson", "")) ?? lessons[0]).id;
+      const home = opening ? this.#opening() : (recall(lesson) ?? fresh(lesson));
+      this.#arrive(this.#keeper.entry() ?? fromFragment(location.hash) ?? home);
+    } catch (error) {
+      this.#leave("nothing", null);
+      complain(error);
+    }
+  }
+
+  /** Goes to another state, from which Back returns to this one. @param {State} state */
+  go(state) {
+    this.#keeper.push(state);
+    this.#arrive(state);
   }
 
   togglePin() {
     const pinned = this.state.pinned ? null : this.state.job;
-    if (this.#isFree) this.#update({ pinned, moment: this.theatre.player.index });
+    if (this.#drawn && isFree(this.state)) this.#update({ pinned, moment: this.#present().moment });
   }
 
-  /** Whether the settings are the user's to change. */
-  get #isFree() {
-    return !this.state.job.lesson || this.state.step === "challenge";
-  }
-
-  /** The knobs that span the map. */
-  get mapKnobs() {
-    const knobs = this.opened?.knobs ?? [];
-    /** @param {string[]} keys */
-    const named = (keys) => [...new Set(keys)].flatMap((k) => knobs.filter(({ key }) => key === k));
-    const chosen = named(this.state.axes);
-    return chosen.length ? chosen : named(this.opened?.axes ?? []);
-  }
-
-  /** The address that restores what is showing. */
+  /** The address that restores what is showing, unless that is too large. */
   get link() {
-    const moment = this.#isBusy ? this.state.moment : this.theatre.player.index;
-    return new URL(toFragment({ ...this.state, moment }), location.href).href;
+    const fragment = toFragment(this.#present());
+    return fragment && new URL(fragment, location.href).href;
   }
 
-  get #isBusy() {
-    return find("main").ariaBusy === "true";
+  /** What a download is made from. @param {boolean} isMap */
+  onScreen(isMap) {
+    const [state, axes] = [this.#drawn, this.#map.shownAxes];
+    if (!state || (isMap && !axes) || find("main").dataset.puzzle === "true") return null;
+    return {
+      job: state.job,
+      pinned: state.pinned,
+      axes: axes ?? [],
+      followed: this.theatre.followed,
+    };
+  }
+
+  #opening() {
+    const { scenario, log } = this.#start.opening ?? {
+      scenario: this.#opened?.scenario,
+      log: null,
+    };
+    return { ...fresh(null, scenario ?? this.#start.examples[0].text), log };
+  }
+
+  /** @param {string} place */
+  #goToPlace(place) {
+    if (place !== ENDING) {
+      return this.go(recall(place) ?? (place === SANDBOX ? this.#opening() : fresh(place)));
+    }
+    this.#keeper.push(null, ENDING_FRAGMENT);
+    this.#end();
+  }
+
+  #end() {
+    this.#leave("ending", ENDING);
+    const onGo = this.#goToPlace.bind(this);
+    api
+      .ending()
+      .then((all) => showEnding(find("#ending"), this.#start.lessons, all, onGo), complain);
+  }
+
+  /**
+   * @param {"job" | "ending" | "nothing"} view
+   * @param {string | null} place
+   */
+  #leave(view, place) {
+    cancelWork();
+    this.#visit.abort();
+    this.#visit = new AbortController();
+    this.#version += 1;
+    this.#drawn = null;
+    this.#map.pause();
+    this.theatre.player.pause();
+    this.nav.show(place);
+    complain(null);
+    document.body.dataset.view = view;
+    find("main").ariaBusy = "false";
+  }
+
+  /** @param {State} state */
+  #arrive(state) {
+    this.#leave("job", placeOf(state));
+    this.#guideIsStale = true;
+    this.#update(state);
+  }
+
+  #present() {
+    const isDrawn = this.#drawn && find("main").ariaBusy === "false";
+    return { ...this.state, moment: isDrawn ? this.theatre.player.index : this.state.moment };
+  }
+
+  #keep() {
+    if (this.#drawn) this.#keeper.keep(this.#present());
+  }
+
+  /** A change that needs no new run. @param {Partial<State>} change */
+  #note(change) {
+    this.state = { ...this.state, ...change };
+    this.#fixes.show();
+    this.#keep();
+    this.#settle();
   }
 
   /** @param {Partial<State>} change */
   #update(change) {
-    this.state = { ...this.state, moment: null, ...change };
-    this.#sliders.show(this.state.job.changes);
-    clearTimeout(this.#settleTimer);
+    const state = (this.state = { ...this.state, moment: null, ...change });
+    this.#version += 1;
+    this.#sliders.show(state.job.changes);
+    this.#fixes.show();
+    this.#map.pause();
+    this.#keeper.keep(state);
     find("main").ariaBusy = "true";
-    this.#map.busy = true;
     this.#refresh();
   }
 
   /** @param {Changes} changes */
   #change(changes) {
-    this.#update({ job: { ...this.state.job, changes } });
+    this.#update({ job: { ...this.state.job, changes }, attempt: changes });
   }
 
-  /**
-   * A lesson's run before its change, or the one after with that one pinned.
-   * @param {boolean} isAfter
-   */
-  #side(isAfter) {
-    /** @type {Job} */
+  /** A lesson's run with these changes, and the one without them pinned. @param {Changes} changes */
+  #besideBefore(changes) {
     const before = { ...this.state.job, changes: [] };
-    const after = { ...before, changes: this.opened?.lesson?.change ?? [] };
-    return isAfter ? { job: after, pinned: before } : { job: before, pinned: null };
+    return { job: { ...before, changes }, pinned: changes.length ? before : null };
   }
 
   /** @param {State["step"]} step */
   #goToStep(step) {
-    const job = { ...this.state.job, changes: this.opened?.lesson?.challenge.start ?? [] };
-    const runs = step === "challenge" ? { job, pinned: null } : this.#side(step !== "predict");
+    const lesson = this.#opened?.lesson;
+    if (!lesson || step === this.state.step) return;
+    const job = { ...this.state.job, changes: this.state.attempt ?? lesson.challenge.start };
+    const runs =
+      step === "challenge"
+        ? { job, pinned: null }
+        : this.#besideBefore(step === "predict" ? [] : lesson.change);
     this.#playOnArrival = step === "run";
-    this.go({ ...this.state, ...runs, step, moment: null }, true);
-  }
-
-  /** @param {string[]} values */
-  #goOnMap(values) {
-    const { changes } = this.state.job;
-    this.#change(this.mapKnobs.reduce((all, knob, at) => moved(all, knob, values[at]), changes));
-  }
-
-  /**
-   * @param {number} axis
-   * @param {string} key
-   */
-  #chooseAxis(axis, key) {
-    const axes = this.mapKnobs.map((knob) => knob.key);
-    this.state.axes = axes.includes(key) ? axes.toReversed() : axes.with(axis, key);
-    this.#map.offer(this.opened?.knobs ?? [], this.mapKnobs);
-    this.#map.busy = true;
-    this.#settle();
+    this.go({ ...this.state, ...runs, step, followed: "trouble", moment: null });
   }
 
   #refresh = api.coalesced(async () => {
-    const { state } = this;
+    const [state, version, watch] = [this.state, this.#version, { signal: this.#visit.signal }];
+    const { job, pinned, followed } = state;
     try {
-      await this.#open(state);
-      const { pinned } = state;
-      const [run, pinnedRun] = await Promise.all([
-        api.run(state.job),
-        pinned && this.#pinned.get(pinned, () => api.run(pinned)),
-      ]);
-      complain(null);
-      this.#draw(state, run, pinnedRun);
+      await this.#open(state, watch);
+      const run = await api.run(
+        { job, pinned, followed, is_attempt: state.step === "challenge" },
+        watch,
+      );
+      const beside = pinned && {
+        job: pinned,
+        followed: run.driver ? /** @type {const} */ ("driver") : followed,
+      };
+      this.#draw(
+        state,
+        run,
+        beside && (await this.#known.pinned.get(beside, () => api.run(beside, watch))),
+      );
     } catch (error) {
+      if (watch.signal.aborted) return;
       complain(error);
+      this.#drawn = null;
+      // Whatever stayed on screen would pass for this state's.
+      if (this.#guideIsStale) document.body.dataset.view = "nothing";
+      find("main").dataset.failed = "true";
     }
-    if (state !== this.state) return;
+    if (version !== this.#version) return;
     find("main").ariaBusy = "false";
+    this.#keep();
     this.#settle();
-    this.#judge();
   });
 
-  /** Brings the left column to the state's lesson or scenario. @param {State} state */
-  async #open(state) {
-    const { lesson, scenario } = state.job;
-    this.nav.show(state.job);
-    const opened = await this.#opened.get([lesson, scenario], () => api.open(state.job));
-    if (opened !== this.opened) {
-      this.opened = opened;
+  /**
+   * Brings all but the run to the state's lesson or scenario.
+   * @param {State} state
+   * @param {api.Watch} watch
+   */
+  async #open(state, watch) {
+    const { job } = state;
+    const opened = await this.#known.opened.get([job.lesson, job.scenario], () =>
+      api.open(job, watch),
+    );
+    const { controls, lesson } = opened;
+    const odd = { ...job, changes: job.changes.filter((change) => lacksStop(controls, change)) };
+    const knobs = await this.#known.knobs.get(odd, () => api.sliders(odd, controls, watch));
+    if (opened !== this.#opened) {
       this.#firstScale = 0;
-      this.#sliders.load(opened.knobs);
-      this.#map.clear("");
+      this.#map.clear();
       document.title = `${opened.name} · shufflesim`;
     }
-    if (!this.#guideIsStale) return;
-    this.#guideIsStale =
-      state.job.lesson !== this.state.job.lesson || state.step !== this.state.step;
-    if (opened.lesson) this.#guide.show(opened.lesson, opened.knobs, state);
-    else showSandbox(find("#guide"), opened, this.importNotes);
+    if (knobs !== this.#knobs) this.#sliders.load(knobs);
+    [this.#opened, this.#knobs] = [opened, knobs];
     this.#sliders.show(this.state.job.changes);
-    this.#map.offer(opened.knobs, this.mapKnobs);
-    find("#sliders").hidden = find("#map").hidden = !this.#isFree;
+    const isPuzzle = Boolean(lesson?.log) && state.step === "predict";
+    find("main").dataset.puzzle = String(isPuzzle);
+    this.#logged.show(lesson?.log ?? state.log, isPuzzle, state.followed);
+    if (!this.#guideIsStale) return;
+    this.#guideIsStale = false;
+    if (lesson) this.#guide.show(lesson, knobs, state, opened.faults);
+    else showSandbox(find("#guide"), opened, state.log?.notes ?? []);
+    find("#debrief").hidden = true;
+    find("#sliders").hidden = find("#map").hidden = !isFree(state);
   }
 
   /**
@@ -226,46 +300,48 @@ export class Playground {
    * @param {Run | null} pinned
    */
   #draw(state, run, pinned) {
-    const lesson = this.opened?.lesson;
+    const lesson = this.#opened?.lesson;
+    complain(null);
+    find("main").dataset.failed = "false";
     // A lesson on the container keeps its scale, so that the container is seen to shrink.
     if (lesson?.about === "container") this.#firstScale ||= run.layout.container_bytes;
-    this.#verdict.show(run, pinned, this.#isFree);
-    const topic = lesson?.about ?? "everything";
-    this.theatre.load(run, pinned, topic, this.#firstScale, state.moment ?? run.highlight);
-    if (state !== this.state) return;
+    const knobs = this.#knobs;
+    const isJudged =
+      this.#drawn && same([state.job, state.pinned], [this.#drawn.job, this.#drawn.pinned]);
+    this.#verdict.show(run, pinned, knobs, {
+      canPin: isFree(state),
+      awaitsSeeds: !lesson,
+      isJudged: Boolean(isJudged),
+    });
+    const assumed = knobs.filter(
+      ({ kind, key }) => kind === "unknown" && !state.job.changes.some(([other]) => other === key),
+    );
+    const look = { topic: lesson?.about ?? "everything", leastScale: this.#firstScale, assumed };
+    this.theatre.load(run, pinned, state.followed, look, state.moment ?? run.highlight);
+    this.#drawn = state;
+    if (lesson && run.judgement) this.#guide.judge(lesson, knobs, run, run.judgement);
+    if (lesson && run.judgement?.won) this.nav.markSolved(lesson.id);
     if (this.#playOnArrival) this.theatre.playToHighlight();
     this.#playOnArrival = false;
   }
 
-  #judge = api.coalesced(async () => {
-    const { opened, state } = this;
-    if (!opened?.lesson || opened.lesson.id !== state.job.lesson || !this.#isFree) return;
-    const judgement = await api.judge(state.job).catch(complain);
-    if (!judgement || state !== this.state) return;
-    this.#guide.judge(opened.lesson, opened.knobs, judgement);
-    if (judgement.won) this.nav.markWon(opened.lesson.id);
-  });
-
   #settle() {
     clearTimeout(this.#settleTimer);
     this.#settleTimer = window.setTimeout(() => {
-      if (this.#isBusy) return;
-      history.replaceState(null, "", this.link);
-      if (this.#isFree) this.#drawMap();
+      if (find("main").ariaBusy === "true" || !this.#opened) return;
+      if (!this.#drawn) return this.#map.clear();
+      if (isFree(this.state)) this.#map.follow(this.state, this.#knobs, this.#opened.controls.axes);
+      if (this.#verdict.awaitsProspect) this.#trySeeds();
     }, SETTLE_MS);
   }
 
-  #drawMap = api.coalesced(async () => {
-    const { state, mapKnobs: knobs } = this;
-    const axes = axesOf(knobs, state.job.changes);
-    const elsewhere = state.job.changes.filter(([key]) => !axes.some((axis) => axis.key === key));
-    const job = { ...state.job, changes: elsewhere };
-    try {
-      const map = await this.#outcomes.get([job, axes], () => api.map(job, axes));
-      if (state === this.state) this.#map.show(knobs, map, state.job.changes);
-    } catch (error) {
-      if (state === this.state) this.#map.clear(messageOf(error));
-    }
-    if (state === this.state) this.#map.busy = false;
+  #trySeeds = api.coalesced(async () => {
+    const [{ job, pinned }, version] = [this.state, this.#version];
+    const prospect = await api.prospect(job, pinned).catch((/** @type {Error} */ error) => ({
+      tone: /** @type {const} */ ("warning"),
+      text: `Other seeds were not tried: ${error.message}`,
+      depends_on: null,
+    }));
+    if (version === this.#version) this.#verdict.add(prospect);
   });
 }

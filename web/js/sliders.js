@@ -2,10 +2,11 @@
 
 import { div, el, fill } from "./dom.js";
 
-/** @import { Changes, Knob } from "./types.js" */
+/** @import { Changes, Controls, Knob } from "./types.js" */
+/** @typedef {{ knob: Knob, row: HTMLElement, input: HTMLInputElement, output: HTMLElement }} Slider */
 
 /** The rest are folded away, so that the map stays in sight. */
-const MOST_UNFOLDED = 7;
+const MOST_UNFOLDED = { settings: 6, unknowns: 3 };
 /** A longer value gets a line of its own. */
 const MOST_LETTERS = 6;
 
@@ -26,7 +27,11 @@ export function valueOf(knob, changes) {
  * @returns {Changes}
  */
 export function moved(changes, knob, value) {
-  const others = changes.filter(([key]) => key !== knob.key);
+  // Another variant may have other steps.
+  const goes = (/** @type {string} */ key) =>
+    key === knob.key ||
+    (knob.key === "variant" && value !== valueOf(knob, changes) && key.startsWith("step."));
+  const others = changes.filter(([key]) => !goes(key));
   return value === knob.value ? others : [...others, [knob.key, value]];
 }
 
@@ -38,11 +43,34 @@ export function textOf(knob, value) {
   return knob.stops.find((stop) => stop.value === value)?.text ?? value;
 }
 
+/**
+ * Whether the sliders must be made anew for a change: a variant moves them all, and a loaded fix
+ * may lie between their stops.
+ * @param {Controls} controls
+ * @param {[string, string]} change
+ */
+export function lacksStop({ sliders }, [key, value]) {
+  return key === "variant" || !sliders.some((it) => it.key === key && it.values.includes(value));
+}
+
+/**
+ * @param {HTMLElement[]} rows
+ * @param {number} most
+ * @param {string} more What the folded ones are called.
+ */
+function folded(rows, most, more) {
+  const rest = rows.slice(most);
+  return [
+    ...rows.slice(0, most),
+    rest.length > 0 && el("details", {}, el("summary", {}, more), ...rest),
+  ];
+}
+
 export class Sliders {
   #root;
   #onMove;
   #reset;
-  /** @type {{ knob: Knob, row: HTMLElement, input: HTMLInputElement, output: HTMLElement }[]} */
+  /** @type {Slider[]} */
   #sliders = [];
 
   /**
@@ -58,29 +86,58 @@ export class Sliders {
 
   /** @param {Knob[]} knobs */
   load(knobs) {
+    // The slider in the user's hand must stay the same element, or the drag would end.
+    const keys = (/** @type {Knob[]} */ all) =>
+      all.map((knob) => `${knob.key} ${knob.kind}`).join();
+    if (keys(knobs) === keys(this.#sliders.map((slider) => slider.knob))) {
+      return this.#sliders.forEach((slider, index) => this.#dress(slider, knobs[index]));
+    }
+    const focused = this.#sliders.find(({ input }) => input === document.activeElement)?.knob.key;
     this.#sliders = knobs.map((knob, index) => {
       const id = `slider-${index}`;
-      const input = el("input", { id, type: "range", name: knob.key, max: knob.stops.length - 1 });
-      input.addEventListener("input", () => {
-        this.#onMove(knob, knob.stops[input.valueAsNumber].value);
-      });
+      const input = el("input", { id, type: "range", name: knob.key });
       const output = el("output", { for: id, "aria-hidden": "true" });
-      const row = div("slider", el("label", { for: id }, knob.label), input, output);
-      row.title = knob.key;
-      row.classList.toggle(
-        "wordy",
-        knob.stops.some(({ text }) => text.length > MOST_LETTERS),
-      );
-      return { knob, row, input, output };
+      const slider = {
+        knob,
+        input,
+        output,
+        row: div("slider", el("label", { for: id }), input, output),
+      };
+      input.oninput = () => this.#onMove(slider.knob, slider.knob.stops[input.valueAsNumber].value);
+      this.#dress(slider, knob);
+      return slider;
     });
-    const rows = this.#sliders.map((slider) => slider.row);
-    const folded = rows.splice(MOST_UNFOLDED);
+    const [settings, unknowns] = [false, true].map((isUnknown) =>
+      this.#sliders
+        .filter(({ knob }) => (knob.kind === "unknown") === isUnknown)
+        .map(({ row }) => row),
+    );
     fill(
       this.#root,
       div("section-title", el("h3", {}, "Settings"), this.#reset),
-      ...rows,
-      folded.length > 0 && el("details", {}, el("summary", {}, "More settings"), ...folded),
+      ...folded(settings, MOST_UNFOLDED.settings, "More settings"),
+      unknowns.length > 0 && div("section-title", el("h3", {}, "Assumed, not measured")),
+      ...folded(unknowns, MOST_UNFOLDED.unknowns, "More unknowns"),
     );
+    this.#sliders.find(({ knob }) => knob.key === focused)?.input.focus();
+  }
+
+  /**
+   * @param {Slider} slider
+   * @param {Knob} knob
+   */
+  #dress(slider, knob) {
+    const { row, input } = slider;
+    const lock = knob.kind === "locked" && el("small", {}, " locked");
+    slider.knob = knob;
+    input.max = String(knob.stops.length - 1);
+    fill(row.children[0], knob.label, lock);
+    row.title = [knob.key, lock ? "Free to explore, but it cannot win the challenge" : knob.why]
+      .join("\n")
+      .trim();
+    const isWordy =
+      knob.kind === "unknown" || knob.stops.some(({ text }) => text.length > MOST_LETTERS);
+    row.classList.toggle("wordy", isWordy);
   }
 
   /** @param {Changes} changes */

@@ -1,16 +1,19 @@
-// Everything that follows the playhead: the executor, its lanes, the reason and the timeline.
+// Everything that follows the playhead: the executor and its lanes or the driver, the reason and the timeline.
 
-import { fill, find, findAs, inline, place } from "./dom.js";
+import { DriverView } from "./driver.js";
+import { el, fill, find, findAs, inline, place } from "./dom.js";
 import { Executor } from "./executor.js";
-import { showFailure, showRefusal } from "./failure.js";
+import { showAbsence, showFailure } from "./failure.js";
 import { most, seconds } from "./format.js";
 import { Lanes } from "./lanes.js";
 import { emptyMemory, residentParts, total } from "./ledgers.js";
 import { Player } from "./player.js";
 import { drawTimeline } from "./timeline.js";
 
-/** @import { Failure, Run } from "./types.js" */
+/** @import { Followed, Knob, Run } from "./types.js" */
 
+const NO_SUCH_STAGE =
+  "With these settings no task of that stage runs: the job ends before it, its plan differs, or it is a later round of a loop.";
 const SPEEDS = [1, 2, 4, 0.5];
 
 /** The parts of the picture that each of a lesson's topics needs. @type {Record<string, string>} */
@@ -22,7 +25,7 @@ const TOPICS = {
   fetch: "tasks fetch resident",
   heap: "tasks spill heap",
   resident: "tasks fetch heap resident",
-  driver: "driver",
+  driver: "tasks heap",
   everything: "tasks spill fetch heap resident",
 };
 
@@ -32,8 +35,6 @@ const FAILING_PARTS = {
   container_killed: "resident",
   direct_oom: "resident fetch",
   python_oom: "resident",
-  driver_oom: "driver",
-  result_too_large: "driver",
 };
 
 /** @param {Run} run */
@@ -41,24 +42,14 @@ function failures({ result }) {
   return result ? [...result.retried, ...(result.failure ? [result.failure] : [])] : [];
 }
 
-/**
- * The failure to explain at a moment. One that is not this executor's shows at the end.
- * @param {Run} run
- * @param {number} index
- * @returns {Failure | undefined}
- */
-function failureAt(run, index) {
-  const moment = run.moments[index];
-  const last = index >= run.moments.length - 1;
-  if (last && run.result?.failure) return run.result.failure;
-  /** @param {Failure} failure */
-  const distance = (failure) => Math.abs(failure.time_s - moment.time_s);
-  const alike = failures(run).filter((failure) => failure.kind === moment?.failure);
-  return alike.sort((a, b) => distance(a) - distance(b))[0];
-}
-
 export class Theatre {
   player = new Player(() => this.#draw());
+  /** Whose memory is on screen. @type {Followed} */
+  followed = "trouble";
+  #driver = new DriverView(find("#driver"));
+  #follow = findAs("#follow", HTMLSelectElement);
+  /** @type {Knob[]} */
+  #assumed = [];
   #executor = new Executor(find("#executor"));
   #lanes = new Lanes(find("#lanes"));
   #scrubber = findAs("#scrubber", HTMLInputElement);
@@ -69,8 +60,12 @@ export class Theatre {
   #drawn = -1;
   #onRest;
 
-  /** @param {() => void} onRest Called whenever the playhead stops somewhere. */
-  constructor(onRest) {
+  /**
+   * @param {() => void} onRest Called whenever the playhead stops somewhere.
+   * @param {(followed: Followed) => void} onFollow
+   */
+  constructor(onRest, onFollow) {
+    this.#follow.onchange = () => onFollow(JSON.parse(this.#follow.value));
     const { player } = this;
     this.#onRest = onRest;
     find("#play").onclick = () => player.toggle();
@@ -87,14 +82,14 @@ export class Theatre {
   /**
    * @param {Run} run
    * @param {Run | null} pinned
-   * @param {string} topic
-   * @param {number} leastScale Bytes, so that a container is seen to shrink and grow.
+   * @param {Followed} followed
+   * @param {{ topic: string, leastScale: number, assumed: Knob[] }} look `leastScale` is in bytes, so that a container is seen to shrink and grow.
    * @param {number} index
    */
-  load(run, pinned, topic, leastScale, index) {
+  load(run, pinned, followed, { topic, leastScale, assumed }, index) {
     const failing = [run, pinned].flatMap((run) => (run ? failures(run) : []));
     const parts = [TOPICS[topic], ...failing.map(({ kind }) => FAILING_PARTS[kind])].join(" ");
-    const withResident = parts.includes("resident");
+    const withResident = !run.driver && parts.includes("resident");
     /** The picture leaves out what is outside the heap unless that matters. @param {Run} run */
     const extent = ({ layout, moments }) =>
       withResident || layout.off_heap_bytes
@@ -103,10 +98,35 @@ export class Theatre {
     find("main").dataset.parts = parts;
     this.#run = run;
     this.#drawn = -1;
-    this.#executor.load(run, most([leastScale, ...extent(run), ...extent(pinned ?? run)]));
-    this.#lanes.load(run);
+    this.#assumed = assumed;
+    this.#offer(run, followed);
+    find("#driver").hidden = !run.driver;
+    find("#executor").hidden = find("#lanes").hidden = Boolean(run.driver);
+    if (run.driver) {
+      this.#driver.load(run.driver);
+    } else {
+      this.#executor.load(run, most([leastScale, ...extent(run), ...extent(pinned ?? run)]));
+      this.#lanes.load(run);
+    }
     this.#window = drawTimeline(find("#timeline .plot"), run, pinned, withResident);
-    this.player.load(run.moments, index);
+    this.player.load(run.driver?.moments ?? run.moments, index);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {Followed} followed
+   */
+  #offer(run, followed) {
+    this.followed = followed !== "trouble" ? followed : run.driver ? "driver" : "executor";
+    const ran = (run.result?.stages ?? []).map((stage) => stage.spark_stage_id ?? stage.id);
+    const ids = new Set(typeof followed === "object" ? [...ran, followed.stage] : ran);
+    /** @param {Followed} value @param {string} text */
+    const option = (value, text) => el("option", { value: JSON.stringify(value) }, text);
+    const stages = [...ids]
+      .sort((a, b) => a - b)
+      .map((stage) => option({ stage }, `Stage ${stage}`));
+    fill(this.#follow, option("executor", "Worst task"), option("driver", "Driver"), ...stages);
+    this.#follow.value = JSON.stringify(this.followed);
   }
 
   /** Plays the stage that leads up to the run's highlight, and rests there. */
@@ -127,10 +147,10 @@ export class Theatre {
     place(find(".playhead"), share);
     const task = run.moments[index]?.task;
     const who = task ? `, task ${task.index}` : "";
-    find("#reason time").textContent = run.moments.length ? seconds(time) + who : "";
+    find("#reason time").textContent = this.player.moments.length ? seconds(time) + who : "";
     find("#play").ariaLabel = playing ? "Pause" : "Play";
     if (index !== this.#drawn) this.#drawMoment(run, index);
-    if (index !== this.#drawn || !playing) this.#narrate(run, index, playing);
+    if (index !== this.#drawn || !playing) this.#narrate(index, playing);
     this.#drawn = index;
     if (!playing) this.#onRest();
   }
@@ -140,28 +160,31 @@ export class Theatre {
    * @param {number} index
    */
   #drawMoment(run, index) {
-    const failure = failureAt(run, index);
+    const death = index === run.highlight && run.death;
+    const isAbsent = this.player.moments.length === 0;
     const card = find("#failure");
-    card.hidden = !failure && !run.refusal;
-    if (run.refusal) showRefusal(card, run.refusal);
-    if (failure) showFailure(card, run.failure_labels[failure.kind], failure);
+    card.hidden = !death && !isAbsent;
+    if (death) showFailure(card, run.failure_labels[death.kind], death, this.#assumed);
+    else if (run.refusal) showAbsence(card, "It never starts.", run.refusal);
+    else if (isAbsent) showAbsence(card, "Not simulated.", NO_SUCH_STAGE);
+    if (run.driver) return this.#driver.show(run.driver, index);
     const moment = run.moments[index];
     this.#executor.show(run, moment?.memory ?? emptyMemory(run.layout), moment?.failure ?? null);
     this.#lanes.show(run, index);
   }
 
   /**
-   * @param {Run} run
    * @param {number} index
    * @param {boolean} playing
    */
-  #narrate(run, index, playing) {
-    const moment = run.moments[index];
+  #narrate(index, playing) {
+    const { moments } = this.player;
+    const moment = moments[index];
     const line = find("#reason");
     line.classList.toggle("failed", Boolean(moment?.failure));
     // A screen reader could not keep up with playback.
     line.ariaLive = playing ? "off" : "polite";
     fill(find("#reason span"), ...inline(moment?.reason ?? ""));
-    this.#scrubber.ariaValueText = `${seconds(this.player.time)}, event ${index + 1} of ${run.moments.length}`;
+    this.#scrubber.ariaValueText = `${seconds(this.player.time)}, event ${index + 1} of ${moments.length}`;
   }
 }

@@ -1,25 +1,44 @@
-// The executor's memory and tasks over time, under the scrubber.
+// Memory and tasks over time, under the scrubber.
 
+import { driverParts } from "./driver.js";
 import { el, fill, svg } from "./dom.js";
 import { bytes, most, seconds } from "./format.js";
 import { heapParts, residentParts, total } from "./ledgers.js";
 
-/** @import { Moment, Run } from "./types.js" */
+/** @import { Part } from "./ledgers.js" */
+/** @import { Run } from "./types.js" */
+/** @typedef {{ time_s: number, failure: string | null, parts: Part[], resident: number }} Sample */
 
 /** The plot's own units; it is stretched to fit. */
 const WIDTH = 1000;
 const MEMORY_HEIGHT = 72;
 const TASKS_TOP = 77;
 const HEIGHT = 100;
+/** What a line of text takes of that. */
+const LINE = 17;
+/** Room past the last moment, so that the memory at a death has a width. */
+const TAIL = 1.02;
+/** Deaths nearer than this share of the width get one mark. */
+const LEAST_GAP = 0.04;
 
-/**
- * When the run's executor starts, and for how long it lives. One that replaces another starts late.
- * @param {Run | null} run
- */
-function lifetime(run) {
-  const start = run?.moments[0]?.time_s ?? 0;
-  return { start, span: (run?.moments.at(-1)?.time_s ?? 0) - start };
+/** @param {Run | null} run @returns {Sample[]} */
+function samplesOf(run) {
+  const driver = run?.driver;
+  if (driver)
+    return driver.moments.map((it) => ({
+      ...it,
+      parts: driverParts(driver, it.memory),
+      resident: 0,
+    }));
+  return (run?.moments ?? []).map((it) => ({
+    ...it,
+    parts: heapParts(it.memory),
+    resident: total(residentParts(it.memory)),
+  }));
 }
+
+/** @param {Sample[]} samples */
+const duration = (samples) => (samples.at(-1)?.time_s ?? 0) - (samples[0]?.time_s ?? 0);
 
 /**
  * @param {string} className
@@ -35,6 +54,28 @@ function label(className, left, top, text) {
 }
 
 /**
+ * Stages overlap when they run at once or are retried, and their names must not.
+ * @param {Run} run
+ * @param {(time: number) => number} share
+ */
+function stageNames({ result }, share) {
+  return (result?.stages ?? []).map((stage, at, all) => {
+    const follows = all.filter(({ start_s }, other) => (start_s - stage.start_s || other - at) > 0);
+    const end = follows.reduce((end, other) => Math.min(end, other.start_s), stage.end_s);
+    const [left, right] = [stage.start_s, end].map((time) => Math.max(0, Math.min(1, share(time))));
+    const writer = stage.writer ? ` (${stage.writer} writer)` : "";
+    const element = label(
+      "stage-name",
+      left,
+      HEIGHT,
+      `${stage.spark_stage_id ?? stage.id}: ${stage.name}${writer}`,
+    );
+    element.style.width = `${(right - left) * 100}%`;
+    return right - left > 0.08 && element;
+  });
+}
+
+/**
  * @param {HTMLElement} root
  * @param {Run} run
  * @param {Run | null} pinned Drawn as a dotted outline.
@@ -42,95 +83,86 @@ function label(className, left, top, text) {
  * @returns {{ start: number, span: number }} The seconds that the plot covers.
  */
 export function drawTimeline(root, run, pinned, withResident) {
-  const { start } = lifetime(run);
-  const span = Math.max(lifetime(run).span, lifetime(pinned).span) || 1;
-  /** @param {number} time */
-  const share = (time) => (time - start) / span;
-  /** @param {number} value */
-  const clamp = (value) => Math.max(0, Math.min(1, value));
-  const { layout, moments } = run;
-  /** @param {Moment} moment */
-  const live = (moment) => moment.memory.live_heap_bytes;
-  /** @param {Moment} moment */
-  const resident = (moment) => total(residentParts(moment.memory));
-  const limits = [{ name: "heap", bytes: layout.jvm.max_memory_bytes }];
+  const [samples, before] = [run, pinned].map(samplesOf);
+  const start = samples[0]?.time_s ?? 0;
+  const span = TAIL * Math.max(duration(samples), duration(before)) || 1;
+  const share = (/** @type {number} */ time) => (time - start) / span;
+  const live = (/** @type {Sample} */ sample) => total(sample.parts);
+  const resident = (/** @type {Sample} */ sample) => sample.resident;
+  const limits = [
+    { name: "heap", bytes: run.driver?.heap_bytes ?? run.layout.jvm.max_memory_bytes },
+  ];
   if (withResident && run.enforced)
-    limits.push({ name: "container", bytes: layout.container_bytes });
+    limits.unshift({ name: "container", bytes: run.layout.container_bytes });
   const ceiling = most([
     ...limits.map((limit) => limit.bytes),
-    ...moments.map(withResident ? resident : live),
-    ...(pinned?.moments.map(live) ?? []),
+    ...samples.map(withResident ? resident : live),
+    ...before.map(live),
   ]);
-  /** @param {number} elapsed */
-  const x = (elapsed) => ((elapsed / span) * WIDTH).toFixed(2);
-  /** @param {number} size */
-  const y = (size) => MEMORY_HEIGHT * (1 - size / ceiling);
+  const x = (/** @type {number} */ elapsed) => ((elapsed / span) * WIDTH).toFixed(2);
+  const y = (/** @type {number} */ size) => MEMORY_HEIGHT * (1 - size / ceiling);
   /**
-   * @param {Moment[]} series
-   * @param {(moment: Moment) => number} value
+   * @param {Sample[]} series
+   * @param {(sample: Sample) => number} value
    */
   const steps = (series, value) =>
     `M0 ${MEMORY_HEIGHT}` +
-    series
-      .map((moment) => `H${x(moment.time_s - series[0].time_s)}V${y(value(moment)).toFixed(2)}`)
-      .join("");
+    series.map((it) => `H${x(it.time_s - series[0].time_s)}V${y(value(it)).toFixed(2)}`).join("") +
+    `h${WIDTH * (1 - 1 / TAIL)}`;
 
   // Each area is the sum of its part and those below, so the tallest is drawn first.
-  const areas = ["execution", "storage", "untracked", "base"].map((kind, index) => {
-    const outline = steps(moments, (moment) => total(heapParts(moment.memory).slice(0, index + 1)));
+  const areas = (samples[0]?.parts ?? []).map(({ kind }, index) => {
+    const outline = steps(samples, (sample) => total(sample.parts.slice(0, index + 1)));
     return svg("path", { class: `area ${kind}`, d: `${outline}V${MEMORY_HEIGHT}z` });
   });
-  const laneHeight = (HEIGHT - TASKS_TOP) / Math.max(layout.slots, 1);
-  const tasks = run.tasks.map((task) =>
-    svg("rect", {
+  const laneHeight = (HEIGHT - TASKS_TOP) / Math.max(run.layout.slots, 1);
+  const tasks = run.tasks.map((task) => {
+    const [from, to] = [task.start_s, task.end_s].map((time) =>
+      Math.max(0, Math.min(time - start, span)),
+    );
+    return svg("rect", {
       class: `task ${task.failed ? "failed" : task.spilled ? "spilled" : ""}`,
-      x: x(task.start_s - start),
-      width: x(task.end_s - task.start_s),
+      x: x(from),
+      width: x(to - from),
       y: TASKS_TOP + task.slot * laneHeight,
       height: laneHeight,
-    }),
-  );
-  const stages = (run.result?.stages ?? []).map((stage, at, all) => {
-    // Stages overlap when they run at once or are retried, and their names must not.
-    const follows = all.filter(({ start_s }, other) => (start_s - stage.start_s || other - at) > 0);
-    const end = follows.reduce((end, other) => Math.min(end, other.start_s), stage.end_s);
-    const [left, right] = [stage.start_s, end].map((time) => clamp(share(time)));
-    const writer = stage.writer ? ` (${stage.writer} writer)` : "";
-    const element = label("stage-name", left, HEIGHT, stage.name + writer);
-    element.style.width = `${(right - left) * 100}%`;
-    return right - left > 0.08 && element;
+    });
   });
-  const thinned = run.moments_seen > moments.length;
-  const deaths = moments.filter((moment) => moment.failure);
+  const names = limits.map(({ name, bytes: size }, at) => {
+    const top = Math.min(y(size), MEMORY_HEIGHT - LINE * (limits.length - 1 - at));
+    const above = at ? Math.min(y(limits[0].bytes), MEMORY_HEIGHT - LINE) : -LINE;
+    return label("axis-name", 0, Math.max(top, above + LINE), `${name} ${bytes(size)}`);
+  });
+  const deaths = samples
+    .filter((sample) => sample.failure)
+    .filter(
+      (death, at, all) => !all[at + 1] || (all[at + 1].time_s - death.time_s) / span > LEAST_GAP,
+    )
+    .map((death) => {
+      const height = death.failure === "container_killed" && withResident ? resident : live;
+      return label("death", share(death.time_s), y(height(death)), "✕");
+    });
+  const isThinned = run.moments_seen > samples.length;
   fill(
     root,
     svg(
       "svg",
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": "true" },
       withResident &&
-        svg("path", { class: "resident", d: `${steps(moments, resident)}V${MEMORY_HEIGHT}` }),
+        svg("path", { class: "resident", d: `${steps(samples, resident)}V${MEMORY_HEIGHT}` }),
       ...areas.reverse(),
-      pinned && svg("path", { class: "pinned", d: steps(pinned.moments, live) }),
+      before.length > 0 && svg("path", { class: "pinned", d: steps(before, live) }),
       ...limits.map((limit) =>
         svg("path", { class: "ceiling", d: `M0 ${y(limit.bytes)}H${WIDTH}` }),
       ),
       svg("path", { class: "axis", d: `M0 ${MEMORY_HEIGHT}H${WIDTH}` }),
       ...tasks,
     ),
-    ...limits.map(({ name, bytes: size }) =>
-      label(`axis-name ${name}`, 0, y(size), `${name} ${bytes(size)}`),
-    ),
-    label("axis-name", 0, (TASKS_TOP + HEIGHT) / 2, "tasks"),
-    label("axis-name", 0, HEIGHT + 9, `over ${seconds(span)}${thinned ? ", sampled" : ""}`),
-    ...stages,
-    ...deaths.map((moment) =>
-      label(
-        "death",
-        share(moment.time_s),
-        y((moment.failure === "container_killed" && withResident ? resident : live)(moment)),
-        "✕",
-      ),
-    ),
+    ...names,
+    tasks.length > 0 && label("axis-name", 0, (TASKS_TOP + HEIGHT) / 2 + 2, "tasks"),
+    label("axis-name", 0, HEIGHT + 10, `${seconds(span / TAIL)}${isThinned ? ", sampled" : ""}`),
+    ...stageNames(run, share),
+    ...deaths,
   );
   return { start, span };
 }

@@ -1,4 +1,4 @@
-// The shapes that the server sends. src/bin/shufflesim/serve and the types that it names are the authority.
+// The shapes that the server sends. src/serve and the types that it names are the authority.
 
 /**
  * Keys and values laid over a scenario.
@@ -14,12 +14,61 @@
  * @typedef {object} Start
  * @property {{ id: string, title: string }[]} lessons
  * @property {{ name: string, text: string }[]} examples
- * @property {string | null} scenario The one that the server was started with.
+ * @property {Opening | null} opening What the server was started with.
  * @property {number} upload_limit_bytes
  */
 
+/** @typedef {{ scenario: string, log: LogDigest | null }} Opening */
+
+/**
+ * @typedef {object} LogDigest
+ * @property {"failed" | "troubled" | "clean"} state
+ * @property {string} headline
+ * @property {string | null} message
+ * @property {string[]} findings
+ * @property {StageDigest[]} stages The worst first.
+ * @property {{ holds: boolean, verdict: string, figures: string[][] } | null} replay
+ * @property {string[]} notes
+ */
+
+/**
+ * @typedef {object} StageDigest
+ * @property {number} id
+ * @property {string[]} tables
+ * @property {string[]} columns
+ * @property {string[]} operators
+ * @property {number} finished_tasks
+ * @property {number} tasks
+ * @property {number} deaths
+ * @property {number | null} duration_s
+ * @property {number | null} median_read_bytes
+ * @property {number | null} max_read_bytes
+ * @property {number | null} disk_spill_bytes
+ */
+
+/** @typedef {"good" | "warning" | "bad"} Tone */
+/** @typedef {{ tone: Tone, text: string, depends_on: string | null }} Prospect */
+/** @typedef {{ tone: Tone, verdict: string, notes: string[], choices: Fix[] }} Fixes */
+
+/**
+ * @typedef {object} Fix
+ * @property {string} goal
+ * @property {string} summary
+ * @property {string} figures
+ * @property {string | null} caveat
+ * @property {string} paste
+ * @property {Changes} changes
+ * @property {string | null} scenario In place of the changes, where the job's steps change.
+ */
+
+/** @typedef {"trouble" | "executor" | "driver" | { stage: number }} Followed */
+/** @typedef {{ sliders: { key: string, values: string[] }[], axes: string[] }} Controls */
+
 /**
  * @typedef {object} Knob
+ * @property {"free" | "locked" | "unknown"} kind
+ * @property {string} why
+ * @property {number | null} stage
  * @property {string} key
  * @property {string} label
  * @property {string} value The stop at which the scenario stands.
@@ -32,10 +81,12 @@
  * @property {string} description
  * @property {string} scenario
  * @property {string[]} warnings
- * @property {Knob[]} knobs
- * @property {string[]} axes The keys that the map starts with.
+ * @property {Controls} controls
  * @property {Lesson | null} lesson
+ * @property {string[]} faults What is wrong with the lesson.
  */
+
+/** @typedef {{ label: string, changes: Changes }} QuotedRun */
 
 /**
  * @typedef {object} Lesson
@@ -48,7 +99,9 @@
  * @property {{ text: string, right: boolean }[]} choices
  * @property {string} why
  * @property {string} takeaway
- * @property {{ text: string, start: Changes, hint: string, solution: Changes, answer: string }} challenge
+ * @property {{ text: string, start: Changes, hint: string, solution: Changes, answer: string, quoted_runs: QuotedRun[] }} challenge
+ * @property {QuotedRun[]} quoted_runs
+ * @property {LogDigest | null} log
  */
 
 /**
@@ -56,6 +109,7 @@
  * @property {boolean} won
  * @property {{ text: string, met: boolean, found: string }[]} goals
  * @property {string[]} not_allowed
+ * @property {boolean} is_solution
  */
 
 /**
@@ -74,6 +128,25 @@
  * @property {number} moments_seen
  * @property {number} highlight The moment that shows best what the run is about.
  * @property {{ slot: number, start_s: number, end_s: number, failed: boolean, spilled: boolean }[]} tasks
+ * @property {Failure | null} death The failure that the highlight shows.
+ * @property {Driver | null} driver In place of the executor's moments.
+ * @property {Judgement | null} judgement
+ * @property {[string, string | null, string | null][]} unpinned Each key, its pinned value and its present one.
+ */
+
+/** @typedef {{ time_s: number, reason: string, notable: boolean, failure: string | null }} Played */
+
+/**
+ * @typedef {Played & { stage: number, memory: { live_heap_bytes: number, held_bytes: number[], result_bytes: number } }} DriverMoment
+ */
+
+/**
+ * @typedef {object} Driver
+ * @property {number} heap_bytes
+ * @property {number | null} result_limit_bytes
+ * @property {[string, string][]} holdings The name and the label of each of a moment's `held_bytes`.
+ * @property {DriverMoment[]} moments
+ * @property {DriverMoment[]} story
  */
 
 /**
@@ -95,9 +168,11 @@
  * @property {Failure | null} failure
  * @property {Failure[]} retried
  * @property {string[]} marginal
+ * @property {{ ending: string } | null} logged A real run's trouble that still stands.
+ * @property {{ gb_hours: number }} cost
  * @property {number} runtime_s
  * @property {Totals} totals
- * @property {{ id: number, name: string, writer: string | null, start_s: number, end_s: number, max_task_time_s: number }[]} stages
+ * @property {{ id: number, spark_stage_id: number | null, name: string, writer: string | null, start_s: number, end_s: number, max_task_time_s: number }[]} stages
  * @property {{ limit: string, peak_bytes: number, limit_bytes: number }[]} headroom
  */
 
@@ -120,6 +195,8 @@
  * @property {string} cause
  * @property {number} time_s
  * @property {number | null} executor
+ * @property {number | null} stage
+ * @property {number | null} spark_stage_id
  * @property {number} limit_bytes
  * @property {Holder[]} holders
  */
@@ -166,7 +243,7 @@
 /**
  * @typedef {object} OutcomeMap
  * @property {{ key: string, values: { text: string }[] }[]} axes
- * @property {{ label: string, color: string, runtime_s: number | null }[]} cells Row by row, from the bottom.
+ * @property {{ label: string, color: string, marginal: boolean, depends: boolean, runtime_s: number | null }[]} cells Row by row, from the bottom.
  */
 
 export {};

@@ -3,7 +3,7 @@
 import { div, el, fill } from "./dom.js";
 import { bytes, capital, most, percent, plural, seconds } from "./format.js";
 
-/** @import { Result, Run } from "./types.js" */
+/** @import { Knob, Prospect, Result, Run } from "./types.js" */
 /** @typedef {{ name: string, of: (result: Result) => number, text: (value: number) => string, partial?: true, noise?: number }} Figure
  * A `partial` figure counts only tasks that succeeded, so it would flatter a job that failed.
  */
@@ -45,6 +45,11 @@ function outcome({ result, failure_labels: labels }) {
     const detail = `the job fails after ${seconds(result.runtime_s)}`;
     return { mood: "failed", text: capital(labels[result.failure.kind]), detail };
   }
+  if (result.logged) {
+    const failed = result.logged.ending === "failed";
+    const detail = `but the real run ${failed ? "failed" : "was in trouble"}`;
+    return { mood: failed ? "failed" : "strained", text: "Finishes in simulation", detail };
+  }
   if (retries) {
     const detail = plural(retries, "failed task");
     return { mood: "strained", text: "Succeeds on retry", detail };
@@ -52,7 +57,7 @@ function outcome({ result, failure_labels: labels }) {
   const detail = result.marginal.length ? "close to a limit" : "";
   return spill
     ? { mood: "strained", text: "Succeeds, spilling", detail }
-    : { mood: "", text: "Succeeds", detail };
+    : { mood: detail ? "strained" : "good", text: "Succeeds", detail };
 }
 
 /**
@@ -73,10 +78,31 @@ function figureCell({ name, of, text, partial, noise = NOISE }, result, pinned) 
   return cell;
 }
 
+/**
+ * @param {Run["unpinned"]} differences
+ * @param {Knob[]} knobs
+ */
+function pinnedSettings(differences, knobs) {
+  const parts = differences.map(([key, was, now]) => {
+    const label = knobs.find((knob) => knob.key === key)?.label ?? key;
+    return `${label} ${was ?? "unset"} (now ${now ?? "unset"})`;
+  });
+  return parts.join(", ") || "the same settings";
+}
+
 export class Verdict {
+  /** Whether the run on screen has yet to be tried on other seeds and across its unknowns. */
+  awaitsProspect = false;
   #outcome = el("div", { role: "status" });
   #figures = el("dl");
+  #prospect = el("p", { class: "prospect" });
+  #pinned = el("p", { class: "pinned" });
   #pin;
+  #own = { mood: "", text: "", detail: "" };
+  /** @type {Knob[]} */
+  #knobs = [];
+  /** @type {Prospect | null} */
+  #known = null;
 
   /**
    * @param {HTMLElement} root
@@ -85,23 +111,60 @@ export class Verdict {
   constructor(root, onPin) {
     const title = "Keep this run to compare with the next (P)";
     this.#pin = el("button", { id: "pin", title, onclick: onPin });
-    root.append(this.#outcome, this.#figures, this.#pin);
+    root.append(this.#outcome, this.#figures, this.#pin, this.#prospect, this.#pinned);
   }
 
   /**
    * @param {Run} run
    * @param {Run | null} pinned
-   * @param {boolean} canPin
+   * @param {Knob[]} knobs
+   * @param {{ canPin: boolean, awaitsSeeds: boolean, isJudged: boolean }} how `isJudged` if the last prospect is still this job's.
    */
-  show(run, pinned, canPin) {
-    const { mood, text, detail } = outcome(run);
-    const was = pinned && `was: ${outcome(pinned).text}`;
-    this.#outcome.className = `outcome ${mood}`;
-    fill(this.#outcome, el("b", {}, text), el("small", {}, was ?? detail));
+  show(run, pinned, knobs, { canPin, awaitsSeeds, isJudged }) {
     const { result } = run;
+    [this.#own, this.#knobs] = [outcome(run), knobs];
     const cells = result ? FIGURES.map((f) => figureCell(f, result, pinned?.result ?? null)) : [];
     fill(this.#figures, ...cells);
     this.#pin.hidden = !canPin;
     this.#pin.textContent = pinned ? "Unpin" : "Pin";
+    this.#pinned.hidden = !pinned;
+    this.#pinned.textContent =
+      pinned && `Pinned: ${outcome(pinned).text}, with ${pinnedSettings(run.unpinned, knobs)}.`;
+    this.#prospect.hidden = !awaitsSeeds;
+    this.#known = isJudged ? this.#known : null;
+    this.#draw();
+  }
+
+  /** @param {Prospect} prospect */
+  add(prospect) {
+    this.#known = prospect;
+    this.#draw();
+  }
+
+  /** One good seed is not yet green. */
+  #draw() {
+    const [{ mood, text, detail }, prospect] = [this.#own, this.#known];
+    this.awaitsProspect = !this.#prospect.hidden && !prospect;
+    const key = prospect?.depends_on;
+    const unknown = key && (this.#knobs.find((knob) => knob.key === key)?.label ?? key);
+    const worse = { good: mood, warning: mood === "failed" ? mood : "strained", bad: "failed" };
+    const shown = prospect
+      ? worse[prospect.tone]
+      : this.awaitsProspect && mood === "good"
+        ? ""
+        : mood;
+    this.#outcome.className = `outcome ${shown}`;
+    const doubt = unknown
+      ? "but it depends on an unknown"
+      : prospect?.tone === "bad" && mood !== "failed" && "but not on every seed";
+    fill(
+      this.#outcome,
+      el("small", {}, "Simulated"),
+      el("b", {}, text),
+      el("small", {}, doubt || detail),
+    );
+    const turn = unknown ? ` That turns on “${unknown}”, which is assumed.` : "";
+    this.#prospect.ariaBusy = String(this.awaitsProspect);
+    this.#prospect.textContent = prospect ? prospect.text + turn : "Trying other seeds…";
   }
 }
