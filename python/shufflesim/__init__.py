@@ -1,0 +1,27 @@
+"""A simulator of Apache Spark's memory.
+
+>>> job = shufflesim.load("last-night.zstd")
+>>> job.tune().commands.apply
+'--conf spark.executor.memory=3g'
+"""
+
+from ._fleet import fleet, list_logs, summarize
+from ._job import Job, load
+from ._native import Error
+from ._results import Comparison, Fields, Fleet, Result, Run, Sweep, Tuning
+
+__all__ = [
+    "Comparison",
+    "Error",
+    "Fields",
+    "Fleet",
+    "Job",
+    "Result",
+    "Run",
+    "Sweep",
+    "Tuning",
+    "fleet",
+    "list_logs",
+    "load",
+    "summarize",
+]

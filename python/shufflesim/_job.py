@@ -1,0 +1,111 @@
+"""A job, and the questions that can be asked of it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from . import _native
+from ._inputs import Source, Value, axis_of, counts_of, settings_of, source_of, text_of
+from ._results import Comparison, Run, Sweep, Tuning
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
+class Job:
+    """A Spark job with its data, cluster and settings. It never changes: `with_…` gives another."""
+
+    def __init__(self, native: _native.Job, notes: Sequence[str] = ()) -> None:
+        self._native = native
+        #: What import inferred, and what key counts came to.
+        self.notes = list(notes)
+
+    def __repr__(self) -> str:
+        return f"<shufflesim.Job {self.name!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (self.to_toml().encode(),), {"notes": self.notes}
+
+    @property
+    def name(self) -> str:
+        return self._native.name
+
+    def value(self, key: str) -> str | None:
+        """The value in force of a Spark setting or of a path such as `source.orders.rows`."""
+        return self._native.value(key)
+
+    def to_toml(self) -> str:
+        """The scenario file."""
+        return self._native.to_toml()
+
+    def with_settings(self, settings: Mapping[str, Value] | Any) -> Job:
+        """With a dict as `--conf` takes it, where `None` is the default, or with a live SparkSession's settings."""
+        if isinstance(settings, Mapping):
+            changed = self._native.changed([(key, text_of(value)) for key, value in settings.items()])
+        elif hasattr(settings, "sql"):
+            changed, unused = self._native.with_settings("the SparkSession", settings_of(settings))
+            _warn(unused)
+        else:
+            raise TypeError(f"expected a dict or a SparkSession, not {type(settings).__name__}")
+        _warn(warning for warning in changed.warnings if warning not in self._native.warnings)
+        return Job(changed, self.notes)
+
+    def with_keys(
+        self,
+        counts: Any,
+        *,
+        name: str | None = None,
+        complete: bool | None = None,
+        key_type: Literal["long", "int", "string"] | None = None,
+    ) -> Job:
+        """With real key counts, from a pandas or Spark DataFrame, a Series or a dict.
+
+        `name` is the column, step or source that they are of, if their header does not say. `complete`
+        says whether they count every key or only the top ones, if their sum does not.
+        """
+        counted, notes = self._native.with_keys(counts_of(counts), name, complete, key_type)
+        return Job(counted, [*self.notes, *notes])
+
+    def run(self, *, seed: int = 0) -> Run:
+        """Simulates it once. A job that runs out of memory is a result, and raises nothing."""
+        return Run(self._native.run(seed))
+
+    def sweep(self, vary: Mapping[str, str | Iterable[Value]] | None = None, *, seed: int = 0, seeds: int = 1) -> Sweep:
+        """Over these keys, each with a list or a range such as `"2g..16g:x2"`; or over the scenario's `[sweep]`."""
+        return Sweep(self._native.sweep([(key, axis_of(values)) for key, values in (vary or {}).items()], seed, seeds))
+
+    def compare(self, after: Job | Mapping[str, Value] | Any, *, seed: int = 0, seeds: int | None = None) -> Comparison:
+        """With another job, or with this one under other settings."""
+        other = after if isinstance(after, Job) else self.with_settings(after)
+        return Comparison(self._native.compare(other._native, seed, seeds))
+
+    def tune(
+        self,
+        *,
+        goal: Literal["smallest", "cheapest", "fastest", "balanced"] = "smallest",
+        keep: str | Iterable[str] = (),
+        code: bool = False,
+        choice: int = 1,
+        seed: int = 0,
+        seeds: int | None = None,
+    ) -> Tuning:
+        """Finds a change with which it is safe. Limits are settings such as `limits.deadline`."""
+        kept = [keep] if isinstance(keep, str) else list(keep)
+        answer, jobs = self._native.tune(
+            {"goal": goal, "keep": kept, "code": code, "choice": choice, "seed": seed, "seeds": seeds}
+        )
+        tuning = Tuning(answer)
+        tuning.jobs = [Job(job, self.notes) for job in jobs]
+        return tuning
+
+
+def load(source: Source | Sequence[Source], *, anonymize: bool = False) -> Job:
+    """A scenario or an event log, by path, by URL, as bytes or as an open file; or a list of one job's logs."""
+    sources: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
+    job, doubts, notes = _native.load([source_of(each) for each in sources], anonymize)
+    _warn([*doubts, *job.warnings])
+    return Job(job, notes)
