@@ -123,7 +123,7 @@ export const openExample = (page, label) =>
 export function overprints(page) {
   return page.evaluate(async () => {
     await Promise.allSettled(document.getAnimations().map((animation) => animation.finished));
-    /** @type {any[]} */
+    /** @type {{node: Node, text: string, left: number, right: number, top: number, bottom: number}[]} */
     const boxes = [];
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     for (let node; (node = texts.nextNode());) {
