@@ -108,7 +108,10 @@ async function variantsAgree(page, path) {
       );
     const settings = read
       .filter(([, text]) => /^[\d.]+[kmg]?$/.test(text ?? ""))
-      .flatMap(([key, text]) => ["--conf", `${key}=${text}`]);
+      .flatMap(([key, text]) => [
+        "--conf",
+        `${key}=${key?.endsWith("JavaOptions") ? "-XX:MaxDirectMemorySize=" : ""}${text}`,
+      ]);
     const [own, asRead] = await Promise.all(
       [variant, [...variant, ...settings]].map((args) =>
         command("run", path, "--json", ...args).then(JSON.parse),

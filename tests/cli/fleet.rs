@@ -56,7 +56,8 @@ fn every_job_of_the_corpus_is_one_row_that_agrees_with_tune_on_its_logs() {
     let desk = Desk::new();
     let out = desk.0.path().join("out");
     let fleet = json(shufflesim("fleet", &in_tests("corpus/blind-5")).arg("--out").arg(&out));
-    assert_eq!(column(&fleet["skipped"], "name"), ["forecasts.jsonl"]);
+    // Each recording has a summary beside its log, and the batch has its forecasts.
+    assert_eq!(column(&fleet["skipped"], "kind"), ["no_log"; 34]);
     assert_eq!(column(&fleet["jobs"], "runs"), ["3"; 11]);
     for job in fleet["jobs"].as_array().unwrap() {
         let logs = shufflesim_testing::files(format!("tests/corpus/blind-5/{}", job["name"].as_str().unwrap()), "zstd");
@@ -107,12 +108,12 @@ fn a_change_of_join_strategy_splits_no_job_and_other_tables_do() {
 #[test]
 fn a_growing_job_has_the_month_in_which_it_breaks_and_what_buys_another_year() {
     let logs = Logs::new();
-    for (days_earlier, share) in [(0, 1.0), (365, 0.5)] {
+    for (days_earlier, share) in [(0, 1.0), (130, 0.5)] {
         let log = crate::nights::resized(&logs.0, "fitted/price-percentiles/plain", days_earlier, share);
         logs.put(&days_earlier.to_string(), fs::read(log).unwrap());
     }
     let job = json(&mut logs.fleet())["jobs"][0].take();
-    assert!((job["monthly_growth"].as_f64().unwrap() - 0.06).abs() < 0.01, "{job}");
+    assert!((job["monthly_growth"].as_f64().unwrap() - 0.176).abs() < 0.01, "{job}");
     assert!(
         job["standing"] == "near_limit" && job["limit_month"].as_str() > Some("2026-12") && job["fix"].is_string(),
         "{job}"
@@ -168,6 +169,6 @@ fn a_name_stays_text_in_the_page_the_table_and_the_reports_path() {
     assert!(fleet["jobs"][0]["report"].as_str().unwrap().starts_with("reports/cmd-script-订单-"));
     let [page, table] =
         ["html", "csv"].map(|kind| fs::read_to_string(logs.path(&format!("out/fleet.{kind}"))).unwrap());
-    assert!(page.contains("订单") && !page.contains("<script") && !page.contains("http"));
+    assert!(page.contains("订单") && !page.contains("<script") && !page.contains("://"));
     assert!(table.lines().nth(1).unwrap().starts_with("'+cmd"), "{table}");
 }

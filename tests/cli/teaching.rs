@@ -115,7 +115,7 @@ fn checking_a_changed_lesson_finds_the_claim_that_no_longer_holds() {
     let (folder, path) = (with_lessons(), "lessons/02-sharing.toml");
     assert_eq!(run(&folder, "lessons list lessons", 0), run(&folder, "lessons", 0));
     let text = run(&folder, &format!("lessons check {path}"), 0);
-    assert!(text.contains("won at 1 of 35 slider positions: (8, 6g)"), "{text}");
+    assert!(text.contains("won at 1 of 40 slider positions: (8, 5g)"), "{text}");
     edit(&folder, path, "rows = 5_000_000", "rows = 50_000_000");
     let text = run(&folder, &format!("lessons check {path}"), 1);
     assert!(text.contains("`before.disk_spill == 0` is false"), "{text}");

@@ -1,7 +1,7 @@
 //! Which runs are of one job: those with one name, less its dates and ids, that work on the same data.
 
 use crate::RunFacts;
-use regex::Regex;
+use regex::{Captures, Regex};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
@@ -11,7 +11,6 @@ const TABLES_NAMED: usize = 3;
 
 static STAMPS: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
-        r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
         r"(application|app|local)[-_]\d{10,}([-_]\d+)*",
         r"(scheduled|manual|backfill)__",
         r"(\d{4}[-/_.]\d\d[-/_.]\d\d|\d{8,})([T _-]\d\d([:._-]?\d\d){0,2}(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?\d*",
@@ -24,10 +23,15 @@ static STAMPS: LazyLock<Regex> = LazyLock::new(|| {
     ];
     Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
 });
-static HASHES: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[[:alnum:]-]{36}|[[:alnum:]]+").expect("the pattern is valid"));
-static LEFTOVERS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\(\W*\)|\[\W*\]|(?<first>[-_ .:=/@,])[-_ .:=/@,]+").expect("the pattern is valid"));
+static UUIDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").expect("the pattern is valid"));
+static WORDS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[[:alnum:]]+").expect("the pattern is valid"));
+/// Stands where a stamp was, so that only the punctuation around it goes with it.
+const CUT: &str = "\0";
+static EMPTIED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\(\W*\x00\W*\)|\[\W*\x00\W*\]").expect("the pattern is valid"));
+static AROUND_CUTS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[-_ .:=/@,]*\x00[-_ .:=/@,\x00]*").expect("the pattern is valid"));
 
 /// `orders` of `orders_2026-11-30_7f3a9c1e`. Small numbers stay, as in `tpch-q18`.
 pub fn without_ids(name: &str) -> String {
@@ -35,13 +39,15 @@ pub fn without_ids(name: &str) -> String {
         let digits = word.chars().filter(char::is_ascii_digit).count();
         word.len() >= 7
             && (1..word.len()).contains(&digits)
-            && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+            && word.chars().all(|c| c.is_ascii_hexdigit())
             && word.contains(char::is_alphabetic)
     };
-    let plain = HASHES
-        .replace_all(name, |word: &regex::Captures| if is_hash(&word[0]) { String::new() } else { word[0].into() });
-    let plain = STAMPS.replace_all(&plain, "");
-    let plain = LEFTOVERS.replace_all(&plain, "$first");
+    let plain = UUIDS.replace_all(name, CUT);
+    let plain = WORDS.replace_all(&plain, |word: &Captures| if is_hash(&word[0]) { CUT } else { &word[0] }.to_owned());
+    let plain = STAMPS.replace_all(&plain, CUT);
+    let plain = EMPTIED.replace_all(&plain, CUT);
+    let plain =
+        AROUND_CUTS.replace_all(&plain, |cut: &Captures| String::from_iter(cut[0].replace(CUT, "").chars().next()));
     plain.trim_matches(|c: char| "-_ .:=/@,".contains(c)).into()
 }
 
@@ -132,6 +138,7 @@ mod tests {
             ("invoices 2026-11", "invoices"),
             ("export-1764468000000", "export"),
             ("tpch-q18", "tpch-q18"),
+            ("etl::load() - s3://raw", "etl::load() - s3://raw"),
             ("s3-to-db2 stage 2", "s3-to-db2 stage 2"),
             ("订单-20261130", "订单"),
         ] {
