@@ -21,7 +21,7 @@ fn what_ran(trace: &Trace) -> String {
     let result = &trace.result;
     let stages = result.stages.iter().take(STAGES_LISTED).map(|stage| {
         let tasks = plural(stage.metrics.tasks, "finished task");
-        format!("stage {} with {tasks}", stage.shown_id())
+        format!("stage {} with {tasks}", stage.shown_id)
     });
     let more = (result.stages.len() > STAGES_LISTED).then(|| "later stages".to_owned());
     let stages: Vec<String> = stages.chain(more).collect();

@@ -5,11 +5,14 @@
 '--conf spark.executor.memory=3g'
 """
 
+from importlib.metadata import version as _version
+
 from ._fleet import fleet, list_logs, summarize
 from ._job import Job, load
 from ._native import Error
 from ._results import Comparison, Fields, Fleet, Result, Run, Sweep, Tuning
 
+__version__ = _version("shufflesim")
 __all__ = [
     "Comparison",
     "Error",

@@ -4,8 +4,9 @@ import csv
 import io
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 from ._native import Error
 
@@ -13,6 +14,19 @@ Value: TypeAlias = str | int | float | bool | None
 
 #: The library's own limit on a table of key counts.
 MOST_KEYS = 1_000_000
+KEY_TYPES = {"tinyint": "int", "smallint": "int", "int": "int", "bigint": "long", "string": "string"}
+ARGUMENTS = {"--key-type": "key_type=", "--keys-complete": "complete=True", "--keys-top": "complete=False"}
+#: Every session has these, and none bears on memory.
+SET_BY_SPARK = (
+    "spark.app.",
+    "spark.driver.host",
+    "spark.driver.port",
+    "spark.executor.id",
+    "spark.serializer.objectStreamReset",
+    "spark.sql.warehouse.dir",
+    "spark.submit.pyFiles",
+    "spark.ui.",
+)
 
 
 class OpenFile(Protocol):
@@ -23,16 +37,26 @@ class OpenFile(Protocol):
 Source: TypeAlias = str | os.PathLike[str] | bytes | OpenFile | Mapping[str, bytes]
 
 
+def place_of(place: str | os.PathLike[str]) -> str:
+    """`spark.eventLog.dir` names a local folder by a `file:` URL."""
+    return os.path.expanduser(re.sub("^file:/+", "/", os.fspath(place)))
+
+
 def source_of(source: Source) -> str | list[tuple[str, bytes]]:
+    # `fsspec.open` gives a file that is yet to be entered, and that also passes for a path.
+    if hasattr(source, "__enter__") and hasattr(source, "fs") and not hasattr(source, "read"):
+        with cast(Any, source) as file:
+            return source_of(file)
     if isinstance(source, str | os.PathLike):
-        return os.path.expanduser(source)
+        return place_of(source)
     if isinstance(source, bytes | bytearray | memoryview):
         return [("the bytes", bytes(source))]
     if isinstance(source, Mapping):
         return [(str(name), bytes(part)) for name, part in source.items()]
     if not hasattr(source, "read"):
         raise TypeError(f"expected a path, a URL, bytes or an open file, not {type(source).__name__}")
-    content = source.read()
+    # A compressed log that was opened as text is still bytes.
+    content = getattr(source, "buffer", source).read()
     # A store's address can hold a signature after its `?`.
     name = str(getattr(source, "name", None) or getattr(source, "path", "the file")).split("?")[0]
     return [(os.path.basename(name), content.encode() if isinstance(content, str) else content)]
@@ -51,7 +75,23 @@ def axis_of(values: str | Iterable[Value]) -> str:
 
 def settings_of(spark: Any) -> str:
     """All that a live session has set, in the form of the History Server's environment."""
-    return json.dumps({"sparkProperties": [list(row) for row in spark.sql("SET").collect()]})
+    rows = [list(row) for row in spark.sql("SET").collect() if not row[0].startswith(SET_BY_SPARK)]
+    return json.dumps({"sparkProperties": rows})
+
+
+def key_type_of(counts: Any) -> str | None:
+    """What a Spark DataFrame says of its one key column. Spark hashes each type in its own way."""
+    if not hasattr(counts, "limit") or hasattr(counts, "reset_index") or len(counts.columns) != 2:
+        return None
+    types = dict(counts.dtypes)
+    key = counts.columns[1 if re.match(r"count\b", counts.columns[0], re.IGNORECASE) else 0]
+    return KEY_TYPES.get(types[key])
+
+
+def in_python_words(message: str) -> str:
+    for flag, argument in ARGUMENTS.items():
+        message = message.replace(flag, argument)
+    return message
 
 
 def counts_of(counts: Any) -> str:

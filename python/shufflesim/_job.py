@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native
-from ._inputs import Source, Value, axis_of, counts_of, settings_of, source_of, text_of
+from ._inputs import Source, Value, axis_of, counts_of, in_python_words, key_type_of, settings_of, source_of, text_of
 from ._results import Comparison, Run, Sweep, Tuning
 
 
@@ -48,7 +48,8 @@ class Job:
             changed = self._native.changed([(key, text_of(value)) for key, value in settings.items()])
         elif hasattr(settings, "sql"):
             changed, unused = self._native.with_settings("the SparkSession", settings_of(settings))
-            _warn(unused)
+            before, after = self.value("cluster.manager"), changed.value("cluster.manager")
+            _warn([*unused, *([f"the session's master makes this a {after} job, not {before}"] * (before != after))])
         else:
             raise TypeError(f"expected a dict or a SparkSession, not {type(settings).__name__}")
         _warn(warning for warning in changed.warnings if warning not in self._native.warnings)
@@ -67,8 +68,11 @@ class Job:
         `name` is the column, step or source that they are of, if their header does not say. `complete`
         says whether they count every key or only the top ones, if their sum does not.
         """
-        counted, notes = self._native.with_keys(counts_of(counts), name, complete, key_type)
-        return Job(counted, [*self.notes, *notes])
+        try:
+            counted, notes = self._native.with_keys(counts_of(counts), name, complete, key_type or key_type_of(counts))
+        except _native.Error as error:
+            raise _native.Error(in_python_words(str(error))) from None
+        return Job(counted, [*self.notes, *map(in_python_words, notes)])
 
     def run(self, *, seed: int = 0) -> Run:
         """Simulates it once. A job that runs out of memory is a result, and raises nothing."""

@@ -29,6 +29,14 @@ def test_every_kind_of_source_gives_the_commands_run() -> None:
     assert shufflesim.load(io.StringIO(SCENARIO.read_text())).run().to_dict() == expected
 
 
+def test_a_file_that_is_yet_to_be_opened_or_is_open_as_text_is_the_same_log() -> None:
+    expected = shufflesim.load(FAILED).run().runtime_s
+    fsspec.filesystem("memory").pipe("/kept", Path(FAILED).read_bytes())
+    with open(FAILED) as as_text:
+        for source in [fsspec.open("memory://kept"), as_text, f"file://{FAILED}"]:
+            assert shufflesim.load(source).run().runtime_s == expected
+
+
 def test_results_have_the_commands_fields_as_typed_attributes(tmp_path: Path) -> None:
     job = shufflesim.load(FAILED)
     run, sweep, comparison, tuning = job.run(), job.sweep({HEAP: ["640m", "4g"]}), job.compare({HEAP: "4g"}), job.tune()

@@ -62,3 +62,5 @@ def test_a_spark_frame_gives_key_counts(spark: SparkSession) -> None:
     counts = spark.range(1000).selectExpr("if(id < 700, 0, id) AS merchant").groupBy("merchant").count()
     job = shufflesim.load(ROOT / "scenarios/case-3-big-merchant.toml").with_keys(counts, complete=True)
     assert "70%" in job.notes[0]
+    narrow = counts.selectExpr("int(merchant) AS merchant", "count")
+    assert 'keys.type = "int"' in job.with_keys(narrow, complete=True).to_toml()

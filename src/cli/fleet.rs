@@ -93,7 +93,8 @@ pub fn run(args: FleetArgs) -> anyhow::Result<ExitCode> {
     let json = serde_json::to_string_pretty(&fleet)? + "\n";
     let contents =
         [describe::fleet_page(&fleet)?.into_bytes(), describe::fleet_csv(&fleet)?, json.clone().into_bytes()];
-    let paths = or_warn(results.save(&Vec::from_iter(FILES.map(String::from).into_iter().zip(contents))));
+    let files = Vec::from_iter(FILES.map(String::from).into_iter().zip(contents));
+    let paths = if fleet.jobs.is_empty() { None } else { or_warn(results.save(&files)) };
     let mut doc = describe::fleet(&fleet);
     doc.titled_list("Wrote", paths.iter().flatten().map(|path| path.display().to_string()).collect());
     match if args.json { output::print(&json) } else { print_doc(&doc) } {

@@ -5,6 +5,7 @@ use crate::{EventLog, SkipKind, Skipped};
 use anyhow::{Context, Result};
 use shufflesim_archive::{
     Attempt, FolderLog, Heading, HistoryServer, Period, RunFacts, Store, Summary, Unusable, is_url, key_of, logs_in,
+    out_of_reach,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -63,6 +64,8 @@ pub enum Listing<'a> {
 
 pub struct Gathered {
     pub runs: Vec<Run>,
+    /// Among the skipped, those that were cancelled or have no end.
+    pub unfinished: Vec<RunFacts>,
     pub skipped: Vec<Skipped>,
     /// Of every summary that is still of use.
     pub keys: BTreeSet<u64>,
@@ -79,6 +82,7 @@ pub fn list<'a>(source: FleetSource<'a>, period: &Period, own: &Path) -> Result<
                 Listing::Server(server.into(), attempts)
             }
             None => {
+                out_of_reach(place).map_or(Ok(()), Err)?;
                 anyhow::ensure!(
                     own.canonicalize().ok().is_none_or(|own| place.canonicalize().ok() != Some(own)),
                     "the results need a folder apart from the logs"
@@ -123,7 +127,7 @@ fn skip(name: String, unusable: Unusable) -> Skipped {
     let (kind, cause) = match unusable {
         Unusable::NoLog(cause) => (SkipKind::NoLog, cause),
         Unusable::Damaged(cause) => (SkipKind::Damaged, cause),
-        Unusable::Unfinished(cause) => (SkipKind::Unfinished, cause),
+        Unusable::Unfinished(cause, _) => (SkipKind::Unfinished, cause),
         Unusable::NoJob => (SkipKind::NoJob, "The application ran no job.".into()),
     };
     Skipped { name, kind, cause }
@@ -176,7 +180,8 @@ impl Listing<'_> {
 }
 
 fn sort_out(found: Vec<(String, Result<(u64, Heading)>)>, period: &Period, logs_read: usize) -> Result<Gathered> {
-    let mut gathered = Gathered { runs: Vec::new(), skipped: Vec::new(), keys: BTreeSet::new(), logs_read };
+    let mut gathered =
+        Gathered { runs: Vec::new(), unfinished: Vec::new(), skipped: Vec::new(), keys: BTreeSet::new(), logs_read };
     let mut seen: BTreeMap<_, String> = BTreeMap::new();
     for (name, summary) in found {
         let (key, Heading { source, start_ms, run }) = match summary {
@@ -190,7 +195,12 @@ fn sort_out(found: Vec<(String, Result<(u64, Heading)>)>, period: &Period, logs_
         gathered.keys.insert(key);
         match run {
             _ if start_ms.is_some_and(|ms| !period.holds(ms)) => {}
-            Err(unusable) => gathered.skipped.push(skip(source, unusable)),
+            Err(mut unusable) => {
+                if let Unusable::Unfinished(_, facts) = &mut unusable {
+                    gathered.unfinished.extend(facts.take().map(|facts| *facts));
+                }
+                gathered.skipped.push(skip(source, unusable));
+            }
             Ok(facts) => match seen.get(&(facts.application.clone(), facts.last_ms)) {
                 Some(first) => {
                     gathered.skipped.push(Skipped {
@@ -207,12 +217,17 @@ fn sort_out(found: Vec<(String, Result<(u64, Heading)>)>, period: &Period, logs_
         }
     }
     if let Some(limit) = period.limit {
-        gathered.runs.sort_by_key(|run| std::cmp::Reverse(run.facts.last_ms));
+        // The History Server counts the unfinished too.
+        let mut all = Vec::from_iter(gathered.runs.iter().map(|run| &run.facts).chain(&gathered.unfinished));
+        all.sort_by_key(|facts| std::cmp::Reverse(facts.last_ms));
         let mut latest = BTreeSet::new();
-        gathered.runs.retain(|run| {
-            latest.contains(&run.facts.application)
-                || latest.len() < limit && latest.insert(run.facts.application.clone())
-        });
+        for facts in all {
+            if latest.len() < limit {
+                latest.insert(facts.application.clone());
+            }
+        }
+        gathered.runs.retain(|run| latest.contains(&run.facts.application));
+        gathered.unfinished.retain(|facts| latest.contains(&facts.application));
     }
     Ok(gathered)
 }

@@ -3,15 +3,23 @@
 use super::gather::Run;
 use super::{FleetWatch, REPORTS, Stores};
 use crate::describe::{self, Syntax};
-use crate::{Advice, EventLog, FleetJob, FleetRun, ImportOptions, Imported, Review, Watch, import, limits, text};
+use crate::{
+    Advice, EventLog, Finding, FleetJob, FleetRun, FleetStanding, ImportOptions, Imported, Review, Watch, import,
+    limits, text,
+};
 use anyhow::{Result, ensure};
-use shufflesim_archive::key_of;
+use shufflesim_archive::{RunFacts, key_of};
 use shufflesim_study::fleet::assess;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// A log that is silent in mid-job for this long, and for longer than the job takes, has lost its driver.
+const LONGEST_SILENCE_S: f64 = 3600.0;
 
 pub struct Job<'a> {
     pub name: &'a str,
     /// Oldest first.
     runs: Vec<&'a Run>,
+    pub unfinished: Vec<&'a RunFacts>,
     /// Changes whenever a run does.
     pub key: u64,
 }
@@ -47,7 +55,12 @@ fn fitted(mut logs: Vec<EventLog>, notes: &mut Vec<String>) -> Result<Imported> 
 
 impl<'a> Job<'a> {
     pub fn new(name: &'a str, runs: Vec<&'a Run>) -> Self {
-        Self { key: key_of(&(name, Vec::from_iter(runs.iter().map(|run| run.key())))), name, runs }
+        Self {
+            key: key_of(&(name, Vec::from_iter(runs.iter().map(|run| run.key())))),
+            name,
+            runs,
+            unfinished: Vec::new(),
+        }
     }
 
     fn history(&self) -> Vec<FleetRun> {
@@ -67,6 +80,34 @@ impl<'a> Job<'a> {
     fn took_attempts(&self) -> bool {
         matches!(self.runs[..], [.., before, latest]
             if before.facts.failed && before.facts.application == latest.facts.application && latest.facts.application.starts_with("application_"))
+    }
+
+    /// A driver that the cluster kills leaves a log without an end, which outranks the runs before it.
+    pub fn after_unfinished(&self, mut row: FleetJob, now: SystemTime) -> FleetJob {
+        let Some(Run { facts: whole, .. }) = self.runs.last() else {
+            return row;
+        };
+        let now_s = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+        let later = || self.unfinished.iter().filter(|run| run.start_ms > whole.last_ms);
+        let is_dead = |run: &RunFacts| now_s - run.last_ms as f64 / 1e3 > whole.runtime_s.max(LONGEST_SILENCE_S);
+        let dead = later().filter(|run| run.failed && is_dead(run)).max_by_key(|run| run.last_ms);
+        match dead.filter(|_| row.standing > FleetStanding::Failing) {
+            Some(run) => {
+                row.why = format!(
+                    "The log of {} stops in mid-job, as when the cluster kills the driver. See the driver's own log.",
+                    run.date
+                );
+                (row.standing, row.finding) = (FleetStanding::Failing, Finding::NotMemory);
+                (row.fix, row.choice, row.flags, row.report) = (None, None, None, None);
+                (row.saving_gb_hours, row.free_share) = (0.0, 0.0);
+            }
+            None => {
+                let last = later().max_by_key(|run| run.last_ms);
+                row.notes
+                    .extend(last.map(|run| format!("A later run, of {}, did not finish and is left out.", run.date)));
+            }
+        }
+        row
     }
 
     pub(super) fn row(&self, stores: &Stores, watch: &dyn FleetWatch) -> Result<FleetJob> {

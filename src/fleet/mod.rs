@@ -7,10 +7,11 @@ pub use gather::{summarize, summarize_files};
 
 use crate::{Fleet, SkipKind, Skipped};
 use anyhow::{Context, ensure};
-use shufflesim_archive::{Period, Store, group_runs};
+use shufflesim_archive::{Period, Store, group_runs, job_of};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::SystemTime;
 
 const BUILD: &str = env!("SHUFFLESIM_BUILD");
 const CACHE: &str = ".cache";
@@ -92,16 +93,23 @@ pub fn fleet(source: FleetSource, options: &FleetOptions, watch: &dyn FleetWatch
     let store = |name, extension| Store::open(options.folder.join(name), extension).with_context(cannot);
     let stores =
         Stores { summaries: store(CACHE, "summary")?, rows: store(CACHE, "json")?, reports: store(REPORTS, "html")? };
-    let gather::Gathered { runs, mut skipped, keys, logs_read } = listing.gather(&period, &stores.summaries, watch)?;
+    let gather::Gathered { runs, unfinished, mut skipped, keys, logs_read } =
+        listing.gather(&period, &stores.summaries, watch)?;
 
-    let groups = group_runs(&Vec::from_iter(runs.iter().map(|run| &run.facts)));
-    let jobs = Vec::from_iter(
+    let facts = Vec::from_iter(runs.iter().map(|run| &run.facts));
+    let groups = group_runs(&facts);
+    let mut jobs = Vec::from_iter(
         groups.iter().map(|job| judge::Job::new(&job.name, job.runs.iter().map(|&at| &runs[at]).collect())),
     );
+    for run in &unfinished {
+        if let Some(at) = job_of(&groups, &facts, run) {
+            jobs[at].unfinished.push(run);
+        }
+    }
     let mut rows = Vec::new();
     for (job, row) in jobs.iter().zip(on_every_core(("jobs", &jobs), watch, |job| job.row(&stores, watch))?) {
         match row {
-            Ok(row) => rows.push(row),
+            Ok(row) => rows.push(job.after_unfinished(row, SystemTime::now())),
             Err(error) if error.is::<std::io::Error>() => return Err(error.context(cannot())),
             Err(error) => skipped.push(Skipped {
                 name: job.name.into(),
@@ -109,6 +117,10 @@ pub fn fleet(source: FleetSource, options: &FleetOptions, watch: &dyn FleetWatch
                 cause: format!("{error:#}"),
             }),
         }
+    }
+    // A mistyped folder or date must not cost the reports of the run before.
+    if rows.is_empty() {
+        return Ok(Fleet::of(rows, skipped, logs_read));
     }
     let job_keys = BTreeSet::from_iter(jobs.iter().map(|job| job.key));
     for (store, keys) in [(&stores.summaries, &keys), (&stores.rows, &job_keys), (&stores.reports, &job_keys)] {

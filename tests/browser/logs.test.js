@@ -98,6 +98,7 @@ inPage("a driver failure shows the driver, in the page and in the report", async
     await reportOnFirstFix(page),
     /alt="The driver ends the job[^]*alt="The driver peaks/,
   );
+  assert.ok(await page.locator("#driver").isVisible());
 });
 
 inPage(
@@ -192,3 +193,17 @@ inPage("a file that is neither a log nor a scenario is called that", async (page
     /package.json.* is not a Spark event log, and not a scenario/,
   );
 });
+
+inPage(
+  "a phone shows a running job whole, with no label over another",
+  async (page) => {
+    await openFiles(page, USER_CODE);
+    await mapDrawn(page);
+    assert.ok(await page.locator(".lane.titles .part-fetch").isVisible());
+    assert.deepEqual(await overprints(page), []);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+    const labels = await page.locator("#sliders label").allTextContents();
+    assert.deepEqual(labels, [...new Set(labels)]);
+  },
+  { viewport: { width: 390, height: 844 } },
+);

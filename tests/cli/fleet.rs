@@ -172,3 +172,43 @@ fn a_name_stays_text_in_the_page_the_table_and_the_reports_path() {
     assert!(page.contains("订单") && !page.contains("<script") && !page.contains("://"));
     assert!(table.lines().nth(1).unwrap().starts_with("'+cmd"), "{table}");
 }
+
+#[test]
+fn a_job_whose_driver_has_since_died_is_failing_and_not_told_to_shrink() {
+    let logs = Logs::new();
+    let cut = |day| {
+        let text = night("oversized/crm-export/4g", "crm", day);
+        text[..text.rfind("{\"Event\":\"SparkListenerTaskEnd").unwrap()].to_owned()
+    };
+    logs.add("oversized/crm-export/4g", "crm", -399).put("before.inprogress", cut(-400));
+    assert_eq!(json(&mut logs.fleet())["jobs"][0]["standing"], "oversized");
+    // Ten years on, it may still be running.
+    let running = json(&mut logs.put("running.inprogress", cut(3650)).fleet())["jobs"][0].take();
+    assert!(running["standing"] == "oversized" && running["notes"].to_string().contains("did not finish"), "{running}");
+    let fleet = json(&mut logs.put("after.inprogress", cut(-398)).fleet());
+    assert!(fleet["jobs"][0]["standing"] == "failing" && fleet["jobs"][0]["fix"].is_null(), "{fleet}");
+    assert_eq!(fleet["saving_gb_hours"], 0.0);
+    logs.fleet().arg("--check").assert().code(3);
+}
+
+#[test]
+fn a_period_without_a_run_leaves_the_earlier_results() {
+    let logs = Logs::new();
+    let report = json(&mut logs.add("blind-5/item-revenue/plain", "revenue", 0).fleet())["jobs"][0]["report"].take();
+    let table = fs::read(logs.path("out/fleet.csv")).unwrap();
+    logs.fleet().args(["--since", "2040-01-01"]).assert().code(2);
+    assert_eq!(fs::read(logs.path("out/fleet.csv")).unwrap(), table);
+    assert!(logs.path("out").join(report.as_str().unwrap()).is_file());
+    assert!(refusal(logs.fleet().args(["--since", "2026-06-02", "--until", "2026-06-01"])).contains("after the last"));
+}
+
+#[test]
+fn a_folder_is_taken_as_spark_names_it_and_other_stores_are_named() {
+    let logs = Logs::new();
+    let url = format!("file://{}", logs.add("blind-5/item-revenue/plain", "revenue", 0).path("logs").display());
+    assert_eq!(json(shufflesim("fleet", Path::new(&url)).arg("--out").arg(logs.path("out")))["logs_read"], 1);
+    for command in ["fleet", "inspect", "tune"] {
+        assert!(refusal(&mut shufflesim(command, Path::new("hdfs://cluster/logs"))).contains("Copy them here"));
+        assert!(refusal(&mut shufflesim(command, Path::new("history:18080"))).contains("with http://"));
+    }
+}

@@ -129,3 +129,38 @@ fn the_skew_of_a_join_that_never_finished_is_open() {
     let run = imported("corpus/blind-1/costly-views/crowded").run(&["spark.sql.shuffle.partitions=30"]);
     assert!(run["depends_on"]["key"].as_str().unwrap().ends_with("keys.hot.0"), "{}", run["depends_on"]);
 }
+
+#[test]
+fn aqe_that_had_nothing_to_merge_still_merges_more_partitions() {
+    // With 6 partitions, real Spark made 3 tasks and still spilled 33 MiB.
+    let run = imported("fixtures/event-logs/two-partitions")
+        .run(&["spark.sql.shuffle.partitions=6", "spark.driver.memory=512m"]);
+    assert!((2..=3).contains(&run["stages"][1]["tasks"].as_u64().unwrap()), "{}", run["stages"][1]);
+    assert!(run["totals"]["disk_spill_bytes"].as_f64().unwrap() > 10.0 * MIB);
+}
+
+#[test]
+fn a_context_that_was_shut_down_does_not_rule_memory_out() {
+    let seen = inspected("fixtures/event-logs/local-heap-oom");
+    assert_eq!((&seen["outcome"], &seen["failure"]["kind"]), (&"failed".into(), &"heap_oom".into()));
+    assert!(seen["findings"][0].as_str().unwrap().starts_with("Memory probably ended"));
+    let mut tune = shufflesim("tune", &in_tests("fixtures/event-logs/local-heap-oom.eventlog.zstd"));
+    let text = stdout(tune.arg("--no-report"));
+    assert!(text.contains("Set spark.driver.memory=") && text.contains("failed (likely heap OOM)"), "{text}");
+}
+
+#[test]
+fn a_stage_that_the_log_never_reached_has_an_id_of_its_own() {
+    let run = imported("fixtures/event-logs/list-after-window").run(&["spark.executor.memory=16g"]);
+    let ids = Vec::from_iter(run["stages"].as_array().unwrap().iter().map(|stage| stage["shown_id"].as_u64().unwrap()));
+    assert_eq!((ids.iter().filter(|&&id| id == 8).count(), ids.last()), (1, Some(&12)), "{ids:?}");
+}
+
+#[test]
+fn a_death_among_built_in_operators_is_not_blamed_on_objects_that_never_shrink() {
+    let job = imported("fixtures/event-logs/list-after-window");
+    assert!(!job.text().contains("task_heap"));
+    assert_eq!(job.run(&[])["failure"]["kind"], "heap_oom");
+    // Real Spark finished with this much of the data.
+    assert_ne!(job.run(&["growth.factor=0.4167"])["verdict"], "fails");
+}

@@ -40,7 +40,7 @@ function sumRow(name, holders) {
  * @param {Knob[]} assumed
  */
 function assumptionNote(failure, assumed) {
-  const stage = failure.spark_stage_id ?? failure.stage;
+  const stage = failure.shown_id;
   const near = assumed.filter((knob) => knob.stage === null || knob.stage === stage);
   const names = near
     .slice(0, MOST_ASSUMED)
@@ -61,7 +61,7 @@ export function showFailure(root, label, failure, assumed) {
     failure.holders.slice(0, MOST_HOLDERS),
     failure.holders.slice(MOST_HOLDERS),
   ];
-  const stage = failure.spark_stage_id ?? failure.stage;
+  const stage = failure.shown_id;
   const title = `${capital(label)}${stage === null ? "" : ` in stage ${stage}`}. `;
   const scale = most(holders.map((holder) => holder.bytes)) || 1;
   fill(

@@ -114,7 +114,7 @@ export class LoggedRun {
     );
     const caption = isPuzzle
       ? "Its stages, as Spark UI lists them"
-      : "Its stages, worst first. Choose one to see its simulated memory";
+      : `Its stages, worst first (${log.stages.length}). Choose one to see its simulated memory`;
     const [cause, ...findings] = isPuzzle ? [] : log.findings;
     const list = el("ul", {}, ...findings.map((line) => el("li", {}, ...inline(line))));
     fill(

@@ -50,7 +50,11 @@ export class Playground {
     find("#fixes"),
     () => this.state,
     (found) => this.#note({ found }),
-    (change) => this.go({ ...this.state, ...change, followed: "trouble", moment: null }),
+    (change) => {
+      // A driver that was cured stays in view.
+      const followed = this.theatre.followed === "driver" ? "driver" : "trouble";
+      this.go({ ...this.state, ...change, followed, moment: null });
+    },
   );
   #guide = new LessonGuide(find("#guide"), find("#debrief"), {
     goToStep: (step) => this.#goToStep(step),

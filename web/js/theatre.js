@@ -118,7 +118,7 @@ export class Theatre {
    */
   #offer(run, followed) {
     this.followed = followed !== "trouble" ? followed : run.driver ? "driver" : "executor";
-    const ran = (run.result?.stages ?? []).map((stage) => stage.spark_stage_id ?? stage.id);
+    const ran = (run.result?.stages ?? []).map((stage) => stage.shown_id);
     const ids = new Set(typeof followed === "object" ? [...ran, followed.stage] : ran);
     /** @param {Followed} value @param {string} text */
     const option = (value, text) => el("option", { value: JSON.stringify(value) }, text);

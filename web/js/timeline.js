@@ -68,7 +68,7 @@ function stageNames({ result }, share) {
       "stage-name",
       left,
       HEIGHT,
-      `${stage.spark_stage_id ?? stage.id}: ${stage.name}${writer}`,
+      `${stage.shown_id}: ${stage.name}${writer}`,
     );
     element.style.width = `${(right - left) * 100}%`;
     return right - left > 0.08 && element;

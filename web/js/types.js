@@ -172,7 +172,7 @@
  * @property {{ gb_hours: number }} cost
  * @property {number} runtime_s
  * @property {Totals} totals
- * @property {{ id: number, spark_stage_id: number | null, name: string, writer: string | null, start_s: number, end_s: number, max_task_time_s: number }[]} stages
+ * @property {{ id: number, shown_id: number, name: string, writer: string | null, start_s: number, end_s: number, max_task_time_s: number }[]} stages
  * @property {{ limit: string, peak_bytes: number, limit_bytes: number }[]} headroom
  */
 
@@ -196,7 +196,7 @@
  * @property {number} time_s
  * @property {number | null} executor
  * @property {number | null} stage
- * @property {number | null} spark_stage_id
+ * @property {number | null} shown_id
  * @property {number} limit_bytes
  * @property {Holder[]} holders
  */

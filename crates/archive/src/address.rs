@@ -1,6 +1,8 @@
 //! A History Server's URL, as a browser shows it or as its REST API takes it.
 
 use shufflesim_model::InputError;
+use shufflesim_model::units::quote;
+use std::path::Path;
 use ureq::http::Uri;
 
 const ID_PREFIXES: [&str; 5] = ["app-", "application_", "local-", "spark-", "driver-"];
@@ -9,6 +11,22 @@ pub fn is_url(text: &str) -> bool {
     ["http://", "https://"]
         .iter()
         .any(|scheme| text.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme)))
+}
+
+/// Why what looks like an address, and is no file here, cannot be read.
+pub fn out_of_reach(place: &Path) -> Option<InputError> {
+    let text = place.to_str().filter(|text| !is_url(text) && !place.exists())?;
+    let port = text.split('/').next()?.rsplit_once(':').map(|(_, port)| port.parse::<u16>());
+    Some(InputError(match text.split_once("://") {
+        Some((scheme, _)) => format!(
+            "logs are not read from {}. Copy them here, give the History Server's URL, or open them in Python",
+            quote(&format!("{scheme}://"))
+        ),
+        None if port.is_some_and(|port| port.is_ok()) => {
+            "that is no file. Start a server's address with http:// or https://".into()
+        }
+        None => return None,
+    }))
 }
 
 /// The URL without its query, its fragment and the text of any password. `None` if it is no URL.

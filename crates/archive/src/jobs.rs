@@ -15,6 +15,7 @@ static STAMPS: LazyLock<Regex> = LazyLock::new(|| {
         r"(scheduled|manual|backfill)__",
         r"(\d{4}[-/_.]\d\d[-/_.]\d\d|\d{8,})([T _-]\d\d([:._-]?\d\d){0,2}(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?\d*",
         r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+        r"(mon|tue|wed|thu|fri|sat|sun) [a-z]{3} +\d\d? [\d:]{8}( [a-z]{3,4})? 20\d\d",
         r"(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -](\d\d?,? )?20\d\d",
         r"20\d\d[-/_](0\d|1[012])",
         r"\d\d?:\d\d(:\d\d)?",
@@ -26,6 +27,20 @@ static STAMPS: LazyLock<Regex> = LazyLock::new(|| {
 static UUIDS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").expect("the pattern is valid"));
 static WORDS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[[:alnum:]]+").expect("the pattern is valid"));
+/// Whole words: a day with its month's name, and a ULID.
+static STAMP_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    let month = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)";
+    Regex::new(&format!(r"^((?i:\d\d?{month}(\d\d){{0,2}}|{month}\d{{1,6}})|0[0-9A-HJKMNP-TV-Z]{{25}})$"))
+        .expect("the pattern is valid")
+});
+/// A counter with its label, and the label of a stamp that is gone.
+static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?<before>^|[^[:alnum:]])((try|attempt|retry|run|run_?id|batch_?id)[-_ =#:]?(\d+(?<after>$|[^[:alnum:]])|\x00)|[a-z]+=\x00)")
+        .expect("the pattern is valid")
+});
+/// Kubernetes ends a generated name with five characters, none of them a vowel.
+static POD_SUFFIX: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"-[bcdfghj-np-tv-xz24-9]{5}$").expect("the pattern is valid"));
 /// Stands where a stamp was, so that only the punctuation around it goes with it.
 const CUT: &str = "\0";
 static EMPTIED: LazyLock<Regex> =
@@ -42,9 +57,13 @@ pub fn without_ids(name: &str) -> String {
             && word.chars().all(|c| c.is_ascii_hexdigit())
             && word.contains(char::is_alphabetic)
     };
-    let plain = UUIDS.replace_all(name, CUT);
+    let is_hash = |word: &str| is_hash(word) || STAMP_WORDS.is_match(word);
+    // Without a digit it could be a word, as `tpcds` is.
+    let suffix = POD_SUFFIX.find(name).filter(|suffix| suffix.as_str().contains(char::is_numeric));
+    let plain = UUIDS.replace_all(&name[..suffix.map_or(name.len(), |suffix| suffix.start())], CUT);
     let plain = WORDS.replace_all(&plain, |word: &Captures| if is_hash(&word[0]) { CUT } else { &word[0] }.to_owned());
     let plain = STAMPS.replace_all(&plain, CUT);
+    let plain = LABELLED.replace_all(&plain, "${before}\0${after}");
     let plain = EMPTIED.replace_all(&plain, CUT);
     let plain =
         AROUND_CUTS.replace_all(&plain, |cut: &Captures| String::from_iter(cut[0].replace(CUT, "").chars().next()));
@@ -53,6 +72,8 @@ pub fn without_ids(name: &str) -> String {
 
 pub struct JobRuns {
     pub name: String,
+    /// What its namesakes have too.
+    shared_name: String,
     /// Places among the runs that were grouped, oldest first.
     pub runs: Vec<usize>,
 }
@@ -80,6 +101,15 @@ fn likeness(whole: &RunFacts, run: &RunFacts) -> f64 {
     }
 }
 
+/// The place of the job that a run without an end belongs to, if it has one.
+pub fn job_of(jobs: &[JobRuns], runs: &[&RunFacts], unfinished: &RunFacts) -> Option<usize> {
+    let (name, own) = (without_ids(&unfinished.name).to_lowercase(), RunFacts { failed: true, ..unfinished.clone() });
+    let namesakes = jobs.iter().enumerate().filter(|(_, job)| job.shared_name == name);
+    let scores = namesakes.flat_map(|(at, job)| job.runs.iter().map(move |&run| (at, run)));
+    let scores = scores.map(|(at, run)| (likeness(runs[run], &own), at));
+    scores.filter(|(score, _)| *score >= LEAST_SHARED).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
+}
+
 /// The same runs give the same jobs in any order.
 pub fn group_runs(runs: &[&RunFacts]) -> Vec<JobRuns> {
     let mut by_name: BTreeMap<String, Vec<usize>> = BTreeMap::new();
@@ -88,7 +118,7 @@ pub fn group_runs(runs: &[&RunFacts]) -> Vec<JobRuns> {
     }
     let time = |at: usize| (runs[at].last_ms, &runs[at].application);
     let mut jobs = Vec::new();
-    for mut namesakes in by_name.into_values() {
+    for (shared_name, mut namesakes) in by_name {
         // Each job is known by its first member, so the whole and the recent runs come first.
         namesakes.sort_by_key(|&at| {
             (runs[at].failed, std::cmp::Reverse((runs[at].failed.then(|| features(runs[at]).len()), time(at))))
@@ -110,7 +140,8 @@ pub fn group_runs(runs: &[&RunFacts]) -> Vec<JobRuns> {
             }
             let nth = *taken.entry(name.clone()).and_modify(|nth| *nth += 1).or_insert(1);
             group.sort_by_key(|&at| time(at));
-            jobs.push(JobRuns { name: if nth > 1 { format!("{name} {nth}") } else { name }, runs: group });
+            let name = if nth > 1 { format!("{name} {nth}") } else { name };
+            jobs.push(JobRuns { name, shared_name: shared_name.clone(), runs: group });
         }
     }
     jobs
@@ -137,6 +168,16 @@ mod tests {
             ("build #42", "build"),
             ("invoices 2026-11", "invoices"),
             ("export-1764468000000", "export"),
+            ("ledger dt=2027-01-01 try 2", "ledger"),
+            ("sessionize-20261231-run-b41d07aa", "sessionize"),
+            ("etl_run_98", "etl"),
+            ("orders_Dec30_full", "orders_full"),
+            ("etl_01Jan2027", "etl"),
+            ("etl-x7k2p", "etl"),
+            ("etl Wed Dec 30 02:00:00 UTC 2026", "etl"),
+            ("etl-01ARZ3NDEKTSV4RRFFQ69G5FAV", "etl"),
+            ("bench-tpcds", "bench-tpcds"),
+            ("country 2 dry run", "country 2 dry run"),
             ("tpch-q18", "tpch-q18"),
             ("etl::load() - s3://raw", "etl::load() - s3://raw"),
             ("s3-to-db2 stage 2", "s3-to-db2 stage 2"),

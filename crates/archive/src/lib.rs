@@ -8,9 +8,9 @@ mod server;
 mod store;
 mod summary;
 
-pub use address::{application_in, bare_url, is_url};
+pub use address::{application_in, bare_url, is_url, out_of_reach};
 pub use folder::{FolderLog, logs_in};
-pub use jobs::{JobRuns, group_runs};
+pub use jobs::{JobRuns, group_runs, job_of};
 pub use period::Period;
 pub use server::{Attempt, HistoryServer, read_application};
 pub use store::{Store, key_of};

@@ -24,7 +24,12 @@ fn day(text: &str) -> Result<(String, i64), InputError> {
 
 impl Period {
     pub fn new(since: Option<&str>, until: Option<&str>, limit: Option<usize>) -> Result<Self, InputError> {
-        Ok(Self { since: since.map(day).transpose()?, until: until.map(day).transpose()?, limit })
+        match (since.map(day).transpose()?, until.map(day).transpose()?) {
+            (Some(since), Some(until)) if since.1 > until.1 => {
+                Err(InputError(format!("the first day, {}, is after the last, {}", since.0, until.0)))
+            }
+            (since, until) => Ok(Self { since, until, limit }),
+        }
     }
 
     pub fn holds(&self, start_ms: i64) -> bool {

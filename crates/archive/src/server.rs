@@ -131,6 +131,7 @@ impl HistoryServer {
             _ if text.contains("certificate") => {
                 format!("has a certificate that this computer does not trust ({text}). On Linux, SSL_CERT_FILE names your own authority's")
             }
+            _ if text.contains("InvalidContentType") => "does not speak HTTPS. Give its address with http://".into(),
             ureq::Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => "broke off its answer".into(),
             _ => format!("cannot be reached: {text}"),
         })

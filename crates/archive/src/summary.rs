@@ -32,7 +32,8 @@ pub struct RunFacts {
 pub enum Unusable {
     NoLog(String),
     Damaged(String),
-    Unfinished(String),
+    /// With what it shows of itself if it ran a job. That is `failed` if the log stops while one runs.
+    Unfinished(String, Option<Box<RunFacts>>),
     NoJob,
 }
 
@@ -49,29 +50,32 @@ pub struct Summary {
     log: Option<EventLog>,
 }
 
-fn facts(log: &EventLog) -> Result<RunFacts, Unusable> {
+fn whole_run(log: &EventLog) -> Result<RunFacts, Unusable> {
     let failure = log.failure();
     if log.is_damaged {
         return Err(Unusable::Damaged(log.warnings.join(" ")));
     }
-    // A driver that died of its failure never ends its log.
-    if !log.ended && failure.is_none() {
-        return Err(Unusable::Unfinished(log.warnings.join(" ")));
+    let unfinished = |cause, is_cut| Err(Unusable::Unfinished(cause, facts(log, is_cut).map(Box::new)));
+    match failure {
+        // A driver that died of its failure never ends its log.
+        None if !log.ended => unfinished(log.warnings.join(" "), log.is_unfinished()),
+        Some(death) if death.cause == Cause::Requested => unfinished("The run was cancelled.".into(), false),
+        _ => facts(log, failure.is_some()).ok_or(Unusable::NoJob),
     }
-    if failure.as_ref().is_some_and(|death| death.cause == Cause::Requested) {
-        return Err(Unusable::Unfinished("The run was cancelled.".into()));
-    }
-    let (first_job_ms, _) = log.span_ms().ok_or(Unusable::NoJob)?;
+}
+
+fn facts(log: &EventLog, failed: bool) -> Option<RunFacts> {
+    let (first_job_ms, _) = log.span_ms()?;
     let [tables, keys] =
         shufflesim_fit::tables_and_keys(log).map(|names| names.iter().map(|it| without_ids(it)).collect());
     let input_bytes = log.stages.values().flat_map(|stage| stage.finished()).map(|task| task.input_bytes);
-    Ok(RunFacts {
+    Some(RunFacts {
         name: log.app_name.clone().unwrap_or_default(),
         application: log.app_id.clone().unwrap_or_default(),
         start_ms: log.start_ms.unwrap_or(first_job_ms),
         last_ms: log.last_ms,
         date: shufflesim_fit::date(log),
-        failed: failure.is_some(),
+        failed,
         tables,
         keys,
         input_bytes: input_bytes.fold(0, u64::saturating_add),
@@ -84,7 +88,7 @@ impl Summary {
     /// Of whatever came of reading `source`.
     pub fn of(source: &str, log: Result<EventLog, InputError>) -> Self {
         let run = match &log {
-            Ok(log) => facts(log),
+            Ok(log) => whole_run(log),
             Err(error) => {
                 let cause = error.0.strip_prefix(&format!("cannot read {source}: ")).unwrap_or(&error.0);
                 Err(match cause.starts_with("it holds no Spark event") {

@@ -29,7 +29,13 @@ impl EventLog {
         }
         let told = deaths.iter().find(|death| death.cause != Cause::Requested);
         let ending = told.or(deaths.first()).cloned().or_else(|| self.abrupt_end())?;
-        Some(self.by_executor_metrics(self.root_of(ending)))
+        let mut death = self.by_executor_metrics(self.root_of(ending));
+        // The shutdown hook says this however the JVM came to exit. In local mode a task's OOM makes it exit.
+        if death.cause == Cause::Requested && death.message.contains("SparkContext was shut down") {
+            let is_local = self.property("spark.master").is_some_and(|it| it == "local" || it.starts_with("local["));
+            death.cause = if is_local { Cause::Likely(FailureKind::HeapOom) } else { Cause::Unknown };
+        }
+        Some(death)
     }
 
     /// An application that the cluster stopped, or whose driver exited with an error.

@@ -293,6 +293,9 @@ impl Inspection {
         let silent = Cause::Stated(shufflesim_model::FailureKind::HeartbeatTimeout);
         let unexplained = deaths().any(|deaths| [Cause::Unknown, silent].contains(&deaths.cause));
         let verdict = match &self.failure {
+            Some(failure) if failure.memory && matches!(failure.cause, Cause::Likely(_)) => {
+                "Memory probably ended this run. The driver's and the executors' own logs would say."
+            }
             Some(failure) if failure.memory => "Memory ended this run.",
             Some(failure) if [Cause::Unknown, silent].contains(&failure.cause) => {
                 "The log does not show whether memory ended this run. Look at the driver's and the executors' own logs."

@@ -20,6 +20,8 @@ const BEYOND_A_DEATH: f64 = 1.6;
 const UNSEEN_BEYOND_A_DEATH: f64 = 4.0;
 /// The same where the model meets the death by itself.
 const BEYOND_A_MODELLED_DEATH: f64 = 1.25;
+/// A list is held as objects, serialized, and in a buffer that doubles.
+const MOST_BUILT_IN_FACTOR: f64 = 4.0;
 /// With these a pandas worker holds about three times what it does for a function that copies nothing.
 const MOST_PANDAS_COPIES: f64 = 5.0;
 const ONLY_A_BOUND: &str = "the stage never finished cleanly, so the log does not show the most that it needs";
@@ -249,7 +251,18 @@ impl Evidence<'_> {
                 | FailureKind::RowTooLarge
         );
         paths.extend(is_data.then(|| RangePath(beyond.collect())));
-        paths.extend(self.suspects(draft, kind, stage).into_iter().map(|suspect| RangePath(vec![suspect])));
+        let mut suspects = self.suspects(draft, kind, stage).into_iter().map(|suspect| RangePath(vec![suspect]));
+        paths.extend(suspects.next());
+        // Spark's own operators hold what grows with the rows, so that is tried before a size that does not.
+        let is_built_in = |id: &u32| !draft.job.unseen.contains(id) && !draft.job.opaque.contains_key(id);
+        if let Some(place) =
+            stage.filter(is_built_in).filter(|_| kind == FailureKind::HeapOom).map(UnknownInput::MemoryFactor)
+        {
+            let mut path = draft.along(1, is_skew);
+            path.0.push((place, draft.get(place).unwrap_or(1.0), MOST_BUILT_IN_FACTOR));
+            paths.push(path);
+        }
+        paths.extend(suspects);
         paths.into_iter().find_map(|path| path.turn(draft, &dies).map(|turn| (path, turn)))
     }
 

@@ -91,6 +91,21 @@ fn core_hours(log: &EventLog, driver_cores: f64) -> Option<f64> {
     Some((used.reduce(|a, b| a + b)? + driver_cores * seconds(end_ms - start_ms)) / 3600.0)
 }
 
+/// For a scenario that was imported from another run, whose tables were of another size.
+fn other_data(scenario: &Scenario, log: &EventLog) -> Option<String> {
+    let is_another =
+        scenario.study.measured_from.as_ref().zip(log.app_id.as_ref()).is_some_and(|(from, id)| from != id);
+    let tables = scenario.sources.iter().filter(|source| source.table.is_some());
+    let simulated: f64 = tables.map(|source| source.rows as f64).sum();
+    let logged: f64 = log.stages.values().flat_map(|stage| stage.finished()).map(|task| task.input_rows as f64).sum();
+    let ratio = Some(logged / simulated).filter(|ratio| ratio.is_normal() && (ratio - 1.0).abs() > 0.25)?;
+    (is_another && log.failure().is_none()).then(|| {
+        format!(
+            "The run read {ratio:.2} times the rows of the scenario's tables. If its data was so, set growth.factor."
+        )
+    })
+}
+
 fn outside_the_model(log: &EventLog, result: &RunResult) -> Vec<String> {
     let mut notes = Vec::new();
     if log.is_unfinished() {
@@ -298,6 +313,10 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
     let is_platforms =
         |name| ["spark.executor.cores", "spark.executor.instances", "spark.task.maxFailures"].contains(&name);
     settings.retain(|change| logged.given(change.name).is_some() || !is_platforms(change.name));
+    // On standalone Spark that is how a count of executors is given.
+    let slots = scenario.conf.int("spark.executor.instances").zip(scenario.conf.int("spark.executor.cores"));
+    let is_the_count = slots.map(|(count, cores)| count.saturating_mul(cores)) == logged.int("spark.cores.max");
+    settings.retain(|change| !(change.name == "spark.cores.max" && change.from.is_none() && is_the_count));
     ForecastCheck {
         holds: ends_alike && figures.iter().all(|figure| figure.within != Some(false)),
         simulated_outcome,
@@ -305,7 +324,7 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         figures,
         stages: stages_that_are_off(scenario, result, log),
         settings,
-        notes: outside_the_model(log, result),
+        notes: other_data(scenario, log).into_iter().chain(outside_the_model(log, result)).collect(),
         is_comparable: log.failure().map_or(!log.is_unfinished(), |death| death.cause.kind().is_some()),
     }
 }

@@ -91,6 +91,7 @@ pub fn entry(
     let scenario = run.application()?;
     let settings = run.conf.iter().map(|line| (line.key.clone(), line.value.clone()));
     lines.push(MarkedValue::text("cause", trouble.cause.name(), None));
+    lines.extend(matches!(trouble.cause, Cause::Likely(_)).then(|| MarkedValue::plain("likely", true, None)));
     lines.extend(trouble.stage.map(|id| MarkedValue::plain("stage", id, None)));
     lines.extend([
         MarkedValue::plain("lost_tasks", trouble.lost_tasks, None),

@@ -169,6 +169,7 @@ pub const LOGGED: &[Field] = &[
     Field::new("date", Text, "the day on which it ran"),
     Field::new("ending", Word(super::Ending::WORDS), "`retried` if it lost tasks to memory and finished, `close` if it was at a limit, `unfinished` if it was cancelled or cut off").required(),
     Field::new("cause", Text, "the kind of failure, or another cause that `inspect` names"),
+    Field::new("likely", Flag, "whether the log only points to that cause").or("false"),
     Field::new("stage", STAGE_ID, "the stage in which that happened"),
     Field::new("lost_tasks", ROWS, "task attempts that it lost so").or("0"),
     Field::new("runtime_s", Number(0.0, 1e12), "the seconds from its first job's start to its last job's end"),

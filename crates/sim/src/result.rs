@@ -80,6 +80,8 @@ pub struct Failure {
     pub stage: Option<u32>,
     /// That stage's id in the log that the job was imported from.
     pub spark_stage_id: Option<u32>,
+    /// As [`StageResult::shown_id`].
+    pub shown_id: Option<u32>,
     /// The task's index in its stage.
     pub task: Option<u32>,
     /// `None` for the driver.
@@ -153,6 +155,8 @@ pub struct StageResult {
     pub steps: Vec<u32>,
     /// Its id in the log that the job was imported from. Stages that another plan splits share one.
     pub spark_stage_id: Option<u32>,
+    /// What texts call it: the logged id, and for any other stage a number after the log's last.
+    pub shown_id: u32,
     /// The tables that its rows come from.
     pub tables: Vec<String>,
     /// The key that it reads a shuffle by, or else the one that it writes by.
@@ -257,13 +261,5 @@ impl RunResult {
     pub fn root_failure(&self) -> Option<&Failure> {
         let mut failures = self.failure.iter().chain(&self.retried);
         failures.clone().find(|failure| failure.kind != FailureKind::FetchFailed).or(failures.next())
-    }
-}
-
-impl StageResult {
-    /// The id that its owner knows it by.
-    #[doc(hidden)]
-    pub fn shown_id(&self) -> u32 {
-        self.spark_stage_id.unwrap_or(self.id)
     }
 }

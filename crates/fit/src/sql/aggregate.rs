@@ -272,6 +272,16 @@ impl<'a> Builder<'a> {
             && tasks.iter().all(|task| task.memory_spill_bytes == 0)
     }
 
+    /// The groups of an earlier aggregate by the same columns.
+    fn counted_keys(&self, key: &NamedKey) -> Option<f64> {
+        let aggregates = self.job.steps.iter().rev().filter(|step| matches!(step.op, Op::Aggregate(_)));
+        let mut alike = aggregates.filter_map(|step| step.key.as_ref()).filter(|other| other.columns == key.columns);
+        alike.find_map(|other| match other.keys.as_ref()?.distribution {
+            Distribution::Uniform { count } => Some(count as f64),
+            _ => None,
+        })
+    }
+
     fn first_half(
         &mut self,
         stream: StepRows,
@@ -303,7 +313,7 @@ impl<'a> Builder<'a> {
             AggregateUsing::Object if self.never_fell_back(walk, &stream) => {
                 self.settings.sql.object_aggregate_keys / 2.0
             }
-            _ => stream.rows / USUAL_GROUP_ROWS,
+            _ => self.counted_keys(&key).map_or(stream.rows / USUAL_GROUP_ROWS, |count| count.min(stream.rows)),
         };
         let distinct = above.groups.or(is_unseen.then_some(usual.max(1.0)));
         let is_cut = stream.placed_by.iter().any(|placed| placed.iter().all(|column| key.columns.contains(column)));

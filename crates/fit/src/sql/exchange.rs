@@ -4,7 +4,7 @@ use super::{ReaderFacts, Walk, is_wrapper};
 use crate::builder::{Builder, StepRows};
 use crate::columns::{Column, WORD_BYTES};
 use crate::expressions::{arguments, plain};
-use crate::fragments::{FragmentEnd, StageMetrics, inputs, is_cache_scan, is_shuffle};
+use crate::fragments::{Fragment, FragmentEnd, StageMetrics, inputs, is_cache_scan, is_shuffle};
 use crate::keys::Counts;
 use crate::log::{End, PlanNode, SqlMetric, Stage};
 use crate::lumps::{REPORTED, ShuffleReads, completed, join_split_tasks};
@@ -95,6 +95,24 @@ impl<'a> Builder<'a> {
             crate::plan::target_bytes(total_bytes * REPORTED, 1.0, adaptive, self.settings),
             adaptive.min_partition_bytes,
         ))
+    }
+
+    /// AQE leaves no trace where no two neighbours fit in one task, yet would merge more partitions.
+    fn had_nothing_to_merge(&self, fragment: &Fragment, written_bytes: f64, reader: &Stage) -> bool {
+        let mut sizes = Vec::from_iter(reader.finished().iter().map(|task| task.read_bytes as f64));
+        let unread = (reader.task_count as usize).saturating_sub(sizes.len());
+        let unread_bytes = (written_bytes - sizes.iter().sum::<f64>()).max(0.0);
+        sizes.extend(std::iter::repeat_n(unread_bytes / unread as f64, unread));
+        let Some((target_bytes, _)) = self.coalescing(sizes.iter().sum()) else {
+            return false;
+        };
+        // Only a shuffle that AQE planned stands under a query stage.
+        let mut open = Vec::from_iter(self.log.queries.get(&fragment.query).and_then(|query| query.plan.as_ref()));
+        let mut nodes = std::iter::from_fn(|| open.pop().inspect(|node| open.extend(&node.children)));
+        let is_its_stage = |node: &PlanNode| {
+            node.name.contains("QueryStage") && node.children.iter().any(|child| std::ptr::eq(child, fragment.root))
+        };
+        sizes.windows(2).all(|pair| (pair[0] + pair[1]) * REPORTED > target_bytes) && nodes.any(is_its_stage)
     }
 
     /// Works out how much of the fragment its stage finished, and the hot keys of what it reads.
@@ -276,6 +294,7 @@ impl<'a> Builder<'a> {
         let is_regrouped = reader.is_none_or(|stage| {
             stage.rdds.iter().any(|rdd| rdd.scope.contains("ShuffleRead"))
                 || stage.task_count != partitions.unwrap_or(0)
+                || self.had_nothing_to_merge(fragment, written.map_or(0.0, |(_, bytes)| bytes), stage)
         });
         let adaptive = !is_fixed && partitions != Some(1) && (self.settings.adaptive.is_none() || is_regrouped);
         let is_one_word = key.as_ref().is_some_and(|key| key.columns.len() == 1 && key.row_bytes.is_none())

@@ -44,6 +44,8 @@ pub struct LoggedRun {
     pub ending: Ending,
     /// A kind of failure, or another cause that `inspect` names.
     pub cause: Option<String>,
+    /// Whether the log only points to that cause.
+    pub likely: bool,
     pub date: Option<String>,
     pub lost_tasks: u64,
     pub spark_stage_id: Option<u32>,
@@ -72,6 +74,7 @@ impl LoggedRun {
         Self {
             ending,
             cause: None,
+            likely: false,
             date: None,
             lost_tasks: 0,
             spark_stage_id: None,

@@ -70,7 +70,7 @@ fn mark_stages(canvas: &mut Canvas, plot: &Plot, stages: &[(&StageResult, usize)
             canvas.line(&bracket, Stroke::solid(palette::MUTED, 1.0));
         }
         if right - left > 60.0 {
-            let name = format!("stage {}: {}", stage.shown_id(), stage.name);
+            let name = format!("stage {}: {}", stage.shown_id, stage.name);
             let name = text::SMALL.fit(&name, right - left - 6.0);
             canvas.text_if_free((left, y - 10.0), &name, text::SMALL);
         }

@@ -21,7 +21,12 @@ pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
             (true, false) => format!("No, not at {}.", input.tried.join(" or ")),
             (true, true) => "Not tested.".into(),
         };
-        vec![input.key.clone(), input.value.clone().unwrap_or_default(), input.why.clone(), effect]
+        vec![
+            input.key.clone(),
+            input.label.clone().or(input.value.clone()).unwrap_or_default(),
+            input.why.clone(),
+            effect,
+        ]
     };
     doc.heading("Assumptions");
     doc.table(Table::new(

@@ -21,7 +21,7 @@ fn stage_name(stage: &StageResult) -> String {
     let tables = Some(some_of(&stage.tables)).filter(|_| !stage.tables.is_empty());
     let columns = (!stage.key_columns.is_empty()).then(|| format!("by {}", some_of(&stage.key_columns)));
     let known_by = Vec::from_iter(tables.into_iter().chain(columns)).join(", ");
-    format!("stage {} ({})", stage.shown_id(), if known_by.is_empty() { &stage.name } else { &known_by })
+    format!("stage {} ({})", stage.shown_id, if known_by.is_empty() { &stage.name } else { &known_by })
 }
 
 /// Where the run dies, or else where it spills the most. The log's stage outranks the simulation's.
@@ -32,7 +32,7 @@ fn trouble(run: &RunResult) -> Option<String> {
     let simulated = failure.and_then(|failure| run.stages.iter().find(|stage| Some(stage.id) == failure.stage));
     let cause = failure.map_or("", |failure| &failure.cause);
     Some(match (logged, simulated) {
-        (Some(real), Some(stage)) if real.shown_id() != stage.shown_id() => {
+        (Some(real), Some(stage)) if real.shown_id != stage.shown_id => {
             format!("The logged trouble is in {}, the simulated in {}. {cause}", stage_name(real), stage_name(stage))
         }
         (Some(stage), _) | (_, Some(stage)) => format!("The trouble is in {}. {cause}", stage_name(stage)),

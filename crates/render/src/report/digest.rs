@@ -23,6 +23,7 @@ pub fn of(log: &EventLog, imported: &Imported) -> LogDigest {
     let stage = |detail: &StageDetail| {
         let (names, stage) =
             (imported.stage_names.get(&detail.id).cloned().unwrap_or_default(), &log.stages[&detail.id]);
+        let spill = stage.tasks.iter().filter(|task| task.measured).map(|task| task.disk_spill_bytes);
         StageDigest {
             id: detail.id,
             tables: names.tables,
@@ -39,7 +40,8 @@ pub fn of(log: &EventLog, imported: &Imported) -> LogDigest {
             duration_s: detail.duration_s,
             median_read_bytes: detail.median_task_shuffle_read_bytes,
             max_read_bytes: detail.max_task_shuffle_read_bytes,
-            disk_spill_bytes: detail.disk_spill_bytes,
+            // With the attempts that died, which often spilled first.
+            disk_spill_bytes: detail.disk_spill_bytes.max(spill.reduce(u64::saturating_add)),
         }
     };
     let mut stages = Vec::from_iter(seen.stage_details.iter().map(stage));
@@ -55,6 +57,8 @@ pub fn of(log: &EventLog, imported: &Imported) -> LogDigest {
             stage.deaths,
             stage.finished_tasks < stage.tasks,
             stage.disk_spill_bytes.unwrap_or(0),
+            // Reading a schema can be slow, but holds nothing.
+            !stage.tables.is_empty() || stage.max_read_bytes > Some(0),
             duration_ms,
         ))
     });

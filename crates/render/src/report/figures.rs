@@ -2,8 +2,9 @@
 
 use super::doc::{Doc, Figure};
 use super::words;
-use crate::chart::{Mark, driver_over_time, memory_over_time, sweep_chart};
+use crate::chart::{Mark, Panel, driver_over_time, memory_over_time, sweep_chart};
 use crate::review::{MarkedSweep, Review, Subject};
+use crate::scenario::Manager;
 
 pub fn add(doc: &mut Doc, review: &Review) {
     doc.titled_figures("Where the outcome turns", review.sweeps.iter().map(|sweep| crossover(review, sweep)));
@@ -31,7 +32,11 @@ fn crossover(review: &Review, MarkedSweep { changed_key, sweep, marks }: &Marked
     };
     let name = if changed_key.is_none() && side == "before" { "crossover-before" } else { "crossover" };
     let mark = |(label, value): &(&str, String)| Mark { label: (*label).into(), values: vec![value.clone()] };
-    Figure { name, chart: sweep_chart(sweep, &Vec::from_iter(marks.iter().map(mark)), &[]), caption }
+    // The panel of memory is an executor's, which a setting of the driver does not move.
+    let is_drivers = changed_key.as_ref().is_some_and(|key| key.starts_with("spark.driver."))
+        && review.today.cluster.manager != Manager::Local;
+    let panels: &[Panel] = if is_drivers { &[Panel::Runtime] } else { &[] };
+    Figure { name, chart: sweep_chart(sweep, &Vec::from_iter(marks.iter().map(mark)), panels), caption }
 }
 
 fn memory(review: &Review, side: usize) -> Option<Figure> {

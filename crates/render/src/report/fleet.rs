@@ -6,7 +6,7 @@ use super::sweep_files::{inert, number};
 use super::{tune, words};
 use crate::chart::{headroom_against_cost, standing_label};
 use crate::fleet::{Assessment, Fleet, FleetJob, FleetRun, FleetStanding};
-use crate::scenario::{Ending, Scenario};
+use crate::scenario::{Ending, Manager, Scenario};
 use crate::tune::Finding;
 use crate::units::format_bytes;
 use askama::Template;
@@ -30,6 +30,9 @@ fn why(scenario: &Scenario, found: &Assessment) -> String {
         }
         (FleetStanding::Spilling, Some(run)) => {
             format!("The latest run spilled {}.", format_bytes(run.disk_spill_bytes.unwrap_or(0)))
+        }
+        _ if scenario.cluster.manager == Manager::Local => {
+            format!("It keeps {} free, which in local mode is the driver's.", words::least_free(&tuning.today))
         }
         _ => format!("It keeps {} free.", words::least_free(&tuning.today)),
     };
@@ -75,7 +78,7 @@ pub fn row(name: &str, scenario: &Scenario, found: &Assessment, history: Vec<Fle
 
 fn fix(job: &FleetJob) -> &str {
     job.fix.as_deref().unwrap_or(match (job.finding, job.standing) {
-        (Finding::NotMemory, _) => "No fix: the log does not blame memory",
+        (Finding::NotMemory, _) => "No fix: the log does not name memory as the cause",
         (_, FleetStanding::Healthy) => "",
         (Finding::AlreadySafe, FleetStanding::Spilling) => "No fix is cheaper or faster than the spill",
         _ => "No fix was found",
@@ -145,7 +148,7 @@ pub fn describe(fleet: &Fleet) -> Doc {
 
 /// A row for each job.
 pub fn csv(fleet: &Fleet) -> anyhow::Result<Vec<u8>> {
-    const TEXTS: [&str; 7] = ["name", "standing", "why", "fix", "finding", "limit_month", "report"];
+    const TEXTS: [&str; 8] = ["name", "standing", "why", "fix", "flags", "finding", "limit_month", "report"];
     const NUMBERS: [&str; 6] =
         ["runs", "gb_hours", "saving_gb_hours", "free_share", "monthly_growth", "runs_per_month"];
     let mut table = csv::Writer::from_writer(Vec::new());
@@ -179,8 +182,11 @@ fn trend(job: &FleetJob) -> Trend {
         )
     };
     let latest = job.history.last().map_or(0.0, value);
-    let latest =
-        if reads { format!("read {}", format_bytes(latest as u64)) } else { crate::units::format_seconds(latest) };
+    let latest = if reads {
+        format!("read {}", format_bytes(latest as u64))
+    } else {
+        format!("took {}", crate::units::format_seconds(latest))
+    };
     let growth = job.monthly_growth.map(|share| format!(", {:+.1}% a month", 100.0 * share));
     Trend {
         line: (0..job.runs).map(spot).map(|(x, y)| format!("{x},{y} ")).collect(),

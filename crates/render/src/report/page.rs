@@ -93,8 +93,11 @@ fn introduce(doc: &mut Doc, scenario: &Scenario) {
     named.retain(|source| {
         source.rows > 1 || source.stage.is_none() || scenario.sources.iter().all(|other| other.rows <= 1)
     });
+    // A table that is read twice is two sources.
+    named.dedup_by_key(|source| (source.rows, source.table.as_ref().unwrap_or(&source.name)));
     let (count, named) = (named.len(), named.into_iter().take(SOURCES_NAMED));
-    let mut sources: Vec<String> = named.map(|s| format!("{} rows of {}", format_count(s.rows), s.name)).collect();
+    let mut sources: Vec<String> =
+        named.map(|s| format!("{} rows of {}", format_count(s.rows), s.table.as_ref().unwrap_or(&s.name))).collect();
     if count > SOURCES_NAMED {
         sources.push(plural((count - SOURCES_NAMED) as u64, "more source"));
     }

@@ -110,7 +110,7 @@ fn place(failure: &Failure) -> String {
         None => "the driver".into(),
     };
     let task = failure.task.map(|task| format!("task {task}"));
-    let stage = failure.spark_stage_id.or(failure.stage).map(|stage| format!("stage {stage}"));
+    let stage = failure.shown_id.map(|stage| format!("stage {stage}"));
     let time = format!("{} in", format_seconds(failure.time_s));
     let key = failure.key.as_ref().map(|key| format!("working on {key}"));
     let parts = [stage, task, Some(host), Some(time), key];
@@ -179,7 +179,7 @@ fn stages(doc: &mut Doc, run: &RunResult) {
     longest.truncate(STAGES_SHOWN);
     longest.sort_by_key(|stage| stage.id);
     for stage in &longest {
-        doc.heading(format!("Stage {}: {} ({})", stage.shown_id(), stage.name, stage_facts(stage)));
+        doc.heading(format!("Stage {}: {} ({})", stage.shown_id, stage.name, stage_facts(stage)));
         origin(stage).into_iter().for_each(|text| doc.text(text));
         doc.table(stage_table(stage));
     }

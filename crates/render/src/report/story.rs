@@ -21,7 +21,7 @@ fn verdict(span: &TaskSpan) -> (Tone, String) {
 }
 
 fn among_its_stage(span: &TaskSpan, stage: &StageResult) -> String {
-    let mut text = format!("Stage {} is: {}.", stage.shown_id(), stage.name);
+    let mut text = format!("Stage {} is: {}.", stage.shown_id, stage.name);
     if stage.metrics.tasks > 1 {
         text += &format!(
             " The median of its {} takes {}",

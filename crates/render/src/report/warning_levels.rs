@@ -69,7 +69,7 @@ fn skew(run: &RunResult) -> Option<Level> {
     let ratio = stage.task_duration_s.max / stage.task_duration_s.median;
     Some(Level {
         figure: "Slowest task / median task",
-        value: format!("{ratio:.1} (stage {})", stage.id),
+        value: format!("{ratio:.1} (stage {})", stage.shown_id),
         usual: "over 3; from 10 it is severe skew".into(),
         crossed: ratio > 3.0,
     })
@@ -85,7 +85,7 @@ fn read_per_task(run: &RunResult) -> Option<Level> {
     let median_bytes = stage.task_shuffle_read_bytes.median as u64;
     Some(Level {
         figure: "Median shuffle read per task",
-        value: format!("{} (stage {})", format_bytes(median_bytes), stage.id),
+        value: format!("{} (stage {})", format_bytes(median_bytes), stage.shown_id),
         usual: "outside 100-256 MiB".into(),
         crossed: !(100 * MIB..=256 * MIB).contains(&median_bytes),
     })
@@ -96,7 +96,7 @@ fn tasks_per_core(run: &RunResult) -> Option<Level> {
     let tasks = stage.metrics.tasks as f64 / f64::from(run.totals.task_slots);
     Some(Level {
         figure: "Tasks per core",
-        value: format!("{tasks:.1} (stage {})", stage.id),
+        value: format!("{tasks:.1} (stage {})", stage.shown_id),
         usual: "under 2".into(),
         crossed: tasks < 2.0,
     })

@@ -43,6 +43,7 @@ pub fn logged(run: &LoggedRun) -> String {
         (_, "node_lost") => "a lost node",
         _ => "the log names no cause",
     };
+    let cause = if run.likely { format!("likely {cause}") } else { cause.into() };
     let stage = run.spark_stage_id.map_or(String::new(), |id| format!(" in stage {id}"));
     match run.ending {
         Ending::Failed => format!("failed ({cause}){stage}"),

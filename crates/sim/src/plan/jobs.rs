@@ -28,6 +28,12 @@ pub fn plan(application: &Application, settings: &Settings, seed: u64) -> Planne
         }
         planner.stage_offset = 0;
     }
+    let stages = &mut planner.plan.stages;
+    let logged = stages.iter().filter_map(|stage| stage.origin.spark_stage_id);
+    let mut unused = logged.max().map_or(0, |last| last.saturating_add(1))..u32::MAX;
+    for origin in stages.iter_mut().map(|stage| &mut stage.origin) {
+        origin.shown_id = origin.spark_stage_id.or_else(|| unused.next()).unwrap_or(u32::MAX);
+    }
     Ok(planner.plan)
 }
 

@@ -87,6 +87,8 @@ pub struct PlannedStage {
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
     pub spark_stage_id: Option<u32>,
+    /// That id, or for a stage that the log never reached one after the log's last.
+    pub shown_id: u32,
     pub code_line: Option<String>,
     pub tables: Vec<Rc<str>>,
     /// Of the key that it reads by, or else of the one that it writes by.

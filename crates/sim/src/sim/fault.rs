@@ -48,6 +48,7 @@ impl Fault {
             time_s: 0.0,
             stage: None,
             spark_stage_id: None,
+            shown_id: None,
             task: None,
             executor: None,
             key: None,
@@ -78,6 +79,7 @@ impl Fault {
 
     pub fn heap_oom(executor: &Executor, what: &str, env: &Env) -> Box<Self> {
         let id = executor.id;
+        let what = if what == super::context::GAPS { "a large array" } else { what };
         let mut fault = Self::new(FailureKind::HeapOom, Reach::Executor, HEAP_SPACE.into(), String::new())
             .ledger(executor.heap.jvm.heap_bytes, executor.heap_holders(env));
         let failure = &mut fault.failure;

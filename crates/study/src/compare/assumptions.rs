@@ -3,7 +3,7 @@
 use super::outlook::until_first_failure;
 use crate::scenario::{Assumption, Dimension, Scenario};
 use crate::sweep::{significant, to_label, to_text};
-use crate::units::{KIB, MIB};
+use crate::units::{KIB, MIB, format_bytes};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -15,6 +15,10 @@ const MOST_VARIED: usize = 16;
 pub struct Sensitivity {
     pub key: String,
     pub value: Option<String>,
+    /// That value, rounded for a table.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub label: Option<String>,
     pub why: String,
     pub measure: Option<String>,
     /// The furthest values that were tried. Empty if the input is no number.
@@ -55,6 +59,10 @@ pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> 
         Sensitivity {
             key: key.clone(),
             value: assumed_in.value(key),
+            label: assumed_in.quantity(key).map(|(dimension, number)| match dimension {
+                Dimension::Bytes => format_bytes(number as u64),
+                _ => to_label(dimension, number),
+            }),
             why: assumption.why.clone(),
             measure: assumption.measure.clone(),
             tried: FACTORS.iter().rev().filter(|_| varied).filter_map(furthest).map(|(text, _)| text).collect(),

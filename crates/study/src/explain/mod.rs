@@ -92,7 +92,7 @@ impl Recording {
         let executor = executor.or(self.focus.executor).unwrap_or(0);
 
         let stages =
-            result.stages.iter().filter(|stage| self.clips_to_stage && self.focus.stage == Some(stage.shown_id()));
+            result.stages.iter().filter(|stage| self.clips_to_stage && self.focus.stage == Some(stage.shown_id));
         let window_s = stages.map(|stage| (stage.start_s, stage.end_s)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (start_s, end_s) = window_s.unwrap_or((0.0, f64::INFINITY));
         let followed = (task.as_ref().map(|span| span.task), picked_because == Some(worst::ENDED_THE_JOB));

@@ -31,7 +31,7 @@ impl Focus {
 
     fn on(failure: &Failure) -> Option<Self> {
         Some(Self {
-            stage: Some(failure.spark_stage_id.or(failure.stage)?),
+            stage: Some(failure.shown_id?),
             index: Some(failure.task?),
             attempt: None,
             executor: failure.executor,

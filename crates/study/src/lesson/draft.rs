@@ -24,8 +24,8 @@ const GROWTH: &str = "growth.factor";
 /// The texts that are the same for every job. `draft` adds the rest.
 const OUTLINE: &str = include_str!("draft.toml");
 
-/// A few of its stops, evenly spread, with the job's own among them.
-fn slider(scenario: &Scenario, control: &Control) -> Slider {
+/// A few of its stops, evenly spread, with the job's own and the advised among them.
+fn slider(scenario: &Scenario, control: &Control, advised: Option<&String>) -> Slider {
     let own = scenario.value(&control.key).unwrap_or_default();
     let is_own = |text: &String| {
         scenario.with(&[(&control.key, text)]).is_ok_and(|it| match it.quantity(&control.key) {
@@ -35,7 +35,8 @@ fn slider(scenario: &Scenario, control: &Control) -> Slider {
     };
     let (count, last) = (control.values.len().min(MOST_STOPS), control.values.len() - 1);
     let is_picked = |at: usize| (0..count).any(|nth| (nth * last).div_ceil((count - 1).max(1)) == at);
-    let stops = control.values.iter().enumerate().filter(|(at, text)| is_picked(*at) || is_own(text));
+    let stops =
+        control.values.iter().enumerate().filter(|(at, text)| is_picked(*at) || is_own(text) || Some(*text) == advised);
     let values = stops.map(|(_, text)| if is_own(text) && text != "default" { own.clone() } else { text.clone() });
     Slider { key: control.key.clone(), label: control.label.clone(), values: values.collect(), locked: false }
 }
@@ -90,6 +91,20 @@ fn topic(kind: Option<FailureKind>) -> &'static str {
     }
 }
 
+/// A run that dies shows only where it stopped, so its peak is not set beside another's.
+fn figures(about: &str, dies: bool) -> String {
+    let (whose, held, limit) = match about {
+        "driver" => ("the driver's heap", "driver_held", "driver_heap"),
+        _ => ("an executor's live heap", "live_heap", "heap"),
+    };
+    let after =
+        format!("With {{after.growth.factor}} times the data, {whose} reaches {{after.{held}}} of {{after.{limit}}}.");
+    match dies {
+        true => format!("{after}\nThat is simulated: the log shows only the least that the job needed when it died."),
+        false => format!("{after}\nWith the logged data it reaches {{before.{held}}}."),
+    }
+}
+
 /// The text of a lesson file that passes its own check. `scenario` is the job of `log`.
 pub fn draft(scenario: &Scenario, log: LogDigest) -> anyhow::Result<String> {
     let trouble = scenario.logged_trouble();
@@ -112,10 +127,19 @@ pub fn draft(scenario: &Scenario, log: LogDigest) -> anyhow::Result<String> {
         control.values.retain(|value| !is_tighter(scenario, &control.key, value));
     }
     settings.retain(|control| control.values.len() > 1);
-    let mut sliders = Vec::from_iter(settings.iter().map(|control| slider(scenario, control)));
+    let mut sliders = Vec::from_iter(settings.iter().map(|control| {
+        let change = advised.iter().find(|change| change.key == control.key);
+        slider(scenario, control, change.and_then(|change| change.after.value.as_ref()))
+    }));
     let today = simulate(scenario, DEFAULT_SEED)?;
     // A job that dies is tried with half the data, and one that lives with more.
-    let factors: &[&str] = if today.failure.is_some() { &["0.5"] } else { &["2", "4", "8"] };
+    // The answer should not turn on what the log left open.
+    let is_settled = |factor: &&str| {
+        let run = scenario.with(&[(GROWTH, *factor)]).ok().and_then(|it| simulate(&it, DEFAULT_SEED).ok());
+        run.is_some_and(|run| run.depends_on.is_none())
+    };
+    let less = [["0.5", "0.25", "0.1"].into_iter().find(is_settled).unwrap_or("2")];
+    let factors: &[&str] = if today.failure.is_some() { &less } else { &["2", "4", "8"] };
     let starts = [("before", factors[0])].into_iter().chain(factors.iter().map(|factor| ("after", *factor)));
     let mut starts = starts.filter_map(|(name, factor)| {
         let start = if name == "before" { scenario.clone() } else { scenario.with(&[(GROWTH, factor)]).ok()? };
@@ -129,12 +153,15 @@ pub fn draft(scenario: &Scenario, log: LogDigest) -> anyhow::Result<String> {
         "no few settings make this job safe, or cheaper than it is, so it gives no challenge. `shufflesim tune` also tries changes to the code",
     )?;
     let map = Array::from_iter(sliders.iter().take(2).map(|slider| slider.key.as_str()));
-    let sizes = ["0.5", "1", "2", "4", "8"].map(String::from).into();
+    let sizes = ["0.1", "0.25", "0.5", "1", "2", "4", "8"].map(String::from).into();
     sliders.push(Slider { key: GROWTH.into(), label: "Data size".into(), values: sizes, locked: true });
 
     let mut file: DocumentMut = OUTLINE.parse()?;
     let lesson = &mut file["lesson"];
-    lesson["about"] = value(topic(trouble.and_then(|run| run.memory_failure())));
+    let about = topic(trouble.and_then(|run| run.memory_failure()));
+    lesson["about"] = value(about);
+    let rest = lesson["why"].as_str().unwrap_or_default();
+    lesson["why"] = value(format!("{}\n\n{rest}", figures(about, today.failure.is_some())));
     lesson["change"] = inline(&[(GROWTH.into(), factor.into())]);
     if map.len() == 2 {
         lesson["map"] = value(map);

@@ -108,7 +108,7 @@ pub const OF_RESULT: &[(&str, OfResult)] = &[
     ("standing", |r| Word(format!("{:?}", crate::compare::Standing::of(r)).to_lowercase())),
     ("message", |r| Word(r.root_failure().map(|failure| failure.message.join(" ")).unwrap_or_default())),
     ("failed_stage", |r| {
-        let stage = r.root_failure().and_then(|failure| failure.spark_stage_id.or(failure.stage));
+        let stage = r.root_failure().and_then(|failure| failure.shown_id);
         LessonFigure::Number(stage.map_or(-1.0, f64::from))
     }),
     ("executors", |r| Count(r.totals.executors.into())),

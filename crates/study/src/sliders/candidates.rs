@@ -117,7 +117,23 @@ pub(super) fn all(scenario: &Scenario, run: Option<&RunResult>) -> Vec<Control> 
             controls.push(Control::new(&axis.key, &label(&axis.key), axis.values.iter().map(|value| &value.text)));
         }
     }
+    tell_apart(scenario, &mut controls);
     controls
+}
+
+/// Of sliders with one label, a step's gets its stage, and any other after the first its key.
+fn tell_apart(scenario: &Scenario, controls: &mut [Control]) {
+    let labels = Vec::from_iter(controls.iter().map(|control| control.label.clone()));
+    let mut taken = std::collections::BTreeSet::new();
+    for control in controls {
+        let is_shared = labels.iter().filter(|&label| *label == control.label).count() > 1;
+        if let Some(id) = place(scenario, &control.key).1.filter(|_| is_shared) {
+            control.label += &format!(", stage {id}");
+        }
+        if !taken.insert(control.label.clone()) {
+            control.label = control.key.trim_start_matches("spark.").into();
+        }
+    }
 }
 
 fn data(scenario: &Scenario) -> Vec<Control> {

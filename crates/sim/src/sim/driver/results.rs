@@ -61,7 +61,7 @@ impl Driver<'_> {
                 result_bytes: self.stages[stage].result_bytes as u64,
             };
             let time_s = crate::engine::to_seconds(self.now());
-            let stage = self.plan.stages[stage].origin.spark_stage_id.unwrap_or(stage as u32);
+            let stage = self.plan.stages[stage].origin.shown_id;
             self.observer.driver_moment(DriverMoment { time_s, stage, change, memory });
         }
     }
@@ -101,7 +101,7 @@ impl Driver<'_> {
         let cause = format!(
             "The driver's heap of {} was full when room was needed for {}.",
             format_bytes(heap_bytes),
-            what.label()
+            if what == DriverHolding::Gaps { "a large array" } else { what.label() }
         );
         self.fail_driver(
             stage,

@@ -22,7 +22,7 @@ impl<'p> Driver<'p> {
         let (env, now, plan) = (self.env, self.now(), &self.plan.stages[stage]);
         let run = &mut self.stages[stage];
         let state = &mut run.tasks[index as usize];
-        let shown_stage = self.plan.stages[stage].origin.spark_stage_id.unwrap_or(stage as u32);
+        let shown_stage = self.plan.stages[stage].origin.shown_id;
         let id = TaskId { stage: stage as u32, shown_stage, index, attempt: state.attempts };
         (state.attempts, state.copies) = (state.attempts + 1, state.copies + 1);
         let luck = Draws::new(env.seed, &[0, stage as u64, index.into(), id.attempt.into()]).normal();

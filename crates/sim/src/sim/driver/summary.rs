@@ -67,6 +67,7 @@ impl Driver<'_> {
             name: names.join(", "),
             steps: stage.steps.clone(),
             spark_stage_id: stage.origin.spark_stage_id,
+            shown_id: stage.origin.shown_id,
             tables: stage.origin.tables.iter().map(|table| table.to_string()).collect(),
             key_columns: stage.origin.key_columns.clone(),
             operators: stage.origin.operators.clone(),
@@ -136,8 +137,9 @@ impl Driver<'_> {
     pub(super) fn summarize(mut self) -> RunResult {
         self.note_ledger_peaks();
         for failure in self.failure.iter_mut().chain(&mut self.retried) {
-            failure.spark_stage_id =
-                failure.stage.and_then(|stage| self.plan.stages[stage as usize].origin.spark_stage_id);
+            let origin = failure.stage.map(|stage| &self.plan.stages[stage as usize].origin);
+            failure.spark_stage_id = origin.and_then(|origin| origin.spark_stage_id);
+            failure.shown_id = origin.map(|origin| origin.shown_id);
         }
         let layout = &self.env.settings.layout;
         let origin = self
