@@ -305,10 +305,13 @@ impl Evidence<'_> {
         let (edge, mut raised) = (path.at(draft, least), path.at(draft, least));
         for &(place, from, to) in &path.0 {
             let value = edge.get(place).unwrap_or(from);
-            let beyond = if matches!(place, UnknownInput::TaskHeap(_) | UnknownInput::Code(_)) {
-                UNSEEN_BEYOND_A_DEATH
-            } else {
-                BEYOND_A_DEATH
+            let beyond = match place {
+                UnknownInput::TaskHeap(_) | UnknownInput::Code(_) => UNSEEN_BEYOND_A_DEATH,
+                // The model is then far short, and nothing says by how much.
+                UnknownInput::MemoryFactor(_) if kind == FailureKind::HeapOom && to >= MOST_BUILT_IN_FACTOR => {
+                    UNSEEN_BEYOND_A_DEATH
+                }
+                _ => BEYOND_A_DEATH,
             };
             let estimate = if is_capped(place) { (value * MARGIN).min(to) } else { value * beyond.powf(0.25) };
             raised.put(place, estimate);
