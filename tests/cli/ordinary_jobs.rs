@@ -137,6 +137,10 @@ fn aqe_that_had_nothing_to_merge_still_merges_more_partitions() {
         .run(&["spark.sql.shuffle.partitions=6", "spark.driver.memory=512m"]);
     assert!((2..=3).contains(&run["stages"][1]["tasks"].as_u64().unwrap()), "{}", run["stages"][1]);
     assert!(run["totals"]["disk_spill_bytes"].as_f64().unwrap() > 10.0 * MIB);
+    // On one local core it made one task of 3 partitions.
+    let run = imported("fixtures/event-logs/two-partitions")
+        .run(&["spark.sql.shuffle.partitions=3", "spark.executor.cores=1"]);
+    assert_eq!(run["stages"][1]["tasks"], 1);
 }
 
 #[test]

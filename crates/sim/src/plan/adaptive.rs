@@ -132,7 +132,29 @@ impl Regrouping {
 
 #[cfg(test)]
 mod tests {
-    use super::coalesce;
+    use super::{Adaptive, coalesce, skew_pieces};
+
+    #[test]
+    fn the_last_blocks_of_a_skewed_partition_join_their_neighbour_only_if_both_stay_near_the_target() {
+        let adaptive = Adaptive {
+            advisory_bytes: 100.0,
+            coalesce: true,
+            min_partition_bytes: 1.0,
+            min_partitions: None,
+            parallelism_first: false,
+            skew_join: true,
+            force_skew_join: false,
+            skew_factor: 5.0,
+            skew_threshold_bytes: 100.0,
+            broadcast_threshold_bytes: 0.0,
+            hash_join_threshold_bytes: 0.0,
+            local_read: true,
+        };
+        let pieces =
+            |maps: f64, block_bytes: f64| skew_pieces(&[1.0, 1.0, maps * block_bytes], maps, &adaptive)[2].len();
+        // Two blocks of 35 make a piece. A third comes to 105, and of 45 to 135.
+        assert_eq!([pieces(5.0, 35.0), pieces(5.0, 45.0)], [2, 3]);
+    }
 
     #[test]
     fn a_small_group_joins_its_smaller_neighbour() {

@@ -144,3 +144,53 @@ fn to_pandas_follows_the_arrow_setting() {
     let ending = |arrow| run("op = 'collect', to = 'pandas'", &changes(arrow)).failure.map(|failure| failure.kind);
     assert_eq!([ending("false"), ending("true")], [Some(FailureKind::DriverOom), None]);
 }
+
+#[test]
+fn a_measured_steps_time_is_added_to_each_task() {
+    let task_time_s = |time: &str| {
+        run(&format!("op = 'measured', input = 'events', task_time = '{time}'"), &[]).totals.metrics.task_time_s
+    };
+    assert!((task_time_s("10s") - task_time_s("0s") - 40.0).abs() < 2.0);
+}
+
+#[test]
+fn rows_of_a_given_size_cost_a_shuffle_their_size_less_the_keys_words() {
+    let written = |source_bytes: &str, load: &str| {
+        let steps = format!("op = 'project', input = 'events'{load}; op = 'round_robin', partitions = 2");
+        run(&steps, &[("source.events.payload_bytes", source_bytes)]).totals.metrics.shuffle_write_bytes as f64
+    };
+    // A null word, the key and the payload's offset come to 24 bytes.
+    assert!((written("400", ", row_bytes = 120") / written("96", "") - 1.0).abs() < 0.03);
+}
+
+#[test]
+fn the_second_half_of_an_aggregate_keeps_the_first_halfs_elements() {
+    let held = |heap_bytes: u32| {
+        let steps = format!(
+            "op = 'aggregate', input = 'events', using = 'object', function = 'collect_list', element_heap_bytes = {heap_bytes}"
+        );
+        run(&steps, &[("spark.executor.memory", "16g")]).stages[1].metrics.max_task_held_bytes as f64
+    };
+    // The hot key has a million elements.
+    assert!((held(1200) - held(200)) / 1e6 > 900.0);
+}
+
+#[test]
+fn a_failure_names_a_key_only_if_it_has_a_tenth_of_the_task() {
+    let key = |hot: &str| {
+        let changes =
+            [("source.events.keys.hot.0", hot), ("step.2.task_heap", "3g"), ("spark.sql.shuffle.partitions", "1")];
+        run("op = 'repartition', input = 'events'; op = 'project'", &changes).failure.unwrap().key
+    };
+    assert!(key("0.12").is_some() && key("0.08").is_none());
+}
+
+#[test]
+fn rows_that_compress_to_under_a_byte_shrink_their_keys_too() {
+    let row_bytes = |ratio: &str| {
+        let run =
+            run("op = 'round_robin', input = 'events', partitions = 2", &[("source.events.compression_ratio", ratio)]);
+        run.totals.metrics.shuffle_write_bytes as f64 / 4e6
+    };
+    assert!(row_bytes("1000") < 0.2 * row_bytes("97"), "{} {}", row_bytes("1000"), row_bytes("97"));
+}

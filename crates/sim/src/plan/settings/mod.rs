@@ -58,6 +58,7 @@ pub struct Settings {
     pub rdd_serializer: Serializer,
     pub default_parallelism: Option<u32>,
     pub total_cores: u32,
+    pub is_local: bool,
     pub broadcast_timeout_s: Option<f64>,
     pub max_result_bytes: Option<u64>,
     pub unroll_bytes: u64,
@@ -175,6 +176,6 @@ pub struct DynamicAllocation {
 impl Settings {
     /// `SparkContext.defaultParallelism`, with every executor registered.
     pub fn parallelism(&self) -> u32 {
-        self.default_parallelism.unwrap_or(self.total_cores.max(2))
+        self.default_parallelism.unwrap_or(if self.is_local { self.total_cores } else { self.total_cores.max(2) })
     }
 }

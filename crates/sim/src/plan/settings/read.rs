@@ -208,6 +208,7 @@ impl Settings {
             rdd_serializer: if kryo { Serializer::Kryo } else { Serializer::Java },
             default_parallelism: read.positive("spark.default.parallelism"),
             total_cores: layout.executors_wanted.min(layout.executors_fit).saturating_mul(layout.cores),
+            is_local: cluster.manager == Manager::Local,
             broadcast_timeout_s: conf.seconds("spark.sql.broadcastTimeout").filter(|&seconds| {
                 seconds >= 0.0 && !(conf.flag("spark.sql.adaptive.enabled") && cluster.spark >= SparkVersion(3, 2))
             }),
