@@ -15,8 +15,11 @@ pub struct FolderLog {
     pub key: u64,
 }
 
+/// Names, each with its cause.
+type Unreadable = Vec<(String, String)>;
+
 /// The logs, and the places that could not be looked into, each with why. `own` is left out.
-pub fn logs_in(folder: &Path, own: &Path) -> Result<(Vec<FolderLog>, Vec<(String, String)>), InputError> {
+pub fn logs_in(folder: &Path, own: &Path) -> Result<(Vec<FolderLog>, Unreadable), InputError> {
     let cannot = |error: std::io::Error| InputError(format!("cannot read the folder {}: {error}", folder.display()));
     let (root, own) = (folder.canonicalize().map_err(cannot)?, own.canonicalize().unwrap_or_default());
     root.read_dir().map_err(cannot)?;
