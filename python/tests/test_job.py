@@ -87,6 +87,8 @@ def test_key_counts_are_the_same_from_a_frame_a_series_and_a_dict() -> None:
 
 
 def test_other_threads_run_meanwhile_and_an_interrupt_stops_the_work() -> None:
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     job = shufflesim.load(ROOT / "scenarios/case-1-tag-aggregation.toml")
     # The timer's thread needs the GIL, and the sweep would take hours.
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()

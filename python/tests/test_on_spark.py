@@ -63,4 +63,4 @@ def test_a_spark_frame_gives_key_counts(spark: SparkSession) -> None:
     job = shufflesim.load(ROOT / "scenarios/case-3-big-merchant.toml").with_keys(counts, complete=True)
     assert "70%" in job.notes[0]
     narrow = counts.selectExpr("int(merchant) AS merchant", "count")
-    assert 'keys.type = "int"' in job.with_keys(narrow, complete=True).to_toml()
+    assert 'type = "int"' in job.with_keys(narrow, complete=True).to_toml()

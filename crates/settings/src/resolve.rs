@@ -135,7 +135,7 @@ fn expand_master(winners: &mut Vec<Found>, findings: &Findings) -> ReadOutcome {
         "yarn-client" => ("yarn", Some(("spark.submit.deployMode", "client"))),
         "yarn-cluster" => ("yarn", Some(("spark.submit.deployMode", "cluster"))),
         "k8s" | "kubernetes" => ("kubernetes", None),
-        "spark" | "standalone" => ("standalone", None),
+        "spark" | "standalone" | "local-cluster" => ("standalone", None),
         "local" => ("local", Some(("spark.executor.cores", if threads == "*" { "default" } else { threads }))),
         _ => {
             let why = findings.unknowns.why(text).unwrap_or_else(|| format!("{} is not simulated", quote(text)));
