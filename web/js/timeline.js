@@ -64,12 +64,7 @@ function stageNames({ result }, share) {
     const end = follows.reduce((end, other) => Math.min(end, other.start_s), stage.end_s);
     const [left, right] = [stage.start_s, end].map((time) => Math.max(0, Math.min(1, share(time))));
     const writer = stage.writer ? ` (${stage.writer} writer)` : "";
-    const element = label(
-      "stage-name",
-      left,
-      HEIGHT,
-      `${stage.shown_id}: ${stage.name}${writer}`,
-    );
+    const element = label("stage-name", left, HEIGHT, `${stage.shown_id}: ${stage.name}${writer}`);
     element.style.width = `${(right - left) * 100}%`;
     return right - left > 0.08 && element;
   });
