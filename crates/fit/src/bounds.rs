@@ -76,10 +76,6 @@ fn is_outside_the_heap(kind: FailureKind) -> bool {
     matches!(kind, FailureKind::DirectOom | FailureKind::ContainerKilled | FailureKind::PythonOom)
 }
 
-fn is_drivers(kind: FailureKind) -> bool {
-    matches!(kind, FailureKind::DriverOom | FailureKind::ResultTooLarge | FailureKind::BroadcastTooLarge)
-}
-
 struct Evidence<'a> {
     log: &'a EventLog,
     death: Option<(FailureKind, Death)>,
@@ -92,7 +88,7 @@ impl Evidence<'_> {
     fn denies(&self, failure: &Failure) -> bool {
         let stage = failure.spark_stage_id.and_then(|id| self.log.stages.get(&id));
         match &self.death {
-            Some((kind, _)) if is_drivers(failure.kind) => {
+            Some((kind, _)) if failure.kind.is_on_driver() => {
                 *kind != failure.kind && stage.is_some_and(|stage| stage.succeeded)
             }
             Some((_, death)) if death.stage == failure.spark_stage_id => !self.log.can_be(death, failure.kind),
@@ -117,7 +113,7 @@ impl Evidence<'_> {
         let is_there = |failure: &Failure| death.stage.is_none_or(|id| failure.spark_stage_id == Some(id));
         self.log.can_be(death, failure.kind)
             && self.denied(result).is_none()
-            && (is_drivers(*kind) || is_there(failure) || first_failure(result).is_some_and(is_there))
+            && (kind.is_on_driver() || is_there(failure) || first_failure(result).is_some_and(is_there))
     }
 
     /// A run that needs far more than it asked for must have been granted more.

@@ -32,6 +32,12 @@ impl FailureKind {
         of_executors.into_iter().chain(others).find(|kind| kind.name() == name)
     }
 
+    /// Whether it is the driver's own, and no executor's.
+    #[doc(hidden)]
+    pub fn is_on_driver(self) -> bool {
+        matches!(self, Self::DriverOom | Self::ResultTooLarge | Self::BroadcastTooLarge)
+    }
+
     #[doc(hidden)]
     pub fn is_memory(self) -> bool {
         !matches!(self, Self::FetchFailed | Self::HeartbeatTimeout | Self::DiskFull | Self::BroadcastTimeout)

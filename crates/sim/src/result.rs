@@ -246,15 +246,6 @@ pub struct Cost {
     pub money: Option<f64>,
 }
 
-impl Failure {
-    /// Whether it is the driver's own, and no executor's.
-    #[doc(hidden)]
-    pub fn is_on_driver(&self) -> bool {
-        use FailureKind::*;
-        matches!(self.kind, DriverOom | ResultTooLarge | BroadcastTooLarge)
-    }
-}
-
 impl RunResult {
     /// The death that started the trouble, and not a fetch that failed after it.
     #[doc(hidden)]

@@ -181,7 +181,7 @@ impl Playback {
     fn of_driver(self, trace: Trace) -> Self {
         Self {
             highlight: trace.driver.climax(),
-            death: trace.result.failure.clone().filter(Failure::is_on_driver),
+            death: trace.result.failure.clone().filter(|failure| failure.kind.is_on_driver()),
             driver: Some(PlayedDriver::of(trace.driver)),
             result: Some(trace.result),
             ..self

@@ -43,7 +43,7 @@ fn memory(review: &Review, side: usize) -> Option<Figure> {
     let trace = review.traces[side].as_ref()?;
     // A side that is cured shows what was at fault before.
     let is_driver = match trace.result.root_failure() {
-        Some(failure) => failure.is_on_driver(),
+        Some(failure) => failure.kind.is_on_driver(),
         None => review.traces.iter().flatten().any(|trace| trace.is_about_driver()),
     };
     let (chart, whose) = match is_driver {

@@ -82,7 +82,7 @@ pub fn describe(trace: &Trace) -> Doc {
 /// What the driver's heap took in, and who held it at a failure.
 pub fn of_driver(trace: &Trace) -> Doc {
     let (driver, mut doc) = (&trace.driver, Doc::default());
-    let failure = trace.result.failure.as_ref().filter(|failure| failure.is_on_driver());
+    let failure = trace.result.failure.as_ref().filter(|failure| failure.kind.is_on_driver());
     let runtime = format_seconds(trace.result.runtime_s);
     match (failure, driver.moments.get(driver.climax())) {
         (Some(failure), _) => {

@@ -67,7 +67,9 @@ impl Trace {
     pub fn is_about_driver(&self) -> bool {
         let of_driver = |limit: &Limit| matches!(limit, Limit::DriverHeap | Limit::ResultSize);
         let marginal = &self.result.marginal;
-        self.result.root_failure().map_or(!marginal.is_empty() && marginal.iter().all(of_driver), Failure::is_on_driver)
+        self.result
+            .root_failure()
+            .map_or(!marginal.is_empty() && marginal.iter().all(of_driver), |failure| failure.kind.is_on_driver())
     }
 
     /// The failure that ended the followed attempt, if the result kept it. It may be a neighbour's.

@@ -85,7 +85,7 @@ fn log_table(mut log: LogDigest) -> anyhow::Result<Item> {
 fn topic(kind: Option<FailureKind>) -> &'static str {
     use FailureKind::*;
     match kind {
-        Some(DriverOom | ResultTooLarge | BroadcastTooLarge) => "driver",
+        Some(kind) if kind.is_on_driver() => "driver",
         Some(ContainerKilled | DirectOom | PythonOom) => "resident",
         _ => "heap",
     }
