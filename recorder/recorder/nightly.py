@@ -37,7 +37,7 @@ JOBS: dict[str, Conf] = {
     "item-revenue": {HEAP: "4g", PARTITIONS: "16"},
     "buyer-profiles": {HEAP: "4g", PARTITIONS: "16"},
     "price-percentiles": {HEAP: "4g", PARTITIONS: "8"},
-    "upsert-users": {HEAP: "4g", PARTITIONS: "8"},
+    "session-report": {HEAP: "4g", PARTITIONS: "16"},
     "page-sizes": {HEAP: "4g", PARTITIONS: "8"},
 }
 #: By job, the night from 1 on which something goes wrong, and the reason that `fleet` should give.
