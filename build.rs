@@ -10,7 +10,7 @@ fn hash_sources(path: &Path, hasher: &mut DefaultHasher) {
 
 fn main() {
     // The program embeds these folders whole, and Cargo cannot see a new file in them by itself.
-    for folder in ["lessons", "scenarios", "web"] {
+    for folder in ["lessons", "logs", "scenarios", "web"] {
         println!("cargo::rerun-if-changed={folder}");
     }
     // `fleet` keeps its work between runs, and other code would not have done the same work.

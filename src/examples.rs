@@ -1,11 +1,22 @@
-//! The scenarios and lessons that are built in.
+//! The sample logs, scenarios and lessons that are built in.
 
 use crate::{InputError, Lesson};
 use include_dir::{Dir, include_dir};
 use std::path::{Path, PathBuf};
 
+static LOGS: Dir = include_dir!("$CARGO_MANIFEST_DIR/logs");
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static LESSONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/lessons");
+
+/// Each is a run of real Spark with its default logging.
+const LOG_TITLES: [(&str, &str); 6] = [
+    ("failed.zstd", "A job that ran out of heap"),
+    ("fixed.zstd", "The same job, with the fix that tune gives"),
+    ("oversized.zstd", "A job with more memory than it needs"),
+    ("sample.zstd", "A run on a sample, to size a cluster from"),
+    ("stream.zstd", "A stream whose state keeps growing"),
+    ("typed.zstd", "A job with typed code"),
+];
 
 /// A file that comes with the program.
 #[derive(Clone, Debug)]
@@ -24,9 +35,10 @@ fn collect(root: &str, folder: &'static Dir, examples: &mut Vec<Example>) {
     }
 }
 
-/// The scenarios, then the lessons.
+/// The logs, the scenarios, and then the lessons.
 pub fn all() -> Vec<Example> {
     let mut examples = Vec::new();
+    collect("logs", &LOGS, &mut examples);
     collect("scenarios", &SCENARIOS, &mut examples);
     collect("lessons", &LESSONS, &mut examples);
     examples.sort_by_key(|example| (example.path.starts_with("lessons"), example.path.clone()));
@@ -40,8 +52,11 @@ impl Example {
         path.starts_with(name) || path.ends_with(name) || path.with_extension("").ends_with(name)
     }
 
-    /// `None` for a file that is no scenario, such as a README.
+    /// `None` for a README.
     pub fn title(&self) -> Option<String> {
+        if let Some((_, title)) = LOG_TITLES.iter().find(|(name, _)| self.path == Path::new("logs").join(name)) {
+            return Some((*title).into());
+        }
         let table: toml::Table = toml::from_slice(self.bytes).ok()?;
         Some(table.get("name")?.as_str()?.into())
     }

@@ -60,7 +60,7 @@ pub use shufflesim_archive::{application_in, bare_url, local_path, without_ids};
 pub use shufflesim_eventlog::bare_name;
 pub use shufflesim_eventlog::{EventLog, Inspection, group_files, is_event_log};
 pub use shufflesim_fit::key_counts::{Coverage, KeyCountOptions, KeyType, with_key_counts};
-pub use shufflesim_fit::{ForecastCheck, ImportOptions, Imported, check_forecast, import};
+pub use shufflesim_fit::{ForecastCheck, ImportOptions, Imported, check_forecast, import, with_logged_settings};
 pub use shufflesim_model::limits;
 pub use shufflesim_scenario::{
     InputError, Scenario, ScenarioChange, Starter, StarterJob, diff, json_schema, machine_changes,
@@ -116,6 +116,7 @@ pub mod describe {
     pub use shufflesim_render::report::prometheus::text as fleet_metrics;
     pub use shufflesim_render::report::report;
     pub use shufflesim_render::report::run::describe as run;
+    pub use shufflesim_render::report::screen;
     pub use shufflesim_render::report::sizing::{describe as sizing, report as sizing_report};
     pub use shufflesim_render::report::story::{describe as story, of_driver as driver_story};
     pub use shufflesim_render::report::sweep::document as sweep;

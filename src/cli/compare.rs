@@ -3,33 +3,33 @@
 use super::ExitCode;
 use super::decision::{ReportArgs, SavedReport, SeedArgs, command_line};
 use super::input::{Overlay, read_scenario};
-use super::{output, run::print_doc};
+use super::output;
 use shufflesim::{
-    Comparison, Review, Scenario, check_forecast, compare,
+    Comparison, Inspection, Review, Scenario, check_forecast, compare,
     describe::{self, Commands},
     names_a_log, simulate,
-    text::quote,
+    text::quote, with_logged_settings,
 };
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "--conf, --settings and --variant change the AFTER side, which is BEFORE if no second file is given.
+    after_help = "--conf, --settings and --variant make the change. They apply to AFTER, or to a copy of BEFORE.
 
 Examples:
+  shufflesim compare last-night.zstd --conf spark.sql.shuffle.partitions=800
+  shufflesim compare failed-run.zstd next-run.zstd
   shufflesim compare before.toml after.toml
-  shufflesim compare job.toml --conf spark.sql.shuffle.partitions=800
-  shufflesim compare job.toml --variant after --syntax defaults
-  shufflesim compare job.toml application_1700000000000_0042.zstd"
+  shufflesim compare job.toml --variant after --syntax defaults"
 )]
 pub struct CompareArgs {
-    /// The scenario as it is today
+    /// The job as it is today: an event log or a scenario file
     before: PathBuf,
-    /// The changed scenario; or a real run's event log, to check the forecast against
+    /// The changed scenario, or the event log of a later run to check the forecast against
     after: Option<PathBuf>,
     #[command(flatten)]
     overlay: Overlay,
-    /// Apply this [[variant]]
+    /// Make the changes of the scenario's [[variant]] of this name
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
     #[command(flatten)]
@@ -53,7 +53,7 @@ pub fn run(mut args: CompareArgs) -> anyhow::Result<ExitCode> {
         None => args.overlay.apply(scenario),
     };
     let after = &match &args.after {
-        Some(log) if names_a_log(log) => return forecast(&args, &changed(before)?, log),
+        Some(log) if names_a_log(log) => return forecast(&args, before, changed(before)?, log),
         Some(file) => changed(&read_scenario(file)?)?,
         None if args.variant.is_none() && args.overlay.is_empty() => {
             anyhow::bail!(nothing_to_compare(before))
@@ -72,9 +72,11 @@ pub fn run(mut args: CompareArgs) -> anyhow::Result<ExitCode> {
         let commands = Commands::of(comparison.changes.iter().map(|c| &c.change), before, syntax);
         output::print_json(&ComparisonJson { comparison, commands, report })?;
     } else {
-        let mut doc = describe::comparison(before, after, comparison, syntax);
-        report.iter().for_each(|written| written.describe(&mut doc));
-        print_doc(&doc)?;
+        let forms = (
+            || describe::screen::comparison(before, after, comparison, syntax),
+            || describe::comparison(before, after, comparison, syntax),
+        );
+        args.report.print(forms, report.as_ref(), "both sides' figures, the rollback and the assumptions")?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -88,13 +90,18 @@ fn nothing_to_compare(scenario: &Scenario) -> String {
     format!("there is nothing to compare it with. Give a second file, or changes with --conf KEY=VALUE{variants}")
 }
 
-fn forecast(args: &CompareArgs, scenario: &Scenario, log: &Path) -> anyhow::Result<ExitCode> {
+fn forecast(args: &CompareArgs, today: &Scenario, mut changed: Scenario, log: &Path) -> anyhow::Result<ExitCode> {
     let log = super::inspect::read_log(log)?;
-    let check = check_forecast(scenario, &simulate(scenario, args.seeds.seed)?, &log);
+    // Between two logs, the change is whatever the later run's settings say.
+    if names_a_log(&args.before) && args.overlay.is_empty() {
+        changed = with_logged_settings(&changed, &log)?;
+    }
+    let check = check_forecast(&changed, &simulate(&changed, args.seeds.seed)?, &log);
     if args.report.json {
         output::print_json(&check)?;
     } else {
-        print_doc(&describe::forecast(&check))?;
+        let screen = || describe::screen::next_run(today, &changed, &check, &Inspection::of(&log));
+        args.report.print((screen, || describe::forecast(&check)), None, "every figure beside its forecast")?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,11 +2,12 @@
 
 use super::charts::{self, FontArgs};
 use super::files::{Results, or_warn};
+use super::output::{print_doc, print_screen};
 use rayon::prelude::*;
 use serde::Serialize;
 use shufflesim::{
     DEFAULT_SEED, Scenario, Seeds,
-    describe::{Doc, RunSettings, Syntax},
+    describe::{Doc, RunSettings, Syntax, screen::Screen},
     text::{Secrets, shell_word},
 };
 use std::collections::BTreeMap;
@@ -17,30 +18,30 @@ pub const SEEDS: std::ops::RangeInclusive<i64> = 1..=1000;
 /// Each overrides the key of that name in the scenario's `[limits]`.
 #[derive(clap::Args)]
 #[group(id = "limits")]
-#[command(next_help_heading = "Limits (these override the scenario's [limits])")]
+#[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
-    /// The share of each memory limit that must stay free, such as 0.2 [default for tune: 0.1]
+    /// The share of each memory limit that must stay free, where 0.2 is 20% [default for tune and size: 0.1]
     #[arg(long, value_name = "SHARE")]
     margin: Option<String>,
-    /// The longest runtime, such as 45min
+    /// The longest that a run may take, such as 45min
     #[arg(long, value_name = "TIME")]
     deadline: Option<String>,
-    /// How long a stream with state must go on, such as 30d [default: 365d]
+    /// How long a stream must run before its state may outgrow its memory, such as 30d [default: 365d]
     #[arg(long, value_name = "TIME")]
     lifetime: Option<String>,
-    /// The largest executor container, such as 16g
+    /// The most memory that an executor may have, heap and overhead together, such as 16g
     #[arg(long, value_name = "SIZE")]
     max_container: Option<String>,
-    /// The most executors
+    /// The most executors that the job may have
     #[arg(long, value_name = "COUNT")]
     max_executors: Option<String>,
-    /// The most GB-hours for a run
+    /// The most that a run may cost in GB-hours, which is its containers' memory times their hours
     #[arg(long, value_name = "NUMBER")]
     max_gb_hours: Option<String>,
-    /// The most money for a run, at the scenario's [prices] or its platform's
+    /// The most that a run may cost in money, at your prices or your platform's list prices
     #[arg(long, value_name = "AMOUNT")]
     max_cost: Option<String>,
-    /// The most spill to disk, such as 100g
+    /// The most that a run may spill to disk, such as 100g
     #[arg(long, value_name = "SIZE")]
     max_disk_spill: Option<String>,
 }
@@ -63,11 +64,12 @@ impl LimitArgs {
 }
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Simulation")]
 pub struct SeedArgs {
-    /// The first seed
+    /// Seeds the chance in the first simulated run, such as which tasks run side by side
     #[arg(long, default_value_t = DEFAULT_SEED)]
     pub seed: u64,
-    /// How many seeds to simulate [default: 5, or 10 if the scenario has [days]]
+    /// How many runs to simulate, each with another seed [default: 5, or 10 if the data varies from run to run]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(SEEDS))]
     seeds: Option<u32>,
 }
@@ -84,6 +86,9 @@ pub struct ReportArgs {
     /// How to write the change and its rollback
     #[arg(long, value_enum, default_value_t)]
     pub syntax: Syntax,
+    /// Print the whole answer, with its tables, assumptions and method, in place of one screen
+    #[arg(long, short)]
+    pub verbose: bool,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
@@ -93,7 +98,7 @@ pub struct ReportArgs {
     /// Write no report
     #[arg(long, conflicts_with = "out")]
     pub no_report: bool,
-    /// Replace files that shufflesim did not write, and scenarios
+    /// Replace existing scenario files, and files that shufflesim did not write
     #[arg(long)]
     pub force: bool,
     #[command(flatten)]
@@ -112,15 +117,33 @@ pub struct SavedReport {
 }
 
 impl SavedReport {
-    pub fn describe(&self, doc: &mut Doc) {
-        doc.text(format!("Report: {}, and {} for a pull request.", self.html.display(), self.markdown.display()));
-        for (stem, purpose) in [("next", "with the change"), ("trial", "for the trial"), ("rollback", "to roll back")] {
-            self.settings.get(stem).inspect(|path| doc.text(format!("Settings {purpose}: {}", path.display())));
-        }
+    fn lines(&self) -> Vec<String> {
+        let report = format!("Report: {}, and {} for a pull request.", self.html.display(), self.markdown.display());
+        let purposes = [("next", "with the change"), ("trial", "for the trial"), ("rollback", "to roll back")];
+        let file = |(stem, purpose)| Some(format!("Settings {purpose}: {}", self.settings.get(stem)?.display()));
+        [report].into_iter().chain(purposes.into_iter().filter_map(file)).collect()
     }
 }
 
 impl ReportArgs {
+    /// One screen, or with --verbose the whole answer. `rest` names what only that has.
+    pub fn print(
+        &self,
+        (screen, whole): (impl FnOnce() -> Screen, impl FnOnce() -> Doc),
+        saved: Option<&SavedReport>,
+        rest: &str,
+    ) -> std::io::Result<()> {
+        let files = saved.into_iter().flat_map(SavedReport::lines);
+        if self.verbose {
+            let mut doc = whole();
+            files.for_each(|line| doc.text(line));
+            return print_doc(&doc);
+        }
+        let mut screen = screen();
+        files.chain([format!("Add --verbose for {rest}.")]).for_each(|line| screen.below(line));
+        print_screen(&screen)
+    }
+
     fn results(&self, file: &Path, command: &str) -> Results {
         let usual = |stem: &str| Path::new("output").join(format!("{stem}-{command}"));
         Results::of_job(file, self.force, |stem| (self.out.clone().unwrap_or_else(|| usual(stem)), "report".into())).0

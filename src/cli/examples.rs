@@ -1,7 +1,7 @@
 //! `shufflesim examples`
 
 use super::ExitCode;
-use super::run::print_doc;
+use super::output::print_doc;
 use super::{files, output};
 use anyhow::{Context, bail, ensure};
 use shufflesim::{
@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 pub struct ExamplesArgs {
     /// One example to print, or with --out the examples or the folders to write [default: all]
     names: Vec<String>,
-    /// Write scenarios/ and lessons/ into this folder
+    /// Write logs/, scenarios/ and lessons/ into this folder
     #[arg(long, short, value_name = "FOLDER")]
     out: Option<PathBuf>,
     /// Replace files that differ from the built-in ones
@@ -83,7 +83,10 @@ pub fn run(args: ExamplesArgs) -> anyhow::Result<ExitCode> {
     let examples = chosen(&args.names)?;
     match (&args.out, examples.as_slice()) {
         (Some(folder), _) => output::print(&write(&examples, folder, args.force)?)?,
-        (None, [one]) => output::print(&String::from_utf8_lossy(one.bytes))?,
+        (None, [one]) => match str::from_utf8(one.bytes) {
+            Ok(text) => output::print(text)?,
+            Err(_) => bail!("{} is a compressed log. Add --out FOLDER to write it", one.path.display()),
+        },
         (None, _) => print_doc(&list(&examples))?,
     }
     Ok(ExitCode::SUCCESS)

@@ -4,7 +4,7 @@ use super::ExitCode;
 use super::charts::{self, FontArgs};
 use super::files::Results;
 use super::input::ScenarioArgs;
-use super::run::print_doc;
+use super::output::print_doc;
 use shufflesim::{
     DEFAULT_SEED, Focus, describe,
     draw::{driver_over_time, memory_over_time, state_over_batches, task_timeline},
@@ -36,7 +36,7 @@ pub struct ExplainArgs {
     /// Take the worst task of this executor, from 0
     #[arg(long, value_name = "ID")]
     executor: Option<u32>,
-    /// Another seed is another day, on which heavy keys collide differently
+    /// Seeds the chance in the simulated run, such as which tasks run side by side
     #[arg(long, default_value_t = DEFAULT_SEED)]
     seed: u64,
     /// The folder for the charts

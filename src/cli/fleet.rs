@@ -1,7 +1,7 @@
 //! `shufflesim fleet`
 
 use super::files::{Results, or_warn};
-use super::{BAD_INPUT, ExitCode, input, interrupt, output, run::print_doc};
+use super::{BAD_INPUT, ExitCode, input, interrupt, output::{self, print_doc}};
 use indicatif::{ProgressBar, ProgressStyle};
 use shufflesim::{
     Fleet, FleetOptions, FleetSource, FleetStanding, FleetWatch, SkipKind, describe, fleet, limits, machine_changes,
@@ -19,44 +19,47 @@ const FILES: [&str; 4] = ["fleet.html", "fleet.csv", "fleet.json", "fleet.prom"]
   shufflesim fleet s3://acme-spark/events
   shufflesim fleet https://history.example.com/spark --since 2026-11-01 --check
 
-A server that needs a token gets SHUFFLESIM_TOKEN, if SHUFFLESIM_TOKEN_URL is its address.
+If the History Server needs a token, put it in SHUFFLESIM_TOKEN, and the server's address in SHUFFLESIM_TOKEN_URL.
 
 Exit codes:
-  0  the table was made; with --check, no job is at risk
-  2  bad input, or no run of a job
+  0  the logs were read; with --check, no job is at risk
+  2  bad input, or no log of a job was found
   3  with --check: a job is failing
-  5  with --check: a job is on retries, near a limit or not known, or a log could not be read whole")]
+  5  with --check: a job needs retries, is near a limit or cannot be judged, or a log could not be read whole")]
 pub struct FleetArgs {
     /// A folder of event logs or of their summaries, which may be on s3://, gs://, abfss:// or hdfs://, or a History Server's URL
     source: PathBuf,
-    /// Only runs that started on this day or later, in UTC
+    /// Read only runs that started on this day or later, in UTC
     #[arg(long, value_name = "YYYY-MM-DD")]
     since: Option<String>,
-    /// Only runs that started on this day or earlier
+    /// Read only runs that started on this day or earlier
     #[arg(long, value_name = "YYYY-MM-DD")]
     until: Option<String>,
-    /// Only this many of the latest applications
+    /// Read only this many of the latest applications
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
-    /// The folder for the page, the tables, the reports, each job's next settings, the track record and what a second run need not do again
+    /// The folder for the page, the reports and each job's next settings. Use the same one every night, since it keeps the history
     #[arg(long, short, value_name = "FOLDER", default_value = "output/fleet")]
     out: PathBuf,
     /// Replace files there that shufflesim did not write
     #[arg(long)]
     force: bool,
-    /// Print the JSON in place of the table
+    /// Print a table of every job, with the notes and the files that were skipped
+    #[arg(long, short)]
+    verbose: bool,
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
-    /// Give the worst standing as the exit code, for CI
+    /// Exit with 3 or 5 if any job needs attention, for a scheduler or CI
     #[arg(long)]
     check: bool,
-    /// Report a run that is worse than its job's usual by this share [default: 0.2]
+    /// Report a run that is this much worse than the job's usual, where 0.2 is 20% [default: 0.2]
     #[arg(long, value_name = "SHARE")]
     worse_by: Option<f64>,
-    /// And by this many of the job's own standard deviations [default: 3]
+    /// Report it only if it is also this many of the job's standard deviations worse [default: 3]
     #[arg(long, value_name = "COUNT")]
     worse_deviations: Option<f64>,
-    /// With --check, also exit with 5 for such a run
+    /// With --check, also exit with 5 if a run is worse than usual
     #[arg(long, requires = "check")]
     fail_on_regression: bool,
     /// Offer no trial, which is a step down in memory that may fail
@@ -151,16 +154,25 @@ pub fn run(args: FleetArgs) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode(interrupt::EXIT_CODE));
     }
     let fleet = fleet?;
-    let mut doc = describe::fleet(&fleet);
-    doc.titled_list(
-        "Wrote",
-        watch.written.get().into_iter().flatten().map(|path| path.display().to_string()).collect(),
-    );
-    if fleet.jobs.iter().any(|job| job.next_file.is_some()) {
-        let next = options.folder.join("next");
-        doc.text(format!("Each job's settings for its next run, and their rollback, are in {}.", next.display()));
-    }
-    match if args.json { output::print(&json(&fleet)?) } else { print_doc(&doc) } {
+    let written = watch.written.get().map_or(&[][..], Vec::as_slice);
+    let next = fleet.jobs.iter().any(|job| job.next_file.is_some()).then(|| {
+        format!("Each job's settings for its next run, and their rollback, are in {}.", options.folder.join("next").display())
+    });
+    let printed = if args.json {
+        output::print(&json(&fleet)?)
+    } else if args.verbose {
+        let mut doc = describe::fleet(&fleet);
+        doc.titled_list("Wrote", written.iter().map(|path| path.display().to_string()).collect());
+        next.into_iter().for_each(|text| doc.text(text));
+        print_doc(&doc)
+    } else {
+        let mut screen = describe::screen::fleet(&fleet);
+        let page = written.first().map(|path| format!("The page with every job: {}", path.display()));
+        page.into_iter().chain(next).for_each(|text| screen.below(text));
+        screen.below("Add --verbose for a table of every job.");
+        output::print_screen(&screen)
+    };
+    match printed {
         // A reader that leaves early must not turn a failed check into a pass.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode(exit_code(&fleet, args.check, args.fail_on_regression))),

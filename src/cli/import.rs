@@ -3,7 +3,7 @@
 use super::ExitCode;
 use super::input::Overlay;
 use super::inspect::read_log;
-use super::run::print_doc;
+use super::output::print_doc;
 use super::{files, output};
 use anyhow::Context;
 use shufflesim::{

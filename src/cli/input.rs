@@ -14,7 +14,7 @@ use std::sync::Mutex;
 
 #[derive(clap::Args)]
 pub struct ScenarioArgs {
-    /// The scenario file, a Spark event log, or an application's URL on a History Server
+    /// A Spark event log (a file, a folder or a URL), or a scenario file
     pub file: PathBuf,
     #[command(flatten)]
     pub overlay: Overlay,
@@ -23,7 +23,7 @@ pub struct ScenarioArgs {
 /// Changes laid over a scenario.
 #[derive(clap::Args, Default)]
 pub struct Overlay {
-    /// Set a Spark setting, or a value of the scenario such as step.1.salt
+    /// Change a Spark setting such as spark.executor.memory=8g, or a value of the scenario; may be repeated
     #[arg(long, short, value_name = "KEY=VALUE")]
     pub conf: Vec<String>,
     /// Take settings from a script, spark-defaults.conf, SQL, a manifest, code or a notebook; - reads standard input
@@ -32,16 +32,16 @@ pub struct Overlay {
     /// Take machine types and their prices from a TOML file, each under [[machine]]
     #[arg(long, value_name = "FILE")]
     machines: Option<PathBuf>,
-    /// Take keys from a CSV of key and count, for the column, step or source that is named here or in its header
+    /// Take the real skew from a CSV of keys and their row counts. NAME is the column or table, if the header does not say
     #[arg(long, value_name = "[NAME=]FILE")]
     keys: Vec<PathBuf>,
     /// The type of those keys, which decides where Spark's hash puts them
     #[arg(long, value_enum, value_name = "TYPE", requires = "keys")]
     key_type: Option<KeyType>,
-    /// The CSV counts every key, not only the top ones, although the source has more rows
+    /// The CSV counts every key of a sample of the rows
     #[arg(long, requires = "keys")]
     keys_complete: bool,
-    /// The CSV counts the top keys of the source's rows, and is no sample
+    /// The CSV counts only the commonest keys, over all of the rows
     #[arg(long, requires = "keys", conflicts_with = "keys_complete")]
     keys_top: bool,
 }

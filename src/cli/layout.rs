@@ -5,7 +5,7 @@ use super::charts::{self, FontArgs};
 use super::files::Results;
 use super::input::{Overlay, read_scenario};
 use super::output;
-use super::run::print_doc;
+use super::output::print_doc;
 use shufflesim::{Container, Scenario, describe, draw::container_to_scale};
 use std::path::PathBuf;
 

@@ -6,7 +6,7 @@ use super::files::{self, Results};
 use super::input::{origin, read_text};
 use super::inspect::read_log;
 use super::output;
-use super::run::print_doc;
+use super::output::print_doc;
 use anyhow::{Context, ensure};
 use shufflesim::{
     Lesson,

@@ -42,52 +42,65 @@ impl ExitCode {
     const SUCCESS: Self = Self(0);
 }
 
-/// Simulate Apache Spark's shuffle memory: where a job dies, where it spills, where it is fastest.
+/// Find out from a Spark job's event log why it runs out of memory, and what to change, without running it again.
 #[derive(Parser)]
-#[command(name = "shufflesim", bin_name = "shufflesim", version)]
+#[command(name = "shufflesim", bin_name = "shufflesim", version, after_help = "New here? Try it on a sample log:
+  shufflesim examples --out .
+  shufflesim tune logs/failed.zstd
+
+Spark writes an event log when it runs with spark.eventLog.enabled=true, into spark.eventLog.dir.
+A scenario is a file that describes a job. `import` writes one from a log, and `init` from a few facts.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+/// The commands and their flags, from which the manual's reference is written.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
 #[derive(Subcommand)]
 enum Command {
+    /// Say what happened in a real run, from its event log
+    Inspect(inspect::InspectArgs),
+    /// Find a fix for a job or a stream that runs out of memory, or a saving for one that has too much
+    Tune(tune::TuneArgs),
+    /// Find the cheapest safe cluster for more data, from a run on a sample
+    Size(size::SizeArgs),
+    /// Forecast what a change would do, or check a forecast against the next real run
+    Compare(compare::CompareArgs),
+    /// Go through all the jobs of a log folder or a History Server, and say which need attention
+    Fleet(fleet::FleetArgs),
+    /// Vary settings or data, and chart where the job fails, spills and is fastest
+    Sweep(sweep::SweepArgs),
+    /// Open the playground and the lessons, for a browser on this computer
+    Serve(serve::ServeArgs),
     /// Simulate a job once and say how it ends
     Run(run::RunArgs),
-    /// Vary settings or data, and chart where the job dies, spills and is fastest
-    Sweep(sweep::SweepArgs),
-    /// Serve the playground and the lessons to a browser on this machine
-    Serve(serve::ServeArgs),
-    /// Write a commented first scenario from a few facts about a job
+    /// Tell the story of the worst task, and chart its executor's memory over time
+    Explain(explain::ExplainArgs),
+    /// Draw how an executor's memory is divided, with the arithmetic
+    Layout(layout::LayoutArgs),
+    /// Write a scenario file from a real run's event log, to keep or to edit
+    Import(import::ImportArgs),
+    /// Write a first scenario file from a few facts about a job that has no log
     Init(init::InitArgs),
+    /// List, check and export the lessons on Spark's memory
+    Lessons(lessons::LessonsArgs),
+    /// List the sample logs, scenarios and lessons, or write them out
+    Examples(examples::ExamplesArgs),
     /// Print the JSON Schema of scenario files, for editors
     #[command(after_help = "Example:\n  shufflesim schema > scenario.schema.json")]
     Schema,
-    /// Say what happened in a real run, from its event log
-    Inspect(inspect::InspectArgs),
-    /// Write a scenario from a real run's event log
-    Import(import::ImportArgs),
-    /// Draw an executor's memory to scale from its settings, with the arithmetic
-    Layout(layout::LayoutArgs),
-    /// Tell the story of the worst task, and chart its executor's memory and the tasks over time
-    Explain(explain::ExplainArgs),
-    /// List, check and export the lessons on Spark's memory
-    Lessons(lessons::LessonsArgs),
-    /// List the built-in scenarios and lessons, or write them out
-    Examples(examples::ExamplesArgs),
-    /// Put before and after side by side, and say what each change does
-    Compare(compare::CompareArgs),
-    /// Find the smallest, cheapest or fastest change that makes a job safe
-    Tune(tune::TuneArgs),
-    /// Find the cheapest clusters that are safe and in time on more data
-    Size(size::SizeArgs),
-    /// Rank all the jobs of a log folder or a History Server, worst first, each with its fix
-    Fleet(fleet::FleetArgs),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  shufflesim completions bash > ~/.local/share/bash-completion/completions/shufflesim"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
 }
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
@@ -113,7 +126,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "shufflesim", &mut script);
+    clap_complete::generate(shell, &mut command(), "shufflesim", &mut script);
     output::print(&String::from_utf8(script)?)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -3,13 +3,11 @@
 use super::ExitCode;
 use super::decision::{LimitArgs, SEEDS};
 use super::input::ScenarioArgs;
-use super::output;
+use super::output::{self, print_doc};
 use shufflesim::{
-    CheckVerdict, DEFAULT_SEED, Scenario, Seeds,
-    describe::{self, Doc},
-    simulate,
+    CheckVerdict, DEFAULT_SEED, Scenario, Seeds, describe, simulate,
 };
-use std::io::{ErrorKind, IsTerminal};
+use std::io::ErrorKind;
 
 #[derive(clap::Args)]
 #[command(mut_group("limits", |group| group.requires("check")), after_help = "Examples:
@@ -27,16 +25,16 @@ Exit codes:
 pub struct RunArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// Another seed is another day, on which heavy keys collide differently
+    /// Seeds the chance in the simulated run, such as which tasks run side by side
     #[arg(long, default_value_t = DEFAULT_SEED)]
     seed: u64,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
-    /// Give the verdict as the exit code, for a pipeline's CI
+    /// Exit with 3, 4 or 5 unless the job is safe, for CI
     #[arg(long)]
     check: bool,
-    /// Check this many seeds, each with its own draw of [days], and show the worst run [default: 5, or 10 with [days]]
+    /// With --check, simulate this many runs and show the worst [default: 5, or 10 if the data varies from run to run]
     #[arg(long, value_name = "COUNT", requires = "check", value_parser = clap::value_parser!(u32).range(SEEDS))]
     seeds: Option<u32>,
     #[command(flatten)]
@@ -74,10 +72,4 @@ fn check(args: &RunArgs, scenario: &Scenario) -> anyhow::Result<ExitCode> {
             CheckVerdict::Marginal => 5,
         })),
     }
-}
-
-pub fn print_doc(doc: &Doc) -> std::io::Result<()> {
-    let no_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    let colour = !no_colour && std::io::stdout().is_terminal();
-    output::print(&doc.to_text(colour))
 }

@@ -2,7 +2,7 @@
 
 use super::decision::{LimitArgs, ReportArgs, SavedReport, SeedArgs};
 use super::input::ScenarioArgs;
-use super::{ExitCode, files, output, run::print_doc};
+use super::{ExitCode, files, output};
 use indicatif::{ProgressBar, ProgressStyle};
 use shufflesim::{
     Sizing, Watch,
@@ -20,10 +20,10 @@ use std::path::PathBuf;
 pub struct SizeArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// How much data: a factor such as 10x, a size such as 2t, or TABLE=either, with commas between tables
+    /// The data to size for: a factor of the log's such as 10x, a size such as 2t, or by table as in orders=3t,users=2x
     #[arg(long, value_name = "AMOUNT", default_value = "1x")]
     data: String,
-    /// A setting that must not change, or cluster.machine; may be repeated
+    /// A setting that must not change, or cluster.machine to keep the type of machine; may be repeated
     #[arg(long, value_name = "SETTING")]
     keep: Vec<String>,
     /// Write the scenario with that data on the cheapest cluster; an existing file needs --force
@@ -66,7 +66,7 @@ pub fn run(mut args: SizeArgs) -> anyhow::Result<ExitCode> {
         (Some(path), Some(first)) => {
             files::or_warn(files::save_documents(&[(path, first.scenario.to_toml().as_bytes())], args.report.force));
         }
-        (Some(_), None) => output::warn("warning: nothing is saved, since no cluster is safe"),
+        (Some(_), None) => output::warn("warning: nothing is saved, since no cluster is safe. To keep the job as it is, use `shufflesim import`"),
         (None, _) => {}
     }
     let page = (!args.report.no_report).then(|| describe::sizing_report(sizing, syntax));
@@ -75,9 +75,8 @@ pub fn run(mut args: SizeArgs) -> anyhow::Result<ExitCode> {
         let commands = sizing.clusters.first().and_then(|first| Commands::of(&first.changes, &sizing.scenario, syntax));
         output::print_json(&SizingJson { sizing, commands, report })?;
     } else {
-        let mut doc = describe::sizing(sizing, syntax);
-        report.iter().for_each(|written| written.describe(&mut doc));
-        print_doc(&doc)?;
+        let forms = (|| describe::screen::sizing(sizing, syntax), || describe::sizing(sizing, syntax));
+        args.report.print(forms, report.as_ref(), "any other clusters, the rollback and the method")?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,7 @@ use super::charts::{self, FontArgs};
 use super::files::{ResultFile, Results, or_warn};
 use super::input::ScenarioArgs;
 use super::record::PARTIAL;
-use super::run::print_doc;
+use super::output::print_doc;
 use super::{interrupt, output};
 use anyhow::{bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -25,20 +25,20 @@ const MOST_PLANES: usize = 12;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   shufflesim sweep job.toml
-  shufflesim sweep job.toml --vary spark.executor.memory=4g..32g:4g
+  shufflesim sweep last-night.zstd --vary spark.executor.memory=4g..32g:4g
   shufflesim sweep job.toml --vary step.1.salt=1..64:x2 --vary variant=base,after
   shufflesim sweep job.toml --odds --seeds 200
-  shufflesim sweep job.toml --growth --monthly 5% --fixed countries")]
+  shufflesim sweep last-night.zstd --growth --monthly 5% --fixed countries")]
 pub struct SweepArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// An axis, in place of the file's: a list (4g,8g), a range in steps (4g..32g:4g) or by a factor (1..64:x2)
+    /// A setting to vary, over a list (4g,8g), a range in steps (4g..32g:4g) or a range by a factor (1..64:x2); may be repeated
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<String>,
-    /// Run each point this many times, drawing [days] anew [default: 1, or 100 with --odds]
+    /// Simulate each point this many times, each with another seed [default: 1, or 100 with --odds]
     #[arg(long, value_name = "N")]
     seeds: Option<u32>,
-    /// The first seed
+    /// Seeds the chance in the first simulated run, such as which tasks run side by side
     #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED)]
     seed: u64,
     /// Vary nothing, and give the odds that the job fails as it stands
@@ -53,7 +53,7 @@ pub struct SweepArgs {
     /// With --growth: a table or source that keeps its size; may be repeated
     #[arg(long, value_name = "TABLE", requires = "growth")]
     fixed: Vec<String>,
-    /// Find each crossover to within this share of its value; 0 runs the grid alone
+    /// How exactly to find where the outcome changes, as a share of the value; 0 runs only the values given
     #[arg(long, value_name = "SHARE", default_value_t = DEFAULT_RESOLUTION)]
     resolution: f64,
     /// The figures to chart, between commas
@@ -65,7 +65,7 @@ pub struct SweepArgs {
     /// Replace files there that shufflesim did not write
     #[arg(long)]
     force: bool,
-    /// Print the JSON in place of the sentences
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// Threads to run on, which never changes a result [default: every core]

@@ -3,7 +3,7 @@
 use super::ExitCode;
 use super::decision::{LimitArgs, NamedSettings, ReportArgs, SavedReport, SeedArgs, command_line};
 use super::input::ScenarioArgs;
-use super::{files, interrupt, output, run::print_doc};
+use super::{files, interrupt, output::{self, print_doc}};
 use indicatif::{ProgressBar, ProgressStyle};
 use shufflesim::{
     Advice, Choice, Goal, Outlook, Review, Scenario, Sensitivity, TuneRequest, Tuning, Watch,
@@ -15,13 +15,13 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   shufflesim tune last-night.zstd
-  shufflesim tune job.toml --goal cheapest --deadline 1h --max-container 16g
-  shufflesim tune job.toml --keep spark.executor.memory --margin 0.2 --syntax sql
-  shufflesim tune job.toml --choice 2 --save tuned.toml")]
+  shufflesim tune last-night.zstd --goal cheapest --deadline 1h --max-container 16g
+  shufflesim tune last-night.zstd --keep spark.executor.memory --margin 0.2 --syntax sql
+  shufflesim tune last-night.zstd --choice 2 --save tuned.toml")]
 pub struct TuneArgs {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// What the first choice should be, among the safe ones
+    /// Which of the safe changes to put first
     #[arg(long, value_enum, default_value = "smallest")]
     goal: Goal,
     /// A setting that must not change; may be repeated
@@ -30,7 +30,7 @@ pub struct TuneArgs {
     /// Try changes to the code even if settings can help
     #[arg(long)]
     code: bool,
-    /// The choice to describe, report and save
+    /// Which choice to describe, report and save; --verbose lists them
     #[arg(long, value_name = "NUMBER", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     choice: u16,
     /// Write the scenario with that choice made; an existing file needs --force
@@ -126,7 +126,7 @@ pub fn run(mut args: TuneArgs) -> anyhow::Result<ExitCode> {
                     args.report.force,
                 ));
             }
-            None => output::warn("warning: nothing is saved, since no change helps"),
+            None => output::warn("warning: nothing is saved, since no change helps. To keep the job as it is, use `shufflesim import`"),
         }
     }
     let (syntax, review) = (args.report.syntax, if args.report.no_report { None } else { Review::of_advice(&advice)? });
@@ -137,9 +137,8 @@ pub fn run(mut args: TuneArgs) -> anyhow::Result<ExitCode> {
         let commands = choice.and_then(|choice| Commands::of(&choice.changes, today, syntax));
         output::print_json(&TuningJson { tuning, assumptions: &advice.assumptions, commands, report })?;
     } else {
-        let mut doc = describe::advice(&advice, syntax);
-        report.iter().for_each(|written| written.describe(&mut doc));
-        print_doc(&doc)?;
+        let forms = (|| describe::screen::advice(&advice, syntax), || describe::advice(&advice, syntax));
+        args.report.print(forms, report.as_ref(), "any other choices, the assumptions and the method")?;
     }
     Ok(ExitCode::SUCCESS)
 }

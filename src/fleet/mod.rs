@@ -98,7 +98,7 @@ struct Stores {
 /// A panic is this work's error alone.
 fn guarded<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
     let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-    result.unwrap_or_else(|_| Err(anyhow::anyhow!("shufflesim has a bug")))
+    result.unwrap_or_else(|_| Err(anyhow::anyhow!("shufflesim has a bug. Please report it, with this job's log")))
 }
 
 /// One item to a core at a time, which bounds the memory.

@@ -14,13 +14,15 @@ mod fleet;
 mod history_server;
 mod input;
 mod logs;
+#[cfg(unix)]
+mod manual;
 mod native;
 mod nightly;
 mod nights;
 mod one_answer;
 mod ordinary_jobs;
 mod platforms;
-mod readme;
+mod screens;
 mod secrets;
 mod serve;
 mod size;

@@ -145,7 +145,7 @@ export class Verdict {
       el("small", {}, prospect?.doubt ?? detail),
     );
     this.#prospect.ariaBusy = String(this.awaitsProspect);
-    this.#prospect.textContent = `${prospect?.text ?? "Trying other seeds…"} ${cluster}`.trim();
+    this.#prospect.textContent = `${prospect?.text ?? "Simulating more runs…"} ${cluster}`.trim();
     // It stays while the next is awaited, so that nothing below it jumps.
     if (!prospect) return;
     this.#sight.hidden = !prospect.sight.length;

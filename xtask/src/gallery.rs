@@ -5,7 +5,7 @@ use shufflesim_testing::{files, in_workspace};
 use std::process::Command;
 
 const REPORT: &str = "output/gallery/report";
-const FAILED_LOG: &str = "tests/corpus/first/user-paths/small.eventlog.zstd";
+const FAILED_LOG: &str = "logs/failed.zstd";
 
 fn run(program: &str, words: &[&str]) -> Result<()> {
     let mut command = Command::new(program);

@@ -4,7 +4,7 @@ use super::cluster::logged_conf;
 use super::log::{Cause, End, EventLog, Task, busy_ms, covered, seconds};
 use crate::layout::Layout;
 use crate::result::RunResult;
-use crate::scenario::Scenario;
+use crate::scenario::{DEFAULT, InputError, Scenario};
 use crate::units::{MIB, format_seconds};
 use serde::Serialize;
 
@@ -213,6 +213,27 @@ pub(super) fn check_replay(scenario: &Scenario, result: &RunResult, log: &EventL
     check
 }
 
+/// Those in which the logged run differs from the scenario.
+fn other_settings(scenario: &Scenario, log: &EventLog) -> Vec<SettingChange> {
+    // What the log does not set, the platform may have, so only its own settings are compared.
+    let logged = logged_conf(log, scenario.cluster.spark).0;
+    let mut settings = setting_changes(&scenario.conf, &logged);
+    let is_platforms =
+        |name| ["spark.executor.cores", "spark.executor.instances", "spark.task.maxFailures"].contains(&name);
+    settings.retain(|change| logged.given(change.name).is_some() || !is_platforms(change.name));
+    // On standalone Spark that is how a count of executors is given.
+    let slots = scenario.conf.int("spark.executor.instances").zip(scenario.conf.int("spark.executor.cores"));
+    let is_the_count = slots.map(|(count, cores)| count.saturating_mul(cores)) == logged.int("spark.cores.max");
+    settings.retain(|change| !(change.name == "spark.cores.max" && change.from.is_none() && is_the_count));
+    settings
+}
+
+/// The job under the settings that this run of it had.
+pub fn with_logged_settings(scenario: &Scenario, log: &EventLog) -> Result<Scenario, InputError> {
+    let changes = other_settings(scenario, log);
+    scenario.with(&Vec::from_iter(changes.iter().map(|it| (it.name, it.to.as_deref().unwrap_or(DEFAULT)))))
+}
+
 pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -> ForecastCheck {
     let logged_outcome = match log.failure() {
         Some(death) => death.cause.name(),
@@ -256,23 +277,13 @@ pub fn check_forecast(scenario: &Scenario, result: &RunResult, log: &EventLog) -
         let simulated = result.totals.peak_executor_rss_bytes;
         figures.push(size("peak_executor_rss_bytes", "Peak resident memory", simulated, Some(bytes as f64), None));
     }
-    // What the log does not set, the platform may have, so only its own settings are compared.
-    let logged = logged_conf(log, scenario.cluster.spark).0;
-    let mut settings = setting_changes(&scenario.conf, &logged);
-    let is_platforms =
-        |name| ["spark.executor.cores", "spark.executor.instances", "spark.task.maxFailures"].contains(&name);
-    settings.retain(|change| logged.given(change.name).is_some() || !is_platforms(change.name));
-    // On standalone Spark that is how a count of executors is given.
-    let slots = scenario.conf.int("spark.executor.instances").zip(scenario.conf.int("spark.executor.cores"));
-    let is_the_count = slots.map(|(count, cores)| count.saturating_mul(cores)) == logged.int("spark.cores.max");
-    settings.retain(|change| !(change.name == "spark.cores.max" && change.from.is_none() && is_the_count));
     ForecastCheck {
         holds: ends_alike && figures.iter().all(|figure| figure.within != Some(false)),
         simulated_outcome,
         logged_outcome,
         figures,
         stages: stages_that_are_off(scenario, result, log),
-        settings,
+        settings: other_settings(scenario, log),
         notes: other_data(scenario, log).into_iter().chain(outside_the_model(log, result)).collect(),
         is_comparable: log.failure().map_or(!log.is_unfinished(), |death| death.cause.kind().is_some()),
     }

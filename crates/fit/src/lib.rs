@@ -43,7 +43,7 @@ mod warm_up;
 mod widths;
 mod workloads;
 
-pub use forecast::{CheckedFigure, ForecastCheck, StageCheck, check_forecast};
+pub use forecast::{CheckedFigure, ForecastCheck, StageCheck, check_forecast, setting_changes, with_logged_settings};
 pub use from_log::{ImportOptions, Imported, StageNames, import};
 
 use shufflesim_eventlog::{self as log, expressions};

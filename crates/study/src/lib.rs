@@ -15,6 +15,7 @@ pub mod sweep;
 pub mod tie;
 pub mod track;
 pub mod tune;
+pub mod unknown_words;
 
 pub use assessment::simulate;
 

@@ -32,9 +32,19 @@ struct FromLogs {
     failures_called_safe: u32,
 }
 
+fn first_tries() -> FirstTries {
+    serde_json::from_str(include_str!("first-tries.json")).expect("every test of a report reads this file")
+}
+
+pub(super) fn of_scenarios() -> String {
+    let Accuracy { outcomes_right, recordings, .. } = first_tries().scenarios;
+    format!(
+        "It is only as right as the scenario's inputs. Given the true ones, the simulator had the outcome of {outcomes_right} of {recordings} real runs right."
+    )
+}
+
 pub fn describe(doc: &mut Doc, scenario: &Scenario) {
-    let FirstTries { scenarios: measured, ordinary_jobs: logs } =
-        serde_json::from_str(include_str!("first-tries.json")).expect("every test of a report reads this file");
+    let FirstTries { scenarios: measured, ordinary_jobs: logs } = first_tries();
     let error = &measured.median_error;
     doc.heading("How far to trust this");
     doc.text(match measured.recordings {

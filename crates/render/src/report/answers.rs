@@ -39,9 +39,9 @@ pub fn advice(advice: &Advice, syntax: Syntax) -> Doc {
     }
     tune::choices(&mut doc, today, tuning, advice.number);
     tune::trial(&mut doc, today, tuning, syntax);
-    tune::dependence(&mut doc, tuning);
+    tune::dependence(&mut doc, today, tuning);
     if tuning.finding != Finding::NotMemory {
-        assumptions::describe(&mut doc, &advice.assumptions);
+        assumptions::describe(&mut doc, today, &advice.assumptions);
     }
     tune::method(&mut doc, today, tuning);
     doc

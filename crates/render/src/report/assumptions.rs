@@ -2,33 +2,36 @@
 
 use super::doc::{Doc, Table};
 use crate::compare::{Flip, Sensitivity};
+use crate::scenario::Scenario;
+use crate::unknown_words;
 
-pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
+/// Such as `At 1.2 GiB the job fails.`
+pub(super) fn flip(scenario: &Scenario, input: &Sensitivity, flip: &Flip, side: &str) -> String {
+    let value = unknown_words::value(scenario, &input.key, &flip.value);
+    format!("At {value} the job {}{side}.", if flip.fails { "fails" } else { "runs" })
+}
+
+fn effect(scenario: &Scenario, input: &Sensitivity) -> String {
+    let flips = [(&input.flips_after, ""), (&input.flips_before, " without the change")];
+    let flips = Vec::from_iter(flips.iter().filter_map(|(it, side)| Some(flip(scenario, input, it.as_ref()?, side))));
+    let mut tried = Vec::from_iter(input.tried.iter().map(|text| unknown_words::value(scenario, &input.key, text)));
+    tried.dedup();
+    match &tried[..] {
+        _ if !flips.is_empty() => format!("Yes. {}", flips.join(" ")),
+        [] => "Not tested.".into(),
+        [one] => format!("No, not even at {one}."),
+        [low, .., high] => format!("No, from {low} to {high}."),
+    }
+}
+
+pub fn describe(doc: &mut Doc, scenario: &Scenario, assumptions: &[Sensitivity]) {
     if assumptions.is_empty() {
         return;
     }
+    let name = |input: &Sensitivity| unknown_words::name(scenario, &input.key);
     let row = |input: &Sensitivity| {
-        let flip = |side: &str, flip: &Flip| {
-            format!("At {} the job {}{side}.", flip.value, if flip.fails { "fails" } else { "runs" })
-        };
-        let flips = [
-            input.flips_after.as_ref().map(|f| flip("", f)),
-            input.flips_before.as_ref().map(|f| flip(" without the change", f)),
-        ];
-        let flips: Vec<String> = flips.into_iter().flatten().collect();
-        let mut tried = input.tried.clone();
-        tried.dedup();
-        let effect = match (flips.is_empty(), input.tried.is_empty()) {
-            (false, _) => format!("Yes. {}", flips.join(" ")),
-            (true, false) => format!("No, not at {}.", tried.join(" or ")),
-            (true, true) => "Not tested.".into(),
-        };
-        vec![
-            input.key.clone(),
-            input.label.clone().or(input.value.clone()).unwrap_or_default(),
-            input.why.clone(),
-            effect,
-        ]
+        let value = input.value.as_ref().map(|text| unknown_words::value(scenario, &input.key, text));
+        vec![name(input), value.unwrap_or_default(), input.why.clone(), effect(scenario, input)]
     };
     doc.heading("Assumptions");
     doc.table(Table::new(
@@ -43,9 +46,9 @@ pub fn describe(doc: &mut Doc, assumptions: &[Sensitivity]) {
     };
     match &first.measure {
         Some(how) => {
-            doc.text(format!("Measure {} first:", first.key));
+            doc.text(format!("Measure {} first:", name(first)));
             doc.code(how.trim());
         }
-        None => doc.text(format!("Measure {} first. {}", first.key, first.how_to_measure)),
+        None => doc.text(format!("Measure {} first. {}", name(first), first.how_to_measure)),
     }
 }

@@ -21,7 +21,7 @@ fn stage_name(stage: &StageResult) -> String {
 }
 
 /// Where the run dies, or else where it spills the most. The log's stage outranks the simulation's.
-fn trouble(run: &RunResult) -> Option<String> {
+pub(super) fn trouble(run: &RunResult) -> Option<String> {
     let logged_id = run.logged.as_ref().and_then(|logged| logged.spark_stage_id);
     let logged = run.stages.iter().find(|stage| logged_id.is_some() && stage.spark_stage_id == logged_id);
     let failure = run.root_failure();
@@ -40,7 +40,7 @@ fn trouble(run: &RunResult) -> Option<String> {
     })
 }
 
-fn cost(scenario: &Scenario, before: Option<&Outlook>, after: &Outlook) -> String {
+pub(super) fn cost(scenario: &Scenario, before: Option<&Outlook>, after: &Outlook) -> String {
     if !after.ever_finishes() {
         return "Not known, since the job does not finish.".into();
     }
@@ -70,7 +70,7 @@ fn risk(scenario: &Scenario, outlook: &Outlook, assumed: &[Sensitivity]) -> Stri
         _ => format!("The job {}.", outcome(outlook)),
     };
     let deciding = assumed.iter().filter(|input| input.flips_after.is_some());
-    let deciding = Vec::from_iter(deciding.map(|input| input.key.clone()));
+    let deciding = Vec::from_iter(deciding.map(|input| crate::unknown_words::name(scenario, &input.key)));
     let doubt = match (assumed.len(), deciding.is_empty()) {
         (0, _) => String::new(),
         (_, false) => format!(" Another value of {}, which is assumed, would change that.", some_of(&deciding)),

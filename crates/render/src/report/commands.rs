@@ -31,7 +31,7 @@ pub struct Commands {
     pub apply: String,
     pub rollback: String,
     #[serde(skip)]
-    lead: &'static str,
+    pub(super) lead: &'static str,
     #[serde(skip)]
     extension: &'static str,
     /// What must be done beside pasting them.

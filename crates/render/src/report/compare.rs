@@ -14,7 +14,7 @@ pub fn describe(after: &Scenario, comparison: &Comparison) -> Doc {
     verdict(&mut doc, comparison);
     side_by_side(&mut doc, after, comparison);
     contributions(&mut doc, comparison);
-    super::assumptions::describe(&mut doc, &comparison.assumptions);
+    super::assumptions::describe(&mut doc, after, &comparison.assumptions);
     readings(&mut doc, comparison);
     doc
 }
@@ -72,7 +72,7 @@ pub fn verdict(doc: &mut Doc, comparison: &Comparison) {
     }
 }
 
-fn roles(changes: &[Contribution]) -> String {
+pub(super) fn roles(changes: &[Contribution]) -> String {
     let groups: [(&[Role], &str); 6] = [
         (&[Role::Decisive, Role::Needed], "Needed"),
         (&[Role::Redundant], "Would help alone, but not needed with the rest"),
@@ -130,7 +130,7 @@ pub fn side_by_side(doc: &mut Doc, scenario: &Scenario, comparison: &Comparison)
     doc.heading("Before and after");
     doc.table(Table::new(&["", ">Before", ">After", ">Change"], rows));
     doc.text(format!(
-        "Each side was simulated with {}; figures are medians.",
+        "The figures of each side are medians of {}.",
         words::seeds(scenario, comparison.seeds)
     ));
 }

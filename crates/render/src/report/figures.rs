@@ -29,9 +29,9 @@ fn crossover(review: &Review, MarkedSweep { changed_key, sweep, marks }: &Marked
         Subject::Change { comparison, .. } => {
             let each = match (comparison.seeds.count, review.today.study.days.is_empty()) {
                 (1, _) => "Each point is one run.",
-                (_, true) => "Each point is one run, on the seed that went worst.",
+                (_, true) => "Each point is one run, with the luck that went worst.",
                 (_, false) => {
-                    "Each point is one run, on the day that went worst; the tables give medians over all days."
+                    "Each point is one run, on the input that went worst. The tables give medians over all inputs."
                 }
             };
             let rest = if comparison.changes.len() > 1 { "every other change made" } else { "all else unchanged" };

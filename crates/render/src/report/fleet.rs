@@ -13,7 +13,7 @@ use shufflesim_study::track::FixKind;
 const MOST_SKIPPED_SHOWN: usize = 20;
 const SPARK_SIZE: (f64, f64) = (110.0, 26.0);
 
-fn fix(job: &FleetJob) -> String {
+pub(super) fn fix(job: &FleetJob) -> String {
     let start = if job.fix_kind == Some(FixKind::Trial) { "A trial, which may fail. " } else { "" };
     start.to_owned()
         + job.fix.as_deref().unwrap_or(match (job.finding, job.standing) {
@@ -38,7 +38,7 @@ fn cost(job: &FleetJob) -> String {
     if job.gb_hours > 0.0 { amount(job.gb_hours, job.cost, &job.currency) } else { String::new() }
 }
 
-fn saving(job: &FleetJob) -> String {
+pub(super) fn saving(job: &FleetJob) -> String {
     let saved = job.net_saving.unwrap_or(job.net_saving_gb_hours);
     let size = amount(job.net_saving_gb_hours.abs(), job.net_saving.map(f64::abs), &job.currency);
     match saved / job.cost.unwrap_or(job.gb_hours) {
@@ -49,9 +49,13 @@ fn saving(job: &FleetJob) -> String {
 }
 
 /// What somebody must look at today, and its job if it has one.
-struct Concern<'a> {
-    job: Option<&'a FleetJob>,
-    text: String,
+pub(super) struct Concern<'a> {
+    pub job: Option<&'a FleetJob>,
+    pub text: String,
+}
+
+pub(super) fn edited(file: &str) -> String {
+    format!("{file} was edited, so it is no longer kept up to date. Remove it to get a new one.")
 }
 
 fn concern(job: &FleetJob) -> Option<Concern<'_>> {
@@ -64,19 +68,18 @@ fn concern(job: &FleetJob) -> Option<Concern<'_>> {
         sentences.extend(Some(fix(job)).filter(|fix| !fix.is_empty()).map(|fix| fix + "."));
     }
     sentences.extend(job.regression.iter().map(|regression| regression.text.clone()));
-    let edited = |file| format!("{file} was edited, so it is no longer kept up to date. Remove it to get a new one.");
-    sentences.extend(job.edited_files.iter().map(edited));
+    sentences.extend(job.edited_files.iter().map(|file| edited(file)));
     (!sentences.is_empty()).then(|| Concern { job: Some(job), text: sentences.join(" ") })
 }
 
-fn concerns(fleet: &Fleet) -> Vec<Concern<'_>> {
+pub(super) fn concerns(fleet: &Fleet) -> Vec<Concern<'_>> {
     let unread = fleet.skipped.iter().filter(|it| matches!(it.kind, SkipKind::Unreachable | SkipKind::Damaged)).count();
-    let text = format!("{} could not be read. The list of what was skipped says why.", plural(unread as u64, "log"));
+    let text = format!("{} could not be read. --verbose and the page say why, under Skipped.", plural(unread as u64, "log"));
     fleet.jobs.iter().filter_map(concern).chain((unread > 0).then_some(Concern { job: None, text })).collect()
 }
 
 /// How much needs a person, and then how many jobs stand how.
-fn headline(fleet: &Fleet, concerns: &[Concern]) -> (Tone, String) {
+pub(super) fn headline(fleet: &Fleet, concerns: &[Concern]) -> (Tone, String) {
     let counts = fleet
         .jobs
         .chunk_by(|a, b| a.standing == b.standing)
@@ -103,7 +106,7 @@ fn headline(fleet: &Fleet, concerns: &[Concern]) -> (Tone, String) {
 }
 
 /// What the fixes would save together, less what they add.
-fn totals(fleet: &Fleet) -> Option<String> {
+pub(super) fn totals(fleet: &Fleet) -> Option<String> {
     let changing = Vec::from_iter(fleet.jobs.iter().filter(|job| !saving(job).is_empty()));
     let is_priced = |job: &FleetJob| job.net_saving.is_some() && job.currency == fleet.currency;
     let unpriced = changing.iter().filter(|job| !is_priced(job)).count();

@@ -26,7 +26,7 @@ fn why(scenario: &Scenario, found: &Ranking) -> String {
         _ if scenario.cluster.manager == Manager::Local => {
             format!("It keeps {} free, which in local mode is the driver's.", words::least_free(&tuning.today))
         }
-        _ => format!("It keeps {} free.", words::least_free(&tuning.today)),
+        _ => words::fullest(&tuning.today),
     };
     format!("{state} {}", trend.unwrap_or_default()).trim_end().into()
 }

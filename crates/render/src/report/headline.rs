@@ -135,7 +135,7 @@ impl Prospect {
             ),
             doubt: match unknown {
                 Some(_) => Some("but it depends on an unknown"),
-                None => fails_sometimes.then_some("but not on every seed"),
+                None => fails_sometimes.then_some("but not in every run"),
             },
         }
     }

@@ -41,7 +41,7 @@ fn stage_row(stage: &StageDetail) -> Vec<String> {
 }
 
 /// Such as `heap OOM at Sessions.java:18`.
-fn cause(death: &DeathCount) -> String {
+pub(super) fn cause(death: &DeathCount) -> String {
     let place = death.frame.as_ref().map_or(String::new(), |frame| format!(" at {frame}"));
     match death.alternative {
         Some(other) if death.inferred => format!("{}{place} (likely), or else {}", death.cause.noun(), other.noun()),
@@ -104,12 +104,16 @@ pub(super) fn ending(log: &Inspection, name: &str) -> (Tone, String) {
     }
 }
 
+/// Such as `sessions (Spark 3.5.7)`.
+pub(super) fn application(log: &Inspection) -> String {
+    let name = log.app_name.as_deref().unwrap_or("The application");
+    format!("{name} (Spark {})", log.spark_version.as_deref().unwrap_or("version missing"))
+}
+
 /// How a logged run ended, with its totals and the stages that matter.
 pub fn inspection(log: &Inspection) -> Doc {
     let mut doc = Doc::default();
-    let name = log.app_name.as_deref().unwrap_or("The application");
-    let (tone, text) =
-        ending(log, &format!("{name} (Spark {})", log.spark_version.as_deref().unwrap_or("version missing")));
+    let (tone, text) = ending(log, &application(log));
     doc.verdict(tone, text);
     log.failure.iter().for_each(|failure| doc.code(&failure.message));
     doc.list(log.findings.clone());

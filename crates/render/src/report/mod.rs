@@ -28,6 +28,7 @@ mod pasted;
 mod platform;
 pub mod prometheus;
 pub mod run;
+pub mod screen;
 mod sight;
 pub mod sizing;
 pub(crate) mod state;

@@ -56,9 +56,9 @@ fn of_change(review: &Review, after: &Scenario, comparison: &Comparison, syntax:
     figures::add(&mut doc, review);
     if let Some((tuning, number)) = review.tuning {
         tune::choices(&mut doc, before, tuning, number);
-        tune::dependence(&mut doc, tuning);
+        tune::dependence(&mut doc, before, tuning);
     }
-    assumptions::describe(&mut doc, &comparison.assumptions);
+    assumptions::describe(&mut doc, before, &comparison.assumptions);
     if comparison.assumptions.is_empty() {
         doc.heading("Assumptions");
         doc.text("The scenario marks none of its inputs as assumed, so the verdict takes them all as true.");
@@ -90,7 +90,7 @@ fn of_run(review: &Review, (result, outlook): (&RunResult, &Outlook), assumed: &
         tune::choices(&mut doc, scenario, tuning, 1);
         tune::trial(&mut doc, scenario, tuning, syntax);
     }
-    assumptions::describe(&mut doc, assumed);
+    assumptions::describe(&mut doc, scenario, assumed);
     doc
 }
 
@@ -112,7 +112,7 @@ fn introduce(doc: &mut Doc, scenario: &Scenario) {
     }
     let origin = scenario.study.measured_from.as_ref().map(|run| format!(" Its inputs were measured from {run}."));
     doc.text(format!(
-        "Unless it is marked as measured, a figure is a forecast by shufflesim, which simulates Spark's tasks, shuffles and memory. A seed is one simulated draw of Spark's chance, and no real night. \
+        "Unless it is marked as measured, a figure is a forecast by shufflesim, which simulates Spark's tasks, shuffles and memory. Simulated runs differ by chance, as in which tasks run side by side. \
          The job reads {} on Spark {}, on {}. As it stands, an executor has a heap of {} and {}.{}",
         and_list(&sources),
         cluster.spark,

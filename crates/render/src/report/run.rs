@@ -7,13 +7,14 @@ use crate::assessment::Standing;
 use crate::result::{Dependence, Failure, FailureKind, Headroom, RunResult, Spread, StageResult};
 use crate::scenario::Scenario;
 use crate::units::{format_bytes, format_count, format_seconds};
+use crate::unknown_words;
 
 const HOLDERS_SHOWN: usize = 12;
 const STAGES_SHOWN: usize = 12;
 
 pub fn describe(scenario: &Scenario, run: &RunResult) -> Doc {
     let mut doc = Doc::default();
-    doc.verdict(words::tone(Standing::of(run), false), verdict(run));
+    doc.verdict(words::tone(Standing::of(run), false), verdict(scenario, run));
     run.logged.iter().for_each(|logged| doc.text(words::logged_sentence(logged)));
     super::caches::overflow(run).into_iter().for_each(|text| doc.text(text));
     super::sight::describe(&mut doc, &crate::assessment::unseen(scenario));
@@ -21,7 +22,7 @@ pub fn describe(scenario: &Scenario, run: &RunResult) -> Doc {
         explain_failure(&mut doc, failure);
     }
     super::state::describe(&mut doc, run);
-    run.depends_on.iter().for_each(|input| dependence(&mut doc, input, run.eventual_failure().is_some()));
+    run.depends_on.iter().for_each(|input| dependence(&mut doc, scenario, input, run.eventual_failure().is_some()));
     retries(&mut doc, run);
     stages(&mut doc, run);
     if !run.headroom.is_empty() {
@@ -40,7 +41,7 @@ pub fn describe(scenario: &Scenario, run: &RunResult) -> Doc {
     doc
 }
 
-fn verdict(run: &RunResult) -> String {
+fn verdict(scenario: &Scenario, run: &RunResult) -> String {
     let (name, time) = (&run.name, format_seconds(run.runtime_s));
     if let Some(failure) = &run.failure {
         let kind = failure.kind.label();
@@ -69,7 +70,8 @@ fn verdict(run: &RunResult) -> String {
     } else if !retried.is_empty() {
         format!("MARGINAL: {finishes}, but only because Spark retries after: {}.", and_list(&retried))
     } else if let Some(input) = &run.depends_on {
-        format!("MARGINAL: {finishes}, but that depends on {}, which was not measured.", input.key)
+        let unknown = unknown_words::name(scenario, &input.key);
+        format!("MARGINAL: {finishes}, but that depends on {unknown}, which was not measured.")
     } else if let Some(bytes) = run.fails_at_heap_bytes {
         format!("MARGINAL: {finishes}, but only because it spills in time: a heap of {} runs out.", format_bytes(bytes))
     } else if !close.is_empty() {
@@ -79,11 +81,26 @@ fn verdict(run: &RunResult) -> String {
     }
 }
 
-pub(super) fn dependence(doc: &mut Doc, input: &Dependence, fails: bool) {
-    let ending = if fails { "works".into() } else { format!("ends with: {}", input.failure.label()) };
+/// The estimate of the unknown, and where the outcome turns.
+pub(super) fn turning_point(scenario: &Scenario, input: &Dependence, fails: bool) -> String {
+    let value = |text| unknown_words::value(scenario, &input.key, text);
+    let ending = if fails { "works".into() } else { format!("fails ({})", input.failure.label()) };
+    format!(
+        "We take {} to be {}. At {} the job {ending}.",
+        unknown_words::name(scenario, &input.key),
+        value(&input.value),
+        value(&input.turns_at)
+    )
+}
+
+pub(super) fn dependence(doc: &mut Doc, scenario: &Scenario, input: &Dependence, fails: bool) {
     doc.heading("What it depends on");
-    let why = if input.why.is_empty() { String::new() } else { format!(": {}", input.why) };
-    doc.text(format!("{} is taken to be {}{why}. At {} the job {ending}.", input.key, input.value, input.turns_at));
+    let why = if input.why.is_empty() { String::new() } else { format!(" It is not known, since {}.", input.why) };
+    doc.text(format!(
+        "{}{why} To try another value, add --conf {}=VALUE.",
+        turning_point(scenario, input, fails),
+        input.key
+    ));
     if let Some(measure) = &input.measure {
         doc.text("To measure it:");
         doc.code(measure);

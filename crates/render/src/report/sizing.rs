@@ -7,6 +7,7 @@ use crate::chart::sizing_chart_of_width;
 use crate::scenario::Scenario;
 use crate::tune::{Finding, SizedCluster, Sizing};
 use crate::units::{format_bytes, format_seconds};
+use crate::unknown_words;
 
 /// What a count is of.
 pub(crate) fn noun(job: &Scenario) -> &'static str {
@@ -20,7 +21,7 @@ pub(crate) fn cluster(job: &Scenario, count: u32, shape: &str) -> String {
 
 fn task(found: &Sizing) -> String {
     let deadline = found.deadline_s.map_or(String::new(), |seconds| format!(" within {}", format_seconds(seconds)));
-    format!("{}{deadline}", format_bytes(found.input_bytes))
+    format!("{} of input{deadline}", format_bytes(found.input_bytes))
 }
 
 pub(crate) fn title(found: &Sizing) -> String {
@@ -36,7 +37,7 @@ pub(crate) fn title(found: &Sizing) -> String {
 }
 
 /// Those beside the executors' size and count.
-fn settings(found: &Sizing, sized: &SizedCluster) -> Vec<String> {
+pub(super) fn settings(found: &Sizing, sized: &SizedCluster) -> Vec<String> {
     let job = &found.scenario;
     let is_told = |key: &str| {
         !job.cluster.pays_for_machines()
@@ -47,7 +48,7 @@ fn settings(found: &Sizing, sized: &SizedCluster) -> Vec<String> {
     settings.chain(driver).map(|change| words::assignment(&change)).collect()
 }
 
-fn verdict(doc: &mut Doc, found: &Sizing) {
+pub(super) fn verdict(doc: &mut Doc, found: &Sizing) {
     let job = &found.scenario;
     let Some(first) = found.clusters.first() else {
         if let Some((key, hoped)) = found.measure.as_ref().and_then(|it| Some((&it.key, it.rules_out.as_ref()?))) {
@@ -55,8 +56,9 @@ fn verdict(doc: &mut Doc, found: &Sizing) {
             let (hoped, took, cost) =
                 (cluster(job, hoped.count, &hoped.shape), format_seconds(runtime_s), words::cost(job, cost));
             return doc.verdict(Tone::Warning, format!(
-                "The cluster for {} depends on {key}. With that input at its estimate, the job takes {took} and {cost} on {hoped}. At the worst end of its range, no cluster that was tried is safe.",
+                "The cluster for {} depends on {}. If our estimate of that is right, the job takes {took} and {cost} on {hoped}. In the worst case that the log allows, no cluster that was tried is safe.",
                 task(found),
+                unknown_words::name(job, key),
             ));
         }
         doc.verdict(Tone::Bad, format!("{}.", title(found)));
@@ -89,25 +91,35 @@ fn verdict(doc: &mut Doc, found: &Sizing) {
     }
 }
 
-fn narrowing(doc: &mut Doc, found: &Sizing) {
-    doc.heading("What to measure next");
+/// What to measure next, and how, where there is a way to name.
+pub(super) fn narrowing(found: &Sizing) -> (String, Option<&str>) {
     let Some(measure) = &found.measure else {
-        return doc.text("No unknown input moves this answer by 5%. The runtime is its least sure figure, and a run on more of the data would narrow that.");
+        return ("No unknown moves this answer by 5%. The runtime is its least sure figure, so run the job on more of the data, and size that log.".into(), None);
     };
     let gain =
         measure.rules_out.iter().filter(|_| !found.clusters.is_empty()).filter_map(|it| Some((it, it.cost?))).map(
             |(it, cost)| {
                 let hoped = cluster(&found.scenario, it.count, &it.shape);
-                format!(" If it is near its estimate, {hoped} may do, for {}.", words::cost(&found.scenario, cost))
+                format!(" If it is near our estimate, {hoped} may do, for {}.", words::cost(&found.scenario, cost))
             },
         );
-    doc.text(format!(
-        "{} would narrow the answer most: {}.{} {}",
-        measure.key,
-        measure.why,
-        String::from_iter(gain),
-        measure.how_to_measure
-    ));
+    let name = unknown_words::name(&found.scenario, &measure.key);
+    let text = format!("Measuring {name} would narrow the answer most: {}.{}", measure.why, String::from_iter(gain));
+    (text, Some(&measure.how_to_measure))
+}
+
+pub(super) const WAS_LOCAL: &str = "The job ran in local mode, so its one JVM is taken for an executor on YARN. For another platform, add such as --conf cluster.platform=emr --conf cluster.machine=r5.xlarge.";
+
+/// How the job would fare if only its data changed.
+pub(super) fn unchanged(found: &Sizing) -> String {
+    let took = match found.today.ever_finishes() {
+        true => {
+            let cost = words::cost(&found.scenario, found.today.cost());
+            format!(", and takes {} and {cost}", format_seconds(found.today.runtime_s))
+        }
+        false => String::new(),
+    };
+    format!("On this much data with today's cluster and settings, the job {}{took}.", words::outcome(&found.today))
 }
 
 /// The answer with its lines to paste, the other clusters, and what to measure next.
@@ -118,16 +130,9 @@ pub fn describe(found: &Sizing, syntax: Syntax) -> Doc {
         return doc;
     }
     if found.was_local {
-        doc.text("The job ran in local mode, so its one JVM is taken for an executor on YARN. For another platform, give --conf cluster.platform= and cluster.machine=.");
+        doc.text(WAS_LOCAL);
     }
-    let took = match found.today.ever_finishes() {
-        true => format!(", in {} for {}", format_seconds(found.today.runtime_s), words::cost(job, found.today.cost())),
-        false => String::new(),
-    };
-    doc.text(format!(
-        "On this much data with today's cluster and settings, the job {}{took}.",
-        words::outcome(&found.today)
-    ));
+    doc.text(unchanged(found));
     let row = |sized: &SizedCluster| {
         let outlook = &sized.outlook;
         vec![
@@ -146,11 +151,13 @@ pub fn describe(found: &Sizing, syntax: Syntax) -> Doc {
         let commands = Commands::of(&first.changes, job, syntax);
         commands.iter().for_each(|commands| commands.describe(&mut doc));
     }
-    narrowing(&mut doc, found);
+    let (measure, how) = narrowing(found);
+    doc.heading("What to measure next");
+    doc.text(format!("{measure} {}", how.unwrap_or_default()).trim_end());
     super::sight::describe(&mut doc, &crate::assessment::unseen(job));
     platform::payment(&mut doc, job);
     doc.text(format!(
-        "Safe means that no task fails and that {} of every memory limit{} stays free, on {} and with the unknown inputs at the worst ends of their ranges, one kind at a time. A core is taken to be as fast on every machine.",
+        "Safe means that no task fails and that {} of every memory limit{} stays free, in {} and with the unknown inputs at the worst ends of their ranges, one kind at a time. A core is taken to be as fast on every machine.",
         percent(found.margin),
         if found.deadline_s.is_some() { " and of the deadline" } else { "" },
         words::seeds(job, found.seeds),

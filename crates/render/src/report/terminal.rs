@@ -5,19 +5,24 @@ use comfy_table::{CellAlignment, ContentArrangement, presets};
 
 const TABLE_WIDTH: u16 = 118;
 
-pub fn render(doc: &Doc, colour: bool) -> String {
-    let paint = |code: &str, text: &str| match colour {
-        true => format!("\x1b[{code}m{}\x1b[0m\n", one_line(text)),
-        false => one_line(text) + "\n",
+/// One line in bold, and in its tone's colour if it has one.
+pub(super) fn paint(tone: Option<Tone>, text: &str, colour: bool) -> String {
+    let code = match tone {
+        Some(Tone::Good) => "1;32",
+        Some(Tone::Warning) => "1;33",
+        Some(Tone::Bad) => "1;31",
+        None => "1",
     };
+    if colour { format!("\x1b[{code}m{}\x1b[0m\n", one_line(text)) } else { one_line(text) + "\n" }
+}
+
+pub fn render(doc: &Doc, colour: bool) -> String {
     let mut out = String::new();
     let mut after_heading = true;
     for block in &doc.blocks {
         let text = match block {
-            DocBlock::Verdict(Tone::Good, text) => paint("1;32", text),
-            DocBlock::Verdict(Tone::Warning, text) => paint("1;33", text),
-            DocBlock::Verdict(Tone::Bad, text) => paint("1;31", text),
-            DocBlock::Heading(text) => paint("1", text),
+            DocBlock::Verdict(tone, text) => paint(Some(*tone), text, colour),
+            DocBlock::Heading(text) => paint(None, text, colour),
             DocBlock::Text(text) => one_line(text) + "\n",
             DocBlock::List(items) => indented("  - ", items.iter().map(String::as_str)),
             DocBlock::Facts(facts) => {

@@ -5,11 +5,15 @@ use super::doc::{Doc, Table, Tone, and_list, percent, plural};
 use super::pasted;
 use super::words::{self, assignment, least_free, outcome};
 use crate::assessment::Standing;
-use crate::compare::ChangeKind;
+use crate::compare::{ChangeKind, ScenarioChange};
 use crate::layout::Layout;
 use crate::scenario::{Ending, Scenario};
 use crate::tune::{Choice, Finding, Goal, Timeline, Tuning};
 use crate::units::{format_bytes, format_seconds};
+
+/// With these a log has the executors' peak memory.
+pub(super) const METRICS: &str =
+    "spark.executor.processTreeMetrics.enabled=true and spark.eventLog.logStageExecutorMetrics=true";
 
 fn is_limited(scenario: &Scenario) -> bool {
     scenario.study.limits.container_bytes.is_some() || scenario.study.limits.executors.is_some()
@@ -32,10 +36,14 @@ pub(super) fn today(scenario: &Scenario, tuning: &Tuning) -> String {
 
 pub(super) fn summary(scenario: &Scenario, choice: &Choice) -> String {
     let shown = choice.changes.iter().filter(|c| c.key != "job" && !c.key.ends_with("hot_only"));
-    let counts = shown
-        .filter(|c| c.kind == ChangeKind::Code)
-        .filter(|c| [".salt", ".partitions", ".kept_batches"].iter().any(|end| c.key.ends_with(end)));
-    let counts: String = counts.map(|c| format!(" ({})", assignment(c))).collect();
+    let count = |change: &ScenarioChange| match (change.key.rsplit('.').next()?, words::side(&change.after)) {
+        // These two are names in the outline of the code.
+        ("salt", count) => Some(format!(" (SALT = {count})")),
+        ("partitions", count) => Some(format!(" (PARTITIONS = {count})")),
+        ("kept_batches", count) => Some(format!(" (keep a row for at most {count} batches)")),
+        _ => None,
+    };
+    let counts: String = shown.filter(|c| c.kind == ChangeKind::Code).filter_map(count).collect();
     let settings: Vec<String> = pasted::settings(&choice.changes, scenario).iter().map(assignment).collect();
     let counts = counts + if choice.keeps_result { "" } else { ", which changes the job's result" };
     let rest = match (&choice.code, settings.is_empty()) {
@@ -56,9 +64,9 @@ pub(super) fn saving(scenario: &Scenario, tuning: &Tuning, choice: &Choice) -> S
     format!(" That saves {} a run, or {}.", words::cost(scenario, before - after), percent(1.0 - after / before))
 }
 
-pub fn dependence(doc: &mut Doc, tuning: &Tuning) {
+pub fn dependence(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning) {
     if let Some(input) = &tuning.depends_on {
-        super::run::dependence(doc, input, tuning.today.standing == Standing::Fails);
+        super::run::dependence(doc, scenario, input, tuning.today.standing == Standing::Fails);
         tuning.choices.iter().take(1).for_each(|_| doc.text("Every choice here is safe either way."));
     }
 }
@@ -86,6 +94,18 @@ pub fn timeline(scenario: &Scenario, timeline: &Timeline) -> String {
     format!("At {:.1}% a month the job {events}.{cure}", 100.0 * timeline.monthly)
 }
 
+/// And what is left to try.
+pub(super) fn why_nothing_helps(tuning: &Tuning) -> String {
+    match (&tuning.today.refusal, tuning.today.logged.as_ref().filter(|run| !run.replays)) {
+        (Some(reason), _) => format!("Spark's reason: {reason}"),
+        (_, Some(run)) => format!(
+            "{} No setting that was tried gives that. Try larger nodes, or fewer tasks on each. To see what held the memory, run it again with {METRICS}.",
+            words::logged_sentence(run)
+        ),
+        _ => "No setting within this cluster and these limits helps enough, alone or with the others. The next things to try are larger nodes, looser limits, or less data in one key or row.".into(),
+    }
+}
+
 pub fn verdict(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning, choice: Option<&Choice>) {
     verdict_as(doc, "Today", scenario, tuning, choice);
 }
@@ -103,14 +123,7 @@ pub fn verdict_as(doc: &mut Doc, label: &str, scenario: &Scenario, tuning: &Tuni
             return doc.verdict(Tone::Bad, format!("Interrupted before a safe change was found. {today}"));
         }
         doc.verdict(Tone::Bad, format!("Nothing that was tried makes it safe. {today}"));
-        doc.text(match &tuning.today.refusal {
-            Some(reason) => format!("Spark's reason: {reason}"),
-            None if tuning.today.logged.as_ref().is_some_and(|run| !run.replays) => format!(
-                "{} No setting that was tried gives that. Try larger nodes, or fewer tasks on each. To see what held the memory, run it again with spark.executor.processTreeMetrics.enabled=true and spark.eventLog.logStageExecutorMetrics=true.",
-                logged.unwrap_or_default()
-            ),
-            None => "No setting within this cluster and these limits helps enough, alone or with the others. The next things to try are larger nodes, looser limits, or less data in one key or row.".into(),
-        });
+        doc.text(why_nothing_helps(tuning));
         return;
     };
     let (change, outlook) = (summary(scenario, choice), &choice.outlook);
@@ -119,7 +132,7 @@ pub fn verdict_as(doc: &mut Doc, label: &str, scenario: &Scenario, tuning: &Tuni
         format_seconds(outlook.runtime_s),
         words::cost(scenario, outlook.cost()),
         least_free(outlook),
-        if scenario.study.days.is_empty() { "" } else { " on the heaviest day" },
+        if scenario.study.days.is_empty() { "" } else { " on the largest input" },
         super::sight::caveat(&tuning.assessment.sight),
     );
     let breaches: Vec<_> = choice.breaches.iter().map(|b| words::breach(scenario, b)).collect();
@@ -271,7 +284,7 @@ pub fn method(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning) {
     let mut cases = vec![words::seeds(scenario, tuning.seeds)];
     cases.extend(tuning.hard_cases.iter().cloned());
     doc.text(format!(
-        "Safe means that no task fails, not even one that Spark would retry, and that {} of every memory limit stays free, on {}. The search took {}.",
+        "Safe means that no task fails, not even one that Spark would retry, and that {} of every memory limit stays free. That was checked with {}. The search took {}.",
         percent(tuning.margin),
         and_list(&cases),
         plural(tuning.simulations, "simulation"),
@@ -282,6 +295,6 @@ pub fn method(doc: &mut Doc, scenario: &Scenario, tuning: &Tuning) {
     if scenario.study.logged.last().is_some_and(|run| run.ending < Ending::Succeeded) {
         doc.text("The latest run was in trouble, so no choice saves money by leaving a task less memory or more data. A good run's log allows that.");
     } else if tuning.assessment.is_blind() {
-        doc.text("Some inputs are assumed without a range, so no choice saves money by leaving a task less memory or more data. Measure them and remove their [[assumed]] entries to allow that.");
+        doc.text("Some inputs are assumed without a range, so no choice saves money by leaving a task less memory or more data. To allow that, measure them, and remove their [[assumed]] entries from the scenario file.");
     }
 }

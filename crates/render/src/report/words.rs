@@ -79,19 +79,23 @@ pub fn logged(run: &LoggedRun) -> String {
 /// The log's own word, and whether the simulation agrees.
 pub fn logged_sentence(run: &LoggedRun) -> String {
     let day = run.date.as_ref().map_or("The logged run".into(), |date| format!("The logged run of {date}"));
-    let more = match run.memory_failure() {
+    let remedy = run.typed_cause().remedy().map_or(String::new(), |remedy| format!(" {remedy}"));
+    format!("{day} {}.{}{remedy}", logged(run), logged_doubt(run))
+}
+
+/// What a run in trouble leaves open, with a space before it.
+pub(super) fn logged_doubt(run: &LoggedRun) -> &'static str {
+    match run.memory_failure() {
         None if run.ending == Ending::Unfinished => " So it does not show all that the job needs.",
         None if matches!(run.typed_cause(), Cause::Unsimulated(_)) => " That memory is not simulated.",
         None if run.typed_cause().is_unexplained() => " The log does not show whether memory was the cause.",
         None => " The log does not blame memory for that, so memory settings are not known to cure it.",
         Some(_) if !run.replays => {
-            " The simulation does not reproduce that, so only clearly more room for each task counts as a cure."
+            " The simulation does not fail as the real run did, so a fix must give each task clearly more memory."
         }
-        Some(_) if run.other_cause.is_some() => " The log allows both, so a cure must cover both.",
+        Some(_) if run.other_cause.is_some() => " The log allows both, so a fix must cover both.",
         Some(_) => "",
-    };
-    let remedy = run.typed_cause().remedy().map_or(String::new(), |remedy| format!(" {remedy}"));
-    format!("{day} {}.{more}{remedy}", logged(run))
+    }
 }
 
 /// In whole percents, and never as a certainty.
@@ -111,7 +115,7 @@ pub fn burdens(run: &LoggedRun) -> Vec<String> {
     gc.into_iter().chain(lost).collect()
 }
 
-/// What the job does, to follow "it": `fails (heap OOM) on 3 of 5 simulated seeds`.
+/// What the job does, to follow "it": `fails (heap OOM) in 3 of 5 simulated runs`.
 pub fn outcome(outlook: &Outlook) -> String {
     if let Some(outcome) = super::state::outcome(outlook.state.as_ref()) {
         return if outlook.depends_on.is_some() { format!("most likely {outcome}") } else { outcome };
@@ -119,7 +123,7 @@ pub fn outcome(outlook: &Outlook) -> String {
     match (&outlook.logged, outlook.fails_at_heap_bytes, &outlook.depends_on) {
         _ if outlook.failure.is_some() => {}
         (Some(run), ..) => return format!("is not safe, since its logged run {}", logged(run)),
-        (_, _, Some(key)) => return format!("succeeds or fails depending on {key}"),
+        (_, _, Some(unknown)) => return format!("may fail, depending on {unknown}"),
         (_, Some(bytes), _) => return format!("is marginal, since it fails with a heap of {}", format_bytes(bytes)),
         _ => {}
     }
@@ -135,10 +139,10 @@ pub fn outcome(outlook: &Outlook) -> String {
     };
     let (failed, runs) = (outlook.failed_runs, outlook.runs);
     let often = match outlook.standing {
-        Standing::Fails if failed == 0 && outlook.logged.is_none() => " on its heaviest day".into(),
-        Standing::Fails if failed < runs => format!(" on {failed} of {runs} simulated seeds"),
-        Standing::Fails | Standing::Succeeds if runs == 2 => " on both simulated seeds".into(),
-        Standing::Fails | Standing::Succeeds if runs > 2 => format!(" on all {runs} simulated seeds"),
+        Standing::Fails if failed == 0 && outlook.logged.is_none() => " on its largest input".into(),
+        Standing::Fails if failed < runs => format!(" in {failed} of {runs} simulated runs"),
+        Standing::Fails | Standing::Succeeds if runs == 2 => " in both simulated runs".into(),
+        Standing::Fails | Standing::Succeeds if runs > 2 => format!(" in all {runs} simulated runs"),
         _ => String::new(),
     };
     format!("{}{cause}{often}", standing(outlook.standing))
@@ -148,6 +152,14 @@ pub fn outcome(outlook: &Outlook) -> String {
 pub fn least_free(outlook: &Outlook) -> String {
     let room = outlook.tightest();
     room.map(|room| format!("{} of the {}", percent(room.free_share), room.limit.label())).unwrap_or_default()
+}
+
+/// Such as `The tightest limit is the executor heap, where the job needs 1.1 GiB of 8.0 GiB.`
+pub(super) fn fullest(outlook: &Outlook) -> String {
+    outlook.tightest().map_or(String::new(), |room| {
+        let (used, size) = (format_bytes(room.peak_bytes), format_bytes(room.limit_bytes));
+        format!("The tightest limit is the {}, where the job needs {used} of {size}.", room.limit.label())
+    })
 }
 
 /// Such as `+12%`, or `3.1 times` for a large rise.
@@ -225,9 +237,9 @@ pub fn breach(scenario: &Scenario, breach: &Breach) -> String {
     format!("{name} {} is over the limit of {}", text(breach.value), text(breach.limit))
 }
 
-/// Such as `5 seeds`, or `10 seeds, each with its own day's data`.
+/// Such as `5 simulated runs`.
 pub fn seeds(scenario: &Scenario, seeds: Seeds) -> String {
     let varies = seeds.count > 1 && !scenario.study.days.is_empty();
-    let days = if varies { " (each with its own day's data)" } else { "" };
-    plural(seeds.count.into(), "seed") + days
+    let days = if varies { " (over the data's usual ups and downs)" } else { "" };
+    plural(seeds.count.into(), "simulated run") + days
 }

@@ -4,6 +4,7 @@ use super::standing::{Standing, worse_first};
 use crate::layout::Layout;
 use crate::result::{FailureKind, Headroom, LoggedRun, RunResult, StateForecast};
 use crate::scenario::Scenario;
+use crate::unknown_words;
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -25,7 +26,7 @@ pub struct Outlook {
     /// A slightly larger heap at which the job fails.
     #[serde(skip)]
     pub fails_at_heap_bytes: Option<u64>,
-    /// The unknown input on which the worst run's ending turns.
+    /// The unknown input on which the worst run's ending turns, in words.
     #[serde(skip)]
     pub depends_on: Option<String>,
     pub runs: u32,
@@ -73,7 +74,7 @@ impl Outlook {
             logged: runs.iter().find_map(|run| run.logged.clone()),
             state: worst.and_then(|run| run.state.clone()),
             fails_at_heap_bytes: runs.iter().find_map(|run| run.fails_at_heap_bytes),
-            depends_on: worst.and_then(|run| Some(run.depends_on.as_ref()?.key.clone())),
+            depends_on: worst.and_then(|run| Some(unknown_words::name(scenario, &run.depends_on.as_ref()?.key))),
             runs: of_seeds.len() as u32,
             failed_runs: (of_seeds.len() - finished.len()) as u32,
             runtime_s: median(|run| run.runtime_s),

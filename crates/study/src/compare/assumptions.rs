@@ -3,7 +3,7 @@
 use crate::assessment::{size, until_first_failure};
 use crate::scenario::{Dimension, Scenario, Unknown, UnknownInput};
 use crate::sweep::{significant, to_label, to_text};
-use crate::units::{KIB, MIB, format_bytes};
+use crate::units::{KIB, MIB};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -15,10 +15,6 @@ const MOST_VARIED: usize = 16;
 pub struct Sensitivity {
     pub key: String,
     pub value: Option<String>,
-    /// That value, rounded for a table.
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub label: Option<String>,
     pub why: String,
     pub measure: Option<String>,
     /// That, or else the usual way to measure such an input.
@@ -66,10 +62,6 @@ pub fn sensitivities(before: Option<&Scenario>, after: &Scenario, seed: u64) -> 
         Sensitivity {
             key: key.clone(),
             value: assumed_in.value(key),
-            label: assumed_in.quantity(key).map(|(dimension, number)| match dimension {
-                Dimension::Bytes => format_bytes(number as u64),
-                _ => to_label(dimension, number),
-            }),
             why: assumption.why.clone(),
             measure: assumption.measure.clone(),
             how_to_measure: assumption.how_to_measure().into(),

@@ -1,0 +1,231 @@
+//! What `tune` found.
+
+use super::sureness::{self, Claim};
+use super::{Paragraph, Part, Screen};
+use crate::advice::Advice;
+use crate::assessment::Standing;
+use crate::report::commands::{Commands, Syntax};
+use crate::report::doc::{Tone, and_list, percent};
+use crate::report::{brief, caches, pasted, platform, run, state, tune, words};
+use crate::result::{Ending, Limit};
+use crate::scenario::Scenario;
+use crate::tune::{Choice, Finding, Tuning};
+use crate::units::{format_bytes, format_seconds};
+
+const NEW_LOG: &str = "give its event log to `shufflesim tune`";
+
+pub fn advice(advice: &Advice, syntax: Syntax) -> Screen {
+    let (job, tuning) = (&advice.today, advice.tuning);
+    let mut screen = match (tuning.finding, advice.choice()) {
+        (Finding::NotMemory, _) => return not_memory(tuning),
+        (Finding::AlreadySafe, Some(choice)) => safe(advice, choice, syntax),
+        (_, Some(choice)) => cure(advice, choice, syntax),
+        (_, None) => {
+            let mut screen = Screen::new(Tone::Bad, "Nothing that was tried makes the job safe.");
+            trouble(&mut screen, job, tuning);
+            screen.say(Part::Action, tune::why_nothing_helps(tuning));
+            screen.say(Part::Sure, sureness::record(job, Claim::Outcome));
+            sureness::deciding_input(&mut screen, job, &advice.assumptions);
+            screen
+        }
+    };
+    platform::price_basis(job).into_iter().for_each(|text| screen.say(Part::Sure, text));
+    screen
+}
+
+fn not_memory(tuning: &Tuning) -> Screen {
+    let mut screen = Screen::new(Tone::Bad, "No change is offered, since this log shows nothing that we can fix.");
+    if let Some(run) = &tuning.today.logged {
+        screen.say(Part::Happened, format!("The logged run {}.", words::logged(run)));
+        screen.say(Part::Why, words::logged_doubt(run));
+        screen.say(Part::Action, run.typed_cause().remedy().unwrap_or_default());
+    }
+    screen.say(Part::Action, "`shufflesim inspect LOG` shows how it ended.");
+    screen.say(Part::Sure, "This is read from the log. Nothing was searched.");
+    screen.say(Part::Surer, "Tune the log of a run that finishes without losses, or that runs out of memory.");
+    screen
+}
+
+/// Such as `The logged run succeeded in 41 s.`
+fn good_run(job: &Scenario) -> Option<String> {
+    let run = job.study.logged.last().filter(|run| run.ending == Ending::Succeeded)?;
+    let took = run.runtime_s.map_or(String::new(), |seconds| format!(" in {}", format_seconds(seconds)));
+    let spill = run.disk_spill_bytes.filter(|&bytes| bytes > 0).map(format_bytes);
+    Some(format!("The logged run succeeded{took}{}.", spill.map_or(String::new(), |it| format!(", and spilled {it}"))))
+}
+
+/// What is wrong today, and why.
+fn trouble(screen: &mut Screen, job: &Scenario, tuning: &Tuning) {
+    let simulated = format!("In the simulation the job {}.", tune::today(job, tuning));
+    match (&tuning.today.logged, good_run(job)) {
+        (Some(run), _) => screen.say(Part::Happened, format!("The logged run {}.", words::logged(run))),
+        (_, Some(text)) => screen.say(Part::Happened, format!("{text} {simulated}")),
+        _ => screen.say(Part::Happened, simulated),
+    }
+    let worst = tuning.assessment.worst_run();
+    match (tuning.today.state.as_ref().filter(|it| it.death.is_some()), &tuning.depends_on) {
+        (Some(state), _) => screen.say(Part::Why, state::sentences(state)),
+        (_, Some(input)) if tuning.today.logged.is_none() => {
+            screen.say(Part::Why, run::turning_point(job, input, tuning.today.standing == Standing::Fails))
+        }
+        _ if tuning.today.standing < Standing::Marginal => {
+            screen.say(Part::Why, worst.and_then(brief::trouble).unwrap_or_default())
+        }
+        _ => screen.say(Part::Why, words::fullest(&tuning.today)),
+    }
+    screen.say(Part::Why, worst.and_then(caches::overflow).unwrap_or_default());
+}
+
+/// The change in words, and as lines to paste.
+fn change(screen: &mut Screen, job: &Scenario, choice: &Choice, syntax: Syntax) {
+    let settings = pasted::settings(&choice.changes, job);
+    let is_plain = choice.code.is_none() && !choice.changes.iter().any(|it| platform::is_of_machines(it, job));
+    let step = |it: &crate::compare::ScenarioChange| match &it.before.value {
+        Some(before) => format!("{} from {before} to {}", it.key, words::side(&it.after)),
+        None => format!("{} to {}", it.key, words::side(&it.after)),
+    };
+    match is_plain && !settings.is_empty() {
+        true => screen.say(Part::Action, format!("Change {}.", and_list(&Vec::from_iter(settings.iter().map(step))))),
+        false => screen.say(Part::Action, tune::summary(job, choice) + "."),
+    }
+    screen.say(Part::Action, choice.caveat.unwrap_or_default());
+    choice.example.iter().for_each(|code| screen.add(Part::Action, Paragraph::Code(code.clone())));
+    screen.paste(Commands::of(&choice.changes, job, syntax));
+}
+
+fn forecast(job: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
+    match &choice.outlook.state {
+        Some(state) => format!("After the change: {}", state::sentences(state)),
+        None => format!("Expect {}", brief::cost(job, Some(&tuning.today), &choice.outlook)),
+    }
+}
+
+fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
+    let (job, tuning, outlook) = (&advice.today, advice.tuning, &choice.outlook);
+    let is_endless = tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none());
+    let state = match tuning.today.standing {
+        _ if is_endless => "The stream's state keeps growing, and outgrows its memory.",
+        Standing::Refused => "The job does not start.",
+        Standing::Fails => "The job fails.",
+        Standing::Retries => "The job gets through only on retries.",
+        _ if !tuning.today_breaches.is_empty() => "The job is over your limits.",
+        _ => "The job is at risk.",
+    };
+    let breaches = Vec::from_iter(choice.breaches.iter().map(|it| words::breach(job, it)));
+    let fix = if choice.code.is_some() && !is_endless { "A change to the code" } else { "The change below" };
+    let (tone, offer) = match words::high_price(&tuning.today, outlook) {
+        _ if !breaches.is_empty() => {
+            (Tone::Warning, format!("No safe change is within your limits. With the closest, its {}.", and_list(&breaches)))
+        }
+        Some(price) => (Tone::Warning, format!("{fix} should fix that, but it then {price}.")),
+        None if outlook.standing != Standing::Succeeds => {
+            (Tone::Warning, format!("With the change below it {}.", words::outcome(outlook)))
+        }
+        None => (Tone::Good, format!("{fix} should fix that.")),
+    };
+    let mut screen = Screen::new(tone, format!("{state} {offer}"));
+    trouble(&mut screen, job, tuning);
+    if is_endless {
+        screen.say(Part::Why, "More memory only puts that off.");
+    } else if tuning.finding == Finding::OnlyCodeHelps {
+        screen.say(Part::Why, "No settings that fit these machines and limits are enough.");
+    }
+    change(&mut screen, job, choice, syntax);
+    screen.say(Part::Action, forecast(job, tuning, choice));
+    alternative(&mut screen, job, tuning, choice, is_endless);
+    match choice.odds {
+        Some(odds) => screen.say(Part::Sure, format!("The chance of a clean next run is about {}.", words::odds(odds))),
+        None if outlook.state.is_some() => {}
+        None => screen.say(Part::Sure, format!("In the simulation at least {} stays free.", words::least_free(outlook))),
+    }
+    screen.say(Part::Sure, tuning.today.logged.as_ref().map_or("", words::logged_doubt));
+    screen.say(Part::Sure, sureness::record(job, Claim::Cure));
+    if tuning.today.logged.is_some() && outlook.state.is_none() {
+        screen.say(Part::Surer, format!("A run that died shows only the least that the job needs, so this leaves room to spare. Run it with the change, and {NEW_LOG}: it may then do with less."));
+        return screen;
+    }
+    sureness::unseen(&mut screen, &tuning.assessment.sight);
+    match tuning.depends_on.as_ref().and_then(|input| input.measure.as_ref()) {
+        _ if sureness::deciding_input(&mut screen, job, &advice.assumptions) => {}
+        Some(how) if !is_endless => {
+            screen.say(Part::Surer, "The change is safe either way, but a measurement may show that it is not needed.");
+            screen.measure_by(how);
+        }
+        _ => screen.say(Part::Surer, format!("Run it with the change, and {NEW_LOG}.")),
+    }
+    screen
+}
+
+/// Another choice that a reader should not miss: one that ends the state's growth, or is far cheaper.
+fn alternative(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Choice, is_endless: bool) {
+    let levels_off = |it: &Choice| it.outlook.state.as_ref().is_some_and(|state| state.levels_off_at_rows.is_some());
+    let gain = |other: &Choice| match other.code {
+        _ if is_endless && levels_off(other) && !levels_off(choice) => Some("To stop the growth itself"),
+        Some(_) if choice.code.is_none() && other.outlook.cost() < choice.outlook.cost() / 2.0 => {
+            Some("If the code can change, this costs under half as much")
+        }
+        _ => None,
+    };
+    if let Some((number, other, gain)) = (1..).zip(&tuning.choices).find_map(|(at, it)| Some((at, it, gain(it)?))) {
+        let text = format!("{gain}: {}. --choice {number} shows how.", tune::summary(job, other));
+        screen.add(Part::Action, Paragraph::Text(text));
+    }
+}
+
+fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
+    let (job, tuning, today) = (&advice.today, advice.tuning, &advice.tuning.today);
+    let saves = |it: &Choice| !tune::saving(job, tuning, it).is_empty();
+    let savings = (1..).zip(&tuning.choices).filter(|(_, it)| saves(it));
+    let cheapest = savings.min_by(|a, b| a.1.outlook.cost().total_cmp(&b.1.outlook.cost()));
+    let offer = if chosen.changes.is_empty() { cheapest } else { Some((advice.number, chosen)) };
+    let share = |it: &Choice| percent(1.0 - it.outlook.cost() / today.cost());
+    let headline = match (offer, &tuning.trial) {
+        (Some((_, it)), _) if saves(it) => format!("The job is safe, and could cost {} less.", share(it)),
+        (Some(_), _) => "The job is safe, and could run faster.".into(),
+        (None, Some(it)) => format!("The job is safe. It might cost {} less, which only a trial can show.", share(it)),
+        (None, None) => "The job is safe, and no change was found that costs less.".into(),
+    };
+    let mut screen = Screen::new(Tone::Good, headline);
+    screen.say(Part::Happened, good_run(job).unwrap_or(format!("The job {}.", words::outcome(today))));
+    job.study.logged.last().into_iter().flat_map(words::burdens).for_each(|text| screen.say(Part::Happened, text));
+    if let Some(heap) = today.headroom.iter().find(|room| room.limit == Limit::Heap) {
+        let (used, size) = (format_bytes(heap.peak_bytes), format_bytes(heap.limit_bytes));
+        screen.say(Part::Why, format!("In the simulation an executor holds at most {used} of its {size} of heap."));
+    }
+    if today.tightest().is_some_and(|room| room.limit != Limit::Heap) {
+        screen.say(Part::Why, words::fullest(today));
+    }
+    screen.say(Part::Why, today.state.as_ref().map(state::sentences).unwrap_or_default());
+    screen.say(Part::Why, tuning.assessment.worst_run().and_then(caches::overflow).unwrap_or_default());
+    let (claim, next) = match (offer, &tuning.trial) {
+        (Some((number, choice)), _) => {
+            change(&mut screen, job, choice, syntax);
+            screen.say(Part::Action, forecast(job, tuning, choice));
+            if number != advice.number {
+                screen.say(Part::Action, format!("Add --choice {number} for this change's report and settings file."));
+            }
+            let free = words::least_free(&choice.outlook);
+            screen.say(Part::Sure, format!("With the change, at least {free} stays free on today's data."));
+            (Claim::Saving, format!("Run it once with the change, and {NEW_LOG}."))
+        }
+        (None, Some(trial)) => {
+            screen.say(Part::Action, "Leave it, or try this on a run that may fail.");
+            change(&mut screen, job, trial, syntax);
+            screen.say(Part::Sure, "Today's settings are safe, but the trial can fail.");
+            (Claim::Trial, format!("If the trial holds, {NEW_LOG} for the next step down."))
+        }
+        (None, None) => {
+            screen.say(Part::Action, "Leave the settings as they are.");
+            if today.disk_spill_bytes > 0 {
+                screen.say(Part::Action, "The spill is safe. Add --max-disk-spill 0 to look for settings without it.");
+            }
+            (Claim::Outcome, "This holds for today's data. `shufflesim sweep FILE --growth` says how far it can grow.".into())
+        }
+    };
+    sureness::unseen(&mut screen, &tuning.assessment.sight);
+    screen.say(Part::Sure, sureness::record(job, claim));
+    if !sureness::deciding_input(&mut screen, job, &advice.assumptions) {
+        screen.say(Part::Surer, next);
+    }
+    screen
+}

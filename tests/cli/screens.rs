@@ -1,0 +1,78 @@
+//! What the commands print unless they are asked for more.
+
+use assert_cmd::cargo::cargo_bin_cmd;
+use rayon::prelude::*;
+use shufflesim_testing::in_workspace;
+
+const MOST_LINES: usize = 32;
+const PARTS: [&str; 5] = ["What happened", "Why", "What to do", "How sure", "To be surer"];
+const OUR_WORDS: [&str; 8] = ["seed", "days", "reading", "ledger", "step.", "source.", "code.", "[["];
+
+/// Standard error and then standard output. A word that starts with `logs` or `tests/` is a path in the checkout.
+fn printed(line: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let is_path = |word: &str| word.starts_with("logs") || word.starts_with("tests/");
+    let words = line.split(' ').map(|word| if is_path(word) { in_workspace(word) } else { word.into() });
+    let done = cargo_bin_cmd!("shufflesim").current_dir(&folder).args(words).assert().success();
+    String::from_utf8([&done.get_output().stderr[..], &done.get_output().stdout].concat()).unwrap()
+}
+
+fn unwrapped(line: &str) -> String {
+    Vec::from_iter(printed(line).split_whitespace()).join(" ")
+}
+
+#[test]
+fn an_answer_fits_one_screen_and_has_every_part_in_the_users_words() {
+    let lines = [
+        "tune logs/failed.zstd --no-report",
+        "tune logs/oversized.zstd --no-report",
+        "tune logs/stream.zstd --no-report",
+        "tune logs/typed.zstd --no-report",
+        "size logs/sample.zstd --data 10x --no-report",
+        "inspect logs/failed.zstd",
+        "compare logs/typed.zstd --conf spark.executor.memory=600m --no-report",
+        "compare logs/failed.zstd logs/fixed.zstd",
+        "fleet logs",
+    ];
+    lines.par_iter().for_each(|line| {
+        let text = printed(line);
+        let rows: usize = text.lines().map(|line| line.chars().count().div_ceil(100).max(1)).sum();
+        assert!(rows <= MOST_LINES, "{line} takes {rows} lines:\n{text}");
+        for part in PARTS {
+            assert!(text.lines().any(|line| line.starts_with(part)), "{line} lacks {part}:\n{text}");
+        }
+        let prose = text.replace("step. ", "").replace("code. ", "").replace("code.\n", "");
+        assert_eq!(OUR_WORDS.iter().find(|word| prose.contains(**word)), None, "{line}:\n{text}");
+    });
+}
+
+#[test]
+fn a_saving_comes_with_the_flags_of_the_cheapest_choice() {
+    let tuning: serde_json::Value =
+        serde_json::from_str(&printed("tune logs/oversized.zstd --goal cheapest --no-report --json")).unwrap();
+    let text = unwrapped("tune logs/oversized.zstd --no-report");
+    let flags = Vec::from_iter(tuning["commands"]["apply"].as_str().unwrap().split_whitespace()).join(" ");
+    assert!(text.contains(&flags) && text.contains("could cost"), "{flags} in {text}");
+}
+
+#[test]
+fn two_logs_say_whether_the_fix_held() {
+    let held = unwrapped("compare logs/failed.zstd logs/fixed.zstd");
+    assert!(held.contains("The new run succeeded") && held.contains("spark.executor.memory from 512m"), "{held}");
+    assert!(!held.contains("ends differently"), "{held}");
+    let again = unwrapped("compare logs/failed.zstd logs/failed.zstd");
+    assert!(again.contains("not clean either") && !again.contains("Keep these settings"), "{again}");
+}
+
+#[test]
+fn a_change_that_kills_the_job_is_not_offered_to_paste() {
+    let text = unwrapped("compare logs/fixed.zstd --conf spark.executor.memory=480m --no-report");
+    assert!(text.contains("Do not make this change") && !text.contains("give spark-submit"), "{text}");
+}
+
+#[test]
+fn the_record_that_is_quoted_is_that_of_the_kind_of_job_and_its_platform() {
+    assert!(unwrapped("tune logs/stream.zstd --no-report").contains("for small streams held"));
+    let on_glue = "compare logs/oversized.zstd -c cluster.platform=glue -c cluster.machine=G.1X --no-report";
+    assert!(unwrapped(on_glue).contains("None of our tests ran on"));
+}
