@@ -76,7 +76,7 @@ impl Read for Download<'_> {
 impl Bucket {
     pub fn at(place: Place) -> Result<Self, InputError> {
         if place.authority.is_empty() {
-            return Err(InputError(format!("{} names no bucket", place.url())));
+            return Err(InputError(format!("{} names no bucket. Put the bucket's name after the ://", place.url())));
         }
         let web = Arc::new(Web::new(format!("the store at {}", place.root()))?);
         let runtime =
@@ -126,7 +126,10 @@ impl Files for Bucket {
             page_token = page.page_token.filter(|token| !token.is_empty());
             match page_token.clone() {
                 Some(token) if !tokens.insert(token.clone()) => {
-                    return Err(self.web.failure(Setback::Refusal, "lists the same page again and again"));
+                    return Err(self.web.failure(
+                        Setback::Refusal,
+                        "lists the same page again and again. Check the endpoint's address and any proxy",
+                    ));
                 }
                 Some(_) => {}
                 None => break,

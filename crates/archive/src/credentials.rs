@@ -61,7 +61,7 @@ pub fn aws() -> Result<AmazonS3Builder, InputError> {
         _ if signs_in => Err(InputError(
             "the AWS profile signs in or takes a role, which only the AWS CLI can do. First run: eval \"$(aws configure export-credentials --format env)\"".into(),
         )),
-        Some(name) if profile.is_empty() => Err(InputError(format!("AWS_PROFILE is {}, and there is no such profile", quote(&name)))),
+        Some(name) if profile.is_empty() => Err(InputError(format!("AWS_PROFILE is {}, and there is no such profile. Correct it, or unset it", quote(&name)))),
         _ if !is_in_container && variable("AWS_EC2_METADATA_DISABLED").is_some_and(|it| it.eq_ignore_ascii_case("true")) => {
             Err(InputError(format!("no AWS credentials were found. {AWS_ADVICE}")))
         }

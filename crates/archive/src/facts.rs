@@ -76,7 +76,9 @@ impl RunFacts {
         // A cut after the application's end costs nothing, and the log of a running stream is always cut.
         flaws.retain(|&flaw| flaw != LogFlaw::CutOff || !log.ended && end != RunEnd::Streaming);
         if log.app_name.is_none() && flaws.insert(LogFlaw::PartsMissing) {
-            warnings.push("The application's start is missing from it.".into());
+            warnings.push(
+                "The application's start is missing from the log. Give all of the log's files if you have them.".into(),
+            );
         }
         Self {
             name: databricks_name(log).filter(|_| name == "Databricks Shell").unwrap_or(name),

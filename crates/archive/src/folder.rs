@@ -43,7 +43,10 @@ pub fn logs_in(folder: &Path, own: &Path) -> Result<(Vec<FolderLog>, Unreadable)
             Ok((found, path)) if found.is_file() => files.push((path, found.len(), found.modified().ok())),
             Ok(_) => {}
             Err(error) => {
-                let cause = error.io_error().map_or("its links go round in a circle".into(), ToString::to_string);
+                let cause = error.io_error().map_or(
+                    "its symbolic links go round in a circle. Remove the one that points back".into(),
+                    ToString::to_string,
+                );
                 unreadable.push((error.path().map(name_of).unwrap_or_default(), cause));
             }
         }

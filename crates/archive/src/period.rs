@@ -26,7 +26,7 @@ impl Period {
     pub fn new(since: Option<&str>, until: Option<&str>, limit: Option<usize>) -> Result<Self, InputError> {
         match (since.map(day).transpose()?, until.map(day).transpose()?) {
             (Some(since), Some(until)) if since.1 > until.1 => {
-                Err(InputError(format!("the first day, {}, is after the last, {}", since.0, until.0)))
+                Err(InputError(format!("the first day, {}, is after the last, {}. Swap them", since.0, until.0)))
             }
             (since, until) => Ok(Self { since, until, limit }),
         }

@@ -161,7 +161,7 @@ impl RemoteFolder {
             Ok(_) | Err(Failure(Setback::Missing, _)) => {
                 let logs = self.logs(&Period::default())?.0;
                 let cause = match logs.len() {
-                    0 => "nothing is there, or it is empty".into(),
+                    0 => "nothing is there, or it is empty. Check the address against spark.eventLog.dir".into(),
                     count if count > MOST_LOGS_TRIED => {
                         format!("it holds {count} logs. Name one, or run `shufflesim fleet`")
                     }

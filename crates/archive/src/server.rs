@@ -105,7 +105,10 @@ impl HistoryServer {
                     }
                 },
                 (401 | 403, _) if self.authorization.is_some() => {
-                    return Err(self.web.failure(Setback::Refusal, format!("refuses the token in {TOKEN} ({status})")));
+                    return Err(self.web.failure(
+                        Setback::Refusal,
+                        format!("refuses the token in {TOKEN} ({status}). Check that it has not expired"),
+                    ));
                 }
                 (401 | 403, _) => {
                     return Err(self.web.failure(
@@ -117,7 +120,7 @@ impl HistoryServer {
                 _ => return Err(self.web.refused(&response, "")),
             };
         }
-        Err(self.web.failure(Setback::Refusal, "redirects in a circle"))
+        Err(self.web.failure(Setback::Refusal, "redirects in a circle. If it needs a login, set SHUFFLESIM_TOKEN"))
     }
 
     fn json<T: DeserializeOwned>(&self, path: &str, missing: &str) -> Result<T, InputError> {
@@ -128,8 +131,10 @@ impl HistoryServer {
     /// the unfinished apart, since only their logs tell how recent the unfinished are.
     pub fn attempts(&self, period: &Period) -> Result<Vec<Attempt>, InputError> {
         let path = format!("applications?{}", period.query());
-        let mut applications: Vec<Application> =
-            self.json(path.trim_end_matches('?'), "has no REST API under that path")?;
+        let mut applications: Vec<Application> = self.json(
+            path.trim_end_matches('?'),
+            "has no REST API under that path. Give the address of the History Server's front page",
+        )?;
         applications
             .sort_by_cached_key(|it| Reverse(it.attempts.iter().map(Attempt::last_seen).max().map(String::from)));
         let mut counts = [0, 0];
@@ -169,16 +174,20 @@ pub fn read_application(url: &str) -> Result<EventLog, InputError> {
         ))
     })?;
     let path = format!("applications/{}", utf8_percent_encode(id, SEGMENT));
-    let Application { attempts, .. } =
-        server.json(&path, &format!("does not know {id}. A new log is listed after some seconds"))?;
+    let Application { attempts, .. } = server
+        .json(&path, &format!("does not know {id}. Check the id, or try again shortly if the application is new"))?;
     let wanted = server.address.attempt.as_ref();
     let attempt = attempts.iter().find(|attempt| wanted.is_none() || attempt.attempt_id.as_ref() == wanted);
-    let attempt = attempt
-        .ok_or_else(|| server.web.error(format!("has no attempt {} of {id}", wanted.map_or("", String::as_str))))?;
+    let attempt = attempt.ok_or_else(|| {
+        server.web.error(format!(
+            "has no attempt {} of {id}. Leave the attempt out of the address to read the last one",
+            wanted.map_or("", String::as_str)
+        ))
+    })?;
     let file = server.download(id, attempt.attempt_id.as_deref())?;
     let mut log = EventLog::read_files(id, &[String::new()], |_| std::fs::File::open(&file))?;
     if wanted.is_none() && attempts.len() > 1 {
-        log.warnings.insert(0, format!("The application has {} attempts, and the last was read.", attempts.len()));
+        log.warnings.insert(0, format!("The application has {} attempts, and the last was read. To read another, give the address of that attempt's page.", attempts.len()));
     }
     Ok(log)
 }

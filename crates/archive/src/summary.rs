@@ -68,7 +68,7 @@ impl Summary {
             Some(_) => {
                 Err(io::Error::other("another build of shufflesim made this summary; make it again with this one"))
             }
-            None => Err(io::Error::other("it is no summary")),
+            None => Err(io::Error::other("it is no summary; make one with shufflesim.summarize")),
         }
     }
 

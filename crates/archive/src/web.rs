@@ -45,7 +45,9 @@ pub fn authorization(origin: &str) -> Result<Option<HeaderValue>, InputError> {
     }
     let has_scheme = ["Bearer ", "Basic "].iter().any(|scheme| token.starts_with(scheme));
     let value = HeaderValue::from_str(&if has_scheme { token } else { format!("Bearer {token}") });
-    let mut value = value.map_err(|_| InputError(format!("{TOKEN} holds a character that a header cannot")))?;
+    let mut value = value.map_err(|_| {
+        InputError(format!("{TOKEN} holds a character that an HTTP header cannot. Look for a line break in it"))
+    })?;
     value.set_sensitive(true);
     Ok(Some(value))
 }
@@ -109,7 +111,12 @@ impl Web {
         let (name, url) = proxy_for(uri.scheme_str().unwrap_or_default(), &host, variable).unzip();
         let name = name.unwrap_or_default();
         // Its value may hold a password.
-        let unusable = || Failure(Setback::Refusal, InputError(format!("{name} is not the URL of an HTTP proxy")));
+        let unusable = || {
+            Failure(
+                Setback::Refusal,
+                InputError(format!("{name} is not the URL of an HTTP proxy. Set it to one such as http://proxy:3128")),
+            )
+        };
         let proxy = url.map(|url| Proxy::new(&url).ok().filter(|_| !url.starts_with("socks")).ok_or_else(unusable));
         let proxy = proxy.transpose()?;
         let route = match (&proxy, self.name.contains(&origin)) {
@@ -155,10 +162,10 @@ impl Web {
                 format!("timed out. It has {} s to answer, and {BODY_TIMEOUTS} times that for a download; {TIMEOUT} changes that", self.timeout.as_secs_f64())
             }
             _ if let Some(rustls::Error::InvalidCertificate(why)) = tls => {
-                format!("has a certificate that this computer does not trust ({why}). On Linux, SSL_CERT_FILE names your own authority's")
+                format!("has a certificate that this computer does not trust ({why}). On Linux, set SSL_CERT_FILE to the file with your own authority's certificate")
             }
             _ if let Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) = tls => "does not speak HTTPS. Give its address with http://".into(),
-            ureq::Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => "broke off its answer".into(),
+            ureq::Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => "broke off its answer. Try again".into(),
             _ => format!("cannot be reached: {error}"),
         })
     }
@@ -178,7 +185,8 @@ impl Web {
     /// Tries again after a setback that may pass.
     pub fn ask<T>(&self, request: impl Fn() -> Result<T, Failure>) -> Result<T, Failure> {
         match self.patience.is_spent() {
-            true => Err(self.failure(Setback::Refusal, "failed so often in a row that it was not asked for more")),
+            true => Err(self
+                .failure(Setback::Refusal, "failed so often in a row that it was not asked for more. Try again later")),
             false => self.patience.ask(request),
         }
     }
@@ -191,7 +199,7 @@ impl Web {
             true => self.failed(io::Error::from(error).into()),
             false => self.failure(
                 Setback::Refusal,
-                format!("does not answer as {api} does. It may be a login page, or another program"),
+                format!("does not answer as {api} does. It may be a login page, or another program. Open the address in a browser to see"),
             ),
         })
     }
@@ -199,7 +207,12 @@ impl Web {
     /// Into a file that goes when it is dropped.
     pub fn save(&self, mut body: impl Read) -> Result<tempfile::TempPath, Failure> {
         let no_room = |error: io::Error| {
-            Failure(Setback::Refusal, InputError(format!("cannot keep a log in a temporary file: {error}")))
+            Failure(
+                Setback::Refusal,
+                InputError(format!(
+                    "cannot keep a log in a temporary file: {error}. Free some space, or set TMPDIR to another folder"
+                )),
+            )
         };
         let mut file = tempfile::NamedTempFile::new().map_err(no_room)?;
         io::copy(&mut body, &mut file).map_err(|error| match error.kind() {

@@ -111,7 +111,7 @@ impl WebHdfs {
         };
         let origin = url.parse::<Uri>().ok().as_ref().and_then(origin_of).unwrap_or_default();
         if address.origin.starts_with("https") && !origin.starts_with("https") {
-            return Err(self.web.failure(Setback::Refusal, "redirects from HTTPS to HTTP, which is not followed"));
+            return Err(self.web.failure(Setback::Refusal, "redirects from HTTPS to HTTP, which is not followed. Ask the cluster's administrator to serve WebHDFS over HTTPS on the DataNodes too"));
         }
         self.checked(self.web.get(url, token.as_ref().filter(|_| origin == address.origin))?)
     }

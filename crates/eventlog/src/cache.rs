@@ -140,7 +140,7 @@ impl<'a> LoggedCache<'a> {
             });
         }
         Some(format!(
-            "{opening}. {} of its {} partitions were computed again in {} later stage{}, which took {} of task time. Give it more memory or executors, or persist it serialized or with MEMORY_AND_DISK.",
+            "{opening}. {} of its {} partitions had to be computed again in {} later stage{}, which took {} of task time. Give it more memory or executors, or persist it serialized or with MEMORY_AND_DISK.",
             self.missing.len(),
             self.rdd.partitions,
             self.missed_in.len(),

@@ -44,10 +44,14 @@ impl GpuUse {
         let size = |bytes: u64| (bytes > 0).then(|| format_bytes(bytes));
         let device = size(self.device_bytes).map(|size| format!("A task held up to {size} of a GPU's memory."));
         let retries = Some(self.retried_tasks).filter(|&count| count > 0);
-        let retries =
-            retries.map(|count| format!("Tasks that ran short of memory under RAPIDS and tried again: {count}."));
+        let retries = retries.map(|count| {
+            format!(
+                "{} ran short of memory under RAPIDS and tried again.",
+                shufflesim_model::words::plural(count, "task")
+            )
+        });
         let host = size(self.host_bytes).map(|size| {
-            format!("RAPIDS held up to {size} outside an executor's heap, for which its overhead must have room.")
+            format!("RAPIDS held up to {size} outside an executor's heap, so spark.executor.memoryOverhead must have room for that.")
         });
         let disk = size(self.disk_bytes).map(|size| format!("RAPIDS had up to {size} of spill on an executor's disk."));
         [device, retries, host, disk].into_iter().flatten().collect()

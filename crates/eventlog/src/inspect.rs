@@ -222,9 +222,10 @@ fn unread(log: &EventLog, stage: &Stage) -> Option<String> {
     let unfinished = (stage.task_count as usize).checked_sub(finished.len())?;
     (rest > 0 && unfinished > 0).then(|| {
         format!(
-            "In stage {}, {unfinished} of {} tasks never finished. They had {} of its {} to read.",
+            "In stage {}, {unfinished} of {} never finished. {} had {} of its {} to read.",
             stage.id,
-            stage.task_count,
+            shufflesim_model::words::plural(stage.task_count.into(), "task"),
+            if unfinished == 1 { "It" } else { "They" },
             format_bytes(rest),
             format_bytes(total)
         )
@@ -301,7 +302,7 @@ impl Inspection {
         let stage = self.failure.as_ref().and_then(|failure| log.stages.get(&failure.stage?));
         findings.extend(stage.and_then(|stage| unread(log, stage)));
         if self.tasks == 0 && self.executors.is_none() && self.jobs > 0 {
-            findings.push("No executor ever registered: its container may fit no node, or the queue was full.".into());
+            findings.push("No executor ever registered: its container may fit no node, or the queue was full. Compare the executor's memory and cores with a node's, and check the queue.".into());
         }
         findings.extend(log.gpu.findings());
         let mut heavy_gc_s = 0.0;
@@ -354,7 +355,7 @@ impl Inspection {
                 return format!("Memory probably ended this run: its last tasks spent {gc}.");
             }
             (Some(failure), _) if failure.memory && failure.inferred => {
-                "Memory probably ended this run. The driver's and the executors' own logs would say."
+                "Memory probably ended this run. To be sure, look at the driver's and the executors' own logs."
             }
             (Some(failure), _) if failure.memory => "Memory ended this run.",
             (Some(failure), _) if failure.cause.is_unexplained() || may_be_memory(failure) => {
@@ -371,10 +372,10 @@ impl Inspection {
                 return format!("The heap was running out where the log stops: the last tasks spent {gc}.");
             }
             _ if self.unexplained_losses => {
-                "Tasks or executors were lost, and the log does not show whether memory was the cause."
+                "Tasks or executors were lost, and the log does not show whether memory was the cause. Look at the executors' own logs."
             }
             _ if self.growing_state => "Nothing has died of memory yet, but a stream's state keeps growing.",
-            _ if strained => "Nothing died of memory, but it is tight enough to cost time.",
+            _ if strained => "Nothing ran out of memory, but memory is tight enough to slow the job.",
             _ if self.tasks == 0 => "No task ended, so the log says nothing about memory.",
             _ if log.lacks_events() => "Nothing here points to memory, but events are missing from the log.",
             _ if self.outcome == "unfinished" => "Memory was no problem up to where the log stops.",

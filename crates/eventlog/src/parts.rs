@@ -94,7 +94,7 @@ pub fn choose(names: &[String], mut holds_events: impl FnMut(usize) -> bool) -> 
         (0, _) => return Err(Unreadable::NoEvents),
         (1, _) => logs.keys().next(),
         (count, Some(attempts)) if attempts.iter().all(|(app, _)| *app == attempts[0].0) => {
-            parts.warnings.push(format!("There are {count} attempts of the application here, and the last was read."));
+            parts.warnings.push(format!("There are {count} attempts of the application here, and the last was read. To read another, give its own file."));
             logs.keys().max_by_key(|log| attempt_number(log))
         }
         (count, _) => {
@@ -111,11 +111,11 @@ pub fn choose(names: &[String], mut holds_events: impl FnMut(usize) -> bool) -> 
     if let Some(last) = files.iter().rposition(|file| file.1.ends_with(".compact")) {
         files.drain(..last);
         parts.flaws.insert(LogFlaw::Compacted);
-        parts.warnings.push("The History Server compacted this log, which drops finished jobs and their tasks.".into());
+        parts.warnings.push("The History Server compacted this log, which drops finished jobs and their tasks. Totals cover only what is left, so use a full copy of the log if you have one.".into());
     } else if log.contains("events_*_") && files[0].0 > 1 {
         let first = files[0].0;
         parts.flaws.insert(LogFlaw::PartsMissing);
-        parts.warnings.push(format!("The parts before part {first} are missing."));
+        parts.warnings.push(format!("The parts before part {first} are missing. Totals cover only the rest, so give all of the log's files if you have them."));
     }
     if log.contains("events_*_") {
         // A part that was unpacked beside its original would count twice.
@@ -123,7 +123,7 @@ pub fn choose(names: &[String], mut holds_events: impl FnMut(usize) -> bool) -> 
         for pair in files.windows(2).filter(|pair| pair[1].0 - pair[0].0 > 1) {
             let (before, after) = (pair[0].0, pair[1].0);
             parts.flaws.insert(LogFlaw::PartsMissing);
-            parts.warnings.push(format!("What lies between parts {before} and {after} is missing."));
+            parts.warnings.push(format!("What lies between parts {before} and {after} is missing. Totals cover only the rest, so give all of the log's files if you have them."));
         }
     } else {
         files.dedup_by_key(|file| file.1.trim_end_matches(".gz"));
@@ -147,7 +147,12 @@ mod tests {
         let names = ["events_10_a.zstd", "appstatus_a", "events_2_a.zstd", "events_1_a.zstd", ".events_1_a.zstd.crc"];
         let parts = chosen(&names).unwrap();
         assert_eq!(parts.order, [3, 2, 0]);
-        assert_eq!(parts.warnings, ["What lies between parts 2 and 10 is missing."]);
+        assert_eq!(
+            parts.warnings,
+            [
+                "What lies between parts 2 and 10 is missing. Totals cover only the rest, so give all of the log's files if you have them."
+            ]
+        );
     }
 
     #[test]

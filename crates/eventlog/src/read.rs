@@ -104,11 +104,20 @@ impl Intake {
         let (limits, unpacked_bytes) = (self.limits, self.unpacked_bytes);
         let packed_bytes = self.zip_bytes.unwrap_or(packed_bytes);
         Err(Unreadable::Invalid(if line_bytes > limits.line_bytes {
-            format!("line {number} is longer than the limit of {}", format_bytes(limits.line_bytes))
+            format!(
+                "line {number} is longer than the limit of {}. If it holds a huge query plan, run the job with a lower spark.sql.maxPlanStringLength",
+                format_bytes(limits.line_bytes)
+            )
         } else if unpacked_bytes > limits.unpacked_bytes {
-            format!("it unpacks to more than the limit of {}", format_bytes(limits.unpacked_bytes))
+            format!(
+                "it unpacks to more than the limit of {}. Give the log of a shorter run",
+                format_bytes(limits.unpacked_bytes)
+            )
         } else if unpacked_bytes > limits.line_bytes.max(packed_bytes.saturating_mul(limits.unpack_ratio)) {
-            format!("it unpacks to more than the limit of {} times its size", limits.unpack_ratio)
+            format!(
+                "it unpacks to more than the limit of {} times its size. If it is a real event log, unpack it first",
+                limits.unpack_ratio
+            )
         } else {
             return Ok(());
         }))
@@ -149,8 +158,9 @@ impl LogReader {
     }
 
     pub fn zip(&mut self, mut file: impl Read + io::Seek) -> Result<(), Unreadable> {
-        let damaged =
-            |error: zip::result::ZipError| Unreadable::Invalid(format!("the zip is damaged or cut off ({error})"));
+        let damaged = |error: zip::result::ZipError| {
+            Unreadable::Invalid(format!("the zip is damaged or cut off ({error}). Download it again"))
+        };
         self.intake.zip_bytes = file.seek(io::SeekFrom::End(0)).ok();
         let mut zip = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
         let names = zip.file_names_raw();
@@ -189,7 +199,9 @@ impl LogReader {
         let stop = match ending.transpose()?.flatten() {
             Some(error) if error.raw_os_error().is_some() => return Err(error.into()),
             Some(error) if self.folder.events == 0 && number == 0 => {
-                return Err(Unreadable::Invalid(format!("it is damaged or cut off before its first event ({error})")));
+                return Err(Unreadable::Invalid(format!(
+                    "it is damaged or cut off before its first event ({error}). Copy it again from where Spark wrote it"
+                )));
             }
             Some(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
                 Some((LogFlaw::Damaged, format!("is damaged ({error})")))
@@ -198,12 +210,12 @@ impl LogReader {
         };
         if let Some((flaw, why)) = stop {
             self.flaws.insert(flaw);
-            self.warnings.push(format!("{name} {why} after line {}, and was read up to there.", format_count(number)));
+            self.warnings.push(format!("{name} {why} after line {}, and was read up to there. If the application has ended, copy its log again.", format_count(number)));
         }
         if skipped > 0 {
             self.flaws.insert(LogFlaw::Damaged);
             self.warnings.push(format!(
-                "{name} has lines that are not events, which were skipped: {}, the first being line {}.",
+                "{name} has lines that are not events, which were skipped: {}, the first being line {}. If the log was edited or damaged, copy it again.",
                 format_count(skipped),
                 format_count(first_skipped)
             ));
@@ -224,16 +236,16 @@ impl LogReader {
         } else if !log.ended && (log.is_unfinished() || !log.never_logs_its_end()) {
             let state = if log.is_unfinished() { "while a job is running" } else { "between jobs" };
             log.warnings.push(format!(
-                "The log stops {state}, before the application's end: it was still running, or its driver died."
+                "The log stops {state}, before the application's end: it was still running, or its driver died. Try again once it has ended, or look at the driver's own log."
             ));
         }
         if log.flaws.contains(&LogFlaw::EventsDropped) {
-            log.warnings.push("A job's start is missing: Spark drops events when its listener queue is full.".into());
+            log.warnings.push("A job's start is missing: Spark drops events when its listener queue is full. Totals may be too low. For a whole log, raise spark.scheduler.listenerbus.eventqueue.capacity.".into());
         }
         if let Some(stage) = log.stages.values().find(|stage| stage.lacks_task_events()) {
             log.flaws.insert(LogFlaw::EventsDropped);
             log.warnings.push(format!(
-                "Task events are missing, first in stage {}: Spark drops events when its listener queue is full.",
+                "Task events are missing, first in stage {}: Spark drops events when its listener queue is full. Totals may be too low. For a whole log, raise spark.scheduler.listenerbus.eventqueue.capacity.",
                 stage.id
             ));
         }

@@ -85,7 +85,7 @@ fn a_cut_log_says_after_which_line_it_ends() {
     let plain = fixture("");
     let tenth_end = plain.iter().enumerate().filter(|(_, byte)| **byte == b'\n').nth(9).unwrap().0;
     let log = read(&plain[..tenth_end + 30]).unwrap();
-    assert_eq!(log.warnings[0], "The log is cut off after line 10, and was read up to there.");
+    assert!(log.warnings[0].starts_with("The log is cut off after line 10, and was read up to there."));
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn unknown_events_are_passed_over_and_broken_lines_are_counted() {
     let extra = b"{\"Event\":\"com.vendor.Heartbeat\",\"n\":1}\n{\"Event\":\"SparkListenerTaskEnd\",\"Stage ID\":}\n";
     let log = read(&[extra, &fixture("")[..]].concat()).unwrap();
     assert_eq!(log.tasks().count(), read(&fixture("")).unwrap().tasks().count());
-    assert!(log.warnings[0].ends_with("skipped: 1, the first being line 2."), "{:?}", log.warnings);
+    assert!(log.warnings[0].contains("skipped: 1, the first being line 2."), "{:?}", log.warnings);
 }
 
 #[test]
@@ -114,11 +114,11 @@ fn lines_keep_their_order_and_numbers_through_many_batches() {
     let text = lines.concat() + "{\"Event\":\"SparkListenerTaskEnd\",\"Ta";
     let log = read(text.as_bytes()).unwrap();
     assert!(log.tasks().map(|task| task.partition).eq((0..50_000).map(Some)));
-    assert_eq!(log.warnings[0], "The log is cut off after line 50,001, and was read up to there.");
-    assert!(log.warnings[1].ends_with("skipped: 1, the first being line 40,001."), "{:?}", log.warnings);
+    assert!(log.warnings[0].starts_with("The log is cut off after line 50,001, and was read up to there."));
+    assert!(log.warnings[1].contains("skipped: 1, the first being line 40,001."), "{:?}", log.warnings);
     let long = lines.concat() + &"x".repeat(10 << 20);
     let refusal = read_within(ReadLimits { line_bytes: 8 << 20, ..LIMITS }, long.as_bytes()).unwrap_err();
-    assert_eq!(refusal.to_string(), "line 50002 is longer than the limit of 8.0 MiB");
+    assert!(refusal.to_string().starts_with("line 50002 is longer than the limit of 8.0 MiB."));
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn input_past_a_limit_is_refused_without_reading_it_all() {
     let refusal =
         |limits, raw: &mut dyn std::io::Read| LogReader::new(limits).part("The log", raw).unwrap_err().to_string();
     let small = ReadLimits { line_bytes: 1 << 20, ..LIMITS };
-    assert_eq!(refusal(small, &mut std::io::repeat(b'x')), "line 1 is longer than the limit of 1.0 MiB");
+    assert!(refusal(small, &mut std::io::repeat(b'x')).starts_with("line 1 is longer than the limit of 1.0 MiB."));
     let limits = ReadLimits { unpacked_bytes: 4096, ..LIMITS };
     assert!(refusal(limits, &mut &fixture(".zstd")[..]).contains("more than the limit of 4.0 KiB"));
     let bomb = zstd::encode_all(&b"{\"Event\":\"SparkListenerTaskStart\"}\n".repeat(200_000)[..], 1).unwrap();

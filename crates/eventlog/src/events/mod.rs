@@ -101,7 +101,7 @@ impl Folder {
         crate::commas::mark(&mut self.log);
         if let Some((missing, _)) = (0..).zip(&self.numbered_parts).find(|(nth, number)| nth != *number) {
             self.log.flaws.insert(crate::LogFlaw::PartsMissing);
-            self.log.warnings.push(format!("The part with the rollover number {missing} is missing."));
+            self.log.warnings.push(format!("The part with the rollover number {missing} is missing, so totals are too low. Give the folder with all of the log's files."));
         }
         self.log
     }
@@ -259,7 +259,7 @@ impl Folder {
         if let Some((raw, description)) = self.open_plans.remove(&id) {
             let plan = PlanNode::parse(&raw, 0, &|text| self.clean(text));
             let warning = format!(
-                "A SQL plan is damaged or has over {} levels, so its stages are read without their operators.",
+                "A SQL plan is damaged or has over {} levels, so its stages are read without their operators. Their totals still count, but advice cannot name their tables or columns.",
                 crate::plan::MAX_DEPTH
             );
             if plan.is_none() && !self.log.warnings.contains(&warning) {
