@@ -68,7 +68,7 @@ fn a_death_that_is_not_replayed_has_a_band_and_real_values_keep_their_digits() {
     let zones = [0, 1, 2, 3].map(|at| (points[at]["status"] == "fails", points[at]["depends"] == true));
     assert_eq!(zones, [(true, false), (true, true), (false, false), (false, false)]);
     let said = stdout(shufflesim("sweep", &desk.scenario()).args(["--vary", &axis, "--out"]).arg(desk.0.path()));
-    for words in ["is likely to run", "how much room the failed run lacked", "Today (heap 4.34g)"] {
+    for words in ["is likely to run", "how much memory the failed run lacked", "Today (heap 4.34g)"] {
         assert!(said.contains(words), "{words}: {said}");
     }
 }

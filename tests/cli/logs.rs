@@ -21,7 +21,7 @@ fn inspect_counts_what_the_recorder_counted() {
 fn inspect_names_the_death_behind_a_fetch_failure() {
     let seen = json(&mut shufflesim("inspect", &log("standalone/group-hot-70-retries")));
     assert_eq!((&seen["outcome"], &seen["failure"]["kind"]), (&"failed".into(), &"heap_oom".into()));
-    assert!(seen["findings"][1].as_str().unwrap().contains("1 of 8 tasks never finished. They had 289.2 MiB"));
+    assert!(seen["findings"][1].as_str().unwrap().contains("1 of 8 tasks never finished. It had 289.2 MiB"));
 }
 
 #[test]
@@ -241,7 +241,7 @@ fn a_mistyped_setting_is_a_warning_and_the_registered_pool_wins_over_the_propert
     let log =
         desk.edited("standalone/sort-4-partitions-2g", &[("\"spark.executor.memory\"", "\"spark.executor.memroy\"")]);
     let said = stdout(&mut desk.import(&log));
-    assert!(said.contains("Was spark.executor.memory meant?"), "{said}");
+    assert!(said.contains("If you meant spark.executor.memory,"), "{said}");
     assert_eq!(desk.toml()["conf"]["spark.executor.memory"], "2048m");
 }
 
@@ -297,12 +297,12 @@ fn uncounted_pandas_groups_are_assumed_to_have_a_thousand_rows() {
 #[test]
 fn a_stage_that_never_finished_leaves_runtime_uncalibrated_unless_there_is_a_baseline() {
     let (desk, failed) = (Desk::new(), log("standalone/collect-list-hot-80"));
-    assert!(stdout(&mut desk.import(&failed)).contains("not calibrated"));
-    assert!(desk.toml()["description"].as_str().unwrap().contains("not calibrated"));
+    assert!(stdout(&mut desk.import(&failed)).contains("rough guesses"));
+    assert!(desk.toml()["description"].as_str().unwrap().contains("rough guesses"));
     assert!(desk.toml()["assumed"].to_string().contains("profile.cpu_speed"));
     let said =
         stdout(desk.import(&failed).args(["--force", "--baseline"]).arg(log("standalone/collect-list-hot-80-1g")));
-    assert!(!(said + &desk.text()).contains("not calibrated"));
+    assert!(!(said + &desk.text()).contains("rough guesses"));
 }
 
 #[test]

@@ -53,8 +53,11 @@ fn advice(desk: &Desk) -> (String, String) {
 #[test]
 fn one_death_leaves_open_whether_partitions_help() {
     let (desk, notes) = of_runs(&["hold-partition-4"]);
-    assert!(notes.contains("died at Typed.java:27") && notes.contains("its partition, or neither"), "{notes}");
-    assert!(!notes.contains("task_heap") && range(&desk, "partition_row_bytes").unwrap().contains(&HELD_BYTES));
+    assert!(notes.contains("died at Typed.java:27") && notes.contains("its partition, or stay the same"), "{notes}");
+    assert!(
+        !notes.contains("own code holds in each task")
+            && range(&desk, "partition_row_bytes").unwrap().contains(&HELD_BYTES)
+    );
     assert_eq!(desk.run(&["spark.sql.shuffle.partitions=32"])["verdict"], "depends");
     let (first, code) = advice(&desk);
     assert!(first.contains("spark.executor.memory") && code.contains("one by one"), "{first} {code}");
@@ -63,7 +66,7 @@ fn one_death_leaves_open_whether_partitions_help() {
 #[test]
 fn a_run_with_more_partitions_shows_that_they_do() {
     let (desk, notes) = of_runs(&["hold-partition-32", "hold-partition-4"]);
-    assert!(notes.contains("holds follows its partition") && range(&desk, "map_partitions.task_heap").is_none());
+    assert!(notes.contains("must grow with its partition") && range(&desk, "map_partitions.task_heap").is_none());
     let (first, _) = advice(&desk);
     assert!(first.contains("spark.sql.shuffle.partitions") && !first.contains("memory"), "{first}");
 }

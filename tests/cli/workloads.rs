@@ -56,7 +56,7 @@ fn a_cache_that_does_not_fit_is_a_memory_problem() {
     let desk = Desk::new();
     let without_block_updates = ("SparkListenerBlockUpdated", "Hidden");
     let (seen, findings) = inspect(&edited(&desk, "cache-overflow", &[without_block_updates]));
-    assert!(findings.contains("46 of its 64 partitions were computed again in 7 later stages"), "{findings}");
+    assert!(findings.contains("46 of its 64 partitions had to be computed again in 7 later stages"), "{findings}");
     assert_eq!(seen["memory_problem"], true);
     assert!(inspect(&log("yarn/cache-dropped-before-fetch")).1.contains("6 of its 16 partitions"));
     let uncached = inspect(&edited(&desk, "cache-overflow", &[(r#""Use Memory":true"#, r#""Use Memory":false"#)]));

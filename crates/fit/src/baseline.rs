@@ -213,7 +213,7 @@ pub fn changes(
     }
     let executors = [good_log, log].map(|log| EventLog::most_at_once(log.workers()));
     if executors[0] != executors[1] {
-        changes.push(format!("Executors went from {} to {}.", executors[0], executors[1]));
+        changes.push(format!("The number of executors went from {} to {}.", executors[0], executors[1]));
     }
     let [readers, good_readers] = [log, good_log].map(sole_readers);
     for (own, theirs) in twins.steps() {
@@ -246,7 +246,7 @@ pub fn changes(
         }
     }
     if changes.is_empty() {
-        changes.push("Nothing that both logs measured differs.".into());
+        changes.push("The two logs show no difference in settings, executors or the sizes of their shuffles.".into());
     }
     changes
 }

@@ -14,7 +14,8 @@ use std::rc::Rc;
 
 const LEAST_FREE_STACK_BYTES: usize = 512 << 10;
 const STACK_SEGMENT_BYTES: usize = 2 << 20;
-const UNSEEN_SHARE: &str = "no task that ran this operator finished, so how many rows it gives is open";
+const UNSEEN_SHARE: &str =
+    "no task that ran this operator finished, so the log does not show how many rows it produces";
 pub const PLAIN_EXCHANGE: Exchange = Exchange {
     partitioner: Partitioner::Hash,
     when: When::Needed,

@@ -2,10 +2,11 @@
 
 use crate::conf::Entry;
 use crate::job::FittedJob;
-use crate::place::{InputPlace, figure};
+use crate::place::{InputPlace, OWN_TASK_HEAP, figure};
 use crate::result::RunResult;
 use crate::scenario::{Application, Distribution, InputError, Op, Section, UnknownInput};
 use crate::sim::{DEFAULT_SEED, replay};
+use crate::units::quote;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -101,6 +102,49 @@ impl Draft {
             Section::Stage(stage) => format!("stage.{stage}.{key}"),
             Section::Code => format!("code.{key}"),
             _ => format!("profile.{key}"),
+        }
+    }
+
+    /// What a note calls the input, for a reader who has a log and has seen no scenario.
+    pub(crate) fn in_words(&self, place: InputPlace) -> String {
+        let step = place.step().map(|step| &self.job.steps[step]);
+        let table = |source: usize| {
+            let source = &self.job.sources[source];
+            quote(source.table.as_deref().unwrap_or(source.name.as_str()))
+        };
+        let key = match step.and_then(|step| step.key.as_ref()).filter(|key| !key.columns.is_empty()) {
+            Some(key) => quote(&key.columns.join(", ")),
+            None => "key".to_owned(),
+        };
+        let what: String = match place {
+            InputPlace::SourceRows(source) => format!("the number of rows in {}", table(source)),
+            InputPlace::ReaderHeap(source) => format!("the heap that a task needs to read {}", table(source)),
+            InputPlace::HotShare(_) => format!("the share of rows with the most common {key}"),
+            InputPlace::KeyCount(_) => format!("the number of rows for each {key}"),
+            InputPlace::Emits(_) => "the number of rows produced".into(),
+            InputPlace::RowBytes(_) => "the size of a row".into(),
+            InputPlace::Gathers(_) => "the number of elements collected into lists".into(),
+            InputPlace::ElementBytes(_) => "the size of a list's elements".into(),
+            InputPlace::ElementHeapBytes(_) => "the heap that a list's elements take".into(),
+            InputPlace::Copies(_) => "the copies that your function makes of its input".into(),
+            InputPlace::TablePartitions(_) => "the number of table partitions written".into(),
+            InputPlace::TaskHeap(_) => OWN_TASK_HEAP.into(),
+            InputPlace::RowNs(_) => "the time that your code spends on a row".into(),
+            InputPlace::StateAdds(_) => "the rows that each batch adds to the stream's state".into(),
+            InputPlace::KeptBatches(_) => "how long the stream's state keeps a row".into(),
+            InputPlace::MostStateRows(_) => "the number of keys in the stream's state".into(),
+            InputPlace::GroupRowBytes(_) => "what your function keeps for each row of a group".into(),
+            InputPlace::PartitionRowBytes(_) => "what your function keeps for each row of a partition".into(),
+            InputPlace::MemoryFactor(stage) => format!("the memory that Spark does not track in stage {stage}"),
+            InputPlace::DriverHeap => "the heap that your code holds on the driver".into(),
+            InputPlace::ExecutorNative => "the memory that an executor holds outside its heap".into(),
+            InputPlace::PythonWorker => "the memory that each Python worker holds".into(),
+            InputPlace::Profile("array_gap_share") => "the heap lost to gaps between large arrays".into(),
+            InputPlace::Profile(name) => format!("the simulator's constant {name}"),
+        };
+        match step.and_then(|step| step.stage) {
+            Some(stage) => format!("{what} in stage {stage}"),
+            None => what,
         }
     }
 

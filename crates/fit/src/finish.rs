@@ -105,7 +105,7 @@ fn nulls(draft: &Draft, open: &OpenInput) -> Option<Unknown> {
         low: Some(0.0),
         high: Some(figure(MOST_NULL_SHARE - hot_share)),
         group: Some("nulls".into()),
-        why: "no task measured these partitions, and most of their rows may have no key".into(),
+        why: "no task finished reading these partitions, so most of their rows may have a null key".into(),
         ..ranged(open)
     })
 }

@@ -106,7 +106,7 @@ fn other_data(scenario: &Scenario, log: &EventLog) -> Option<String> {
     let ratio = Some(logged / simulated).filter(|ratio| ratio.is_normal() && (ratio - 1.0).abs() > 0.25)?;
     (is_another && log.failure().is_none()).then(|| {
         format!(
-            "The run read {ratio:.2} times the rows of the scenario's tables. If its data was so, set growth.factor."
+            "The run read {ratio:.2} times the rows of the scenario's tables. To compare like with like, add --conf growth.factor={ratio:.2}."
         )
     })
 }
@@ -114,7 +114,7 @@ fn other_data(scenario: &Scenario, log: &EventLog) -> Option<String> {
 fn outside_the_model(log: &EventLog, result: &RunResult) -> Vec<String> {
     let mut notes = Vec::new();
     if log.is_unfinished() {
-        notes.push("The log stops while a job is running, and the scenario runs that job to its end.".into());
+        notes.push("The log stops while a job is running, but the simulation runs that job to its end, so their totals differ.".into());
     }
     let is_foreign = |cause: Cause| match cause.kind() {
         Some(kind) => result.failure.is_none() && result.retried.iter().all(|failure| failure.kind != kind),
@@ -122,17 +122,17 @@ fn outside_the_model(log: &EventLog, result: &RunResult) -> Vec<String> {
     };
     for (cause, deaths) in log.task_deaths.iter().filter(|(cause, _)| is_foreign(**cause)) {
         notes.push(format!(
-            "The log has failed task attempts ({}) that the simulation lacks, through {}.",
-            deaths.count,
+            "The real run lost {} to {}. The simulation does not, so it leaves out the time spent on retries.",
+            crate::words::plural(deaths.count, "task attempt"),
             cause.label()
         ));
     }
     if log.release().is_some_and(|release| release < crate::conf::SparkVersion::OLDEST) {
-        notes.push("This release sorts and spills differently from the oldest that is simulated.".into());
+        notes.push("This Spark release is older than any that is simulated, and sorts and spills differently. Treat the figures for spill as rough.".into());
     }
     let waited_ms: u64 = log.tasks().map(|task| u64::from(task.fetch_wait_ms)).sum();
     if 10 * waited_ms > log.tasks().map(|task| u64::from(task.run_ms)).sum() {
-        notes.push("Tasks waited long for fetches, which is simulated as CPU time. Set cluster.network_rate to tell them apart.".into());
+        notes.push("Tasks waited long for shuffle fetches, and the simulation counts that wait as CPU time. If you know a node's network speed, give it with --conf cluster.network_rate=BYTES_PER_SECOND.".into());
     }
     notes
 }
@@ -158,7 +158,7 @@ fn runtime_gap(log: &EventLog, result: &RunResult) -> Option<String> {
         )
     };
     let [simulated, logged] = times.map(|time_s| format_seconds(time_s.max(0.0)));
-    Some(format!("No single cause is known. {part} {simulated} here and {logged} in the log. {lack}"))
+    Some(format!("No single cause is known. {part} {simulated} in the simulation and {logged} in the log. {lack}"))
 }
 
 /// Stage by stage, for a scenario that knows its stages by this log's ids.

@@ -10,7 +10,7 @@ use crate::forecast::{ForecastCheck, check_replay};
 use crate::fragments::Fragments;
 use crate::log::{Cause, EventLog};
 use crate::logged::Trouble;
-use crate::place::{InputPlace, NEEDS_A_GOOD_RUN};
+use crate::place::{InputPlace, NEEDS_A_GOOD_RUN, OWN_TASK_HEAP};
 use crate::plan::Settings;
 use crate::result::{FailureKind, RunResult};
 use crate::scenario::{Application, Ending, InputError, Language, LoggedRun, Scenario, Section, usual_cluster};
@@ -22,7 +22,7 @@ use crate::{
 use std::collections::{BTreeMap, BTreeSet};
 
 const UNTIMED: Provenance = Provenance::Assumed(
-    "a stage never finished in the log, so runtime and cost after a fix are not calibrated",
+    "a stage never finished in the log, so the runtime and cost after a fix are rough guesses",
     NEEDS_A_GOOD_RUN,
 );
 
@@ -98,7 +98,9 @@ fn drafted(log: &EventLog, options: ImportOptions, notes: &mut Vec<String>) -> R
     cluster::follow_profiles(&mut draft, log, notes);
     workloads::doubt_shuffle_plugin(&mut draft, log, notes);
     if draft.job.actions.is_empty() {
-        return Err(InputError("the log holds no job to import".into()));
+        return Err(InputError(
+            "the log holds no job to import. Give the log of a run that started at least one Spark job".into(),
+        ));
     }
     // A verdict names the first range that turns it, and these matter least.
     draft.job.unknowns.sort_by_key(|unknown| matches!(unknown.place, InputPlace::ReaderHeap(_)));
@@ -124,7 +126,7 @@ fn fit_to_finished_stages(draft: &mut Draft, log: &EventLog, notes: &mut Vec<Str
     let fixed = regrouping::match_task_counts(&mut roomy, log);
     if !fixed.is_empty() {
         let stages = Vec::from_iter(fixed.iter().take(10).map(u32::to_string)).join(", ");
-        notes.push(format!("AQE's rules do not give the logged number of tasks in some stages, which keep it under any setting: {stages}."));
+        notes.push(format!("The simulation of AQE does not arrive at the logged number of tasks in some stages ({stages}), so it keeps the logged number whatever the settings. Check any change to their partitions with a real run."));
     }
     // Spilling takes time, so it is matched before the times are.
     crate::native::match_spill(&mut roomy, log);
@@ -150,10 +152,10 @@ fn add_baseline(
     let speed = fit_to_finished_stages(&mut good, good_log, &mut Vec::new());
     let twins = MatchedSteps::of(&draft.job, &good.job);
     let twins = twins
-        .ok_or_else(|| InputError("the baseline is of another job: the two logs have no step in common".into()))?;
+        .ok_or_else(|| InputError("the baseline is of another job: the two logs have no step in common. Give the log of a good run of the same job".into()))?;
     let changes = changes((log, &draft.job), (good_log, &good.job), &twins);
     let growth = twins.fill(&mut draft.job, &good.job, log.failure().is_some() || log.is_unfinished());
-    notes.push(format!("What this run never measured comes from the baseline, with {growth:.2} times its rows."));
+    notes.push(format!("What this run never got far enough to measure is taken from the good run, scaled to {growth:.2} times its rows."));
     Ok((changes, speed))
 }
 
@@ -162,9 +164,11 @@ fn add_doubts(draft: &mut Draft, log: &EventLog, options: ImportOptions, notes: 
     let (mut doubts, death) = (Vec::new(), log.failure());
     match &death {
         Some(death) if death.cause == Cause::Requested => {
-            doubts.push("The logged run was cancelled, so the replay cannot be judged.");
+            doubts.push("The logged run was cancelled, so the simulation cannot be checked against how it ended.");
         }
-        None if log.is_unfinished() => doubts.push("The log is cut off in mid-run, so the replay cannot be judged."),
+        None if log.is_unfinished() => {
+            doubts.push("The log is cut off in mid-run, so the simulation cannot be checked against how the run ended.")
+        }
         _ => {}
     }
     let is_untimed = draft
@@ -173,7 +177,7 @@ fn add_doubts(draft: &mut Draft, log: &EventLog, options: ImportOptions, notes: 
         .iter()
         .any(|step| step.stage.and_then(|id| log.stages.get(&id)).is_none_or(|stage| !stage.succeeded));
     if is_untimed && options.baseline.is_none() && (death.is_some() || log.is_unfinished()) {
-        let doubt = "A stage never finished in the log, so runtime and cost after a fix are not calibrated. Import with --baseline and the log of a good run.";
+        let doubt = "A stage never finished in the log, so the runtime and cost after a fix are rough guesses. Import with --baseline and the log of a good run.";
         doubts.push(doubt);
         notes.push(doubt.into());
         draft.marked(Section::Profile, "cpu_speed", UNTIMED);
@@ -188,7 +192,7 @@ fn opaque_share(draft: &Draft, log: &EventLog, notes: &mut Vec<String>) -> f64 {
     let names: BTreeSet<&str> = draft.job.opaque.values().flatten().map(String::as_str).collect();
     if !names.is_empty() {
         notes.push(format!(
-            "These operators are not modelled, and keep their logged time, rows and peak: {}. Their stages have {:.0}% of the task time. What they hold outside Spark's pools is not simulated.",
+            "These operators are not modelled, and keep their logged time, rows and peak memory: {}. Their stages have {:.0}% of the task time. What they hold outside Spark's pools is not simulated, so try any cut in memory on a real run first.",
             Vec::from_iter(names).join(", "),
             100.0 * share
         ));
@@ -248,7 +252,7 @@ fn add_typed_code(
     nights.push(LoggedNight { as_then: Box::new(Draft::clone), died_in: latest });
     let own = bounds::by_typed_code(draft, log, &nights);
     // They take the place of the first guess at a death.
-    notes.retain(|note| own.is_empty() || !note.contains(".task_heap"));
+    notes.retain(|note| own.is_empty() || !note.contains(OWN_TASK_HEAP));
     notes.extend(own);
 }
 
@@ -265,7 +269,7 @@ fn add_earlier(
         repeats::fold(&mut then.job);
         let twins = MatchedSteps::of(&draft.job, &then.job).ok_or_else(|| {
             InputError(format!(
-                "the run of {} is of another job: it has no step in common with the latest",
+                "the run of {} is of another job: it has no step in common with the latest. Leave its log out",
                 earlier.date()
             ))
         })?;
@@ -286,7 +290,7 @@ fn add_earlier(
         let agrees = bounds::by_other_run(draft, evidence, as_then, death.and_then(Cause::kind)).unwrap_or(false);
         if !agrees {
             notes.push(format!(
-                "No values were found with which the run of {} and the latest both end as they did.",
+                "The simulation cannot reproduce how both the run of {} and the latest run ended. If the job's code changed between them, leave the older log out.",
                 earlier.date()
             ));
         }
@@ -317,7 +321,13 @@ fn concluded(
     let questions = Vec::from_iter(BTreeSet::from_iter(keys.map(|unknown| unknown.measure.clone())));
     let origin = options.origin.unwrap_or("the imported scenario");
     let scenario = finish::scenario(draft, entries).map_err(|error| InputError(format!("{origin}: {error}")))?;
-    let replayed = run(&scenario).inspect_err(|error| notes.push(format!("There is no replay: {error}"))).ok();
+    let replayed = run(&scenario)
+        .inspect_err(|error| {
+            notes.push(format!(
+                "The logged run could not be simulated, so the import was not checked against it: {error}"
+            ))
+        })
+        .ok();
     let replay = replayed.as_ref().map(|result| check_replay(&scenario, result, log));
     Ok(Imported { scenario, notes, changes: Vec::new(), questions, opaque_share, replay, replayed })
 }
@@ -328,7 +338,8 @@ pub fn import<'a>(logs: &'a [EventLog], mut options: ImportOptions<'a>) -> Resul
     runs.sort_by_key(|log| log.last_ms);
     // The same run, given twice or in two forms, is one night.
     runs.dedup_by_key(|log| (log.last_ms, &log.app_id));
-    let log = runs.pop().ok_or_else(|| InputError("there is no log to import".into()))?;
+    let log =
+        runs.pop().ok_or_else(|| InputError("there is no log to import. Give at least one Spark event log".into()))?;
     if log.failure().is_some() || log.is_unfinished() {
         let good = runs.iter().copied().rfind(|earlier| earlier.failure().is_none() && !earlier.is_unfinished());
         options.baseline = options.baseline.or(good);
@@ -340,7 +351,7 @@ pub fn import<'a>(logs: &'a [EventLog], mut options: ImportOptions<'a>) -> Resul
     repeats::fold(&mut draft.job);
     if draft.job.steps.len() > limits::STEPS {
         return Err(InputError(format!(
-            "the log has more than the limit of {} operators",
+            "the log has more than the limit of {} operators. Give the log of a run with fewer queries",
             format_count(limits::STEPS as u64)
         )));
     }

@@ -108,7 +108,7 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
     let (least, most) = (sizes().fold(1.0, f64::min), sizes().fold(1.0, f64::max));
     if most / least > 1.0 + LEAST_CHANGE {
         draft.setup.study.days.push(day("growth.factor".into(), least, most));
-        notes.push(format!("From day to day the data is {least:.2} to {most:.2} times the latest run's."));
+        notes.push(format!("Across these runs, the data is {least:.2} to {most:.2} times the size of the latest run's. Advice allows for the largest."));
     }
     let mut keys = Vec::new();
     for step in 0..draft.job.steps.len() {
@@ -132,13 +132,16 @@ pub fn describe(draft: &mut Draft, nights: &[Night], notes: &mut Vec<String>) {
     if keys.len() > MOST_VARYING_KEYS {
         keys.sort_by(|a, b| b.2.total_cmp(&a.2));
         notes.push(format!(
-            "The shares of {} hot keys vary, and [days] has room for the {MOST_VARYING_KEYS} hottest.",
+            "The skew of {} keys varies from run to run. Advice allows for that only in the {MOST_VARYING_KEYS} most skewed.",
             keys.len()
         ));
     }
     for (nth, (step, least, most)) in keys.into_iter().take(MOST_VARYING_KEYS).enumerate() {
         let path = draft.path(InputPlace::HotShare(step));
-        notes.extend((nth < MOST_NAMED_KEYS).then(|| format!("From day to day {path} is {least:.3} to {most:.3}.")));
+        if nth < MOST_NAMED_KEYS {
+            let share = draft.in_words(InputPlace::HotShare(step));
+            notes.push(format!("Across these runs, {share} is {:.1}% to {:.1}%.", 100.0 * least, 100.0 * most));
+        }
         draft.setup.study.days.push(day(path, least, most));
     }
 }

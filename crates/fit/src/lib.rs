@@ -47,6 +47,6 @@ pub use forecast::{CheckedFigure, ForecastCheck, StageCheck, check_forecast};
 pub use from_log::{ImportOptions, Imported, StageNames, import};
 
 use shufflesim_eventlog::{self as log, expressions};
-use shufflesim_model::{conf, layout, limits, units};
+use shufflesim_model::{conf, layout, limits, units, words};
 use shufflesim_scenario as scenario;
 use shufflesim_sim::{plan, result, sim};

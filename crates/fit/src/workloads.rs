@@ -47,7 +47,7 @@ pub fn follow_checkpoints(draft: &mut Draft, log: &EventLog, settings: &Settings
     if is_fixed {
         draft.keep("spark.sql.shuffle.partitions", "a stream restores its partition count from its checkpoint");
         notes.push(format!(
-            "This is a stream, which restores its {partitions} shuffle partitions from its checkpoint. A change of spark.sql.shuffle.partitions does nothing without a new checkpoint, which starts with no state."
+            "This is a stream, which restores its number of shuffle partitions, {partitions}, from its checkpoint. A change of spark.sql.shuffle.partitions does nothing without a new checkpoint, which starts with no state."
         ));
     }
 }
@@ -67,7 +67,7 @@ pub fn doubt_shuffle_plugin(draft: &mut Draft, log: &EventLog, notes: &mut Vec<S
         draft.keep(SERVICE, "it stands for the remote shuffle");
     }
     notes.push(format!(
-        "The job shuffles through a plug-in, {} in spark.shuffle.manager. Spark's own shuffle is simulated in its place, and what the plug-in holds counts with the job's own code.",
+        "The job shuffles through a plug-in, {} in spark.shuffle.manager. Spark's own shuffle is simulated in its place, and the plug-in's memory is counted as if the job's own code held it. Check any advice on the shuffle with a real run.",
         quote(class.trim_start_matches("org.apache.spark.shuffle."))
     ));
 }

@@ -15,17 +15,19 @@ use crate::scenario::{BEYOND_A_RANGE, Input, InputError, Need, Op};
 
 /// With these a pandas worker holds about three times what it does for a function that copies nothing.
 const MOST_PANDAS_COPIES: f64 = 5.0;
-const ONLY_A_BOUND: &str = "the stage never finished cleanly, so the log does not show the most that it needs";
-const LOST_TASKS: &str = "the run lost tasks to memory in this stage, so it held about as much as fits, or more";
+const ONLY_A_BOUND: &str =
+    "the stage never finished cleanly, so the log does not show how much memory it needs at its peak";
+const LOST_TASKS: &str = "tasks of this stage ran out of memory, so they needed about all that they had, or more";
 const LARGER_ELEMENTS: &str =
-    "the stage before it died of larger lists than its columns suggest, and this one never ran";
-pub const DIED: &str = "the logged rows alone do not fail as the run did; the low end is about the least that does";
+    "this stage never ran, and the one before it failed on lists that were larger than their columns suggest";
+pub const DIED: &str =
+    "the data in the log is too small to explain the failure, so this must be at least about the low end of its range";
 
 const GAPS: InputPlace = InputPlace::Profile("array_gap_share");
 /// In G1's logs of two such jobs, the largest free gap after a full collection was a third of the free heap.
 const MOST_GAP_SHARE: f64 = 2.0;
 const SCATTERED: &str =
-    "the G1 collector cannot move large arrays, so whether a new one finds a gap between them is chance";
+    "the G1 collector cannot move large arrays, so it is a matter of chance whether a new one fits between them";
 
 /// The chance that an unknown lies past its range, if a death opened that.
 pub fn chance_beyond(open: &OpenInput) -> Option<f64> {
@@ -144,7 +146,9 @@ fn reproduced(scene: Scene, evidence: &Evidence) -> Option<(Draft, String)> {
     if !raised.replay().is_ok_and(|result| dies(&result)) {
         path.put(&mut raised, least);
     }
-    Some((raised, Vec::from_iter(path.0.iter().take(3).map(|moved| edge.path(moved.0))).join(", ")))
+    let mut inputs = Vec::from_iter(path.0.iter().take(3).map(|moved| edge.in_words(moved.0)));
+    inputs.dedup();
+    Some((raised, crate::words::and_list(&inputs)))
 }
 
 /// Makes a run that died of memory die so again, and narrows every range. Gives a note on what was assumed.
@@ -160,9 +164,9 @@ pub fn by_ending(draft: &mut Draft, evidence: &Evidence) -> Result<Option<String
     let stage = own_stage(draft, death.stage.or_else(last_result));
     let is_modelled = evidence.is_the_death(&*draft.replay()?);
     let raised = (!is_modelled).then(|| reproduced(Scene { draft, kind, stage }, evidence)).flatten();
-    let note = raised.map(|(raised, keys)| {
+    let note = raised.map(|(raised, inputs)| {
         *draft = raised;
-        format!("What the log measured does not explain the failure, so the scenario assumes more for {keys}. The low end of the range is about the least that fails so.")
+        format!("What the log measured does not explain the failure, so the simulation assumes more for {inputs}. The log shows only the least that would cause this failure, so advice allows for more than that.")
     });
     narrow(draft, evidence);
     // The replay's kind, since the log's may be a guess.

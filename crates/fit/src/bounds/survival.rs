@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_EASED_STAGES: usize = 12;
 const WIDTH_SHARES: [f64; 5] = [0.9, 0.8, 0.7, 0.6, 0.5];
-pub const SURVIVED: &str = "the run survived what the model's estimate would not have, so it held less than that";
+pub const SURVIVED: &str =
+    "the real run survived where the usual estimate would have run out of memory, so it held less than that";
 
 /// The stage, or all that do the same if they are too many to take one at a time, as the queries of a loop are.
 fn with_its_kin(draft: &Draft, stage: Option<u32>) -> Option<BTreeSet<u32>> {

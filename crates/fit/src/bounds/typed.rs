@@ -22,7 +22,10 @@ const LEAST_GROUP_SHARE: f64 = 0.1;
 const LEAST_SHARE: f64 = 1.0 / 256.0;
 const MAY_FOLLOW_THE_GROUP: &str = "the job's own function may hold something for each row of a group";
 const MAY_FOLLOW_THE_PARTITION: &str = "the job's own function may hold something for each row of its partition";
-const MAY_FOLLOW_NOTHING: &str = "the job's own function may hold as much in every task, whatever its rows";
+const MAY_FOLLOW_NOTHING: &str =
+    "the job's own function may hold a fixed amount in every task, however many rows the task has";
+
+const FIXED: &str = "stay the same in every task";
 
 /// A logged run of the job.
 pub struct LoggedNight<'a> {
@@ -38,7 +41,7 @@ struct Holding {
     place: InputPlace,
     group: &'static str,
     why: &'static str,
-    /// What it follows, for a note.
+    /// How it grows, for a note.
     words: &'static str,
     /// The value at which the latest run's largest task would fill the heap alone.
     full: f64,
@@ -67,19 +70,25 @@ fn functions(draft: &Draft, log: &EventLog) -> Vec<(usize, f64, Vec<Holding>)> {
             full: (heap_bytes / rows).min(crate::limits::ROW_BYTES as f64 / 64.0),
         };
         let of_group = (typed.is_grouped && hottest >= LEAST_GROUP_SHARE * largest).then(|| {
-            holding(InputPlace::GroupRowBytes(index), OF_GROUPS, MAY_FOLLOW_THE_GROUP, "its largest group", hottest)
+            holding(
+                InputPlace::GroupRowBytes(index),
+                OF_GROUPS,
+                MAY_FOLLOW_THE_GROUP,
+                "grow with its largest group",
+                hottest,
+            )
         });
         let others = [
             holding(
                 InputPlace::PartitionRowBytes(index),
                 OF_PARTITIONS,
                 MAY_FOLLOW_THE_PARTITION,
-                "its partition",
+                "grow with its partition",
                 largest,
             ),
             Holding {
                 full: heap_bytes,
-                ..holding(InputPlace::TaskHeap(index), OF_TASKS, MAY_FOLLOW_NOTHING, "neither", 1.0)
+                ..holding(InputPlace::TaskHeap(index), OF_TASKS, MAY_FOLLOW_NOTHING, FIXED, 1.0)
             },
         ];
         Some((index, largest, of_group.into_iter().chain(others).collect()))
@@ -147,16 +156,13 @@ fn explain(draft: &mut Draft, nights: &[LoggedNight], stage: u32, holdings: &[Ho
     open(&mut bare, &[(likeliest.place, [low, high], Some(stage))], None, DIED);
     *draft = bare;
     Some(match Vec::from_iter(open_ones.iter().map(|(holding, _)| holding.words)).as_slice() {
-        ["neither"] => {
-            "follows neither its groups nor its partition: nothing else ends every logged run as it ended.".into()
-        }
-        [only] => format!("follows {only}: nothing else ends every logged run as it ended."),
+        [only] => format!("must {only}: nothing else explains how every logged run ended."),
         // More partitions tell nothing where one group fills its task.
         several if likeliest.group == OF_GROUPS && likeliest.full < 2.0 * holdings[1].full => {
-            format!("may follow {}. Advice holds under each.", several.join(", or "))
+            format!("may {}. The log cannot tell which, so advice allows for each.", several.join(", or "))
         }
         several => format!(
-            "may follow {}. Advice holds under each. To tell them apart, run it with more partitions, and import both logs.",
+            "may {}. The log cannot tell which, so advice allows for each. To tell them apart, run it with more partitions, and import both logs.",
             several.join(", or ")
         ),
     })
@@ -184,7 +190,9 @@ pub fn by_typed_code(draft: &mut Draft, log: &EventLog, nights: &[LoggedNight]) 
             });
             let found = explain(draft, nights, stage, &holdings);
             notes.extend(
-                found.map(|found| format!("What the function of {operator} in stage {stage}{line} holds {found}")),
+                found.map(|found| {
+                    format!("The memory held by your function in {operator} in stage {stage}{line} {found}")
+                }),
             );
         } else if nights.iter().all(|night| night.died_in.is_none()) {
             // `by_room_left` has opened the size that follows nothing.

@@ -22,15 +22,15 @@ const CONTAINER: &str = "container";
 const LISTS: &str = "lists";
 /// A list as UTF-16 text in a buffer that doubles, against the list and its copies as rows.
 const MOST_LIST_COPIES: f64 = 3.0;
-const OF_LISTS: &str = "the plan does not show what the job makes of the lists that it collects";
+const OF_LISTS: &str =
+    "the query plan does not show how much memory the job needs to process the lists that it collects";
 /// So many of a group are bounded by themselves, or the tightest of a thousand stages would narrow them too.
 const FOREMOST_STAGES: usize = 8;
 const MOST_RETREATS: usize = 8;
 const LEAST_BYTES: f64 = 16.0 * MIB as f64;
-const IN_THE_HEAP: &str = "this stage runs the job's own code or an operator that is not modelled, or reads long texts, which may have held all the heap that was left";
-const ON_THE_DRIVER: &str =
-    "the job's own code sends large results to the driver, where it may have held all the heap that was left";
-const IN_THE_CONTAINER: &str = "the job's own code may have held all of the container that was left";
+const IN_THE_HEAP: &str = "this stage runs the job's own code or an operator that is not modelled, or reads long texts; the log does not show that memory, which may have filled the rest of the heap";
+const ON_THE_DRIVER: &str = "the job's own code sends large results to the driver, and the log does not show how much of the driver's heap they took";
+const IN_THE_CONTAINER: &str = "the log does not show what the job's own code holds outside the heap, which may have filled the rest of the container";
 
 /// An unknown, its stage, and how much more than its estimate it may be.
 type Leeway = (InputPlace, Option<u32>, f64);

@@ -38,7 +38,10 @@ fn manager(log: &EventLog, platform: Platform) -> (Manager, Provenance) {
         }
         Some(master) if master.starts_with("spark:") => (Manager::Standalone, Provenance::Measured),
         Some(_) => (Manager::Standalone, Provenance::Inferred("the master is of no kind that is known")),
-        None => (Manager::Yarn, Provenance::Assumed("the log has no spark.master", "See how the job is submitted.")),
+        None => (
+            Manager::Yarn,
+            Provenance::Assumed("the log has no spark.master", "Look at --master in the command that submits the job."),
+        ),
     }
 }
 
@@ -47,9 +50,9 @@ pub fn of(log: &EventLog, fragments: &Fragments, notes: &mut Vec<String>) -> Res
     let release = log.release();
     let version = release.unwrap_or(USUAL).clamp(SparkVersion::OLDEST, NEWEST);
     let version_mark = match release {
-        None => Provenance::Assumed("the log has no version", "Run spark-submit --version."),
+        None => Provenance::Assumed("the log does not give Spark's version", "Run spark-submit --version."),
         Some(release) if release != version => {
-            notes.push(format!("Spark {release} is simulated as {version}, whose memory management may differ."));
+            notes.push(format!("Spark {release} is simulated as {version}, whose memory management may differ. Check any advice with a real run."));
             Provenance::Inferred("the nearest release that is simulated")
         }
         Some(_) => Provenance::Measured,

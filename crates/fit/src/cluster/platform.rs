@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 const OF_MACHINE: Provenance = Provenance::Inferred("from the machine's type");
 const LIKELY_MACHINE: Provenance = Provenance::Assumed(
-    "the log does not name the type of its machines, so this is the first of the platform's that has the memory and cores which it shows",
+    "the log does not name the type of its machines, so this is the platform's first type with the logged memory and cores",
     "See the cluster's page, and give the type with --conf cluster.machine=TYPE.",
 );
 /// YARN hands out at least this share of a machine's memory on the platforms that are known.
@@ -59,7 +59,7 @@ pub fn take_machines(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String>)
     plain.cluster.platform = Platform::Plain;
     if Layout::of(&managed.setup).is_err() && Layout::of(&plain).is_ok() {
         notes.push(format!(
-            "The job ran on {}, with executors that are not among those known for it. Advice does not keep to its limits.",
+            "The job ran on {}, but its executors match none of the sizes known for that platform. Advice ignores the platform's limits, so check that it offers the size advised.",
             rules.title
         ));
         draft.setup.cluster.platform = Platform::Plain;

@@ -42,10 +42,12 @@ pub fn follow_profiles(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String
         }
         make_room(draft, resources);
         if log.failure().and_then(|death| death.stage).is_some_and(|stage| stages.contains(&stage)) {
-            settings.iter().for_each(|(name, _)| draft.keep(name, "these do not reach the stage that failed"));
+            settings
+                .iter()
+                .for_each(|(name, _)| draft.keep(name, "the stage that failed takes these from its resource profile"));
         }
         notes.push(format!(
-            "Stage{} {} ran under a resource profile, in which the job's code asks for the equal of {}. The same settings given to the job do not change a profile. Its sizes are under `resources` in the steps.",
+            "Stage{} {} ran under a resource profile, in which the job's code asks for the equivalent of {}. Spark settings do not override a profile, so change these sizes in the code that builds it.",
             if met.len() > 1 { "s" } else { "" },
             Vec::from_iter(met.iter().take(MOST_NAMED_STAGES).map(u32::to_string)).join(", "),
             Vec::from_iter(settings.iter().map(|(name, text)| format!("{name}={text}"))).join(", "),

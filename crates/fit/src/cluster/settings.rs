@@ -54,11 +54,11 @@ pub fn logged_conf(log: &EventLog, version: SparkVersion) -> (Conf, Vec<String>)
             Known::Setting(setting) if setting.modelled && version >= setting.since => match Entry::new(name, &text) {
                 Ok(entry) => entries.push(entry),
                 Err(_) => {
-                    warnings.push(format!("The log's value of {name} cannot be simulated, so its default is used."))
+                    warnings.push(format!("The log's value of {name} cannot be simulated, so its default is used. To try another, add --conf {name}=VALUE."))
                 }
             },
             Known::NearMiss(meant) if conf::find(&format!("spark.{meant}")).is_some() => {
-                warnings.push(format!("The job sets {}, which Spark ignored. Was spark.{meant} meant?", quote(name)))
+                warnings.push(format!("The job sets {}, which Spark ignored. If you meant spark.{meant}, correct the name in the job.", quote(name)))
             }
             Known::Dead(_) => dead.push(name),
             _ => {}
@@ -66,7 +66,7 @@ pub fn logged_conf(log: &EventLog, version: SparkVersion) -> (Conf, Vec<String>)
     }
     if !dead.is_empty() {
         warnings.push(format!(
-            "The job sets names that today's Spark does not read, and they were left out: {}.",
+            "The job sets names that today's Spark does not read, and they were left out: {}. You can remove them from the job.",
             dead.join(", ")
         ));
     }

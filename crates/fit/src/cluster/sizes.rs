@@ -12,13 +12,13 @@ use crate::units::{GIB, MIB, format_bytes, format_size};
 use std::collections::BTreeMap;
 
 const ROOMY: Provenance = Provenance::Assumed(
-    "a log does not give the size of the nodes, so they were given room to spare",
+    "a log does not give the size of the nodes, so they are assumed to have room to spare",
     "See the cluster manager's page of nodes, or the instance type.",
 );
 /// Platforms round containers up in steps from 1 MiB to 1 GiB, and a large one is not to be counted on.
 const SMALL_STEP_MIB: u64 = 32;
 const UNROUNDED: Provenance = Provenance::Assumed(
-    "the log does not say how far YARN rounds containers up, so they were taken to get little more than they ask for",
+    "the log does not say how far YARN rounds containers up, so each is assumed to get little more than it asks for",
     "See yarn.scheduler.minimum-allocation-mb on the ResourceManager's page of configuration.",
 );
 /// Less than this may be fetch buffers, which the simulator counts itself.
@@ -104,7 +104,7 @@ pub fn match_pools(draft: &mut Draft, log: &EventLog, notes: &mut Vec<String>) -
         draft.setting(&heap_name, format!("{}m", (heap_bytes / MIB as f64).round().min(1e7)), FROM_POOL)?;
     }
     notes.push(format!(
-        "The executors registered a pool of {}, where the job's settings give {}. The scenario follows the executors.",
+        "The executors reported {} for execution and storage, but the job's settings would give {}. The simulation uses what they reported. Check whether your platform overrides spark.executor.memory or spark.memory.fraction.",
         format_bytes(pool_bytes),
         format_bytes(layout.unified_bytes)
     ));
@@ -128,7 +128,7 @@ pub fn match_driver_pool(draft: &mut Draft, log: &EventLog, notes: &mut Vec<Stri
     let why = Provenance::Inferred("from the pool that the driver registered");
     draft.setting("spark.driver.memory", format!("{}m", (heap_bytes / MIB as f64).round().min(1e7)), why)?;
     notes.push(format!(
-        "The driver registered a pool of {}, so its heap is about {} and not the {} that the job's settings give.",
+        "The driver reported {} for execution and storage, so its heap is about {} and not the {} that the job's settings give. The simulation uses the real size. To change it, set spark.driver.memory when the job is submitted, not in its code.",
         format_bytes(pool_bytes),
         format_bytes(heap_bytes as u64),
         format_bytes(driver.heap_bytes)

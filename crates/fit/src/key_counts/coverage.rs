@@ -35,7 +35,7 @@ pub fn whole(
     let whole = listed.max(counts.total.map_or(rows, |total| total as f64));
     if given == Some(Coverage::Complete) || listed >= whole * 0.9999 {
         if (listed / rows - 1.0).abs() > 0.01 {
-            notes.push(format!("it counts {shown} rows, but {name} has {of_source}. Only the shares are used"));
+            notes.push(format!("it counts {shown} rows, but {name} has {of_source}. Only each key's share of the rows is used, so the table keeps its size"));
         }
         return Ok(listed);
     }
@@ -51,7 +51,7 @@ pub fn whole(
         let is_limited = [10, 20, 25, 50, 100, 200, 500, 1_000, 2_000, 5_000, 10_000].contains(&length);
         if falls_short && !is_limited {
             notes.push(format!(
-                "its {shown} rows are taken as a sample. As top keys they could not add up to the {of_source} rows of {name}, which has {} keys",
+                "its {shown} rows are taken as a sample. If these were only the top keys, the rest could not make up the {of_source} rows of {name}, which has {} keys",
                 format_count(keys)
             ));
             return Ok(listed);
@@ -61,7 +61,7 @@ pub fn whole(
             || lightest <= 10.0 && listed < rows * 0.1 && heaviest >= (listed * 0.01).max(lightest * 10.0);
         if falls_short || hides_skew {
             return Err(format!(
-                "it counts {shown} of the {of_source} rows of {name}. As a sample its heaviest key has {} of the rows, and as the top keys {}. Say which with --keys-complete or --keys-top",
+                "it counts {shown} of the {of_source} rows of {name}. If it counts a sample, its heaviest key has {} of the rows; if it lists only the top keys, {}. Say which with --keys-complete or --keys-top",
                 percent(heaviest / listed),
                 percent(heaviest / rows)
             ));

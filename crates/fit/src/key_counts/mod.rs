@@ -54,7 +54,9 @@ pub fn with_key_counts(
         found => found,
     }?;
     if counts.keys.is_empty() && counts.nulls == 0 {
-        return Err(InputError(format!("{origin} counts no rows")));
+        return Err(InputError(format!(
+            "{origin} counts no rows. Give a key and its number of rows on each line, such as `guest,1200000`"
+        )));
     }
     let mut notes = std::mem::take(&mut counts.warnings);
     let is_unknown =
@@ -159,12 +161,12 @@ fn insert_values(
     let key_type = given.unwrap_or(if all_whole { KeyType::Long } else { KeyType::String });
     let heaviest = counts.keys[..hot].iter().map(|(key, _)| key.as_str());
     if given.is_none() && all_whole {
-        notes.push("the keys are placed as bigint. If the column is an int or a string, say so with --key-type".into());
+        notes.push("the keys are placed as bigint, and their type decides which partition each lands in. If the column is an int or a string, say so with --key-type".into());
     } else if let Some(key) = heaviest
         .clone()
         .find(|key| number(key).is_none() && key.contains(['E', ',']) && key.replace(',', "").parse::<f64>().is_ok())
     {
-        notes.push(format!("{} looks like a number that a spreadsheet rewrote. It is placed as text, which may not be where the real key lands", quote(key)));
+        notes.push(format!("{} looks like a number that a spreadsheet rewrote. It is placed as text, which may not be where the real key lands. Export the keys again as text", quote(key)));
     }
     let value = |key: &str| {
         number(key).filter(|_| key_type != KeyType::String).map_or(Literal::Text(redact(key)), Literal::plain)

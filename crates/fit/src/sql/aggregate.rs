@@ -26,11 +26,11 @@ const REFERENCE_BYTES: f64 = 6.0;
 const SET_SLOT_BYTES: f64 = 12.0;
 /// Rows of a key, where nothing counted any.
 const USUAL_GROUP_ROWS: f64 = 10.0;
-const UNSEEN_GROUPS: &str = "no task of this aggregate finished, so the number of its groups is open";
+const UNSEEN_GROUPS: &str = "no task of this aggregate finished, so the log does not show how many groups it has";
 const UNSEEN_DUPLICATES: &str = "the log does not say how many of a set's elements are duplicates";
 pub const COUNT_DISTINCT: &str = "Compare count(*) with count(DISTINCT) of the element, for the largest key.";
 const LUMP_OR_KEY: &str = "a large partition may hold one key or several that collide, and the log cannot tell which";
-const HIDDEN_KEY: &str = "the logged tasks do not show the largest key, which can be as large as the largest of them";
+const HIDDEN_KEY: &str = "the log does not show the largest key, which may have as many rows as the largest task read";
 /// About the share of the hottest key in our recordings of ordinary jobs. A death can open it further,
 /// and rows without a key have a range of their own.
 const MOST_UNSEEN_SHARE: f64 = 0.45;

@@ -25,8 +25,7 @@ const TARGET_FILE_BYTES: f64 = 512.0 * MIB as f64;
 const FEWEST_FILES: f64 = 8.0;
 /// Of a write that never finished: about a year of hours.
 const MOST_UNSEEN_PARTITIONS: f64 = 10_000.0;
-const FROM_RESULTS: &str =
-    "the log does not count the partitions that were written, but the size of a task's result hints at them";
+const FROM_RESULTS: &str = "the log does not count the table partitions that were written, so their number is estimated from the size of a task's result";
 const UNFINISHED: &str =
     "a task failed in the fanout writer, which keeps a file open for each partition, and none finished";
 const COUNT_THEM: &str = "Count the distinct values of the table's partition columns in the rows that the job writes.";

@@ -13,7 +13,7 @@ use crate::walk::{ReaderFacts, Walk, below};
 const NEVER_BATCHES: f64 = 1e12;
 const NO_TREND: &str = "the log has too few batches to show whether the state keeps growing";
 const MORE_BATCHES: &str = "Import a log of ten batches or more.";
-const FINDS_KEYS: &str = "the state gains ever fewer keys, but the log ends before it has them all";
+const FINDS_KEYS: &str = "the state's growth is slowing, but the log ends before it levels off";
 const COUNT_KEYS: &str = "Count the distinct keys in a long stretch of the stream's input.";
 const NOT_YET_DROPPED: &str = "a watermark or a timeout may drop old rows, but none had been dropped when the log ends";
 const UNTIL_A_DROP: &str = "Import a log in which numRowsRemoved of the stream's progress is above 0.";

@@ -13,7 +13,7 @@ use crate::walk::{ReaderFacts, Walk, below};
 
 /// Rows of a group for pandas, whose number the log does not give.
 const USUAL_PANDAS_GROUP_ROWS: f64 = 1000.0;
-const UNSEEN_DUPLICATES: &str = "a window logs nothing of what its function gathers";
+const UNSEEN_DUPLICATES: &str = "the log does not show how much a window function collects";
 
 fn is_sort(node: &PlanNode) -> bool {
     plain(&node.name) == "Sort"
