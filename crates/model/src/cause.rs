@@ -119,10 +119,10 @@ impl Cause {
                 "Memory outside the heap was refused, and a larger heap leaves less of it. Leave more of the node or container free, with a higher memory overhead or fewer tasks at once, or raise the limit of the library that the error names."
             }
             Unsimulated(Gpu) => {
-                "The GPU's memory is apart from the heap, so a larger heap does not help. Give each task less data, with more partitions or smaller batches, or let fewer tasks share a GPU. With RAPIDS those are spark.rapids.sql.batchSizeBytes and spark.rapids.sql.concurrentGpuTasks."
+                "The GPU's memory is separate from the heap, so a larger heap does not help. Give each task less data, with more partitions or smaller batches, or let fewer tasks share a GPU. With RAPIDS those are spark.rapids.sql.batchSizeBytes and spark.rapids.sql.concurrentGpuTasks."
             }
             Killed => {
-                "The node's kernel log (dmesg) shows whether it was killed for memory, and the cluster's events whether the node was taken away."
+                "The node's kernel log (dmesg) shows whether it was killed for memory, and the cluster's events show whether the node was taken away."
             }
             Crashed => "The executor's stderr, or the hs_err_pid file in its working folder, says where it crashed.",
             _ => return None,

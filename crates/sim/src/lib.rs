@@ -10,4 +10,4 @@ pub mod sim;
 pub mod trace;
 
 use shufflesim_engine as engine;
-use shufflesim_model::{application, conf, layout, limits, units};
+use shufflesim_model::{application, conf, layout, limits, units, words};

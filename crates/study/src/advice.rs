@@ -21,7 +21,10 @@ impl<'a> Advice<'a> {
     /// Of the choice with this number, from 1. `today` is the scenario that was tuned.
     pub fn of(today: &Scenario, tuning: &'a Tuning, number: usize) -> anyhow::Result<Self> {
         let count = tuning.choices.len();
-        anyhow::ensure!((1..=count.max(1)).contains(&number), "there is no choice {number}: the search found {count}");
+        anyhow::ensure!(
+            (1..=count.max(1)).contains(&number),
+            "there is no choice {number}: the search found {count}. Ask for choice 1, or another that is listed"
+        );
         // The choice was certified by whole runs. The search's sample is enough to explain it.
         let today = size::like(today, &tuning.assessment.cases[0].scenario);
         let choice = tuning.choices.get(number - 1).filter(|choice| !choice.changes.is_empty());

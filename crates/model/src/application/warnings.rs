@@ -20,12 +20,12 @@ impl Application {
         let (release, checked, mut warnings) = (self.cluster.spark, SparkVersion::NEWEST_CHECKED, Vec::new());
         if release > checked {
             warnings.push(format!(
-                "Spark {release} is unchecked: settings and plans were held against releases up to {checked}, and later ones may differ"
+                "Spark {release} is unchecked: shufflesim was compared with releases up to {checked}, and later ones may differ. Check any advice with a real run"
             ));
         }
         if self.counts_cores() && self.conf.given("spark.executor.instances").is_some() {
             warnings
-                .push("spark.executor.instances does nothing on a standalone cluster; spark.cores.max decides".into());
+                .push("spark.executor.instances does nothing on a standalone cluster; spark.cores.max decides, so change that instead".into());
         }
         warnings.extend(self.platform_warnings());
         warnings

@@ -94,9 +94,9 @@ fn near_misses_name_the_setting_that_was_meant() {
 fn real_removed_and_vendors_settings_are_accepted_with_a_word() {
     for (name, expected) in [
         ("spark.eventLog.enabled", "no effect here: spark.eventLog.enabled"),
-        ("spark.hadoop.fs.s3a.fast.upload", "real Spark settings"),
-        ("spark.shuffle.io.serverThreads", "real Spark settings"),
-        ("spark.sql.adaptive.rebalancePartitionsSmallPartitionFactor", "real Spark settings"),
+        ("spark.hadoop.fs.s3a.fast.upload", "are not simulated"),
+        ("spark.shuffle.io.serverThreads", "are not simulated"),
+        ("spark.sql.adaptive.rebalancePartitionsSmallPartitionFactor", "are not simulated"),
         ("spark.shuffle.memoryFraction", "removed in 3.0"),
         ("spark.shuffle.consolidateFiles", "since Spark 1.6"),
         ("spark.databricks.io.cache.enabled", "not a setting of Apache Spark"),

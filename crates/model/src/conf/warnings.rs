@@ -34,7 +34,10 @@ impl Conf {
         });
         let unused: Vec<String> = unused.map(|entry| entry.name.escape_debug().to_string()).collect();
         if !unused.is_empty() {
-            warnings.push(format!("real Spark settings that have no effect here: {}", unused.join(", ")));
+            warnings.push(format!(
+                "these Spark settings are not simulated, so they have no effect here: {}",
+                unused.join(", ")
+            ));
         }
         warnings
     }
@@ -44,13 +47,19 @@ impl Conf {
         let bare = entry.text.trim().parse::<u64>().ok();
         Some(match entry.known {
             Known::Dead(why) => format!("{name} {why}"),
-            Known::Unknown => format!("{} is not a setting of Apache Spark, and has no effect here", quote(name)),
+            Known::Unknown => format!(
+                "{} is not a setting of Apache Spark, and has no effect here. Check its spelling, unless it is your platform's own",
+                quote(name)
+            ),
             Known::Setting(setting) if self.version < setting.since => {
-                format!("{name} came with Spark {}, and does nothing in {}", setting.since, self.version)
+                format!(
+                    "{name} came with Spark {}, and does nothing in {}. Remove it, or upgrade Spark",
+                    setting.since, self.version
+                )
             }
             Known::Setting(setting) if entry.is_too_new_for(self.version) => {
                 format!(
-                    "{name} does nothing in Spark {}, which calls it {}",
+                    "{name} does nothing in Spark {}, which calls it {}. Use that name",
                     self.version,
                     setting.name_in(self.version)
                 )

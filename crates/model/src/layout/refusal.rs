@@ -22,7 +22,7 @@ impl Layout {
         let title = cluster.rules().title;
         if cluster.has_sized_workers() && self.executors_fit == 0 {
             return Some(format!(
-                "An executor of {} does not fit a worker of {} on {title}. Choose a larger cluster.machine.",
+                "An executor of {} does not fit a worker of {} on {title}. Ask for less memory, or choose a larger machine with --conf cluster.machine=TYPE.",
                 format_bytes(self.jvm.heap_bytes.saturating_add(self.off_heap_bytes)),
                 format_bytes(cluster.node_memory_bytes),
             ));
@@ -37,7 +37,7 @@ impl Layout {
                 format_bytes(self.requested_bytes),
             ),
             None => format!(
-                "No worker on {title} has {}. Its sizes have {}.",
+                "No worker on {title} has {}. Set spark.executor.cores to one of {}.",
                 plural(self.cores.into(), "core"),
                 and_list(&Vec::from_iter(terms.sizes.iter().map(|size| size.cores.to_string()))),
             ),
@@ -157,11 +157,11 @@ impl Layout {
         }
         (self.executors_fit == 0).then(|| {
             format!(
-                "Initial job has not accepted any resources; check your cluster UI to ensure that workers are registered and have sufficient resources (an executor of {} and {} cores fits no node of {} and {} cores{})",
+                "Initial job has not accepted any resources; check your cluster UI to ensure that workers are registered and have sufficient resources (an executor of {} and {} fits no node of {} and {}{})",
                 format_bytes(self.reserved_bytes),
-                self.cores,
+                plural(self.cores.into(), "core"),
                 format_bytes(cluster.node_memory_bytes),
-                cluster.node_cores,
+                plural(cluster.node_cores.into(), "core"),
                 if self.executors_per_node > 0 { " beside the application master" } else { "" }
             )
         })

@@ -35,7 +35,7 @@ fn machine(name: &str, _: &Cluster) -> Option<Machine> {
         // Dataproc adds a cent for each core: Google's price list of 16 November 2022.
         hour_price: machine.hour_price.map(|own| own + 0.01 * f64::from(machine.cores)),
         doubt: Some(
-            "what YARN may hand out on it is not documented, so 80% is taken, which is less than public logs show",
+            "the share of its memory that YARN may give to containers is not documented, so 80% is assumed, which is less than public logs show",
         ),
         ..machine
     })

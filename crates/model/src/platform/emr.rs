@@ -51,7 +51,9 @@ fn machine(name: &str, _: &Cluster) -> Option<Machine> {
         spark_bytes: yarn_mib.map(|mib| mib * MIB),
         // EMR adds a quarter, and at most 0.27 dollars.
         hour_price: machine.hour_price.map(|own| own + (own / 4.0).min(0.27)),
-        doubt: yarn_mib.is_none().then_some("what YARN may hand out on it is not in the table, so 69% is taken"),
+        doubt: yarn_mib
+            .is_none()
+            .then_some("the share of its memory that YARN may give to containers is not known, so 69% is assumed"),
         ..machine
     })
 }

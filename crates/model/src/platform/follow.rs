@@ -292,7 +292,7 @@ impl Application {
         let is_above = self.has_own_heap() && asked_bytes > given_bytes;
         Vec::from_iter(sizeless.chain(is_above.then(|| {
             format!(
-                "{} gives an executor {} on {}, and may not start one of {}. For more memory choose another cluster.machine",
+                "{} gives an executor {} on {}, and may not start one of {}. For more memory, choose a larger machine with --conf cluster.machine=TYPE",
                 cluster.rules().title,
                 format_bytes(given_bytes),
                 worker.name,

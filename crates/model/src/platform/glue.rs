@@ -45,7 +45,7 @@ fn machine(name: &str, _: &Cluster) -> Option<Machine> {
         // Amazon's price list, as GoogleCloudPlatform/PerfKitBenchmarker keeps it.
         hour_price: Some(0.44 * f64::from(dpus)),
         doubt: (dpus > 2)
-            .then_some("its heap is not documented, and is taken to be 10g for each DPU as on G.1X and G.2X"),
+            .then_some("its heap is not documented, and is assumed to be 10 GiB for each DPU, as on G.1X and G.2X"),
         ..Machine::new(name, 4 * dpus, 16 * 1024 * u64::from(dpus))
     })
 }

@@ -142,8 +142,9 @@ impl Planner<'_> {
         let split: usize = pieces.iter().map(skewed).sum();
         let (tasks, regrouping) = self.regroup_together(placed, &sizes, pieces, is_adaptive);
         if split > 0 {
-            let (plural, count) = (if split == 1 { "" } else { "s" }, tasks.slices.len());
-            self.note(format!("AQE split {split} skewed partition{plural}, and the join runs as {count} tasks"));
+            let split = crate::words::plural(split as u64, "skewed partition");
+            let count = crate::words::plural(tasks.slices.len() as u64, "task");
+            self.note(format!("AQE split {split}, and the join runs as {count}"));
             sides = [LEFT, RIGHT]
                 .map(|side| reads[side].read(tasks.clone(), View::Side(side), Partitioning::Unknown, false));
         } else {
@@ -169,12 +170,14 @@ impl Planner<'_> {
             [LEFT, RIGHT].map(|side| adaptive::skew_pieces(&sizes[side], reads[side].shuffle.maps.into(), adaptive));
         for side in [LEFT, RIGHT] {
             let barred = match () {
-                () if !adaptive.skew_join => "skew joins are off",
+                () if !adaptive.skew_join => "spark.sql.adaptive.skewJoin.enabled is false",
                 () if strategy == JoinStrategy::ShuffledHash && self.settings.version < SparkVersion(3, 2) => {
                     "a shuffled hash join is split only from Spark 3.2"
                 }
                 () if preserves(how, 1 - side) => "the other side of an outer join cannot be read twice",
-                () if is_counted_on && !adaptive.force_skew_join => "a later step counts on the join's partitions",
+                () if is_counted_on && !adaptive.force_skew_join => {
+                    "splitting it would add a shuffle, which needs spark.sql.adaptive.forceOptimizeSkewedJoin=true"
+                }
                 () => continue,
             };
             if skewed(&pieces[side]) > 0 {

@@ -95,7 +95,10 @@ impl Planner<'_> {
             frame = Frame { rows, ..sorter.gather(Spec::Sort { radix: false, reports_peak: true }) };
         }
         if !measured.operators.is_empty() && self.current().stage.is_none() {
-            self.note(format!("{} keeps its measured cost, and holds no memory here", measured.operators));
+            self.note(format!(
+                "{} is not modelled, so it keeps its measured cost, and its own memory is not simulated",
+                measured.operators
+            ));
         }
         frame.task_time_s += measured.task_time_s;
         frame.time_factor *= measured.time_factor;

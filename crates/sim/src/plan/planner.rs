@@ -93,7 +93,14 @@ impl<'a> Planner<'a> {
 
     pub fn note(&mut self, text: String) {
         if self.stage_offset == 0 {
-            self.plan.notes.push(format!("Step {}: {text}.", self.number()));
+            // Whoever gave a log knows its operators and stages, and has never seen the steps' numbers.
+            let step = self.current();
+            let place = match (&step.operator, step.stage) {
+                (Some(operator), Some(stage)) => format!("{operator} in stage {stage}"),
+                (None, Some(stage)) => format!("Stage {stage}"),
+                (_, None) => format!("Step {}", self.number()),
+            };
+            self.plan.notes.push(format!("{place}: {text}."));
         }
     }
 
@@ -191,7 +198,7 @@ impl<'a> Planner<'a> {
         frame.steps.push(self.number());
         if frame.branches.iter().map(|branch| branch.part.nodes.len()).sum::<usize>() > MOST_OPERATORS_IN_A_STAGE {
             return Err(format!(
-                "step {} makes a stage of more than {MOST_OPERATORS_IN_A_STAGE} operators, which is the simulator's limit",
+                "step {} makes a stage of more than {MOST_OPERATORS_IN_A_STAGE} operators, which is the simulator's limit; merge or remove some of the steps before it",
                 self.number()
             ));
         }

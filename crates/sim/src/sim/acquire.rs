@@ -212,10 +212,10 @@ impl TaskContext<'_> {
         self.note_need(id, refused.asked_bytes);
         let pools = &self.executor.pools;
         let cause = format!(
-            "The {name} needed {} and had nothing to spill; a task's share was at most {}, with {} active.",
+            "The {name} needed {} and had nothing to spill. With {} running, a task's share of execution memory was at most {}.",
             format_bytes(refused.asked_bytes),
-            format_bytes(pools.cap_bytes(mode)),
-            pools.active_tasks(mode)
+            crate::words::plural(pools.active_tasks(mode), "task"),
+            format_bytes(pools.cap_bytes(mode))
         );
         let pool_bytes = pools.sizes(mode).execution_pool_bytes + pools.sizes(mode).storage_pool_bytes;
         Stop::Fail(

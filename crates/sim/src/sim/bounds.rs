@@ -11,7 +11,10 @@ const MOST_TASK_DECISIONS: u64 = 1_000_000;
 const EVENTS_IN_A_SPILL: f64 = 5.0;
 
 pub fn too_many_events(most_events: u64, why: &str) -> String {
-    format!("the run needs more than {} events, which is the simulator's limit: {why}", format_count(most_events))
+    format!(
+        "simulating this run needs more than {} events, which is the simulator's limit: {why}",
+        format_count(most_events)
+    )
 }
 
 pub fn check_task(task: TaskId, decisions: f64) -> Result<(), String> {
@@ -30,7 +33,7 @@ pub fn check(plan: &Plan, settings: &Settings, most_events: u64) -> Result<(), S
     let executors = if settings.scheduler.dynamic.is_some() { 1 } else { layout.executors() };
     if u64::from(executors) * u64::from(layout.slots) > MOST_TASK_SLOTS {
         return Err(format!(
-            "the cluster has more than {} task slots, which is the simulator's limit",
+            "the cluster has more than {} task slots, which is the simulator's limit; use fewer executors or cores",
             format_count(MOST_TASK_SLOTS)
         ));
     }
@@ -59,7 +62,7 @@ pub fn check(plan: &Plan, settings: &Settings, most_events: u64) -> Result<(), S
         (pages, spilling) if pages > spilling => Err(too_many_events(
             most_events,
             &format!(
-                "it would fill about {} pages; scale the data and the cluster down together",
+                "it would fill about {} memory pages; scale the data and the cluster down together",
                 format_count(pages as u64)
             ),
         )),

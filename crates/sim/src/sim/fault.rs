@@ -70,7 +70,12 @@ impl Fault {
     pub fn after_loss(loss: Option<&Self>, shuffle: usize, source: Option<u32>, message: String) -> Box<Self> {
         let reach = Reach::Stage { shuffle, source };
         let Some(loss) = loss else {
-            return Self::new(FailureKind::FetchFailed, reach, message, "Map output was missing.".into());
+            return Self::new(
+                FailureKind::FetchFailed,
+                reach,
+                message,
+                "A shuffle file that the task had to read was missing.".into(),
+            );
         };
         let mut failure = loss.failure.clone();
         failure.message.insert(0, message);
@@ -129,7 +134,7 @@ impl Fault {
             ),
         ];
         let cause = format!(
-            "The container held {} of its {}: {} of touched heap, and {} for which only the overhead makes room.",
+            "The container held {} of its {}: {} of heap that the JVM had used, and {} outside the heap, which has to fit in the memory overhead.",
             format_bytes(used_bytes),
             format_bytes(limit_bytes),
             format_bytes(resident.heap_touched_bytes),

@@ -18,7 +18,8 @@ static GROWTH_OF_KEYS: LazyLock<Unknown> = LazyLock::new(|| Unknown {
     worse: RangeEnd::Low,
     beyond: None,
     group: None,
-    why: "more data can mean larger groups (0) or more keys (1), and one size of the job does not show which".into(),
+    why: "more data can mean more rows for each key (0) or more keys (1), and a run at one size does not show which"
+        .into(),
     measure: Some(
         "Count the distinct keys of two sizes of the data, and set growth.keys to 0 if they stay or 1 if they grow."
             .into(),

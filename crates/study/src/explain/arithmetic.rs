@@ -196,12 +196,15 @@ impl<'a> Working<'a> {
         self.count("executors in all", layout.executors_fit, arithmetic);
         let (wanted, fit) = (layout.executors_wanted, layout.executors_fit);
         if wanted > fit && wanted < i32::MAX as u32 && fit > 0 {
-            self.notes.push(format!("The job asks for {wanted} executors, and only {fit} can start."));
+            self.notes.push(format!("The job asks for {wanted} executors, and only {fit} can start. Add nodes, or ask for smaller executors."));
         }
         let most_on_a_node = each.min(wanted.div_ceil(layout.nodes.max(1)));
         let tasks = u64::from(most_on_a_node) * u64::from(layout.slots);
         if tasks > u64::from(cores) {
-            self.notes.push(format!("A node would run {tasks} tasks on its {cores} cores."));
+            self.notes.push(format!(
+                "A node would run {tasks} tasks on its {}, so each task would be slower.",
+                crate::words::plural(u64::from(cores), "core")
+            ));
         }
     }
 }

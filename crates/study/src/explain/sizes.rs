@@ -22,9 +22,9 @@ pub fn total_note(failure: &Failure) -> Option<&'static str> {
     let is_over = format_bytes(total_bytes) != format_bytes(failure.limit_bytes) && total_bytes > failure.limit_bytes;
     match failure.kind {
         _ if failure.holders.is_empty() => None,
-        FailureKind::ContainerKilled if is_over => {
-            Some("The total is past the limit because the container is killed only once it is found there.")
-        }
+        FailureKind::ContainerKilled if is_over => Some(
+            "The total is past the limit because the container is killed only when a check finds it over the limit.",
+        ),
         FailureKind::ExecutionOom => {
             Some("The limit here is the whole pool. One task may have only its share of that.")
         }
@@ -42,7 +42,7 @@ impl Trace {
         let luck = unnoticed_excess(&self.result).map(|room| {
             let [peak, limit] = [room.peak_bytes, room.limit_bytes].map(format_bytes);
             format!(
-                "For a moment it held {peak} in a container of {limit}. Containers are checked only every few seconds, and no check fell on that moment. On another day it is killed."
+                "For a moment it held {peak} in a container of {limit}. Containers are checked only every few seconds, and no check fell on that moment. Another run may be killed."
             )
         });
         Vec::from_iter(luck)

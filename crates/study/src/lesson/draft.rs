@@ -156,7 +156,7 @@ pub fn draft(scenario: &Scenario, log: LogDigest) -> anyhow::Result<String> {
         (!is_won).then_some((name, factor, solution))
     });
     let (start, factor, solution) = starts.next().context(
-        "no few settings make this job safe, or cheaper than it is, so it gives no challenge. `shufflesim tune` also tries changes to the code",
+        "no small change of settings makes this job safe, or cheaper than it is, so it gives no challenge. `shufflesim tune` also tries changes to the code",
     )?;
     let map = Array::from_iter(sliders.iter().take(2).map(|slider| slider.key.as_str()));
     let sizes = ["0.1", "0.25", "0.5", "1", "2", "4", "8"].map(String::from).into();

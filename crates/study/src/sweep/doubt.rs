@@ -14,7 +14,7 @@ use shufflesim_model::application::UNFORESEEN_SHARE;
 const BISECTIONS: usize = 4;
 /// For whether the job is really another variant.
 const EVEN_CHANCE: f64 = 0.5;
-const NOT_REPLAYED: &str = "how much room the failed run lacked, since the simulation does not meet its failure";
+const NOT_REPLAYED: &str = "how much memory the failed run lacked, since the simulation does not reproduce its failure";
 
 /// Why a setting may or may not work.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

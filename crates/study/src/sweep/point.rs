@@ -169,7 +169,9 @@ impl Sample {
             marginal: Standing::of(run) != Standing::Succeeds,
             prospects: Prospects::default(),
             reason: (run.eventual_failure().map(|failure| failure.cause.clone())).or_else(|| {
-                fatal_kind(run).map(|_| "A real run failed so, and this point has too little more room.".into())
+                fatal_kind(run).map(|_| {
+                    "A real run failed in this way, and these settings add too little memory to rule that out.".into()
+                })
             }),
             figures: Metric::ALL.map(|(metric, _)| metric.read(run)),
         }

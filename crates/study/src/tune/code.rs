@@ -93,7 +93,7 @@ const COMBINABLE: &str =
     "Each key's result must be one that can be folded row by row, such as a sum, a count or a top N.";
 const STREAMABLE: &str = "The function's result must be one that can be worked out without all its rows at once.";
 const MERGEABLE: &str = "The results for the parts of a key must be small, and possible to merge.";
-const DISPENSABLE: &str = "Those rows must be useless, or be handled apart.";
+const DISPENSABLE: &str = "The job must not need those rows, or must handle them separately.";
 
 /// Makes the changes to one step, each with its place in the job and its example.
 struct Editor<'a> {

@@ -66,8 +66,11 @@ impl Demands {
     pub fn names(&self, seed_count: u32) -> Vec<String> {
         let count = |wanted| self.all.iter().filter(|(_, demand)| *demand == wanted).count();
         let names = [
-            (count(Demand::Room) > seed_count as usize, "the day with every varying input at its highest"),
-            (count(Demand::Edge) > 0, "the unknown inputs at the worst ends of their ranges"),
+            (
+                count(Demand::Room) > seed_count as usize,
+                "a run in which all that varies between runs is at its highest",
+            ),
+            (count(Demand::Edge) > 0, "the worst case for everything that was not measured"),
         ];
         names.into_iter().filter(|name| name.0).map(|name| name.1.into()).collect()
     }

@@ -115,7 +115,7 @@ impl Driver<'_> {
         if settings.scheduler.dynamic.is_none() && most < layout.executors_wanted {
             let (wanted, size) = (layout.executors_wanted, format_bytes(layout.reserved_bytes));
             self.notes.push(format!(
-                "Only {most} of the {wanted} executors start: no more containers of {size} fit the nodes."
+                "Only {most} of the {wanted} executors can start: no more containers of {size} fit the nodes. Add nodes, or ask for smaller executors."
             ));
         }
         let first = self.sampling.kept(self.cluster.pools[0].target);

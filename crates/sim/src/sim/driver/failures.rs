@@ -204,7 +204,7 @@ impl Driver<'_> {
         let patience_s = (fetch.retries + 1.0) * fetch.timeout_s + fetch.retries * fetch.retry_wait_s;
         if pause_s > patience_s && !fetch.service {
             let cause = format!(
-                "Executor {id} stood still for a full collection of {}, longer than its peers wait and retry.",
+                "Executor {id} paused for {} in a full garbage collection, which is longer than other executors wait and retry for its shuffle blocks.",
                 format_seconds(pause_s)
             );
             let executor = &self.executors[id];
@@ -230,7 +230,7 @@ impl Driver<'_> {
             let message =
                 executor_lost(id as u32, &format!("Executor heartbeat timed out after {:.0} ms", timeout_s * 1e3));
             let cause = format!(
-                "A full collection of the crowded heap took longer than spark.network.timeout, {}.",
+                "The heap was so full that a garbage collection took longer than spark.network.timeout, {}.",
                 format_seconds(timeout_s)
             );
             let fault = Fault::new(FailureKind::HeartbeatTimeout, Reach::Executor, message, cause)

@@ -196,7 +196,7 @@ impl<'p> Driver<'p> {
     /// Counts what the running tasks still need too, so that a run far past a limit ends early.
     fn check_limits(&self, events: u64) -> Result<(), String> {
         if self.now() == Time::MAX {
-            return Err("the job would run for more than 500 years, which is the simulator's limit".into());
+            return Err("the job would run for more than 500 years, which is the simulator's limit; check the sizes of the data and the times given for it".into());
         }
         let mut foreseen = events as f64;
         for task in self.tasks.iter().filter_map(|entry| entry.1.as_ref()) {
@@ -205,7 +205,10 @@ impl<'p> Driver<'p> {
             foreseen += whole - done;
         }
         if foreseen > self.env.application.most_events as f64 {
-            return Err(too_many_events(self.env.application.most_events, "its tasks spill or retry too often"));
+            return Err(too_many_events(
+                self.env.application.most_events,
+                "its tasks spill or retry too often; give each task more memory, or scale the data down",
+            ));
         }
         Ok(())
     }

@@ -144,8 +144,10 @@ impl Driver<'_> {
                 let message = format!(
                     "org.apache.spark.SparkException: Job aborted due to stage failure: Total size of serialized results of {tasks} tasks ({total}) is bigger than spark.driver.maxResultSize ({limit})"
                 );
-                let cause =
-                    format!("The results of {} tasks passed the driver's limit of {limit}.", format_count(tasks));
+                let cause = format!(
+                    "The results of {} passed the driver's limit of {limit} (spark.driver.maxResultSize).",
+                    crate::words::plural(tasks, "task")
+                );
                 let holders = vec![holder("driver", Results.label(), total_bytes, false)];
                 return self.fail_driver(
                     stage,
