@@ -11,7 +11,7 @@ pub fn explain(scenario: &Scenario, seed: u64, focus: Focus) -> anyhow::Result<T
     let trace = Recording { focus, ..Recording::default() }.run(scenario, seed)?;
     anyhow::ensure!(
         trace.task.is_some() || focus == Focus::default(),
-        "no such task ran. The run has {}",
+        "no such task ran. The run has {}. Choose among those",
         what_ran(&trace)
     );
     Ok(trace)

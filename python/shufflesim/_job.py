@@ -55,7 +55,8 @@ class Job:
         elif hasattr(settings, "sql"):
             changed, unused = self._native.with_settings("the SparkSession", settings_of(settings))
             before, after = self.value("cluster.manager"), changed.value("cluster.manager")
-            _warn([*unused, *([f"the session's master makes this a {after} job, not {before}"] * (before != after))])
+            moved = f"the session's master makes this a {after} job, not {before}. To avoid that, give a dict"
+            _warn([*unused, *([moved] * (before != after))])
         else:
             raise TypeError(f"expected a dict or a SparkSession, not {type(settings).__name__}")
         _warn(warning for warning in changed.warnings if warning not in self._native.warnings)

@@ -76,7 +76,11 @@ fn load(python: Python, sources: Vec<Source>, anonymize: bool) -> PyResult<(Job,
         {
             return Ok((Job(scenario), Vec::new(), Vec::new()));
         }
-        anyhow::ensure!(sources.len() <= limits::LOGS, "a job takes at most {} logs", limits::LOGS);
+        anyhow::ensure!(
+            sources.len() <= limits::LOGS,
+            "a job takes at most {} logs. Give only the latest ones",
+            limits::LOGS
+        );
         let logs = sources.iter().map(Source::log).collect::<anyhow::Result<Vec<_>>>()?;
         let imported = shufflesim::import(&logs, ImportOptions { anonymize, ..ImportOptions::default() })?;
         Ok((Job(imported.scenario), logs.into_iter().flat_map(|log| log.warnings).collect(), imported.notes))

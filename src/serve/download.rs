@@ -86,12 +86,16 @@ pub fn file(library: &Library, request: DownloadRequest, asker: &Asker) -> Resul
         }
         DownloadKind::State => {
             let chart = state_over_batches(&simulate(&scenario, DEFAULT_SEED)?);
-            ("-state.svg", chart.context("the job is no stream with state")?.svg())
+            ("-state.svg", chart.context("this chart needs a stream that keeps state, and the job has none")?.svg())
         }
         DownloadKind::Map => ("-map.svg", map(library, &request, &scenario, asker)?.svg()),
         DownloadKind::Report => ("-report.html", report(&request.job.today(library)?, "Today", &scenario, seeds)?),
         DownloadKind::PinnedReport => {
-            let pinned = request.pinned.as_ref().context("no run is pinned")?.scenario(library)?;
+            let pinned = request
+                .pinned
+                .as_ref()
+                .context("no run is pinned. Pin one first, to compare with it")?
+                .scenario(library)?;
             ("-report.html", report(&pinned, "As pinned", &scenario, seeds)?)
         }
     };

@@ -79,7 +79,13 @@ pub async fn admit(State(queue): State<Queue>, mut request: Request, next: Next)
     };
     let place = QueuePlace { _permit: Arc::new(permit) };
     request.extensions_mut().insert(place.clone());
-    let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, "the request took too long").into_response();
+    let too_slow = |_| {
+        (
+            StatusCode::REQUEST_TIMEOUT,
+            "the request took too long. Try again, or use the command line for a job this large",
+        )
+            .into_response()
+    };
     let answer = tokio::time::timeout(REQUEST_TIME, next.run(request)).await;
     answer.unwrap_or_else(too_slow)
 }

@@ -22,7 +22,9 @@ impl RequestedJob {
     pub fn lesson<'a>(&self, library: &'a Library) -> Result<Option<&'a Lesson>> {
         let find = |id: &String| {
             let lesson = library.lessons.iter().find(|lesson| lesson.id == *id);
-            lesson.with_context(|| format!("this server has no lesson {}", quote(id)))
+            lesson.with_context(|| {
+                format!("this server has no lesson {}. Reload the page, and choose one from its list", quote(id))
+            })
         };
         self.lesson.as_ref().map(find).transpose()
     }

@@ -80,7 +80,7 @@ pub fn read(files: &[(String, Bytes)], recent: &RecentScenarios, asker: &Asker) 
         return Ok(Opening { scenario: scenario_text(name, bytes)?, log: None });
     }
     let groups = group_files(&Vec::from_iter(files.iter().map(|file| file.0.clone())));
-    ensure!(groups.len() <= limits::LOGS, "a job takes at most {} logs", limits::LOGS);
+    ensure!(groups.len() <= limits::LOGS, "a job takes at most {} logs. Give only the latest ones", limits::LOGS);
     let mut logs = Vec::new();
     for (name, places) in groups {
         let names = Vec::from_iter(places.iter().map(|&at| files[at].0.clone()));

@@ -116,7 +116,10 @@ fn all_rows(text: &str) -> Result<Vec<Row>, LineProblem> {
     if let Some(index) = text.lines().position(too_long) {
         return Err((
             index as u64 + 1,
-            format!("this line is longer than the limit of {} KiB", limits::LINE_BYTES >> 10),
+            format!(
+                "this line is longer than the limit of {} KiB. Give one key and its count on each line",
+                limits::LINE_BYTES >> 10
+            ),
         ));
     }
     let mut all: Vec<_> = rows(text, separator(text)).take(limits::COUNTED_KEYS + 100).collect();
@@ -124,7 +127,7 @@ fn all_rows(text: &str) -> Result<Vec<Row>, LineProblem> {
         return Err((
             1,
             format!(
-                "there are more keys than the limit of {}. The top ones are enough",
+                "there are more keys than the limit of {}. Give only the keys with the most rows",
                 format_count(limits::COUNTED_KEYS as u64)
             ),
         ));
@@ -153,8 +156,10 @@ pub fn read(text: &str, expected: &Expected) -> Result<KeyCounts, LineProblem> {
         .rposition(|(_, cells)| is_data(cells) || is_header(cells) && cells.len() == width)
         .map_or(0, |row| row + 1);
     let header = header.map(|row| &all[row].1[..]);
-    let data =
-        all.get(start..end).filter(|data| !data.is_empty()).ok_or((1, "no row follows the header".to_owned()))?;
+    let data = all
+        .get(start..end)
+        .filter(|data| !data.is_empty())
+        .ok_or((1, "no row follows the header. Add a line for each key, such as `guest,1200000`".to_owned()))?;
 
     let mut counts = KeyCounts::default();
     let columns::ChosenColumns { keys, count } = columns::choose(header, data, &expected.keys)?;

@@ -188,7 +188,7 @@ impl Given {
         HEAP_SHARE.check("heap_share", &TreeNode::scalar(share))?;
         let layout = Layout::unchecked(&self.job);
         if !matches!(self.job.cluster.manager, Manager::Yarn | Manager::Kubernetes) {
-            return Err("heap_share splits a container, and only yarn and kubernetes have them".to_owned().into());
+            return Err("heap_share splits a container, and only yarn and kubernetes have them. Set spark.executor.memory instead".to_owned().into());
         }
         let total_mib = (layout.jvm.heap_bytes + layout.overhead_bytes) / MIB;
         let heap_mib = (total_mib as f64 * HEAP_SHARE.number(share).unwrap_or(1.0)).round() as u64;

@@ -67,7 +67,10 @@ fn read_machines(nodes: &[TreeNode]) -> Result<Vec<OwnMachine>, Problem> {
             return Err(table.problem("name", format!("{} is listed twice. Keep one", quote(&machine.name))));
         }
         if machine.memory_bytes.is_some_and(|bytes| machine.spark_bytes > Some(bytes)) {
-            return Err(table.problem("spark_memory", "spark_memory is a part of memory, and cannot be more"));
+            return Err(table.problem(
+                "spark_memory",
+                "spark_memory is a part of memory, and cannot be more. Lower it, or raise `memory`",
+            ));
         }
         machines.push(machine);
     }

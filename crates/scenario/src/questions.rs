@@ -15,7 +15,7 @@ pub fn keyed(table: &FieldTable, section: &str) -> Result<Vec<TreeEntry>, Proble
     let entries = table.node(section).map(TreeNode::flatten).unwrap_or_default();
     let most = if section == "conf" { limits::SETTINGS } else { limits::CHANGES };
     if entries.len() > most {
-        return Err(table.problem(section, format!("{section} has more keys than the limit of {most}")));
+        return Err(table.problem(section, format!("{section} has more keys than the limit of {most}. Remove some")));
     }
     let mut seen = std::collections::HashSet::new();
     match entries.iter().find(|entry| !seen.insert(entry.key.clone())) {

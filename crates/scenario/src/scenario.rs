@@ -284,7 +284,12 @@ impl Scenario {
         }
         let unread = self.sources.iter().zip(unread).filter(|(_, unread)| *unread);
         let mut warnings = self.conf.warnings();
-        warnings.extend(unread.map(|(source, _)| format!("no step reads the source {}", quote(&source.name))));
+        warnings.extend(unread.map(|(source, _)| {
+            format!(
+                "no step reads the source {}. Remove it, or name it in a step's `input` or `with`",
+                quote(&source.name)
+            )
+        }));
         if self.code.python_worker_bytes > 0 && self.cluster.language == Language::Jvm {
             warnings.push("code.python_worker does nothing without language = \"python\" under [cluster]".into());
         }

@@ -155,7 +155,10 @@ pub fn check_jobs(steps: &[Step], language: Language, span: impl Fn(usize, &str)
         }
         jobs_since_a_repeat += u32::from(ends_job[i]);
         if step.repeat.times > 1 && step.repeat.jobs > std::mem::take(&mut jobs_since_a_repeat) {
-            return problem("repeat_jobs", "fewer jobs end here since the start or the last repeat. Lower it".into());
+            return problem(
+                "repeat_jobs",
+                "this repeats more jobs than have ended since the start or the last repeat. Lower it".into(),
+            );
         }
         if let Some(open) = step.after.iter().flatten().find(|&&other| !ends_job[other]) {
             return problem(

@@ -166,7 +166,10 @@ impl Findings {
     /// A setting that a flag or a field of another name gives.
     pub fn set_via(&mut self, via: &str, name: &str, value: &str, made: Made, place: Place) -> ReadOutcome {
         if self.found.len() >= limits::SETTINGS {
-            return Err(place.problem(format!("there are more settings than the limit of {}", limits::SETTINGS)));
+            return Err(place.problem(format!(
+                "there are more settings than the limit of {}. Give only those of the job to simulate",
+                limits::SETTINGS
+            )));
         }
         // Databricks' auto-optimized shuffle, whose rule is not published.
         if name == "spark.sql.shuffle.partitions" && value.trim() == "auto" {
@@ -240,7 +243,10 @@ impl Findings {
     pub fn spend(&mut self, bytes: usize, place: Place) -> ReadOutcome {
         self.work += bytes;
         match self.work > MAX_WORK {
-            true => Err(place.problem(format!("this text expands past the limit of {} MiB", MAX_WORK >> 20))),
+            true => Err(place.problem(format!(
+                "this text expands past the limit of {} MiB. Give only the part that sets Spark's settings",
+                MAX_WORK >> 20
+            ))),
             false => Ok(()),
         }
     }
@@ -266,7 +272,9 @@ impl Findings {
     /// Reads a text that begins at `start` of this one.
     pub fn within(&mut self, start: Place, read: impl FnOnce(&mut Self) -> ReadOutcome) -> ReadOutcome {
         if self.nesting >= MAX_NESTING {
-            return Err(start.problem(format!("text is nested deeper than the limit of {MAX_NESTING}")));
+            return Err(start.problem(format!(
+                "text is nested deeper than the limit of {MAX_NESTING}. Give only the part that sets Spark's settings"
+            )));
         }
         let outer = std::mem::replace(&mut self.start, start);
         self.nesting += 1;

@@ -65,7 +65,9 @@ fn takes_effect(found: &Found, submitted: bool, findings: &mut Findings) -> bool
         // Only a Python program can start its own JVM.
         Made::Program if of_driver && (submitted || found.via != "Python") => "the driver starts before its program",
         Made::Program if of_driver => {
-            let message = format!("{name} counts here only if plain `python` starts the program, as is assumed");
+            let message = format!(
+                "{name} counts here only if plain `python` starts the program, as is assumed. If spark-submit starts it, give the setting to spark-submit"
+            );
             findings.warn(found.place, message);
             return true;
         }
@@ -96,7 +98,12 @@ fn winner<'a>(mut rivals: Vec<(usize, &'a Found)>, findings: &mut Findings) -> R
             if is_equal_in_rank && rival.scope.group != winner.scope.group {
                 return Err(rival.place.problem(format!("{both}, and the text does not say which is used. {advice}")));
             }
-            findings.warn(rival.place, format!("{both}. Spark obeys the latter, and so does the simulation"));
+            findings.warn(
+                rival.place,
+                format!(
+                    "{both}. Spark obeys the latter, and so does the simulation. Remove the one that you do not mean"
+                ),
+            );
         }
     }
     Ok((order, winner))

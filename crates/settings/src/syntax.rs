@@ -31,7 +31,10 @@ pub struct SourceText {
 impl SourceText {
     pub fn parse(text: String, language: Grammar, start: Place) -> ReadOutcome<Self> {
         if text.len() > CODE_BYTES {
-            return Err(start.problem(format!("this code is longer than the limit of {} MiB", CODE_BYTES >> 20)));
+            return Err(start.problem(format!(
+                "this code is longer than the limit of {} MiB. Give only the part that sets Spark's settings",
+                CODE_BYTES >> 20
+            )));
         }
         let grammar = match language {
             Grammar::Shell => tree_sitter_bash::LANGUAGE,
@@ -46,7 +49,7 @@ impl SourceText {
         let source = Self { text, language, start, tree };
         let too_deep = source.nodes().find(|(_, depth)| *depth > MAX_DEPTH).map(|(node, _)| source.place(node));
         match too_deep {
-            Some(place) => Err(place.problem(format!("this code is nested deeper than the limit of {MAX_DEPTH}"))),
+            Some(place) => Err(place.problem(format!("this code is nested deeper than the limit of {MAX_DEPTH}. Give only the part that sets Spark's settings"))),
             None => Ok(source),
         }
     }

@@ -35,7 +35,9 @@ impl<'a> SourceWalk<'a, '_> {
         self.findings.spend(8, place)?;
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(place.problem(format!("calls are nested deeper than the limit of {MAX_DEPTH}")));
+            return Err(place.problem(format!(
+                "calls are nested deeper than the limit of {MAX_DEPTH}. Give only the part that sets Spark's settings"
+            )));
         }
         let value = match self.statement(node)? {
             Some(value) => value,

@@ -169,5 +169,7 @@ pub fn read_snippet(text: &str, findings: &mut Findings) -> ReadOutcome {
         }
     }
     parse(text, languages[0], findings.start)?.check()?;
-    Err(findings.start.other_form("this is not valid Python, Scala or Java code"))
+    Err(findings
+        .start
+        .other_form("this is not valid Python, Scala or Java code. Look for a quote or a bracket that is not closed"))
 }

@@ -38,7 +38,9 @@ pub fn plain(name: &str) -> String {
 
 fn check_depth(depth: usize, place: Place) -> ReadOutcome {
     match depth > MAX_DEPTH {
-        true => Err(place.problem(format!("this is nested deeper than the limit of {MAX_DEPTH}"))),
+        true => Err(place.problem(format!(
+            "this is nested deeper than the limit of {MAX_DEPTH}. Give only the part that sets Spark's settings"
+        ))),
         false => Ok(()),
     }
 }

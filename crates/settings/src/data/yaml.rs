@@ -44,8 +44,9 @@ pub fn parse(text: &str, findings: &mut Findings) -> ReadOutcome<Data> {
             }
             Event::Scalar(text, _, anchor, _) => (Data::text(text, place), anchor),
             Event::Alias(anchor) => {
-                let data =
-                    anchors.get(&anchor).ok_or_else(|| place.problem("this alias stands within its own anchor"))?;
+                let data = anchors
+                    .get(&anchor)
+                    .ok_or_else(|| place.problem("this alias stands within its own anchor. Write its value out"))?;
                 findings.spend(data.weight(), place)?;
                 (data.clone(), 0)
             }

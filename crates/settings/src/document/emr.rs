@@ -86,7 +86,7 @@ pub fn read_instances(groups: &[Data], findings: &mut Findings) -> ReadOutcome {
                 (Ok(earlier), Ok(more)) if *first == kind => *sum = (u32::from(earlier) + u32::from(more)).to_string(),
                 _ => findings.warn(
                     group.place,
-                    "only the first group of workers is simulated, and this one is left out".to_owned(),
+                    "only the first group of workers is simulated, and this one is left out. To simulate this one, put it first".to_owned(),
                 ),
             },
         }

@@ -79,7 +79,9 @@ impl<'a> Script<'a> {
         self.findings.spend(16, place)?;
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(place.problem(format!("functions call each other deeper than the limit of {MAX_DEPTH}")));
+            return Err(place.problem(format!(
+                "functions call each other deeper than the limit of {MAX_DEPTH}. Give only the spark-submit command"
+            )));
         }
         let parts = children(node);
         match node.kind() {

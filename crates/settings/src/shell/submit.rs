@@ -155,7 +155,13 @@ fn option(flag: &str, setting: &str, value: &str, word: &Word, findings: &mut Fi
     match (flag, pair(value)) {
         ("conf" | "hiveconf", (name, value)) => {
             if flag == "conf" && !name.starts_with("spark.") && !has_unknown(name) && !is_name(name) {
-                findings.warn(word.place, format!("Spark drops {}, which does not start with `spark.`", quote(name)));
+                findings.warn(
+                    word.place,
+                    format!(
+                        "Spark drops {}, which does not start with `spark.`. Correct the name, or remove it",
+                        quote(name)
+                    ),
+                );
             }
             // Quotes that no shell took off, as in a list of arguments.
             let bare = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
