@@ -1,4 +1,4 @@
-# Prometheus' alerting rules for fleet.prom. See nightly.md.
+# Prometheus' alerting rules for fleet.prom. See guides/nightly.md.
 groups:
   - name: shufflesim
     rules:

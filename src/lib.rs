@@ -32,7 +32,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-#![doc = include_str!("../docs/library.md")]
+#![doc = include_str!("../docs/reference/library.md")]
 #![warn(missing_docs)]
 
 // The command line and the playground name the library as any other program would.

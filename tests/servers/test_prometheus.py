@@ -28,7 +28,7 @@ def test_promtool_finds_no_fault_and_the_manual_names_every_metric(metrics: str)
     done = run(PROMTOOL, "check", "metrics", given=metrics)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
     names = {line.split()[2].removeprefix("shufflesim_") for line in metrics.splitlines() if line.startswith("# TYPE")}
-    manual = (ROOT / "docs/nightly.md").read_text()
+    manual = (ROOT / "docs/reference/outputs.md").read_text()
     assert [name for name in names if f"`{name.replace('usual_', '')}`" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""The recipes of docs/nightly.md, as they are printed there, on real Spark."""
+"""The recipes of docs/guides/nightly.md, as they are printed there, on real Spark."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def site(tmp_path: Path) -> Path:
 
 
 def recipe(language: str, site: Path) -> str:
-    block = re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/nightly.md").read_text(), re.DOTALL)
+    block = re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/guides/nightly.md").read_text(), re.DOTALL)
     assert block
     return re.sub(r"(?=/opt/|/var/|/srv/)", str(site), block[1])
 

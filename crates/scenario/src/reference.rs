@@ -1,4 +1,4 @@
-//! Generates the tables of docs/scenario.md.
+//! Generates the tables of docs/reference/scenario.md.
 
 use super::field::{Field, Holds};
 use super::format::*;
@@ -102,9 +102,9 @@ pub fn page() -> String {
 
 #[test]
 fn the_pages_examples_add_up_to_a_scenario() {
-    let page = shufflesim_testing::read("docs/scenario.md");
+    let page = shufflesim_testing::read("docs/reference/scenario.md");
     let examples: String = page.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-    let scenario = super::Scenario::parse(&examples, "docs/scenario.md").unwrap();
+    let scenario = super::Scenario::parse(&examples, "docs/reference/scenario.md").unwrap();
     assert_eq!(scenario.warnings(), [""; 0]);
     assert!(!scenario.study.variants.is_empty());
 }

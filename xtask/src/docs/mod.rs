@@ -35,8 +35,8 @@ fn profile() -> String {
 
 fn files() -> [(&'static str, String); 5] {
     [
-        page("docs/scenario.md", &[shufflesim_scenario::reference::page()]),
-        page("docs/settings.md", &[shufflesim_model::conf::reference::page()]),
+        page("docs/reference/scenario.md", &[shufflesim_scenario::reference::page()]),
+        page("docs/reference/settings.md", &[shufflesim_model::conf::reference::page()]),
         page("docs/model.md", &[profile()]),
         page("docs/accuracy.md", &accuracy::sections()),
         ("crates/render/src/report/first-tries.json", accuracy::for_reports()),

@@ -1,4 +1,4 @@
-//! Generates the tables of docs/settings.md.
+//! Generates the tables of docs/reference/settings.md.
 
 use super::SparkVersion;
 use super::names::DEAD;

@@ -67,7 +67,7 @@ fn a_job_that_never_starts_meets_no_goal_that_needs_a_run() {
 
 #[test]
 fn each_outline_takes_the_time_that_it_says_with_the_lessons_own_minutes() {
-    let (lessons, guide) = (built_in(), include_str!("../../../../docs/teaching.md"));
+    let (lessons, guide) = (built_in(), include_str!("../../../../docs/reference/lessons.md"));
     let rows = guide
         .lines()
         .skip_while(|line| !line.starts_with("| Lesson | 2 h"))
