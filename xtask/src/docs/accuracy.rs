@@ -9,15 +9,8 @@ use shufflesim_testing::in_workspace;
 
 const LEAST_LISTED_ERROR: f64 = 0.75;
 
-fn blind_batches() -> Vec<Vec<Pair>> {
-    numbered("blind", "").iter().map(|batch| corpus::first_tries(batch)).collect()
-}
-
-fn by_batch(batches: &[Vec<Pair>]) -> String {
-    let rows = (1..).zip(batches).flat_map(|(number, pairs)| {
-        corpus::rows(pairs).into_iter().map(move |row| [vec![number.to_string()], row].concat())
-    });
-    table(&[&["Batch"][..], &corpus::COLUMNS].concat(), rows)
+fn blind_pairs() -> Vec<Pair> {
+    numbered("blind", "").iter().flat_map(|batch| corpus::first_tries(batch)).collect()
 }
 
 fn fitted() -> String {
@@ -31,24 +24,28 @@ fn fitted() -> String {
     )
 }
 
-/// The latest batch of each kind ran with Spark's default logging and retries, and stands apart from the earlier ones.
-fn advice() -> String {
-    let apart = |name: &str| {
-        let files = numbered(&format!("advice/{name}"), ".jsonl");
-        let (earlier, latest) = files.split_at(files.len() - 1);
-        [latest, earlier].map(Trials::read)
-    };
-    let [cures, savings, growths] = ["cures", "savings", "growth"].map(apart);
-    let rows = ["Latest", "Earlier"].into_iter().zip(&cures).map(|(name, trials)| named(name, trials.cures()));
+/// Only the latest batch of each kind ran with Spark's default logging and retries.
+fn latest_trials(name: &str) -> Trials {
+    let files = numbered(&format!("advice/{name}"), ".jsonl");
+    Trials::read(&files[files.len() - 1..])
+}
+
+fn cures() -> String {
+    let trials = latest_trials("cures");
+    format!("{}\n{}\n", table(&Trials::CURE_COLUMNS, [trials.cures()]), trials.odds())
+}
+
+fn on_yarn(pairs: &[Pair]) -> String {
+    let is_on_yarn = |pair: &&Pair| !pair.is_replay() && pair.real["cluster"]["manager"] == "yarn";
+    let forecasts = Vec::from_iter(pairs.iter().filter(is_on_yarn));
+    let [ours, baseline] = [false, true].map(|unchanged| ForecastTally::of(&forecasts, unchanged));
     format!(
-        "{}\n{}\n\n- **Savings, latest.** {}\n- **Savings, earlier.** {}\n- **Growth, latest.** {}\n- **Growth, earlier.** {}\n- **Sizes.** {}\n",
-        table(&[&["Batches"][..], &Trials::CURE_COLUMNS].concat(), rows),
-        cures[0].odds(),
-        savings[0].savings(),
-        savings[1].savings(),
-        growths[0].growths(),
-        growths[1].growths(),
-        Trials::read(&numbered("advice/sizes", ".jsonl")).sizes(),
+        "Of the blind forecasts of batch jobs, {} were on YARN, and {} had the right outcome ({}). Of their {} real failures, {} were called safe.\n",
+        forecasts.len(),
+        ours.right,
+        baseline.right,
+        ours.failures,
+        ours.called_safe
     )
 }
 
@@ -97,14 +94,13 @@ fn named(name: &str, row: Vec<String>) -> Vec<String> {
 fn runtimes() -> String {
     let batches = numbered("timed", "");
     let today = Vec::from_iter(batches.iter().flat_map(|batch| corpus::every_pair(batch)));
-    let blind = (1..).zip(&batches).map(|(number, batch)| {
-        named(&format!("Blind, batch {number}"), runtime::forecasts(&corpus::first_tries(batch)))
-    });
-    let others = [
-        named("Today, from every log", runtime::forecasts(&today)),
+    let blind = Vec::from_iter(batches.iter().flat_map(|batch| corpus::first_tries(batch)));
+    let rows = [
+        named("Blind", runtime::forecasts(&blind)),
+        named("Fitted, from every log", runtime::forecasts(&today)),
         named("Spark against itself", runtime::spark_against_itself(&today)),
     ];
-    table(&[&[""][..], &runtime::COLUMNS].concat(), blind.chain(others))
+    table(&[&[""][..], &runtime::COLUMNS].concat(), rows)
 }
 
 fn large_heaps() -> String {
@@ -112,18 +108,21 @@ fn large_heaps() -> String {
     table(&[&[""][..], &large_heaps::COLUMNS].concat(), rows.map(|(name, cases)| named(name, large_heaps::row(&cases))))
 }
 
-pub fn sections() -> [String; 10] {
-    let batches = blind_batches();
-    let deaths = deaths::summary(&deaths::measured());
+/// One for each mark of the page, in its order.
+pub fn sections() -> [String; 13] {
+    let blind = blind_pairs();
     [
-        corpus::summary(&batches.concat()),
-        by_batch(&batches),
+        corpus::summary(&blind),
         fitted(),
+        cures(),
+        deaths::summary(&deaths::measured()),
+        format!("{}\n", latest_trials("savings").savings()),
+        format!("{}\n", latest_trials("growth").growths()),
+        runtimes(),
         kinds::blind(),
         kinds::fitted(),
-        advice(),
-        deaths,
-        runtimes(),
+        format!("{}\n", Trials::read(&numbered("advice/sizes", ".jsonl")).sizes()),
+        on_yarn(&blind),
         scenarios(),
         large_heaps(),
     ]
@@ -132,7 +131,7 @@ pub fn sections() -> [String; 10] {
 
 /// The first tries that reports quote. None is recomputed with today's model.
 pub fn for_reports() -> String {
-    let pairs = blind_batches().concat();
+    let pairs = blind_pairs();
     let forecasts = Vec::from_iter(pairs.iter().filter(|pair| !pair.is_replay()));
     let ForecastTally { right, failures, called_safe, .. } = ForecastTally::of(&forecasts, false);
     let summary = serde_json::json!({
