@@ -40,10 +40,12 @@ pub struct ImportArgs {
     overlay: Overlay,
 }
 
-/// For a command that was given a log in place of a scenario.
-pub fn scenario_of(path: &Path) -> anyhow::Result<Scenario> {
+/// For a command that was given the logs of one job in place of a scenario.
+pub fn scenario_of(paths: &[&Path]) -> anyhow::Result<Scenario> {
+    let logs = paths.iter().map(|path| read_log(path)).collect::<anyhow::Result<Vec<_>>>()?;
+    let (_, path) = logs.iter().zip(paths).max_by_key(|(log, _)| log.last_ms).expect("at least one is required");
     let origin = format!("the job of {}", path.display());
-    let imported = import(&[read_log(path)?], ImportOptions { origin: Some(&origin), ..ImportOptions::default() });
+    let imported = import(&logs, ImportOptions { origin: Some(&origin), ..ImportOptions::default() });
     let imported = imported.with_context(|| format!("cannot import {}", path.display()))?;
     imported.notes.iter().for_each(|note| output::warn(&format!("note: {note}")));
     Ok(imported.scenario)

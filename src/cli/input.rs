@@ -16,6 +16,9 @@ use std::sync::Mutex;
 pub struct ScenarioArgs {
     /// A Spark event log (a file, a folder or a URL), or a scenario file
     pub file: PathBuf,
+    /// The logs of other runs of the same job, such as a good one beside a failed one. The latest run counts as today's
+    #[arg(value_name = "LOG", num_args = 0..limits::LOGS)]
+    other_logs: Vec<PathBuf>,
     #[command(flatten)]
     pub overlay: Overlay,
 }
@@ -114,14 +117,21 @@ fn tell(level: &str, messages: Vec<String>) {
 impl ScenarioArgs {
     /// The scenario with the overlay applied. Its warnings go to standard error.
     pub fn load(&self) -> anyhow::Result<Scenario> {
-        self.overlay.apply(&read_scenario(&self.file)?)
+        if self.other_logs.is_empty() {
+            return self.overlay.apply(&read_scenario(&self.file)?);
+        }
+        let logs = Vec::from_iter([&self.file].into_iter().chain(&self.other_logs).map(PathBuf::as_path));
+        if let Some(other) = logs.iter().find(|path| path.exists() && !names_a_log(path)) {
+            anyhow::bail!("{} is no event log. Give one scenario file, or logs of one job", other.display());
+        }
+        self.overlay.apply(&super::import::scenario_of(&logs)?)
     }
 }
 
 /// The file alone, without printing its warnings. An event log is imported.
 pub fn read_scenario(path: &Path) -> anyhow::Result<Scenario> {
     if names_a_log(path) {
-        return super::import::scenario_of(path);
+        return super::import::scenario_of(&[path]);
     }
     Ok(Scenario::parse(&read_text(path, limits::SCENARIO_BYTES)?, &origin(path))?)
 }

@@ -177,7 +177,7 @@ fn add_doubts(draft: &mut Draft, log: &EventLog, options: ImportOptions, notes: 
         .iter()
         .any(|step| step.stage.and_then(|id| log.stages.get(&id)).is_none_or(|stage| !stage.succeeded));
     if is_untimed && options.baseline.is_none() && (death.is_some() || log.is_unfinished()) {
-        let doubt = "A stage never finished in the log, so the runtime and cost after a fix are rough guesses. Import with --baseline and the log of a good run.";
+        let doubt = "A stage never finished in the log, so the runtime and cost after a fix are rough guesses. If you have the log of a good run, give it along with this one.";
         doubts.push(doubt);
         notes.push(doubt.into());
         draft.marked(Section::Profile, "cpu_speed", UNTIMED);

@@ -45,7 +45,7 @@ pub struct OpenInput {
     pub measure: String,
 }
 
-pub const NEEDS_A_GOOD_RUN: &str = "Import with --baseline and the log of a good run.";
+pub const NEEDS_A_GOOD_RUN: &str = "If you have the log of a good run, give it along with this one.";
 pub const UNSEEN_KEY: &str = "no task finished reading these partitions, so the log does not show how skewed they are";
 /// What a note calls `InputPlace::TaskHeap`. A later note on typed code replaces the note that has these words.
 pub(crate) const OWN_TASK_HEAP: &str = "the heap that your own code holds in each task";

@@ -1,4 +1,4 @@
-//! Finished results as charts, text, Markdown and HTML. Nothing here runs a simulation.
+//! Finished results as charts, text, Markdown and HTML.
 
 pub mod chart;
 pub mod report;

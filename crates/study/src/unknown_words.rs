@@ -35,15 +35,21 @@ const PHRASES: &[(&str, &str)] = &[
 ];
 const SHARES: [&str; 3] = [".hot.0", ".keys.nulls", "_share"];
 
+/// A key's columns. Spark's analyzer names one that groups by an expression `_groupingexpression`.
+pub fn columns(names: &[String]) -> Vec<String> {
+    let shown = |name: &String| if name.starts_with("_groupingexpression") { "computed key".into() } else { name.clone() };
+    names.iter().map(shown).collect()
+}
+
 /// Such as `the heap that your code holds in a task of stage 7 (Sessions.java:18)`. Whoever wrote the scenario gets its key.
 pub fn name(scenario: &Scenario, key: &str) -> String {
     if scenario.study.measured_from.is_none() || key.starts_with("spark.") {
         return key.into();
     }
-    let (columns, table, stage) = match scenario.input(key) {
+    let (named, table, stage) = match scenario.input(key) {
         Some(UnknownInput::Value(Section::Step(index), _)) => {
             let step = &scenario.steps[index];
-            (step.key.as_ref().map(|key| key.columns.join(", ")), None, step.stage)
+            (step.key.as_ref().map(|key| columns(&key.columns).join(", ")), None, step.stage)
         }
         Some(UnknownInput::Value(Section::Stage(id), _)) => (None, None, Some(id)),
         Some(UnknownInput::Value(Section::Source(index), _)) => {
@@ -52,7 +58,7 @@ pub fn name(scenario: &Scenario, key: &str) -> String {
         }
         _ => (None, None, None),
     };
-    let columns = columns.filter(|names| !names.is_empty());
+    let columns = named.filter(|names| !names.is_empty());
     let mut text = match PHRASES.iter().find(|(ending, _)| key.ends_with(ending)) {
         Some((_, phrase)) => phrase.replace("KEY", columns.as_deref().unwrap_or("key")),
         None => format!("the {}", key.rsplit('.').next().unwrap_or(key).replace('_', " ")),

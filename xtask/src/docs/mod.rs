@@ -1,6 +1,8 @@
 //! The generated parts of the manual. A test fails while any is out of date.
 
 pub mod accuracy;
+mod advice_record;
+mod commands;
 mod plot;
 
 use anyhow::Result;
@@ -33,13 +35,15 @@ fn profile() -> String {
     format!("\n{}", crate::score::table(&["Constant", "Value", "Meaning"], constants.map(row)))
 }
 
-fn files() -> [(&'static str, String); 5] {
+fn files() -> [(&'static str, String); 7] {
     [
         page("docs/reference/scenario.md", &[shufflesim_scenario::reference::page()]),
         page("docs/reference/settings.md", &[shufflesim_model::conf::reference::page()]),
+        page("docs/reference/commands.md", &[commands::page()]),
         page("docs/model.md", &[profile()]),
         page("docs/accuracy.md", &accuracy::sections()),
         ("crates/render/src/report/first-tries.json", accuracy::for_reports()),
+        ("crates/render/src/report/screen/advice-record.json", advice_record::json()),
     ]
 }
 

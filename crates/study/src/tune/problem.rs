@@ -9,6 +9,7 @@ pub enum Hazard {
     Heap,
     Execution,
     Direct,
+    /// A larger heap never cures it: a short job may leave part of the heap untouched, but the JVM is free to use it all.
     Container,
     Python,
     Driver,

@@ -11,6 +11,7 @@ use crate::scenario::{InputError, Scenario};
 use rayon::prelude::*;
 
 const DEFAULT_MARGIN: f64 = 0.1;
+/// Those in the failing stage are tried first.
 const MOST_CODE_CHANGES: usize = 8;
 const MOST_CODE_CHANGES_OF_A_LARGE_JOB: usize = 3;
 

@@ -1,5 +1,5 @@
 //! One modest step down on a ledger that is only bounded. No simulation can vouch for it, so it is a
-//! trial, and the log of that run then moves the bound.
+//! trial, and the log of that run then moves the bound. A log's peaks are samples, so they never show that memory was unused.
 
 use super::lab::{Candidate, CandidateRuns, with_rung};
 use crate::assessment::{Sight, Unseen, sight_of};

@@ -92,6 +92,10 @@ impl Screen {
         if how.trim_start().starts_with("SELECT") {
             self.say(Part::Surer, "Run this query, save its result as CSV, and add --keys FILE:");
             self.add(Part::Surer, Paragraph::Code(how.trim().into()));
+            let stand_ins = ["_groupingexpression", "rows_before_the_shuffle"].into_iter();
+            for name in stand_ins.filter(|name| how.contains(name)) {
+                self.say(Part::Surer, format!("Put your own in place of {name}."));
+            }
         } else {
             self.say(Part::Surer, how);
         }
