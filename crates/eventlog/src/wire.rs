@@ -61,6 +61,7 @@ wire! {
         removed_rows: i64 = "numRowsRemoved",
         store: StoreMetrics = "customMetrics",
     }
+    // `memoryUsedBytes` is not read, since it counts twice the rows that versions share.
     StoreMetrics {
         version_bytes: i64 = "stateOnCurrentVersionSizeBytes",
         rocksdb_file_bytes: Option<i64> = "rocksdbSstFileSize",
