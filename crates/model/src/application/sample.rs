@@ -71,11 +71,3 @@ impl QueryLoad {
         }
     }
 }
-
-impl JobSample {
-    /// Whether a run of the sample simulates the query of this step.
-    pub fn has_step(&self, step: usize) -> bool {
-        let query = self.queries.partition_point(|query| query.steps.end <= step);
-        self.kept.binary_search_by_key(&query, |kept| kept.query).is_ok()
-    }
-}

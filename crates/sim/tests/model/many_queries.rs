@@ -63,6 +63,10 @@ fn sample_of(job: &Scenario) -> Arc<JobSample> {
     choose(job, &run(job, None)).unwrap()
 }
 
+fn has_step(sample: &JobSample, step: usize) -> bool {
+    sample.kept.iter().any(|kept| sample.queries[kept.query].steps.contains(&step))
+}
+
 /// Also under other settings than those that the sample was chosen for.
 #[track_caller]
 fn assert_stands_for(job: &Scenario, most_stages: usize) {
@@ -130,7 +134,7 @@ fn a_cache_is_kept_for_the_queries_that_read_it_or_run_beside_it() {
         _ => mixed(query),
     });
     let sample = sample_of(&job);
-    assert!(sample.has_step(200) && sample.has_step(400));
+    assert!(has_step(&sample, 200) && has_step(&sample, 400));
     assert_stands_for(&job, 200);
 }
 
@@ -147,7 +151,7 @@ fn files_of_queries_that_are_left_out_still_fill_the_disk() {
 fn a_query_that_is_left_out_can_be_added_when_it_fails_or_be_run_alone() {
     let job = notebook(600, mixed);
     let sample = sample_of(&job);
-    let query = (300..600).find(|query| !sample.has_step(2 * query)).unwrap();
+    let query = (300..600).find(|query| !has_step(&sample, 2 * query)).unwrap();
     let broken = job.with(&[(format!("step.q{query}_0.task_heap"), "3g")]).unwrap();
     let stage = |sample| run(&broken, sample).failure.map(|failure| (failure.kind, failure.stage, failure.shown_id));
     let whole = run(&broken, None);
