@@ -65,6 +65,9 @@ impl Seeds {
     /// The heaviest day, if days vary, and then each seed's.
     #[doc(hidden)]
     pub fn cases(self, scenario: &Scenario) -> Result<Vec<Case>, InputError> {
+        if self.count == 0 {
+            return Err(InputError("a job cannot be judged on no seeds. Give at least one".into()));
+        }
         let high = |day: &DayRange| Some((day.key.clone(), to_text(scenario.dimension(&day.key)?, day.high)));
         let highs: Vec<_> = scenario.study.days.iter().filter(|_| self.count > 1).filter_map(high).collect();
         let heaviest = (!highs.is_empty()).then_some((highs, self.first));
