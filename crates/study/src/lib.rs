@@ -6,6 +6,8 @@ pub mod check;
 pub mod compare;
 pub mod data_size;
 pub mod explain;
+#[cfg(test)]
+mod fixtures;
 pub mod fleet;
 pub mod lesson;
 pub mod playback;

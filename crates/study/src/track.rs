@@ -170,6 +170,10 @@ mod tests {
             (Saving, "memory=1g cores=1", Cure, "cores=1", true),
             (Cure, "memory=2g", Cure, "memory=2048m", false),
             (Cure, "memory=2g", Cure, "memory=2g cores=1", true),
+            (Cure, "memory=2g cores=1", Cure, "memory=2g cores=2", true),
+            (Cure, "memory=2g", Saving, "memory=1g", true),
+            (Saving, "memory=2g", Cure, "memory=1g", true),
+            (Saving, "memory=2g cores=1", Saving, "memory=3g cores=1", false),
         ] {
             let restraint = Restraint { missed: vec![(missed_kind, settings(missed))], ..Restraint::default() };
             assert_eq!(restraint.allows(kind, &settings(offered)), is_allowed, "{offered} after {missed}");
@@ -181,5 +185,73 @@ mod tests {
         assert!(is_same_value("spark.sql.shuffle.partitions", [None, Some("200")]));
         assert!(!is_same_value("spark.sql.shuffle.partitions", [None, Some("20")]));
         assert!(!is_same_value("spark.executor.memory", [Some("lots"), Some("more")]));
+    }
+
+    #[test]
+    fn only_a_size_of_memory_can_go_further_than_a_miss() {
+        assert!(is_less_memory("spark.executor.memory", [Some("2047m"), Some("2g")]));
+        assert!(!is_less_memory("spark.executor.memory", [Some("2048m"), Some("2g")]));
+        assert!(!is_less_memory("spark.reducer.maxSizeInFlight", [Some("1m"), Some("2m")]));
+        assert!(!is_less_memory("spark.memory.fraction", [Some("0.1"), Some("0.2")]));
+    }
+
+    #[test]
+    fn a_setting_that_we_do_not_know_is_the_same_only_to_the_letter() {
+        assert!(is_same_value("our.own", [Some("1g"), Some("1g")]));
+        assert!(!is_same_value("our.own", [Some("1g"), Some("1024m")]));
+    }
+
+    #[test]
+    fn a_wait_allows_only_cures_and_an_owner_may_forbid_trials() {
+        let allowed = |is_waiting, no_trials| {
+            let restraint = Restraint { missed: Vec::new(), is_waiting, no_trials };
+            [Cure, Saving, Trial].map(|kind| restraint.allows(kind, &settings("memory=1g")))
+        };
+        assert_eq!(allowed(false, false), [true, true, true]);
+        assert_eq!(allowed(true, false), [true, false, false]);
+        assert_eq!(allowed(false, true), [true, true, false]);
+    }
+
+    #[test]
+    fn a_forecast_misses_if_a_run_failed_or_cost_more() {
+        use ForecastOutcome::*;
+        assert_eq!([Offered, Lapsed, Held].map(ForecastOutcome::is_miss), [false; 3]);
+        assert_eq!([Failed, FailedLater, Costlier].map(ForecastOutcome::is_miss), [true; 3]);
+    }
+
+    fn cost(gb_hours: f64, money: Option<f64>) -> RunCost {
+        RunCost { runtime_s: 60.0, gb_hours, core_hours: 4.0, money, disk_spill_bytes: 0 }
+    }
+
+    #[test]
+    fn a_logged_run_costs_what_the_simulated_one_does_for_each_core_hour() {
+        let logged = cost(10.0, Some(2.0)).as_logged(90.0, 12.0, 7).unwrap();
+        assert_eq!((logged.gb_hours, logged.cost(), logged.runtime_s, logged.disk_spill_bytes), (30.0, 6.0, 90.0, 7));
+        assert_eq!(cost(10.0, None).as_logged(90.0, 2.0, 0).unwrap().cost(), 5.0);
+        assert!(cost(10.0, None).as_logged(90.0, 0.0, 0).is_none());
+    }
+
+    #[test]
+    fn savings_need_a_logged_run_on_each_side_and_are_negative_for_a_dearer_change() {
+        let mut forecast = Forecast {
+            job: String::new(),
+            kind: Saving,
+            fix: String::new(),
+            settings: settings("memory=1g"),
+            offered: String::new(),
+            currency: None,
+            simulated_before: cost(10.0, None),
+            simulated_after: cost(6.0, None),
+            logged_before: Some(cost(9.0, None)),
+            logged_after: Some(cost(12.0, None)),
+            outcome: ForecastOutcome::Costlier,
+            made: None,
+            clean_runs: 1,
+            also_changed: Vec::new(),
+        };
+        assert_eq!(forecast.savings(|run| Some(run.gb_hours)), Some([4.0, -3.0]));
+        assert_eq!(forecast.savings(|run| run.money), None);
+        forecast.logged_after = None;
+        assert_eq!(forecast.savings(|run| Some(run.gb_hours)), None);
     }
 }

@@ -9,6 +9,8 @@ mod sight;
 #[doc(hidden)]
 pub mod size;
 mod standing;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use budget::{Breach, Budget, ensure_priced};

@@ -2,6 +2,8 @@
 
 mod assumptions;
 mod effect;
+#[cfg(test)]
+mod tests;
 
 pub use crate::scenario::{ChangeKind, ChangeSide, ScenarioChange, diff};
 pub use assumptions::{Flip, Sensitivity, sensitivities};

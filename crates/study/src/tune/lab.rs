@@ -348,3 +348,6 @@ pub fn with_rung(point: &Candidate, knob: usize, rung: usize) -> Candidate {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("nothing panics under these locks")
 }
+
+#[cfg(test)]
+mod tests;

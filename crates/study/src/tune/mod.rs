@@ -22,6 +22,8 @@ mod search;
 mod sizing;
 mod state;
 mod table_options;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 pub use front::Goal;

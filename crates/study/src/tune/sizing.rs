@@ -323,3 +323,6 @@ pub fn size_cluster(scenario: &Scenario, seeds: Seeds, watch: &dyn Watch) -> any
     };
     Ok(sizing)
 }
+
+#[cfg(test)]
+mod tests;
