@@ -19,6 +19,17 @@ pub fn holding(task_heap: &str, more: &str) -> Scenario {
     job(&format!("{EVENTS}\nstep = [{{ op = 'project', task_heap = '{task_heap}' }}]\n{more}"))
 }
 
+/// So many tasks that take 800 s in all, so that more executors pay until each task has a core.
+pub fn busy(tasks: u32, more: &str) -> Scenario {
+    let source = format!("source = [{{ name = 'events', rows = 800_000, payload_bytes = 8, partitions = {tasks} }}]");
+    job(&format!("{source}\nstep = [{{ op = 'project', cpu_ns_per_row = 1e6, task_heap = '100m' }}]\n{more}"))
+}
+
+/// On three of the smallest workers.
+pub fn on_glue(job: &Scenario) -> Scenario {
+    job.with(&[("cluster.platform", "glue"), ("cluster.machine", "G.1X"), ("cluster.nodes", "3")]).unwrap()
+}
+
 /// An unknown for `holding`.
 pub fn task_heap_between(low: &str, high: &str) -> String {
     format!("[[assumed]]\nkey = 'step.1.task_heap'\nlow = '{low}'\nhigh = '{high}'\n")

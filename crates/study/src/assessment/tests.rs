@@ -303,10 +303,11 @@ fn an_opaque_operator_of_a_log_bounds_the_heap_and_any_pool_off_it() {
     let steps = "step = [
           { op = 'measured', operator = 'Photon', stage = 2 },
           { op = 'project', operator = 'Project', stage = 3 },
+          { op = 'project', operator = 'Project', stage = 4 },
           { op = 'map_partitions', operator = 'MapPartitions', stage = 4 },
         ]
         stage = [{ id = 2 }, { id = 3 }, { id = 4, line = 'Job.java:18' }]
-        assumed = [{ key = 'step.1.task_heap', high = '1m' }, { key = 'step.2.task_heap', high = '1m' }, { key = 'step.3.task_heap', high = '1m' }]";
+        assumed = [{ key = 'step.1.task_heap', high = '1m' }, { key = 'step.2.task_heap', high = '1m' }, { key = 'step.4.task_heap', high = '1m' }]";
     assert_eq!(sights(&job(&format!("{EVENTS}\n{steps}"))), []);
     let imported = job(&format!("measured_from = 'a log'\n{EVENTS}\n{steps}"));
     let in_stage = |job: &Scenario, id| Vec::from_iter(unseen(job).into_iter().filter(|it| it.stages == [id]));
@@ -408,6 +409,11 @@ fn a_turning_value_is_rounded_as_its_kind_is_written() {
         turn("op = 'map_partitions', partition_row_bytes = 200", "step.1.partition_row_bytes", "200000"),
         "23100"
     );
+    let few_bytes = crate::units::parse_bytes(&turn("op = 'collect'", "source.events.payload_bytes", "9600")).unwrap();
+    assert!((500.0..3000.0).contains(&few_bytes), "{few_bytes}");
+    // Towards zero the halvings are even: 1536m fails and 768m holds. Then 1086m fails and 913m holds.
+    let failing = simulate(&holding("3g", &task_heap_between("0", "3g")), 0).unwrap();
+    assert_eq!(failing.depends_on.unwrap().turns_at, "913m");
 }
 
 #[test]
@@ -416,6 +422,10 @@ fn only_a_strict_run_depends_on_a_range_at_whose_end_retries_save_the_job() {
     let job = set(&job, "source.events.partitions", "8");
     assert_eq!(Standing::of(&estimate(&edges(&job, true)[0].1, 0).unwrap()), Standing::Retries);
     assert_eq!([simulate, strictly].map(|run| run(&job, 0).unwrap().verdict), [Verdict::Works, Verdict::Depends]);
+    let harmless = holding("450m", "assumed = [{ key = 'code.driver_heap', high = '1m' }]");
+    let retrying = harmless.with(&[("source.events.partitions", "8"), ("spark.executor.cores", "16")]).unwrap();
+    let run = strictly(&retrying, 0).unwrap();
+    assert_eq!((Standing::of(&run), run.verdict), (Standing::Retries, Verdict::Works), "it needs them at both ends");
 }
 
 #[test]
@@ -516,4 +526,13 @@ fn a_whole_run_finds_the_failure_that_a_sample_left_out() {
     let bad = assess(&failing, 2);
     assert_eq!((bad.standing, bad.outlook.failed_runs), (Standing::Fails, 2));
     assert!(kept(&bad) > kept(&good));
+    assert_eq!(kept(&assess(&set(&sample, "step.77.task_heap", "300m"), 2)), kept(&good), "it stands no worse");
+}
+
+#[test]
+fn a_job_that_may_be_its_variant_turns_from_the_base_to_that() {
+    let variant = "variant = [{ name = 'heavy', set = { 'step.1.task_heap' = '3g' } }]";
+    let job = holding("100m", &format!("{variant}\nassumed = [{{ key = 'variant', high = 'heavy' }}]"));
+    let found = assess(&job, 1).depends_on.unwrap();
+    assert_eq!([found.key, found.value, found.turns_at], ["variant", crate::scenario::BASE, "heavy"]);
 }

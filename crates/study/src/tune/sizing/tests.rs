@@ -4,12 +4,6 @@ use crate::result::FailureKind::HeapOom;
 use crate::tune::tests::{CORES, HEAP, Stopped, dial, knob};
 use crate::units::GIB;
 
-/// So many tasks that take 800 s in all, so that more executors pay until each task has a core.
-fn busy(tasks: u32, more: &str) -> Scenario {
-    let source = format!("source = [{{ name = 'events', rows = 800_000, payload_bytes = 8, partitions = {tasks} }}]");
-    job(&format!("{source}\nstep = [{{ op = 'project', cpu_ns_per_row = 1e6, task_heap = '100m' }}]\n{more}"))
-}
-
 /// With only its executors' count and heap free to move, which keeps a search short.
 fn sized(job: &Scenario) -> Sizing {
     let keys = crate::tune::knobs::knobs(job).into_iter().map(|knob| knob.key);
@@ -161,4 +155,79 @@ fn the_unknown_to_measure_is_the_most_harmful_unless_all_are_noise() {
     // A cheaper cluster is ruled out only by a failure, and only if it would have saved over a twentieth.
     assert_eq!(named(1.6e6, "3g", Some(0.949)), Some(("step.1.task_heap".into(), true)));
     assert_eq!([named(1.6e6, "3g", Some(0.95)), named(1e6, "500m", Some(0.5))], [heap.clone(), heap]);
+}
+
+/// As `busy`, and then its executors wait for the driver, so that many of them cost more than a few.
+fn waiting(tasks: u32, wait_s: u32, more: &str) -> Scenario {
+    let sources = format!(
+        "source = [
+          {{ name = 'events', rows = 800_000, payload_bytes = 8, partitions = {tasks} }},
+          {{ name = 'few', rows = 9, payload_bytes = 8, partitions = 1 }},
+        ]"
+    );
+    let steps = format!(
+        "step = [{{ op = 'project', cpu_ns_per_row = 1e6 }}, {{ op = 'project', input = 'few', wait = {wait_s} }}]"
+    );
+    job(&format!("{sources}\n{steps}\n{more}"))
+}
+
+#[test]
+fn counts_stop_at_a_third_of_the_deadline_once_they_cost_more() {
+    let last = |job: Scenario| sizer(&job).ladder(&[], false).last().unwrap().count;
+    // Three, four and six executors take about 335, 300 and 270 s.
+    assert_eq!([960, 870].map(|seconds| last(waiting(48, 200, &format!("limits.deadline = {seconds}")))), [4, 6]);
+    assert!(last(busy(48, "limits.deadline = '9h'")) > 3, "each still saves on the driver");
+}
+
+/// It writes about 40 MiB of shuffle files.
+fn shuffling(local_disk: &str, more: &str) -> Scenario {
+    let rest = "step = [{ op = 'repartition', partitions = 32 }]\nlimits.keep = ['spark.io.compression.codec']";
+    let job = job(&format!("{EVENTS}\n{rest}\ncluster.local_disk = '{local_disk}'\n{more}"));
+    set(&job, "source.events.partitions", "32")
+}
+
+#[test]
+fn more_machines_cure_a_full_disk_and_are_no_part_of_a_shapes_settings() {
+    let tried = sizer(&shuffling("10m", "")).ladder(&[], false);
+    assert!(tried[..4].iter().all(|it| !it.status.is_safe()) && tried.last().unwrap().status.is_safe(), "{tried:?}");
+    let settings = |job: Scenario| sizer(&job).settings_for(&Vec::new());
+    assert_eq!(
+        settings(shuffling("60m", "growth = { factor = 4, keys = 1 }")),
+        Some(vec![]),
+        "its nodes grow with the data"
+    );
+    assert_eq!(settings(set(&on_glue(&shuffling("1g", "")), "cluster.local_disk", "12m")), Some(vec![]));
+}
+
+#[test]
+fn with_one_shape_clearly_faster_counts_fill_the_three_answers() {
+    let job = waiting(120, 5, "limits.keep = ['spark.executor.memory']");
+    let found =
+        Vec::from_iter(sized(&job).clusters.iter().map(|it| (it.count, it.outlook.runtime_s, it.outlook.cost())));
+    assert!(found.len() == 3 && found.windows(2).all(|it| it[1].1 < 0.7 * it[0].1 && it[1].2 > it[0].2), "{found:?}");
+}
+
+#[test]
+fn shapes_that_are_in_time_come_first_and_of_late_ones_only_the_fastest_is_given() {
+    let shapes = |deadline| {
+        let job = on_glue(&busy(64, &format!("limits = {{ executors = 3, deadline = '{deadline}' }}")));
+        let found = size_cluster(&job, seeds(1), &()).unwrap();
+        let fastest_s = found.tried.iter().filter_map(|it| it.runtime_s).fold(f64::INFINITY, f64::min);
+        let is_fastest = crate::tie::is_tie(found.clusters[0].outlook.runtime_s, fastest_s);
+        (found.finding, Vec::from_iter(found.clusters.into_iter().map(|it| it.shape)), is_fastest)
+    };
+    let (finding, in_time, _) = shapes("40s");
+    assert!(
+        finding == Finding::SettingsHelp && in_time.iter().all(|shape| !["G.1X", "G.2X"].contains(&&**shape)),
+        "{in_time:?}"
+    );
+    let (finding, late, is_fastest) = shapes("1s");
+    assert_eq!((finding, late.len(), is_fastest), (Finding::OverBudget, 1, true));
+}
+
+#[test]
+fn the_cluster_that_an_unknown_rules_out_is_the_cheapest_of_all_that_were_tried() {
+    let found = sized(&busy(2, &task_heap_between("0", "3g")));
+    let least = found.tried.iter().filter_map(|it| it.cost).reduce(f64::min);
+    assert_eq!(found.measure.unwrap().rules_out.unwrap().cost, least);
 }

@@ -51,8 +51,8 @@ fn one_knob_moves_just_far_enough_either_way() {
 }
 
 #[test]
-fn the_cheapest_single_setting_wins_and_any_one_beats_two() {
-    for (costs, best) in [([2.0, 3.0], [4, 0]), ([3.0, 2.0], [0, 5])] {
+fn one_setting_beats_two_and_the_cheapest_or_else_the_most_usual_wins() {
+    for (costs, best) in [([2.0, 3.0], [4, 0]), ([3.0, 2.0], [0, 5]), ([2.0, 2.0], [4, 0])] {
         let script = |at: &[usize]| match at {
             [4..=7, 0] => costing(costs[0], 100.0),
             [0, 5..=7] => costing(costs[1], 100.0),
@@ -122,4 +122,11 @@ fn coalescing_is_switched_off_only_where_nothing_else_is_enough() {
     let unmerged = |at: &[usize], least| if at[1] == 1 { costing(0.5, 100.0) } else { clean_if(at[0] >= least) };
     assert_eq!(repaired("", &knobs, |at| unmerged(at, 6)), Ok(vec![6, 0]));
     assert_eq!(repaired("", &knobs, |at| unmerged(at, 9)), Ok(vec![0, 1]));
+}
+
+#[test]
+fn a_point_that_nearly_holds_can_need_more_rungs_than_a_repair_has_rounds() {
+    let long = knob(&dial(0, 0).key, "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16", 0);
+    let script = |at: &[usize]| leaving(&[(Limit::Heap, if at[0] >= 14 { 0.1 } else { 0.05 })]);
+    assert_eq!(repaired("", &[long], script), Ok(vec![14]));
 }

@@ -179,6 +179,8 @@ fn the_limit_that_ran_out_or_came_closest_is_the_first_setting_to_relieve_it() {
     assert!(killed[0] == OVERHEAD && killed.contains(&CORES.into()) && !killed.contains(&HEAP.into()), "{killed:?}");
     assert_eq!(keys(leaving(&[(Limit::Heap, 0.5), (Limit::Container, 0.4)])), killed);
     assert_eq!(keys(under_log(failing(FailureKind::HeapOom, 0), Ending::Close, Some("container_killed"))), killed);
+    let switch = "spark.unsafe.sorter.spill.read.ahead.enabled";
+    assert!(keys(failing(FailureKind::HeapOom, 0)).contains(&switch.into()), "a setting need be no number");
     let off_heap = job.with(&[("spark.memory.offHeap.enabled", "true"), ("spark.memory.offHeap.size", "1g")]).unwrap();
     let of_pool = relieving(&off_heap, &failing(FailureKind::ExecutionOom, 0));
     assert_eq!([0, 1, 2].map(|place| &*of_pool[place].0), [HEAP, "spark.memory.offHeap.size", CORES]);
@@ -216,4 +218,50 @@ fn advice_compares_today_with_a_choice_that_exists_and_changes_something() {
 
     let in_vain = Tuning { choices: Vec::new(), ..found };
     assert!(Advice::of(&job, &in_vain, 1).unwrap().choice().is_none() && Advice::of(&job, &in_vain, 2).is_err());
+}
+
+#[test]
+fn a_safe_job_that_is_late_is_helped_by_settings_or_else_by_code() {
+    let late = busy(4, "limits.deadline = '300s'");
+    let found = tuned(&late, &[CORES]);
+    assert_eq!((found.finding, changes(&found.choices[0])), (Finding::SettingsHelp, format!("{CORES}=4")));
+    let steps = "step = [{ op = 'repartition', partitions = 1 }, { op = 'project', cpu_ns_per_row = 1e6 }]";
+    let found = tuned(&job(&format!("{EVENTS}\n{steps}\nlimits.deadline = '300s'")), &[]);
+    let in_time = Vec::from_iter(found.choices.iter().map(|it| it.breaches.is_empty()));
+    assert_eq!((found.finding, in_time), (Finding::OnlyCodeHelps, vec![true, false]));
+}
+
+#[test]
+fn a_larger_machine_cures_what_no_setting_of_todays_can() {
+    let found = tuned_by(&on_glue(&holding("12g", "")), Goal::Smallest, false, &());
+    assert_eq!(found.finding, Finding::SettingsHelp);
+    assert!(changes(&found.choices[0]).contains("cluster.machine=G.2X"), "{}", changes(&found.choices[0]));
+}
+
+#[test]
+fn a_safe_job_that_computes_its_cache_again_is_given_room_for_it() {
+    let steps = "step = [
+      { op = 'project', cpu_ns_per_row = 1e5 },
+      { op = 'cache', level = 'MEMORY_ONLY', rdd = true, cached_row_bytes = 5000 },
+      { op = 'project', repeat = 3 },
+    ]";
+    let found = tuned(&set(&job(&format!("{EVENTS}\n{steps}")), "source.events.partitions", "16"), &[HEAP]);
+    let advice = &found.choices[0];
+    assert!(found.finding == Finding::AlreadySafe && changes(advice).starts_with(HEAP), "{:?}", found.finding);
+    assert!(advice.outlook.runtime_s < 0.8 * found.today.runtime_s);
+}
+
+#[test]
+fn code_is_tried_for_a_stream_that_settings_can_save_only_if_its_state_grows_for_ever() {
+    let tries_code = |kept: &str| {
+        let step = format!("step = [{{ op = 'state', partitions = 2, batch_interval = '60s', repeat = 2 {kept} }}]");
+        let found = tuned(&job(&format!("{EVENTS}\n{step}\nlimits.lifetime = '30min'")), &[HEAP]);
+        assert!(
+            found.today.state.unwrap().death.is_some() && found.finding == Finding::SettingsHelp,
+            "{:?}",
+            found.finding
+        );
+        found.choices.iter().any(|it| it.code.is_some()) || !found.code_tried_in_vain.is_empty()
+    };
+    assert_eq!(["", ", kept_batches = 28"].map(tries_code), [true, false]);
 }
