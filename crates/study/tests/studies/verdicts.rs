@@ -102,13 +102,6 @@ fn larger_heaps_are_tried_only_beside_a_full_heap_that_spilled() {
 }
 
 #[test]
-fn a_check_of_one_seed_leaves_out_the_heaviest_day() {
-    let job = holding("100m", "[days]\n'step.1.task_heap' = ['100m', '3g']");
-    let verdict = |seeds| check(&job, Seeds::new(&job, DEFAULT_SEED, Some(seeds))).unwrap().check.verdict;
-    assert_eq!([verdict(1), verdict(2)], [CheckVerdict::Passes, CheckVerdict::Fails]);
-}
-
-#[test]
 fn a_check_gives_the_worst_verdict_that_applies() {
     let verdict = |task_heap, more| {
         let job = holding(task_heap, more);

@@ -201,7 +201,7 @@ fn more_machines_cure_a_full_disk_and_are_no_part_of_a_shapes_settings() {
 
 #[test]
 fn with_one_shape_clearly_faster_counts_fill_the_three_answers() {
-    let job = waiting(120, 5, "limits.keep = ['spark.executor.memory']");
+    let job = waiting(240, 1, "limits.keep = ['spark.executor.memory']");
     let found =
         Vec::from_iter(sized(&job).clusters.iter().map(|it| (it.count, it.outlook.runtime_s, it.outlook.cost())));
     assert!(found.len() == 3 && found.windows(2).all(|it| it[1].1 < 0.7 * it[0].1 && it[1].2 > it[0].2), "{found:?}");
@@ -221,6 +221,7 @@ fn shapes_that_are_in_time_come_first_and_of_late_ones_only_the_fastest_is_given
         finding == Finding::SettingsHelp && in_time.iter().all(|shape| !["G.1X", "G.2X"].contains(&&**shape)),
         "{in_time:?}"
     );
+    assert!(["G.4X", "G.8X"].iter().all(|shape| in_time.contains(&shape.to_string())), "{in_time:?}");
     let (finding, late, is_fastest) = shapes("1s");
     assert_eq!((finding, late.len(), is_fastest), (Finding::OverBudget, 1, true));
 }
