@@ -1,5 +1,6 @@
 //! A job's latest run against its own earlier ones: what got worse, and what else changed with it.
 
+use super::score::differences;
 use crate::{BaselineFigure, Forecast, Regression, RegressionReason, WorseFigure};
 use shufflesim_archive::RunFacts;
 use shufflesim_model::units::{MIB, format_bytes, format_count, format_seconds};
@@ -186,6 +187,28 @@ impl Baseline<'_> {
         })
     }
 
+    /// The tasks' time over that of the earlier runs which did the same kind of work, had they read as many rows.
+    fn slowdown(&self) -> Option<f64> {
+        let (latest, now) = (self.latest, &self.latest.vitals);
+        let growth = |run: &RunFacts| match run.input_rows {
+            0 => latest.input_bytes as f64 / run.input_bytes.max(1) as f64,
+            rows => latest.input_rows as f64 / rows as f64,
+        };
+        let is_alike = |run: &&&RunFacts| {
+            let then = &run.vitals;
+            let spill_bytes = run.disk_spill_bytes as f64 * growth(run).max(1.0) * (1.0 + TELLING_SHARE);
+            (&then.strategies, then.executors) == (&now.strategies, now.executors)
+                && differences(&then.settings, &now.settings).is_empty()
+                && now.skew_share < then.skew_share * (1.0 + 2.0 * TELLING_SHARE) + LEAST_SKEW_SHARE
+                && now.lost_executors <= then.lost_executors
+                && latest.disk_spill_bytes as f64 <= spill_bytes
+        };
+        // A fuller heap is collected more often, whatever the machine.
+        let work_s = |run: &RunFacts| run.vitals.task_time_s - run.vitals.gc_s;
+        let usual_s = median(self.earlier.iter().filter(is_alike).map(|run| work_s(run) * growth(run).max(1.0)))?;
+        (usual_s > 0.0).then(|| work_s(latest) / usual_s)
+    }
+
     fn reasons(&self, share: f64) -> Vec<(RegressionReason, String)> {
         let (vitals, plan) = (&self.latest.vitals, self.plan());
         let rows = self.rise(|run| run.input_rows as f64, TELLING_SHARE).map(|rise| ("rows", rise));
@@ -225,12 +248,11 @@ impl Baseline<'_> {
             ),
         ];
         let mut reasons = Vec::from_iter(found.into_iter().filter_map(|(reason, text)| Some((reason, text?))));
-        let slower =
-            self.rise(|run| run.vitals.task_time_s, share).filter(|(usual, _)| reasons.is_empty() && *usual > 0.0);
-        reasons.extend(slower.map(|(usual, latest)| {
+        // Beside another change, the runs to compare with are few, and so the rise must be clearer.
+        let least_share = if reasons.is_empty() { share } else { 2.0 * share };
+        reasons.extend(self.slowdown().filter(|ratio| *ratio > 1.0 + least_share).map(|ratio| {
             let text = format!(
-                "Its data, plan and settings are the same, and its tasks took {:.1} times as long, as on slower or busier machines.",
-                latest / usual
+                "Row for row, its tasks took {ratio:.1} times as long as before with this plan and these settings, as on slower or busier machines."
             );
             (RegressionReason::SlowerMachines, text)
         }));
@@ -345,6 +367,25 @@ mod tests {
             let mut latest = run(200.0);
             change(&mut latest);
             assert_eq!(after(&[100.0; 5], latest), Some(vec![reason]));
+        }
+    }
+
+    #[test]
+    fn slower_machines_are_named_beside_a_change_that_does_not_explain_the_time() {
+        let grown = |runtime_s| RunFacts { input_rows: 1500, ..run(runtime_s) };
+        assert_eq!(after(&[100.0; 5], grown(180.0)), Some(vec![MoreData]));
+        assert_eq!(after(&[100.0; 5], grown(300.0)), Some(vec![MoreData, SlowerMachines]));
+        let spilling = RunFacts { disk_spill_bytes: 1 << 30, ..grown(300.0) };
+        assert_eq!(after(&[100.0; 5], spilling), Some(vec![MoreData]));
+
+        let replanned = |runtime_s| {
+            let mut run = run(runtime_s);
+            run.vitals.strategies = ["SortMergeJoin".into()].into();
+            run
+        };
+        for (latest_s, reasons) in [(190.0, vec![AnotherPlan]), (400.0, vec![AnotherPlan, SlowerMachines])] {
+            let runs = [run(100.0), run(100.0), run(100.0), run(100.0), replanned(180.0), replanned(latest_s)];
+            assert_eq!(of(&Vec::from_iter(&runs), &[], USUAL).1.unwrap().reasons, reasons);
         }
     }
 }

@@ -141,6 +141,7 @@ impl<'a> Job<'a> {
             took_attempts: took_attempts(&self.runs, &self.skipped),
             doubt: self.doubt.clone(),
             restraint: self.restraint.clone(),
+            run_ratio: super::ahead::run_ratio(&self.facts()),
             changes: self.changes.into(),
             notes: Vec::from_iter(note),
         };

@@ -1,5 +1,6 @@
 //! All the jobs of a folder or a History Server: each log is summarised once, and each job fitted once.
 
+mod ahead;
 mod baseline;
 mod doubt;
 mod gather;

@@ -17,6 +17,8 @@ fn rolled_back(record: &JobRecord, row: &mut FleetJob, has_offer: bool) -> Optio
     let forecast = &kept.forecast;
     let date = forecast.made.as_ref().filter(|_| forecast.logged_before.is_some())?;
     let how = match forecast.outcome {
+        // The job was at its limit before this cure, so going back would not help it.
+        ForecastOutcome::Failed if forecast.kind == FixKind::Cure && has_offer => return None,
         ForecastOutcome::Failed => "did not hold",
         ForecastOutcome::Costlier => "costs more than it saves",
         // The data has changed since, and a cure was simulated on it.

@@ -22,7 +22,7 @@ pub struct Test<'a> {
     pub is_clean: bool,
 }
 
-fn differences(a: &BTreeMap<String, String>, b: &BTreeMap<String, String>) -> Vec<String> {
+pub fn differences(a: &BTreeMap<String, String>, b: &BTreeMap<String, String>) -> Vec<String> {
     let differs = |name: &&String| !is_same_value(name, [a, b].map(|it| it.get(*name).map(String::as_str)));
     BTreeSet::from_iter(a.keys().chain(b.keys())).into_iter().filter(differs).cloned().collect()
 }

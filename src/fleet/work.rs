@@ -1,6 +1,7 @@
 //! The long work on one job: fitting, tuning and its report. It needs nothing but what it is given, so it can
 //! run on another machine.
 
+use super::ahead::{RUNS_AHEAD, grown_ahead};
 use super::doubt::Doubt;
 use super::{BUILD, FleetWatch};
 use crate::describe::{self, RunSettings, Syntax};
@@ -20,6 +21,8 @@ pub struct Order {
     pub took_attempts: bool,
     pub doubt: Option<Doubt>,
     pub restraint: Restraint,
+    /// By which its data grows from one run to the next.
+    pub run_ratio: Option<f64>,
     /// As `Scenario::with` takes them.
     pub changes: Vec<(String, String)>,
     pub notes: Vec<String>,
@@ -68,7 +71,12 @@ fn fitted(mut logs: Vec<EventLog>, notes: &mut Vec<String>) -> Result<Imported> 
 
 impl Order {
     pub fn carry_out(mut self, logs: Vec<EventLog>, watch: &dyn FleetWatch) -> Result<Done> {
-        let scenario = fitted(logs, &mut self.notes)?.scenario.with(&self.changes)?;
+        let mut scenario = fitted(logs, &mut self.notes)?.scenario.with(&self.changes)?;
+        if let Some(ratio) = self.run_ratio {
+            scenario = grown_ahead(&scenario, ratio);
+            let gain = shufflesim_model::words::percent(ratio - 1.0);
+            self.notes.push(format!("Its data grows by {gain} a run, so it is judged on {RUNS_AHEAD} more such steps."));
+        }
         let may_offer = |kind, choice: &_| self.restraint.allows(kind, &new_settings(&scenario, choice));
         let found = assess(&scenario, self.took_attempts, &may_offer, &Stoppable(watch))?;
         ensure!(!watch.stopped(), "interrupted");

@@ -154,7 +154,7 @@ pub enum RegressionReason {
     ChangedSetting,
     LostExecutors,
     FewerExecutors,
-    /// The same work took longer, and nothing else has changed.
+    /// The same kind of work took longer than its amount explains.
     SlowerMachines,
 }
 
