@@ -8,20 +8,19 @@ use shufflesim::{
     Comparison, Inspection, Review, Scenario, check_forecast, compare,
     describe::{self, Commands},
     names_a_log, simulate,
-    text::quote, with_logged_settings,
+    text::quote,
+    with_logged_settings,
 };
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "--conf, --settings and --variant make the change. They apply to AFTER, or to a copy of BEFORE.
+#[command(after_help = "--conf, --settings and --variant make the change. They apply to AFTER, or to a copy of BEFORE.
 
 Examples:
   shufflesim compare last-night.zstd --conf spark.sql.shuffle.partitions=800
   shufflesim compare failed-run.zstd next-run.zstd
   shufflesim compare before.toml after.toml
-  shufflesim compare job.toml --variant after --syntax defaults"
-)]
+  shufflesim compare job.toml --variant after --syntax defaults")]
 pub struct CompareArgs {
     /// The job as it is today: an event log or a scenario file
     before: PathBuf,

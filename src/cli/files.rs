@@ -203,7 +203,10 @@ impl Results {
         let mut record = Record::to_write(&self.folder).with_context(cannot)?;
         let targets = permitted(&record)?;
         if let Some(other) = self.job.as_ref().and_then(|job| record.other_job(&self.run, job)) {
-            output::warn(&format!("note: this replaces the results of {other} in {}. To keep both, give each its own --out.", self.folder.display()));
+            output::warn(&format!(
+                "note: this replaces the results of {other} in {}. To keep both, give each its own --out.",
+                self.folder.display()
+            ));
         }
         let left_over = record.announce(&self.run, self.job.as_deref(), files).with_context(cannot)?;
         write(targets, record::STAGED)?;

@@ -1,7 +1,10 @@
 //! `shufflesim fleet`
 
 use super::files::{Results, or_warn};
-use super::{BAD_INPUT, ExitCode, input, interrupt, output::{self, print_doc}};
+use super::{
+    BAD_INPUT, ExitCode, input, interrupt,
+    output::{self, print_doc},
+};
 use indicatif::{ProgressBar, ProgressStyle};
 use shufflesim::{
     Fleet, FleetOptions, FleetSource, FleetStanding, FleetWatch, SkipKind, describe, fleet, limits, machine_changes,
@@ -156,7 +159,10 @@ pub fn run(args: FleetArgs) -> anyhow::Result<ExitCode> {
     let fleet = fleet?;
     let written = watch.written.get().map_or(&[][..], Vec::as_slice);
     let next = fleet.jobs.iter().any(|job| job.next_file.is_some()).then(|| {
-        format!("Each job's settings for its next run, and their rollback, are in {}.", options.folder.join("next").display())
+        format!(
+            "Each job's settings for its next run, and their rollback, are in {}.",
+            options.folder.join("next").display()
+        )
     });
     let printed = if args.json {
         output::print(&json(&fleet)?)

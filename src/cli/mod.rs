@@ -44,12 +44,17 @@ impl ExitCode {
 
 /// Find out from a Spark job's event log why it runs out of memory, and what to change, without running it again.
 #[derive(Parser)]
-#[command(name = "shufflesim", bin_name = "shufflesim", version, after_help = "New here? Try it on a sample log:
+#[command(
+    name = "shufflesim",
+    bin_name = "shufflesim",
+    version,
+    after_help = "New here? Try it on a sample log:
   shufflesim examples --out .
   shufflesim tune logs/failed.zstd
 
 Spark writes an event log when it runs with spark.eventLog.enabled=true, into spark.eventLog.dir.
-A scenario is a file that describes a job. `import` writes one from a log, and `init` from a few facts.")]
+A scenario is a file that describes a job. `import` writes one from a log, and `init` from a few facts."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -4,9 +4,7 @@ use super::ExitCode;
 use super::decision::{LimitArgs, SEEDS};
 use super::input::ScenarioArgs;
 use super::output::{self, print_doc};
-use shufflesim::{
-    CheckVerdict, DEFAULT_SEED, Scenario, Seeds, describe, simulate,
-};
+use shufflesim::{CheckVerdict, DEFAULT_SEED, Scenario, Seeds, describe, simulate};
 use std::io::ErrorKind;
 
 #[derive(clap::Args)]

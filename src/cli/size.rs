@@ -66,7 +66,9 @@ pub fn run(mut args: SizeArgs) -> anyhow::Result<ExitCode> {
         (Some(path), Some(first)) => {
             files::or_warn(files::save_documents(&[(path, first.scenario.to_toml().as_bytes())], args.report.force));
         }
-        (Some(_), None) => output::warn("warning: nothing is saved, since no cluster is safe. To keep the job as it is, use `shufflesim import`"),
+        (Some(_), None) => output::warn(
+            "warning: nothing is saved, since no cluster is safe. To keep the job as it is, use `shufflesim import`",
+        ),
         (None, _) => {}
     }
     let page = (!args.report.no_report).then(|| describe::sizing_report(sizing, syntax));

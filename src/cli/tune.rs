@@ -3,7 +3,10 @@
 use super::ExitCode;
 use super::decision::{LimitArgs, NamedSettings, ReportArgs, SavedReport, SeedArgs, command_line};
 use super::input::ScenarioArgs;
-use super::{files, interrupt, output::{self, print_doc}};
+use super::{
+    files, interrupt,
+    output::{self, print_doc},
+};
 use indicatif::{ProgressBar, ProgressStyle};
 use shufflesim::{
     Advice, Choice, Goal, Outlook, Review, Scenario, Sensitivity, TuneRequest, Tuning, Watch,
@@ -126,7 +129,9 @@ pub fn run(mut args: TuneArgs) -> anyhow::Result<ExitCode> {
                     args.report.force,
                 ));
             }
-            None => output::warn("warning: nothing is saved, since no change helps. To keep the job as it is, use `shufflesim import`"),
+            None => output::warn(
+                "warning: nothing is saved, since no change helps. To keep the job as it is, use `shufflesim import`",
+            ),
         }
     }
     let (syntax, review) = (args.report.syntax, if args.report.no_report { None } else { Review::of_advice(&advice)? });

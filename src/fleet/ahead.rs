@@ -3,7 +3,7 @@
 use super::baseline::median;
 use crate::Scenario;
 use shufflesim_archive::RunFacts;
-use shufflesim_study::scenario::DayRange;
+use shufflesim_scenario::DayRange;
 
 /// The next run, and one more in case its settings are taken late.
 pub const RUNS_AHEAD: i32 = 2;

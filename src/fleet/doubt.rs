@@ -50,11 +50,15 @@ fn of_skipped(run: &Run, usual_s: f64) -> Option<Doubt> {
         (_, RunEnd::Failed) => {
             Doubt::failing(format!("The run of {date} failed before its first job. See the driver's own log."))
         }
-        (SkipKind::Unreachable, _) => Doubt::unknown(format!("The log of {date}, {source}, could not be read. Check that you may read it, and run fleet again.")),
+        (SkipKind::Unreachable, _) => Doubt::unknown(format!(
+            "The log of {date}, {source}, could not be read. Check that you may read it, and run fleet again."
+        )),
         (_, RunEnd::InMidJob) if run.is_over(usual_s) => Doubt::failing(format!(
             "The log of {date} stops in mid-job, as when the cluster kills the driver. See the driver's own log."
         )),
-        (SkipKind::Damaged, _) => Doubt::unknown(format!("The log of {date}, {source}, is damaged. Copy it again from where Spark wrote it.")),
+        (SkipKind::Damaged, _) => {
+            Doubt::unknown(format!("The log of {date}, {source}, is damaged. Copy it again from where Spark wrote it."))
+        }
         (_, RunEnd::BetweenJobs) if run.is_over(usual_s) => Doubt::unknown(format!(
             "The log of {date} stops before the application's end. Its driver died, or the log was cut. See the driver's own log."
         )),
@@ -87,7 +91,10 @@ pub fn of_job(fitted: &[&Run], skipped: &[&Run]) -> (Option<Doubt>, Vec<String>)
                 && !fitted.iter().any(|it| it.facts.name == run.name && it.facts.last_ms > run.last_ms)
         };
         doubts.extend(failed.filter(is_open).max_by_key(|run| run.last_ms).map(|run| {
-            Doubt::unknown(format!("{} failed on {}, and no later run has that name. Check that it was run again.", run.name, run.date))
+            Doubt::unknown(format!(
+                "{} failed on {}, and no later run has that name. Check that it was run again.",
+                run.name, run.date
+            ))
         }));
         let has_stopped = fitted.last().is_some_and(|run| run.facts.end == RunEnd::Streaming && run.is_over(0.0));
         doubts.extend(has_stopped.then(|| {
@@ -104,7 +111,8 @@ pub fn of_job(fitted: &[&Run], skipped: &[&Run]) -> (Option<Doubt>, Vec<String>)
         }
         let incomplete = before.iter().filter(|run| run.facts.has_succeeded() && !run.facts.is_whole()).count();
         notes.extend(
-            (incomplete > 0).then(|| format!("The simulation leaves out {}.", plural(incomplete as u64, "incomplete log"))),
+            (incomplete > 0)
+                .then(|| format!("The simulation leaves out {}.", plural(incomplete as u64, "incomplete log"))),
         );
     }
     let worst = doubts.iter().rposition(|doubt| doubt.is_failing).or(doubts.len().checked_sub(1));

@@ -130,7 +130,8 @@ impl<'a> Job<'a> {
     /// With the runs to fit it to.
     fn order(&self) -> (Order, Vec<&Run>) {
         let latest = &self.runs[self.runs.len().saturating_sub(limits::LOGS)..];
-        let note = (latest.len() < self.runs.len()).then(|| format!("The simulation is based on the latest {} runs.", latest.len()));
+        let note = (latest.len() < self.runs.len())
+            .then(|| format!("The simulation is based on the latest {} runs.", latest.len()));
         // An earlier log that lacks some of its work would pass for a smaller run.
         let is_telling = |(nth, run): &(usize, &&Run)| {
             run.facts.is_whole() || run.facts.end == RunEnd::Failed || nth + 1 == latest.len()

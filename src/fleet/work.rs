@@ -75,7 +75,8 @@ impl Order {
         if let Some(ratio) = self.run_ratio {
             scenario = grown_ahead(&scenario, ratio);
             let gain = shufflesim_model::words::percent(ratio - 1.0);
-            self.notes.push(format!("Its data grows by {gain} a run, so it is judged on {RUNS_AHEAD} more such steps."));
+            self.notes
+                .push(format!("Its data grows by {gain} a run, so it is judged on {RUNS_AHEAD} more such steps."));
         }
         let may_offer = |kind, choice: &_| self.restraint.allows(kind, &new_settings(&scenario, choice));
         let found = assess(&scenario, self.took_attempts, &may_offer, &Stoppable(watch))?;

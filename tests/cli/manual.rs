@@ -21,7 +21,8 @@ fn run(command: &str, folder: &Path) -> String {
     let program = Path::new(env!("CARGO_BIN_EXE_shufflesim")).parent().unwrap();
     let path = format!("{}:{}", program.display(), std::env::var("PATH").unwrap());
     let mut shell = std::process::Command::new("sh");
-    let done = shell.args(["-c", &format!("exec 2>&1\n{command}")]).env("PATH", path).current_dir(folder).output().unwrap();
+    let done =
+        shell.args(["-c", &format!("exec 2>&1\n{command}")]).env("PATH", path).current_dir(folder).output().unwrap();
     let printed = String::from_utf8(done.stdout).unwrap();
     // A failed check is an answer. Bad input and a crash are not.
     assert!(matches!(done.status.code(), Some(0 | 3..=5)), "`{command}` gave {}:\n{printed}", done.status);

@@ -37,7 +37,8 @@ const SHARES: [&str; 3] = [".hot.0", ".keys.nulls", "_share"];
 
 /// A key's columns. Spark's analyzer names one that groups by an expression `_groupingexpression`.
 pub fn columns(names: &[String]) -> Vec<String> {
-    let shown = |name: &String| if name.starts_with("_groupingexpression") { "computed key".into() } else { name.clone() };
+    let shown =
+        |name: &String| if name.starts_with("_groupingexpression") { "computed key".into() } else { name.clone() };
     names.iter().map(shown).collect()
 }
 
@@ -78,11 +79,13 @@ pub fn value(scenario: &Scenario, key: &str, text: &str) -> String {
         }
         Some(Dimension::Seconds) => parse_seconds(text).map(format_seconds),
         Some(Dimension::Whole) => parse_count(text).map(|count| to_label(Dimension::Whole, count)),
-        Some(Dimension::Real) => text.parse().ok().map(|number: f64| match SHARES.iter().any(|end| key.ends_with(end)) {
-            true if number >= 0.01 => percent(number),
-            true => format!("{}%", to_label(Dimension::Real, 100.0 * number)),
-            false => to_label(Dimension::Real, number),
-        }),
+        Some(Dimension::Real) => {
+            text.parse().ok().map(|number: f64| match SHARES.iter().any(|end| key.ends_with(end)) {
+                true if number >= 0.01 => percent(number),
+                true => format!("{}%", to_label(Dimension::Real, 100.0 * number)),
+                false => to_label(Dimension::Real, number),
+            })
+        }
         None => None,
     };
     shown.unwrap_or(text.into())

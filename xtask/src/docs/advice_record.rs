@@ -32,6 +32,7 @@ pub fn json() -> String {
         })
     };
     let batch = ("batch", record("blind", &latest("cures"), &latest("savings"), &advice("sizes")));
-    let others = ["streams", "typed", "tables", "caches"].map(|kind| (kind, record(kind, &advice(kind), &advice(kind), &[])));
+    let others =
+        ["streams", "typed", "tables", "caches"].map(|kind| (kind, record(kind, &advice(kind), &advice(kind), &[])));
     format!("{:#}\n", Value::from_iter([batch].into_iter().chain(others)))
 }

@@ -15,7 +15,8 @@ use crate::units::{format_bytes, format_seconds};
 /// Such as `stage 7 (events, by user_id)`.
 fn stage_name(stage: &StageResult) -> String {
     let tables = Some(some_of(&stage.tables)).filter(|_| !stage.tables.is_empty());
-    let columns = (!stage.key_columns.is_empty()).then(|| format!("by {}", some_of(&crate::unknown_words::columns(&stage.key_columns))));
+    let columns = (!stage.key_columns.is_empty())
+        .then(|| format!("by {}", some_of(&crate::unknown_words::columns(&stage.key_columns))));
     let known_by = Vec::from_iter(tables.into_iter().chain(columns)).join(", ");
     format!("stage {} ({})", stage.shown_id, if known_by.is_empty() { &stage.name } else { &known_by })
 }

@@ -129,10 +129,7 @@ pub fn side_by_side(doc: &mut Doc, scenario: &Scenario, comparison: &Comparison)
     }
     doc.heading("Before and after");
     doc.table(Table::new(&["", ">Before", ">After", ">Change"], rows));
-    doc.text(format!(
-        "The figures of each side are medians of {}.",
-        words::seeds(scenario, comparison.seeds)
-    ));
+    doc.text(format!("The figures of each side are medians of {}.", words::seeds(scenario, comparison.seeds)));
 }
 
 /// The heap and the container always, and any other limit that is more than half used.

@@ -74,7 +74,8 @@ fn concern(job: &FleetJob) -> Option<Concern<'_>> {
 
 pub(super) fn concerns(fleet: &Fleet) -> Vec<Concern<'_>> {
     let unread = fleet.skipped.iter().filter(|it| matches!(it.kind, SkipKind::Unreachable | SkipKind::Damaged)).count();
-    let text = format!("{} could not be read. --verbose and the page say why, under Skipped.", plural(unread as u64, "log"));
+    let text =
+        format!("{} could not be read. --verbose and the page say why, under Skipped.", plural(unread as u64, "log"));
     fleet.jobs.iter().filter_map(concern).chain((unread > 0).then_some(Concern { job: None, text })).collect()
 }
 

@@ -89,7 +89,9 @@ pub fn payment(doc: &mut Doc, scenario: &Scenario) {
 pub(super) fn price_basis(scenario: &Scenario) -> Option<String> {
     let paid = match scenario.cluster.serverless() {
         Some(_) => format!("On {} each worker is paid for by its size", scenario.cluster.rules().title),
-        None if scenario.cluster.pays_for_machines() => format!("Costs are of whole machines, today {}", cluster(scenario)),
+        None if scenario.cluster.pays_for_machines() => {
+            format!("Costs are of whole machines, today {}", cluster(scenario))
+        }
         None => return None,
     };
     Some(paid + if scenario.list_prices().is_some() { ", at list prices." } else { "." })

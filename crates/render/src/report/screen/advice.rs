@@ -102,7 +102,8 @@ fn forecast(job: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
 
 fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     let (job, tuning, outlook) = (&advice.today, advice.tuning, &choice.outlook);
-    let is_endless = tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none());
+    let is_endless =
+        tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none());
     let state = match tuning.today.standing {
         _ if is_endless => "The stream's state keeps growing, and outgrows its memory.",
         Standing::Refused => "The job does not start.",
@@ -114,9 +115,10 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     let breaches = Vec::from_iter(choice.breaches.iter().map(|it| words::breach(job, it)));
     let fix = if choice.code.is_some() && !is_endless { "A change to the code" } else { "The change below" };
     let (tone, offer) = match words::high_price(&tuning.today, outlook) {
-        _ if !breaches.is_empty() => {
-            (Tone::Warning, format!("No safe change is within your limits. With the closest, its {}.", and_list(&breaches)))
-        }
+        _ if !breaches.is_empty() => (
+            Tone::Warning,
+            format!("No safe change is within your limits. With the closest, its {}.", and_list(&breaches)),
+        ),
         Some(price) => (Tone::Warning, format!("{fix} should fix that, but it then {price}.")),
         None if outlook.standing != Standing::Succeeds => {
             (Tone::Warning, format!("With the change below it {}.", words::outcome(outlook)))
@@ -136,7 +138,9 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     match choice.odds {
         Some(odds) => screen.say(Part::Sure, format!("The chance of a clean next run is about {}.", words::odds(odds))),
         None if outlook.state.is_some() => {}
-        None => screen.say(Part::Sure, format!("In the simulation at least {} stays free.", words::least_free(outlook))),
+        None => {
+            screen.say(Part::Sure, format!("In the simulation at least {} stays free.", words::least_free(outlook)))
+        }
     }
     screen.say(Part::Sure, tuning.today.logged.as_ref().map_or("", words::logged_doubt));
     screen.say(Part::Sure, sureness::record(job, Claim::Cure));
@@ -219,7 +223,10 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
             if today.disk_spill_bytes > 0 {
                 screen.say(Part::Action, "The spill is safe. Add --max-disk-spill 0 to look for settings without it.");
             }
-            (Claim::Outcome, "This holds for today's data. `shufflesim sweep FILE --growth` says how far it can grow.".into())
+            (
+                Claim::Outcome,
+                "This holds for today's data. `shufflesim sweep FILE --growth` says how far it can grow.".into(),
+            )
         }
     };
     sureness::unseen(&mut screen, &tuning.assessment.sight);

@@ -25,7 +25,10 @@ pub fn comparison(before: &Scenario, after: &Scenario, comparison: &Comparison, 
     let step = |it: &crate::compare::ScenarioChange| {
         format!("{} from {} to {}", it.key, words::side(&it.before), words::side(&it.after))
     };
-    screen.say(Part::Happened, format!("We simulated changing {}.", sight::some_of(&Vec::from_iter(changes().map(step)))));
+    screen.say(
+        Part::Happened,
+        format!("We simulated changing {}.", sight::some_of(&Vec::from_iter(changes().map(step)))),
+    );
     if is.ever_finishes() {
         screen.say(Part::Happened, format!("Expect {}", brief::cost(after, Some(was), is)));
     }
@@ -54,7 +57,9 @@ pub fn comparison(before: &Scenario, after: &Scenario, comparison: &Comparison, 
         Standing::Succeeds if !helps => ("Leave the job as it is, since the change gains nothing.", false),
         Standing::Succeeds if tone == Tone::Good => ("The change is safe to make.", true),
         Standing::Succeeds => ("The change is safe, if it is worth its price.", true),
-        Standing::Marginal => ("Try it only on a run that may fail, or let `shufflesim tune` find a safe change.", true),
+        Standing::Marginal => {
+            ("Try it only on a run that may fail, or let `shufflesim tune` find a safe change.", true)
+        }
         _ => ("Do not make this change. `shufflesim tune` searches for one that is safe.", false),
     };
     screen.say(Part::Action, action);
@@ -69,7 +74,10 @@ pub fn comparison(before: &Scenario, after: &Scenario, comparison: &Comparison, 
     match depends_on.and_then(|input| input.measure.as_ref()) {
         Some(how) => screen.measure_by(how),
         None if sureness::deciding_input(&mut screen, after, &comparison.assumptions) => {}
-        None => screen.say(Part::Surer, "After a real run with the change, add its event log to this command, to check the forecast."),
+        None => screen.say(
+            Part::Surer,
+            "After a real run with the change, add its event log to this command, to check the forecast.",
+        ),
     }
     screen
 }

@@ -40,7 +40,11 @@ pub fn fleet(fleet: &Fleet) -> Screen {
     let fixes = urgent.iter().take(MOST_JOBS).chain(&calm).map(|job| (job, fleet::fix(job)));
     let fixes = Vec::from_iter(fixes.filter(|(_, fix)| !fix.is_empty()));
     for (job, fix) in fixes.iter().take(MOST_JOBS) {
-        let saving = if job.net_saving_gb_hours > 0.0 { format!(" That saves {} a run.", fleet::saving(job)) } else { String::new() };
+        let saving = if job.net_saving_gb_hours > 0.0 {
+            format!(" That saves {} a run.", fleet::saving(job))
+        } else {
+            String::new()
+        };
         screen.add(Part::Action, Paragraph::Item(format!("{}: {fix}.{saving}", job.name)));
     }
     match fixes.len() {
@@ -50,12 +54,18 @@ pub fn fleet(fleet: &Fleet) -> Screen {
         _ => {}
     }
     screen.say(Part::Action, fleet::totals(fleet).unwrap_or_default());
-    screen.say(Part::Sure, "What happened is read from the logs. The changes are simulated, and each job's report gives its risk.");
+    screen.say(
+        Part::Sure,
+        "What happened is read from the logs. The changes are simulated, and each job's report gives its risk.",
+    );
     screen.say(Part::Sure, track_record::summary(fleet).unwrap_or_default());
     if !fleet.skipped.is_empty() && of_logs.is_empty() {
         let skipped = plural(fleet.skipped.len() as u64, "file");
         screen.say(Part::Sure, format!("We skipped {skipped}, and --verbose says why."));
     }
-    screen.say(Part::Surer, "Run this after every night. It learns what is usual for each job, and checks each change that you make.");
+    screen.say(
+        Part::Surer,
+        "Run this after every night. It learns what is usual for each job, and checks each change that you make.",
+    );
     screen
 }

@@ -12,7 +12,8 @@ const MOST_MESSAGE_CHARS: usize = 240;
 
 fn size(log: &Inspection) -> String {
     let executors = log.executors.map_or(String::new(), |count| format!(" on {}", plural(count.into(), "executor")));
-    let moved = |verb: &str, bytes: Option<u64>| Some(format!(" It {verb} {}.", format_bytes(bytes.filter(|&it| it > 0)?)));
+    let moved =
+        |verb: &str, bytes: Option<u64>| Some(format!(" It {verb} {}.", format_bytes(bytes.filter(|&it| it > 0)?)));
     let (shuffled, spilled) = (moved("shuffled", log.shuffle_write_bytes), moved("spilled", log.disk_spill_bytes));
     format!(
         "It ran {} in {}{executors}.{}{}",
@@ -47,7 +48,9 @@ pub fn inspection(log: &Inspection, name: &str) -> Screen {
     }
     let command = format!("shufflesim tune {name}");
     let (action, command) = match &log.failure {
-        Some(failure) if !failure.memory => ("Start from Spark's message, and from the driver's and the executors' own logs.", None),
+        Some(failure) if !failure.memory => {
+            ("Start from Spark's message, and from the driver's and the executors' own logs.", None)
+        }
         _ if log.tasks == 0 && log.failure.is_none() => ("Inspect the log of a run in which tasks ended.", None),
         _ if log.memory_problem || log.growing_state => ("Search for a fix:", Some(command)),
         _ => ("Nothing needs fixing for memory. To see whether the job could do with less:", Some(command)),
@@ -59,7 +62,8 @@ pub fn inspection(log: &Inspection, name: &str) -> Screen {
         screen.say(Part::Sure, "The cause is inferred from its symptoms, since the log does not name it.");
     }
     if log.peak_executor_rss_bytes.is_none() {
-        screen.say(Part::Surer, format!("To log how much memory the executors really held, run with {}.", tune::METRICS));
+        screen
+            .say(Part::Surer, format!("To log how much memory the executors really held, run with {}.", tune::METRICS));
     }
     screen
 }

@@ -113,7 +113,8 @@ impl Screen {
         let wrap = |text: &str, first: &str, rest: &str| {
             textwrap::fill(&one_line(text), options.clone().initial_indent(first).subsequent_indent(rest)) + "\n"
         };
-        let mut out = String::from_iter(wrap(&self.headline, "", "").lines().map(|it| paint(Some(self.tone), it, colour)));
+        let mut out =
+            String::from_iter(wrap(&self.headline, "", "").lines().map(|it| paint(Some(self.tone), it, colour)));
         out.push('\n');
         let indent = " ".repeat(LABEL_COLUMNS);
         for (part, paragraphs) in &self.parts {

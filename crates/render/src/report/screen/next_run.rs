@@ -19,7 +19,9 @@ pub fn next_run(today: &Scenario, forecast: &Scenario, check: &ForecastCheck, ru
         (Some(_), false) => Screen::new(Tone::Bad, "The new run is not clean either."),
         (None, _) => Screen::new(tone, verdict),
     };
-    today.logged_trouble().inspect(|old| screen.say(Part::Happened, format!("The earlier run {}.", words::logged(old))));
+    today
+        .logged_trouble()
+        .inspect(|old| screen.say(Part::Happened, format!("The earlier run {}.", words::logged(old))));
     screen.say(Part::Happened, logs::ending(run, "The new run").1 + ".");
     run.findings.iter().take(usize::from(!is_clean)).for_each(|text| screen.say(Part::Happened, text));
     let shown = |text: &Option<String>| text.clone().unwrap_or("unset".into());
@@ -33,13 +35,18 @@ pub fn next_run(today: &Scenario, forecast: &Scenario, check: &ForecastCheck, ru
     }
     check.notes.iter().take(2).for_each(|text| screen.say(Part::Why, text));
     let flags = check.settings.iter().filter_map(|it| Some(format!("--conf {}={}", it.name, it.to.as_ref()?)));
-    screen.say(Part::Action, match (Vec::from_iter(flags), is_clean) {
-        (flags, _) if !flags.is_empty() => {
-            format!("The new run had other settings than the forecast. To forecast those, add {}.", flags.join(" "))
-        }
-        (_, true) => "Keep these settings. `shufflesim tune` on the new log says whether the job could do with less.".into(),
-        (_, false) => "Give the new log to `shufflesim tune`, for the next change.".into(),
-    });
+    screen.say(
+        Part::Action,
+        match (Vec::from_iter(flags), is_clean) {
+            (flags, _) if !flags.is_empty() => {
+                format!("The new run had other settings than the forecast. To forecast those, add {}.", flags.join(" "))
+            }
+            (_, true) => {
+                "Keep these settings. `shufflesim tune` on the new log says whether the job could do with less.".into()
+            }
+            (_, false) => "Give the new log to `shufflesim tune`, for the next change.".into(),
+        },
+    );
     screen.say(Part::Sure, "The new run is measured, and not simulated.");
     if today.logged_trouble().is_some() {
         screen.say(Part::Sure, verdict);
@@ -50,9 +57,14 @@ pub fn next_run(today: &Scenario, forecast: &Scenario, check: &ForecastCheck, ru
             name if name.ends_with("_bytes") => format_bytes(value as u64),
             _ => value.round().to_string(),
         };
-        let real = figure.logged.map(|real| format!("{}: {} forecast, {} real.", figure.label, show(figure.simulated), show(real)));
+        let real = figure
+            .logged
+            .map(|real| format!("{}: {} forecast, {} real.", figure.label, show(figure.simulated), show(real)));
         screen.say(Part::Sure, real.unwrap_or_default());
     }
-    screen.say(Part::Surer, "Near a limit, one run can be luck. `shufflesim fleet` on your log folder follows every run.");
+    screen.say(
+        Part::Surer,
+        "Near a limit, one run can be luck. `shufflesim fleet` on your log folder follows every run.",
+    );
     screen
 }

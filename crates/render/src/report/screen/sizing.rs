@@ -34,7 +34,10 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
         screen.say(Part::Why, found.cause.as_deref().unwrap_or_default());
         if is_found {
             let in_time = if found.deadline_s.is_some() { " and in time" } else { "" };
-            screen.say(Part::Why, format!("Of the clusters that are safe{in_time}, this is the fastest among the cheapest."));
+            screen.say(
+                Part::Why,
+                format!("Of the clusters that are safe{in_time}, this is the fastest among the cheapest."),
+            );
         }
         screen.say(Part::Why, format!("On it at least {} stays free.", words::least_free(outlook)));
         let settings = sizing::settings(found, first);
@@ -43,12 +46,15 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
             0 => String::new(),
             bytes => format!(", and {} of spill, which is safe", format_bytes(bytes)),
         };
-        screen.say(Part::Action, format!(
-            "Use {}{with}. Expect {} a run, for {}{spill}.",
-            sizing::cluster(job, first.count, &first.shape),
-            format_seconds(outlook.runtime_s),
-            words::cost(job, outlook.cost())
-        ));
+        screen.say(
+            Part::Action,
+            format!(
+                "Use {}{with}. Expect {} a run, for {}{spill}.",
+                sizing::cluster(job, first.count, &first.shape),
+                format_seconds(outlook.runtime_s),
+                words::cost(job, outlook.cost())
+            ),
+        );
         screen.paste(Commands::of(&first.changes, job, syntax));
     } else if tone == Tone::Warning {
         screen.say(Part::Action, "Measure that first, or try that cluster on a run that may fail.");
