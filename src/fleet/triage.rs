@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-/// A log that is silent for this long is not being written.
+/// A log that is silent for this long is not being written. Databricks logs no end, so only this closes its runs.
 const LONGEST_SILENCE_S: f64 = 3600.0;
 
 pub struct Run {

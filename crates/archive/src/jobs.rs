@@ -24,7 +24,7 @@ fn features(run: &RunFacts) -> BTreeSet<(bool, &str)> {
         .collect()
 }
 
-/// A run that is not whole shows only what it reached, so it need not have all that the other has.
+/// A run that is not whole shows only what it reached, so it joins any job that has its tables and keys.
 fn likeness(whole: &RunFacts, run: &RunFacts) -> f64 {
     let (theirs, own) = (features(whole), features(run));
     let share = |count: usize, of: usize| if of == 0 { 1.0 } else { count as f64 / of as f64 };

@@ -113,8 +113,9 @@ impl Draft {
             quote(source.table.as_deref().unwrap_or(source.name.as_str()))
         };
         let key = match step.and_then(|step| step.key.as_ref()).filter(|key| !key.columns.is_empty()) {
-            Some(key) => quote(&key.columns.join(", ")),
-            None => "key".to_owned(),
+            // Spark's analyzer gives this name to whatever expression a job groups by.
+            Some(key) if !key.columns[0].starts_with("_groupingexpression") => quote(&key.columns.join(", ")),
+            _ => "key".to_owned(),
         };
         let what: String = match place {
             InputPlace::SourceRows(source) => format!("the number of rows in {}", table(source)),

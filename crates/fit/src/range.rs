@@ -14,7 +14,7 @@ const FINEST_SHARE: f64 = 1.0 / 64.0;
 /// Another seed moves the edge a little, so a range that survival bounds stops this far along.
 pub const SHORT_OF_THE_EDGE: f64 = 0.85;
 const HEAP_DUMP: &str = "Run with -XX:+HeapDumpOnOutOfMemoryError and look at the largest objects.";
-const MOVABLE_ARRAYS: &str = "It cannot be measured, as it differs from run to run. To avoid it, run with -XX:+UseParallelGC, which moves such arrays.";
+const MOVABLE_ARRAYS: &str = "The heap that is wasted around large arrays differs from run to run, and cannot be measured. To avoid it, run with -XX:+UseParallelGC, which moves such arrays.";
 const HELD_ROWS: &str =
     "See whether the function collects its iterator, as toList does, or import a second run with more partitions.";
 const PROCESS_METRICS: &str =

@@ -13,7 +13,7 @@ const PHRASES: &[(&str, &str)] = &[
     (".exponent", "the skew of KEY"),
     (".emits", "the number of rows that come out for each row that goes in"),
     (".memory_factor", "the factor by which tasks hold more than Spark counts"),
-    (".array_gap_share", "the share of the heap that is lost in gaps between large arrays"),
+    (".array_gap_share", "the bytes of heap wasted for each byte of a large array"),
     (".reader_heap", "the heap that reading the files takes"),
     (".task_heap", "the heap that your code holds in a task"),
     (".executor_heap", "the heap that your code holds in an executor"),
@@ -79,13 +79,13 @@ pub fn value(scenario: &Scenario, key: &str, text: &str) -> String {
         }
         Some(Dimension::Seconds) => parse_seconds(text).map(format_seconds),
         Some(Dimension::Whole) => parse_count(text).map(|count| to_label(Dimension::Whole, count)),
-        Some(Dimension::Real) => {
-            text.parse().ok().map(|number: f64| match SHARES.iter().any(|end| key.ends_with(end)) {
+        Some(Dimension::Real) => text.parse().ok().map(|number: f64| {
+            match SHARES.iter().any(|end| key.ends_with(end)) && !key.ends_with("gap_share") {
                 true if number >= 0.01 => percent(number),
                 true => format!("{}%", to_label(Dimension::Real, 100.0 * number)),
                 false => to_label(Dimension::Real, number),
-            })
-        }
+            }
+        }),
         None => None,
     };
     shown.unwrap_or(text.into())

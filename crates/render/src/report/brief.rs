@@ -41,6 +41,19 @@ pub(super) fn trouble(run: &RunResult) -> Option<String> {
     })
 }
 
+/// What took the most of the memory that ran out, over all tasks.
+pub(super) fn holdings(run: &RunResult) -> Option<String> {
+    let mut sizes = std::collections::BTreeMap::<&str, u64>::new();
+    for holder in &run.root_failure()?.holders {
+        *sizes.entry(if holder.what.is_empty() { &holder.who } else { &holder.what }).or_default() += holder.bytes;
+    }
+    let mut sizes = Vec::from_iter(sizes);
+    sizes.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
+    let largest =
+        Vec::from_iter(sizes.iter().take(2).map(|(what, bytes)| format!("{what} ({})", format_bytes(*bytes))));
+    (!largest.is_empty()).then(|| format!("In the simulation the most went to {}.", some_of(&largest)))
+}
+
 pub(super) fn cost(scenario: &Scenario, before: Option<&Outlook>, after: &Outlook) -> String {
     if !after.ever_finishes() {
         return "Not known, since the job does not finish.".into();

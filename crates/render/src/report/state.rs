@@ -37,20 +37,26 @@ fn trend(state: &StateForecast) -> String {
 }
 
 pub fn sentences(state: &StateForecast) -> String {
-    let lifetime = format_seconds(state.lifetime_s);
-    let ending = match &state.death {
+    match &state.death {
         Some(death) if death.after_s == 0.0 => {
-            return format!("The state no longer fits {}, at {} rows.", when(death), format_count(death.rows));
+            format!("The state no longer fits {}, at {} rows.", when(death), format_count(death.rows))
         }
+        _ => trend(state) + &ending(state),
+    }
+}
+
+/// Where its growth leads. It starts with a space, unless it is empty.
+pub(super) fn ending(state: &StateForecast) -> String {
+    let lifetime = format_seconds(state.lifetime_s);
+    match &state.death {
         Some(death) => format!(" At {} rows it no longer fits.", format_count(death.rows)),
         None if state.in_rocksdb => format!(
-            " After {lifetime} RocksDB's files take up to {} on the executors' disks, and as much in the checkpoint. That is checked only against cluster.local_disk.",
+            " After {lifetime} RocksDB's files take up to {} on the executors' disks, and as much in the checkpoint. To check that against your disks, add --conf cluster.local_disk=SIZE.",
             format_bytes(state.final_disk_bytes)
         ),
         None if state.levels_off_at_rows.is_none() => format!(" It fits for the next {lifetime}, but not for ever."),
         None => String::new(),
-    };
-    trend(state) + &ending
+    }
 }
 
 /// What a search found of the state, today and with its choice.

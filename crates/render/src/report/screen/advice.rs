@@ -3,11 +3,11 @@
 use super::sureness::{self, Claim};
 use super::{Paragraph, Part, Screen};
 use crate::advice::Advice;
-use crate::assessment::Standing;
+use crate::assessment::{Outlook, Standing};
 use crate::report::commands::{Commands, Syntax};
 use crate::report::doc::{Tone, and_list, percent};
 use crate::report::{brief, caches, pasted, platform, run, state, tune, words};
-use crate::result::{Ending, Limit};
+use crate::result::{Ending, Headroom, Limit};
 use crate::scenario::Scenario;
 use crate::tune::{Choice, Finding, Tuning};
 use crate::units::{format_bytes, format_seconds};
@@ -69,15 +69,16 @@ fn trouble(screen: &mut Screen, job: &Scenario, tuning: &Tuning) {
             screen.say(Part::Why, run::turning_point(job, input, tuning.today.standing == Standing::Fails))
         }
         _ if tuning.today.standing < Standing::Marginal => {
-            screen.say(Part::Why, worst.and_then(brief::trouble).unwrap_or_default())
+            screen.say(Part::Why, worst.and_then(brief::trouble).unwrap_or_default());
+            screen.say(Part::Why, worst.and_then(brief::holdings).unwrap_or_default());
         }
         _ => screen.say(Part::Why, words::fullest(&tuning.today)),
     }
     screen.say(Part::Why, worst.and_then(caches::overflow).unwrap_or_default());
 }
 
-/// The change in words, and as lines to paste.
-fn change(screen: &mut Screen, job: &Scenario, choice: &Choice, syntax: Syntax) {
+/// The change in words, what to expect of it, and the lines to paste.
+fn change(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Choice, syntax: Syntax) {
     let settings = pasted::settings(&choice.changes, job);
     let is_plain = choice.code.is_none() && !choice.changes.iter().any(|it| platform::is_of_machines(it, job));
     let step = |it: &crate::compare::ScenarioChange| match &it.before.value {
@@ -86,8 +87,12 @@ fn change(screen: &mut Screen, job: &Scenario, choice: &Choice, syntax: Syntax) 
     };
     match is_plain && !settings.is_empty() {
         true => screen.say(Part::Action, format!("Change {}.", and_list(&Vec::from_iter(settings.iter().map(step))))),
+        // The lines to paste follow, and a change of code says what they are for.
+        false if choice.code.is_some() && !settings.is_empty() => screen
+            .say(Part::Action, format!("{}, with the settings below.", choice.code.as_deref().unwrap_or_default())),
         false => screen.say(Part::Action, tune::summary(job, choice) + "."),
     }
+    screen.say(Part::Action, forecast(job, tuning, choice));
     screen.say(Part::Action, choice.caveat.unwrap_or_default());
     choice.example.iter().for_each(|code| screen.add(Part::Action, Paragraph::Code(code.clone())));
     screen.paste(Commands::of(&choice.changes, job, syntax));
@@ -95,6 +100,9 @@ fn change(screen: &mut Screen, job: &Scenario, choice: &Choice, syntax: Syntax) 
 
 fn forecast(job: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
     match &choice.outlook.state {
+        Some(state) if state.levels_off_at_rows.is_none() && state.death.is_none() => {
+            state::ending(state).trim().into()
+        }
         Some(state) => format!("After the change: {}", state::sentences(state)),
         None => format!("Expect {}", brief::cost(job, Some(&tuning.today), &choice.outlook)),
     }
@@ -123,6 +131,9 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
         None if outlook.standing != Standing::Succeeds => {
             (Tone::Warning, format!("With the change below it {}.", words::outcome(outlook)))
         }
+        None if is_endless && outlook.state.as_ref().is_some_and(|it| it.levels_off_at_rows.is_none()) => {
+            (Tone::Warning, "The change below makes room for it, but does not stop its growth.".into())
+        }
         None => (Tone::Good, format!("{fix} should fix that.")),
     };
     let mut screen = Screen::new(tone, format!("{state} {offer}"));
@@ -132,8 +143,7 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     } else if tuning.finding == Finding::OnlyCodeHelps {
         screen.say(Part::Why, "No settings that fit these machines and limits are enough.");
     }
-    change(&mut screen, job, choice, syntax);
-    screen.say(Part::Action, forecast(job, tuning, choice));
+    change(&mut screen, job, tuning, choice, syntax);
     alternative(&mut screen, job, tuning, choice, is_endless);
     match choice.odds {
         Some(odds) => screen.say(Part::Sure, format!("The chance of a clean next run is about {}.", words::odds(odds))),
@@ -176,6 +186,27 @@ fn alternative(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Ch
     }
 }
 
+fn heap_of(outlook: &Outlook) -> Option<&Headroom> {
+    outlook.headroom.iter().find(|room| room.limit == Limit::Heap)
+}
+
+/// Why a heap below today's peak can be enough.
+fn smaller_appetite(today: &Outlook, after: &Outlook) -> String {
+    match heap_of(today).zip(heap_of(after)).filter(|(now, then)| now.peak_bytes as f64 > 0.8 * then.limit_bytes as f64)
+    {
+        Some((_, then)) => format!(
+            "Spark takes what it is offered. On the smaller heap it makes do with {}, and spills {}.",
+            format_bytes(then.peak_bytes),
+            if after.disk_spill_bytes > 0 {
+                format!("{} to disk", format_bytes(after.disk_spill_bytes))
+            } else {
+                "nothing".into()
+            }
+        ),
+        None => String::new(),
+    }
+}
+
 fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
     let (job, tuning, today) = (&advice.today, advice.tuning, &advice.tuning.today);
     let saves = |it: &Choice| !tune::saving(job, tuning, it).is_empty();
@@ -192,7 +223,7 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
     let mut screen = Screen::new(Tone::Good, headline);
     screen.say(Part::Happened, good_run(job).unwrap_or(format!("The job {}.", words::outcome(today))));
     job.study.logged.last().into_iter().flat_map(words::burdens).for_each(|text| screen.say(Part::Happened, text));
-    if let Some(heap) = today.headroom.iter().find(|room| room.limit == Limit::Heap) {
+    if let Some(heap) = heap_of(today) {
         let (used, size) = (format_bytes(heap.peak_bytes), format_bytes(heap.limit_bytes));
         screen.say(Part::Why, format!("In the simulation an executor holds at most {used} of its {size} of heap."));
     }
@@ -203,10 +234,15 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
     screen.say(Part::Why, tuning.assessment.worst_run().and_then(caches::overflow).unwrap_or_default());
     let (claim, next) = match (offer, &tuning.trial) {
         (Some((number, choice)), _) => {
-            change(&mut screen, job, choice, syntax);
-            screen.say(Part::Action, forecast(job, tuning, choice));
+            change(&mut screen, job, tuning, choice, syntax);
+            screen.say(Part::Why, smaller_appetite(today, &choice.outlook));
             if number != advice.number {
                 screen.say(Part::Action, format!("Add --choice {number} for this change's report and settings file."));
+            }
+            if let Some(trial) = tuning.trial.as_ref().filter(|it| it.outlook.cost() < choice.outlook.cost()) {
+                let text =
+                    format!("A trial, which may fail, could save {}: {}.", share(trial), tune::summary(job, trial));
+                screen.add(Part::Action, Paragraph::Text(text));
             }
             let free = words::least_free(&choice.outlook);
             screen.say(Part::Sure, format!("With the change, at least {free} stays free on today's data."));
@@ -214,7 +250,7 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
         }
         (None, Some(trial)) => {
             screen.say(Part::Action, "Leave it, or try this on a run that may fail.");
-            change(&mut screen, job, trial, syntax);
+            change(&mut screen, job, tuning, trial, syntax);
             screen.say(Part::Sure, "Today's settings are safe, but the trial can fail.");
             (Claim::Trial, format!("If the trial holds, {NEW_LOG} for the next step down."))
         }

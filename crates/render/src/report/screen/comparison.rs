@@ -41,7 +41,10 @@ pub fn comparison(before: &Scenario, after: &Scenario, comparison: &Comparison, 
     match (&is.refusal, depends_on) {
         (Some(reason), _) => screen.say(Part::Why, format!("Spark refuses it: {reason}")),
         (_, Some(input)) => screen.say(Part::Why, run::turning_point(after, input, is.standing == Standing::Fails)),
-        _ if is.standing < Standing::Marginal => screen.say(Part::Why, trouble(1)),
+        _ if is.standing < Standing::Marginal => {
+            screen.say(Part::Why, trouble(1));
+            screen.say(Part::Why, comparison.assessments[1].worst_run().and_then(brief::holdings).unwrap_or_default());
+        }
         _ if was.standing < Standing::Marginal => {
             screen.say(Part::Why, format!("Before: {} After: {}", trouble(0), words::fullest(is)))
         }

@@ -4,6 +4,7 @@ use super::{Paragraph, Part, Screen};
 use crate::fleet::{Fleet, FleetJob};
 use crate::report::doc::plural;
 use crate::report::{fleet, track_record};
+use shufflesim_study::track::FixKind;
 
 const MOST_JOBS: usize = 4;
 const MOST_SKIPPED: usize = 3;
@@ -40,7 +41,7 @@ pub fn fleet(fleet: &Fleet) -> Screen {
     let fixes = urgent.iter().take(MOST_JOBS).chain(&calm).map(|job| (job, fleet::fix(job)));
     let fixes = Vec::from_iter(fixes.filter(|(_, fix)| !fix.is_empty()));
     for (job, fix) in fixes.iter().take(MOST_JOBS) {
-        let saving = if job.net_saving_gb_hours > 0.0 {
+        let saving = if job.net_saving_gb_hours > 0.0 && job.fix_kind != Some(FixKind::Cure) {
             format!(" That saves {} a run.", fleet::saving(job))
         } else {
             String::new()
