@@ -61,7 +61,7 @@ fn a_death_that_the_simulation_misses_needs_clearly_more_room() {
         with("run", &desk.scenario(), &["spark.executor.cores=1", &format!("spark.executor.memory={size}")])
     };
     let said = stdout(&mut heap("6g"));
-    assert!(said.starts_with("FAILED") && said.contains("does not reproduce"), "{said}");
+    assert!(said.starts_with("FAILED") && said.contains("does not fail as the real run did"), "{said}");
     heap("6g").arg("--check").assert().code(3);
     heap("8g").arg("--check").assert().code(0);
 }
@@ -95,7 +95,7 @@ fn an_oversized_job_is_told_what_it_can_save() {
     let [before, after] =
         [&tuning["today"], &tuning["choices"][0]["outlook"]].map(|outlook| outlook["gb_hours"].as_f64().unwrap());
     assert!(tuning["finding"] == "already_safe" && after < 0.6 * before, "{before} to {after}");
-    assert!(stdout(shufflesim("tune", &log).arg("--no-report")).contains("GB-hours a run"));
+    assert!(stdout(shufflesim("tune", &log).arg("--no-report")).starts_with("The job is safe, and could cost"));
 }
 
 #[test]
@@ -136,6 +136,7 @@ fn a_change_to_the_code_names_its_place_and_says_what_it_does_to_the_result() {
     let said = stdout(shufflesim("tune", &in_tests("../scenarios/case-1-tag-aggregation.toml")).args([
         "--no-report",
         "--code",
+        "--verbose",
         "--seeds",
         "1",
         "--conf",

@@ -88,10 +88,7 @@ fn a_report_is_replaced_until_it_is_edited_and_the_answer_is_printed_either_way(
     desk.put("out/report.md", &edited);
     for line in [COMPARE, &COMPARE.replace("-o out", "-o job.toml/out")] {
         let (code, answer, errors) = desk.type_in(line);
-        assert!(
-            code == 2 && errors.starts_with("warning: not saved") && answer.contains("spark.executor.memory=2g"),
-            "{errors}"
-        );
+        assert!(code == 2 && errors.starts_with("warning: not saved") && answer.contains("to 2g"), "{errors}");
     }
     assert_eq!(desk.get("out/report.md"), edited);
 }

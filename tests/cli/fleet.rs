@@ -302,7 +302,7 @@ fn grouping_hides_no_failure() {
     assert_eq!((code, column(&fleet["jobs"], "runs")), (5, vec!["2".into()]), "{fleet}");
     assert!(fleet.to_string().contains("paths-20260601-h01 failed"), "{fleet}");
     let nights = Logs::new();
-    let said = stdout(&mut nights.add(FAILED, "paths", 0).add(GOOD, "paths", 1).fleet());
+    let said = stdout(nights.add(FAILED, "paths", 0).add(GOOD, "paths", 1).fleet().arg("--verbose"));
     assert!(said.contains("1 earlier run failed, the last on 2026-06-01"), "{said}");
 }
 
@@ -350,7 +350,7 @@ fn a_run_that_is_worse_than_the_jobs_own_is_reported_with_its_reason() {
         found["reasons"][0] == "another_plan" && column(&found["figures"], "name").contains(&"shuffle_bytes".into()),
         "{found}"
     );
-    assert!(stdout(&mut logs.fleet()).contains("was worse than usual"));
+    assert!(Vec::from_iter(stdout(&mut logs.fleet()).split_whitespace()).join(" ").contains("was worse than usual"));
     logs.fleet().args(["--check", "--fail-on-regression"]).assert().code(5);
 }
 

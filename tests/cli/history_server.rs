@@ -143,7 +143,7 @@ fn a_passing_failure_is_tried_again_and_a_short_download_is_not_kept() {
         },
         _ => listing([(2, true), (1, true)].into_iter()),
     });
-    let said = String::from_utf8(fleet(&server, &out).assert().code(5).get_output().stdout.clone()).unwrap();
+    let said = String::from_utf8(fleet(&server, &out).arg("-v").assert().code(5).get_output().stdout.clone()).unwrap();
     assert!(said.contains("without an end") && said.contains("1 not known"), "{said}");
     assert_eq!(json(&mut fleet(&server, &out))["jobs"][0]["runs"], 2);
 }

@@ -54,14 +54,14 @@ fn a_metric_that_the_log_lacks_is_missing_and_not_zero() {
     );
     let seen = json(&mut shufflesim("inspect", &log));
     assert!(seen["stage_details"][2]["max_task_peak_execution_bytes"].is_null());
-    assert!(stdout(&mut shufflesim("inspect", &log)).contains("peak resident memory missing"));
+    assert!(stdout(shufflesim("inspect", &log).arg("-v")).contains("peak resident memory missing"));
 }
 
 #[test]
 fn a_message_keeps_its_cause_and_drops_its_stack_trace() {
-    let said = stdout(&mut shufflesim("inspect", &log("yarn-held-out/python-limit-640m")));
+    let said = stdout(shufflesim("inspect", &log("yarn-held-out/python-limit-640m")).arg("-v"));
     assert_eq!(said.matches("PythonException: MemoryError").count(), 3, "{said}");
-    let said = stdout(&mut shufflesim("inspect", &log("yarn/python-apply-hot-heap-1g")));
+    let said = stdout(shufflesim("inspect", &log("yarn/python-apply-hot-heap-1g")).arg("-v"));
     assert!(said.lines().take(3).any(|line| line.contains("GB physical memory used")), "{said}");
 }
 
@@ -270,7 +270,7 @@ fn a_forecast_is_checked_against_the_next_run() {
     let desk = Desk::new();
     desk.import(&log("standalone/sort-4-partitions")).assert().success();
     let check = |name: &str| {
-        let output = shufflesim("compare", &desk.scenario()).arg(log(name)).output().unwrap();
+        let output = shufflesim("compare", &desk.scenario()).arg(log(name)).arg("-v").output().unwrap();
         String::from_utf8(output.stdout).unwrap()
     };
     assert!(check("standalone/sort-4-partitions").contains("The forecast matches the log."));

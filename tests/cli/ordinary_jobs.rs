@@ -164,7 +164,7 @@ fn a_context_that_was_shut_down_does_not_rule_memory_out() {
     assert!(seen["findings"][0].as_str().unwrap().starts_with("Memory probably ended"));
     let mut tune = shufflesim("tune", &in_tests("fixtures/event-logs/local-heap-oom.eventlog.zstd"));
     let text = stdout(tune.arg("--no-report"));
-    assert!(text.contains("Set spark.driver.memory=") && text.contains("failed (likely heap OOM)"), "{text}");
+    assert!(text.contains("--conf spark.driver.memory=") && text.contains("failed (likely heap OOM)"), "{text}");
 }
 
 #[test]

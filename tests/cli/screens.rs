@@ -6,7 +6,7 @@ use shufflesim_testing::in_workspace;
 
 const MOST_LINES: usize = 32;
 const PARTS: [&str; 5] = ["What happened", "Why", "What to do", "How sure", "To be surer"];
-const OUR_WORDS: [&str; 8] = ["seed", "days", "reading", "ledger", "step.", "source.", "code.", "[["];
+const OUR_WORDS: [&str; 8] = ["seed", " day ", "reading", "ledger", "step.", "source.", "code.", "[["];
 
 /// Standard error and then standard output. A word that starts with `logs` or `tests/` is a path in the checkout.
 fn printed(line: &str) -> String {
@@ -75,4 +75,19 @@ fn the_record_that_is_quoted_is_that_of_the_kind_of_job_and_its_platform() {
     assert!(unwrapped("tune logs/stream.zstd --no-report").contains("for small streams held"));
     let on_glue = "compare logs/oversized.zstd -c cluster.platform=glue -c cluster.machine=G.1X --no-report";
     assert!(unwrapped(on_glue).contains("None of our tests ran on"));
+}
+
+#[test]
+fn a_good_log_beside_a_failed_one_gives_the_size_of_the_data_and_the_latest_counts_as_today() {
+    let runtime_s = |line| {
+        let printed = printed(line);
+        let tuning: serde_json::Value = serde_json::from_str(&printed[printed.find("{\n").unwrap()..]).unwrap();
+        (tuning["today"]["standing"].clone(), tuning["choices"][0]["outlook"]["runtime_s"].as_f64().unwrap())
+    };
+    let (alone, both) = (
+        runtime_s("tune logs/failed.zstd --no-report --json"),
+        runtime_s("tune logs/failed.zstd logs/fixed.zstd --no-report --json"),
+    );
+    assert!(alone.0 == "fails" && both.0 != "fails" && both.1 < alone.1 / 2.0, "{alone:?}, then {both:?}");
+    assert_eq!(runtime_s("tune logs/fixed.zstd logs/failed.zstd --no-report --json"), both);
 }

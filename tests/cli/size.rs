@@ -93,10 +93,7 @@ fn data_is_a_factor_a_size_or_one_for_each_table() {
 fn a_log_is_sized_in_one_step() {
     let mut size = shufflesim("size", &log("standalone/sort-4-partitions-2g"));
     let text = stdout(size.args(["--data", "10x", "--seeds", "1", "--no-report"]));
-    assert!(
-        text.starts_with("For ") && text.contains("executors of") && text.contains("What to measure next"),
-        "{text}"
-    );
+    assert!(text.starts_with("For ") && text.contains("cores, ") && text.contains("To be surer"), "{text}");
 }
 
 #[test]

@@ -61,6 +61,8 @@ pub struct FleetJob {
     pub runs: usize,
     pub standing: FleetStanding,
     pub why: String,
+    /// Where in the job the memory runs out or spills, and what takes it.
+    pub cause: Option<String>,
     /// What `tune` finds for the job.
     pub finding: Finding,
     pub fix: Option<String>,

@@ -73,6 +73,9 @@ pub fn name(scenario: &Scenario, key: &str) -> String {
 /// A value of that input, such as `222 MiB` for `222m`, or `31%` for a share of `0.31`.
 pub fn value(scenario: &Scenario, key: &str, text: &str) -> String {
     let shown = match scenario.dimension(key) {
+        Some(Dimension::Real | Dimension::Whole) if key.ends_with("_bytes") => {
+            parse_count(text).map(|bytes| format_bytes(bytes as u64))
+        }
         // A range that starts at nothing is written from one byte.
         Some(Dimension::Bytes) => {
             parse_bytes(text).map(|bytes| if bytes <= 1.0 { "0".into() } else { format_bytes(bytes as u64) })

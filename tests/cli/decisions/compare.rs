@@ -49,7 +49,7 @@ fn other_steps_count_as_one_change_beside_the_settings() {
 #[test]
 fn a_side_that_spark_refuses_is_an_outcome() {
     let text = Job::recorded("sort-4-partitions-2g").text("compare job.toml --no-report -c spark.executor.memory=100m");
-    assert_has(&text, &["makes it worse", "does not start", "must be at least"]);
+    assert_has(&text, &["makes it worse", "Spark refuses it", "must be at least"]);
 }
 
 #[test]

@@ -43,5 +43,5 @@ fn the_crossover_chart_shows_the_day_that_fails() {
     assert_eq!(job.code(&format!("run job.toml --check --seeds 1 {light}")), 0);
     job.text(&format!("tune job.toml --seeds 4 {light}"));
     let markdown = job.read("output/job-tune/report.md");
-    assert_has(&markdown, &["fails (heap OOM) below", "on the day that went worst"]);
+    assert_has(&markdown, &["fails (heap OOM) below", "on the input that went worst"]);
 }

@@ -63,7 +63,7 @@ fn memory_is_not_lowered_while_an_input_is_assumed() {
     let assumed = "\n[[assumed]]\nkey = 'source.events.keys.hot.0'\nwhy = 'a guess'\nmeasure = 'SELECT 1'\n";
     let job = Job::edited("group-hot-10", |text| text + assumed);
     assert!(items(&job.json(line)["choices"]).iter().all(|choice| container_bytes(choice) >= 8 << 30));
-    assert_has(&job.text(line), &["Some inputs are assumed"]);
+    assert_has(&job.text(line), &["so less memory was not tried"]);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn assumed_machines_do_not_keep_memory_from_being_lowered() {
 fn only_an_input_that_turns_the_verdict_or_is_untested_is_to_be_measured() {
     let advice = |recording, key: &str| {
         let assumed = format!("\n[[assumed]]\nkey = '{key}'\nwhy = 'a guess'\nmeasure = 'SELECT 1'\n");
-        Job::edited(recording, |text| text + &assumed).text("tune job.toml --no-report --seeds 2")
+        Job::edited(recording, |text| text + &assumed).text("tune job.toml --no-report --seeds 2 --verbose")
     };
     let turns = advice("group-hot-70", "source.events.rows");
     assert_has(&turns, &["Measure source.events.rows first", "SELECT 1"]);

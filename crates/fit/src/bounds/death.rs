@@ -166,7 +166,9 @@ pub fn by_ending(draft: &mut Draft, evidence: &Evidence) -> Result<Option<String
     let raised = (!is_modelled).then(|| reproduced(Scene { draft, kind, stage }, evidence)).flatten();
     let note = raised.map(|(raised, inputs)| {
         *draft = raised;
-        format!("What the log measured does not explain the failure, so the simulation assumes more for {inputs}. The log shows only the least that would cause this failure, so advice allows for more than that.")
+        format!(
+            "The log does not give {inputs}. We take the least that explains the failure, and advice allows for more."
+        )
     });
     narrow(draft, evidence);
     // The replay's kind, since the log's may be a guess.

@@ -5,7 +5,7 @@ use super::commands::{Commands, Syntax};
 use super::{tune, words};
 use crate::fleet::{FleetJob, FleetRun, FleetStanding, Ranking};
 use crate::scenario::{Ending, Manager, Scenario};
-use crate::tune::Finding;
+use crate::tune::{Finding, Tuning};
 use crate::units::format_bytes;
 use serde::{Deserialize, Serialize};
 use shufflesim_study::track::{FixKind, Forecast, ForecastOutcome, RunCost};
@@ -31,6 +31,14 @@ fn why(scenario: &Scenario, found: &Ranking) -> String {
     format!("{state} {}", trend.unwrap_or_default()).trim_end().into()
 }
 
+fn cause(tuning: &Tuning) -> Option<String> {
+    match tuning.today.state.as_ref().filter(|state| state.death.is_some()) {
+        _ if tuning.finding == Finding::NotMemory => None,
+        Some(state) => Some(super::state::sentences(state)),
+        None => super::brief::trouble(tuning.assessment.worst_run()?),
+    }
+}
+
 /// The row of a job of which only its runs are known.
 pub fn bare_row(name: &str, history: Vec<FleetRun>) -> FleetJob {
     FleetJob {
@@ -38,6 +46,7 @@ pub fn bare_row(name: &str, history: Vec<FleetRun>) -> FleetJob {
         runs: history.len(),
         standing: FleetStanding::Unknown,
         why: String::new(),
+        cause: None,
         finding: Finding::NotMemory,
         fix: None,
         fix_kind: None,
@@ -83,6 +92,7 @@ pub fn row(name: &str, scenario: &Scenario, found: &Ranking, history: Vec<FleetR
     FleetJob {
         standing: found.standing,
         why: why(scenario, found),
+        cause: cause(&found.tuning),
         finding: tuning.finding,
         fix: choice.map(|choice| tune::summary(scenario, choice)),
         fix_kind: found.kind,

@@ -256,6 +256,9 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
         }
         (None, None) => {
             screen.say(Part::Action, "Leave the settings as they are.");
+            if tuning.held_by_assumptions {
+                screen.say(Part::Why, "Some inputs are assumed, so less memory was not tried.");
+            }
             if today.disk_spill_bytes > 0 {
                 screen.say(Part::Action, "The spill is safe. Add --max-disk-spill 0 to look for settings without it.");
             }

@@ -7,6 +7,7 @@ use crate::report::{fleet, track_record};
 use shufflesim_study::track::FixKind;
 
 const MOST_JOBS: usize = 4;
+const MOST_CAUSES: usize = 2;
 const MOST_SKIPPED: usize = 3;
 
 pub fn fleet(fleet: &Fleet) -> Screen {
@@ -22,9 +23,12 @@ pub fn fleet(fleet: &Fleet) -> Screen {
     }
     let (of_jobs, of_logs): (Vec<_>, Vec<_>) = concerns.iter().partition(|it| it.job.is_some());
     let urgent = Vec::from_iter(of_jobs.iter().filter_map(|it| it.job));
-    for job in urgent.iter().take(MOST_JOBS) {
+    for (at, job) in urgent.iter().take(MOST_JOBS).enumerate() {
         let worse = job.regression.as_ref().map_or("", |it| &it.text);
         screen.add(Part::Happened, Paragraph::Item(format!("{}: {} {worse}", job.name, job.why).trim_end().into()));
+        for cause in job.cause.iter().filter(|_| at < MOST_CAUSES) {
+            screen.add(Part::Why, Paragraph::Item(format!("{}: {cause}", job.name)));
+        }
         for file in &job.edited_files {
             screen.add(Part::Action, Paragraph::Item(fleet::edited(file)));
         }

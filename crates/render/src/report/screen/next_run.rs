@@ -31,9 +31,11 @@ pub fn next_run(today: &Scenario, forecast: &Scenario, check: &ForecastCheck, ru
             .map(|it| format!("{} from {} to {}", it.name, shown(&it.from), shown(&it.to))),
     );
     if !changed.is_empty() {
-        screen.say(Part::Why, format!("The forecast is for a change of {}.", sight::some_of(&changed)));
+        screen.say(Part::Why, format!("The change was of {}.", sight::some_of(&changed)));
     }
-    check.notes.iter().take(2).for_each(|text| screen.say(Part::Why, text));
+    // A run that died measured too little for its forecast's figures to be worth checking.
+    let has_figures = today.logged_trouble().is_none();
+    check.notes.iter().take(2).filter(|_| has_figures).for_each(|text| screen.say(Part::Why, text));
     let flags = check.settings.iter().filter_map(|it| Some(format!("--conf {}={}", it.name, it.to.as_ref()?)));
     screen.say(
         Part::Action,
@@ -48,10 +50,9 @@ pub fn next_run(today: &Scenario, forecast: &Scenario, check: &ForecastCheck, ru
         },
     );
     screen.say(Part::Sure, "The new run is measured, and not simulated.");
-    if today.logged_trouble().is_some() {
-        screen.say(Part::Sure, verdict);
-    }
-    for figure in check.figures.iter().filter(|it| it.name == "runtime_s" || it.within == Some(false)).take(3) {
+    for figure in
+        check.figures.iter().filter(|it| has_figures && (it.name == "runtime_s" || it.within == Some(false))).take(3)
+    {
         let show = |value: f64| match figure.name {
             "runtime_s" => format_seconds(value),
             name if name.ends_with("_bytes") => format_bytes(value as u64),
