@@ -46,7 +46,12 @@ struct ComparisonJson<'a> {
 }
 
 pub fn run(mut args: CompareArgs) -> anyhow::Result<ExitCode> {
-    let before = &read_scenario(&args.before)?;
+    let has_two_logs = names_a_log(&args.before) && args.after.as_deref().is_some_and(names_a_log);
+    // What the earlier log left open no longer matters once a later run has been measured.
+    let before = &match has_two_logs {
+        true => super::import::from_logs(&[&args.before])?.scenario,
+        false => read_scenario(&args.before)?,
+    };
     let changed = |scenario: &Scenario| match &args.variant {
         Some(name) => args.overlay.apply(&scenario.variant(name)?),
         None => args.overlay.apply(scenario),

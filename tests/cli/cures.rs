@@ -91,7 +91,8 @@ fn a_safe_job_is_told_of_heavy_gc_and_of_executors_that_it_lost() {
     let plain = said(&desk.text());
     assert!(plain.contains("lost 1 executor") && !plain.contains("in GC"), "{plain}");
     assert!(
-        said(&desk.text().replace("[[logged]]", "[[logged]]\ngc_share = 0.2")).contains("20% of its task time in GC")
+        said(&desk.text().replace("[[logged]]", "[[logged]]\ngc_share = 0.2"))
+            .contains("took 20% of the logged tasks' time")
     );
 }
 

@@ -37,7 +37,7 @@ fn the_band_lies_between_sure_failure_and_safety_and_is_what_a_check_finds() {
     let begins = Vec::from_iter(changes.filter(|it| it["kind"] == "doubt").map(|it| it["begins"] == true));
     assert!(begins.first() == Some(&true) && begins.last() == Some(&false), "{begins:?}");
     let chart = read(&desk, "job-sweep.svg");
-    for words in ["may fail up to", "Chance that it runs", "\nmeasured: failed\n", "that depends on “"] {
+    for words in ["may fail up to", "Chance that it runs", "\nmeasured: failed\n", "that depends on the "] {
         assert!(chart.contains(words), "{words}");
     }
     let title = chart.lines().find(|line| line.starts_with("<title>")).unwrap();

@@ -4,7 +4,7 @@ use super::cluster::logged_conf;
 use super::log::{Cause, End, EventLog, Task, busy_ms, covered, seconds};
 use crate::layout::Layout;
 use crate::result::RunResult;
-use crate::scenario::{DEFAULT, InputError, Scenario};
+use crate::scenario::{DEFAULT, InputError, Scenario, Unknown};
 use crate::units::{MIB, format_seconds};
 use serde::Serialize;
 
@@ -104,10 +104,14 @@ fn other_data(scenario: &Scenario, log: &EventLog) -> Option<String> {
     let simulated: f64 = tables.map(|source| source.rows as f64).sum();
     let logged: f64 = log.stages.values().flat_map(|stage| stage.finished()).map(|task| task.input_rows as f64).sum();
     let ratio = Some(logged / simulated).filter(|ratio| ratio.is_normal() && (ratio - 1.0).abs() > 0.25)?;
-    (is_another && log.failure().is_none()).then(|| {
-        format!(
+    let is_of_rows = |it: &Unknown| it.is_bounded() && scenario.key_of(&it.input).ends_with(".rows");
+    (is_another && log.failure().is_none()).then(|| match scenario.study.unknowns.iter().any(is_of_rows) {
+        true => format!(
+            "The earlier log did not count its tables' rows, and this run read {ratio:.2} times as many as we took them to have."
+        ),
+        false => format!(
             "The run read {ratio:.2} times the rows of the scenario's tables. To compare like with like, add --conf growth.factor={ratio:.2}."
-        )
+        ),
     })
 }
 

@@ -41,7 +41,8 @@ pub(super) fn settings(found: &Sizing, sized: &SizedCluster) -> Vec<String> {
     let job = &found.scenario;
     let is_told = |key: &str| {
         !job.cluster.pays_for_machines()
-            && ["spark.executor.cores", "spark.executor.memory", job.executor_count(1).0].contains(&key)
+            && ["spark.executor.cores", "spark.executor.memory", "spark.cores.max", job.executor_count(1).0]
+                .contains(&key)
     };
     let settings = pasted::settings(&sized.changes, job).into_iter().filter(|change| !is_told(&change.key));
     let driver = sized.changes.iter().filter(|change| change.key == "cluster.driver_machine").cloned();

@@ -128,7 +128,7 @@ fn notable_points(sweep: &Sweep) -> Vec<String> {
     let marginal = sweep.points.iter().filter(|point| point.marginal && !point.depends).count();
     if marginal > 0 {
         lines.push(format!(
-            "Marginal at {}: the job ran, but within the model's error of a limit, only after retries, or not on every seed.",
+            "Marginal at {}: the job ran, but within the model's error of a limit, only after retries, or not in every simulated run.",
             plural(marginal as u64, "setting")
         ));
     }

@@ -106,7 +106,7 @@ pub fn odds(chance: f64) -> String {
 /// What slowed a run that was not in trouble.
 pub fn burdens(run: &LoggedRun) -> Vec<String> {
     let gc = run.gc_share.filter(|&share| share >= HEAVY_GC_SHARE).map(|share| {
-        format!("The logged run spent {} of its task time in GC. A larger heap, or fewer cores for each executor, lowers that.", percent(share))
+        format!("Garbage collection took {} of the logged tasks' time. A larger heap, or fewer cores for each executor, lowers that.", percent(share))
     });
     let lost = (run.lost_executors > 0).then(|| {
         let executors = plural(run.lost_executors, "executor");

@@ -97,7 +97,11 @@ fn chance_within_ranges(scenario: &Scenario, seed: u64) -> f64 {
 
 impl Doubt {
     fn of(scenario: &Scenario, Dependence { key, why, .. }: &Dependence) -> Self {
-        Self { key: Some(key.clone()), words: format!("“{}”: {why}", crate::sliders::name_of(scenario, key)) }
+        let name = match scenario.study.measured_from {
+            Some(_) => crate::unknown_words::name(scenario, key),
+            None => format!("“{}”", crate::sliders::name_of(scenario, key)),
+        };
+        Self { key: Some(key.clone()), words: format!("{name}: {why}") }
     }
 }
 

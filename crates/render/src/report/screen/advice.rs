@@ -88,8 +88,10 @@ fn change(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Choice,
     match is_plain && !settings.is_empty() {
         true => screen.say(Part::Action, format!("Change {}.", and_list(&Vec::from_iter(settings.iter().map(step))))),
         // The lines to paste follow, and a change of code says what they are for.
-        false if choice.code.is_some() && !settings.is_empty() => screen
-            .say(Part::Action, format!("{}, with the settings below.", choice.code.as_deref().unwrap_or_default())),
+        false if choice.code.is_some() && !settings.is_empty() => screen.say(
+            Part::Action,
+            format!("{}. That needs the settings below too.", choice.code.as_deref().unwrap_or_default()),
+        ),
         false => screen.say(Part::Action, tune::summary(job, choice) + "."),
     }
     screen.say(Part::Action, forecast(job, tuning, choice));

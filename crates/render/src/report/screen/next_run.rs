@@ -31,7 +31,7 @@ pub fn next_run(today: &Scenario, forecast: &Scenario, check: &ForecastCheck, ru
             .map(|it| format!("{} from {} to {}", it.name, shown(&it.from), shown(&it.to))),
     );
     if !changed.is_empty() {
-        screen.say(Part::Why, format!("The change was of {}.", sight::some_of(&changed)));
+        screen.say(Part::Why, format!("You changed {}.", sight::some_of(&changed)));
     }
     // A run that died measured too little for its forecast's figures to be worth checking.
     let has_figures = today.logged_trouble().is_none();
