@@ -138,6 +138,13 @@ def doubled(conf: Conf, failure: str) -> Conf:
     return conf | {key: f"{2 * mebibytes(conf[key])}m"}
 
 
+def joins_in(log: str) -> list[str]:
+    """The kinds of join that it ran, by the last plan of each query."""
+    events = [json.loads(line) for line in log.splitlines() if '"sparkPlanInfo"' in line]
+    plans = {event["executionId"]: json.dumps(event["sparkPlanInfo"]) for event in events}
+    return sorted({name for plan in plans.values() for name in re.findall(r'"nodeName": "(\w+Join)', plan)})
+
+
 def morning(program: Path, folder: Path) -> dict[str, Json]:
     command: list[str | Path] = [program, "fleet", folder / "logs", "--out", folder / "fleet", "--json"]
     fleet = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
@@ -160,7 +167,7 @@ def simulate(program: Path, folder: Path, jobs: list[str], scales: list[float], 
         tonight = {}
         for (policy, job), conf in confs.items():
             result, log = run(job, night, scale, conf, folder)
-            tonight[policy, job] = {"policy": policy, "job": job, "night": night} | result
+            tonight[policy, job] = {"policy": policy, "job": job, "night": night, "joins": joins_in(log)} | result
             print(f"night {night}, {policy}, {job}: {result['failure'] or 'success'} at {conf[HEAP]}", flush=True)
             if policy == "loop":
                 (loop / f"logs/{job}-{night}").write_text(log)
@@ -194,13 +201,15 @@ def verdicts(lines: list[Json]) -> list[tuple[bool, str]]:
         if any((line["job"], line["night"]) == (job, night) for line in lines):
             given = alarms.get((job, night), [])
             found.append((reason in given, f"{job} on night {night} has {reason}, and was given {given or 'nothing'}."))
-    # The data does grow, so an alarm that says only that is true.
-    unplanted = {at: reasons for at, reasons in alarms.items() if plant_of(*at) not in reasons}
-    false = {at: reasons for at, reasons in unplanted.items() if reasons != ["more_data"]}
-    return [
-        *found,
-        (len(false) <= 1, f"False alarms: {false or 'none'}. For growth alone: {len(unplanted) - len(false)}."),
-    ]
+    joins = {(it["job"], it["night"]): it["joins"] for it in lines if it["policy"] == "loop"}
+
+    def truths(job: str, night: int) -> set[str | None]:
+        """The data does grow, and a table that grows can flip a join by itself."""
+        return {"more_data", plant_of(job, night), "another_plan" if joins[job, night] != joins[job, 1] else None}
+
+    false = {at: reasons for at, reasons in alarms.items() if not reasons or not truths(*at).issuperset(reasons)}
+    unplanted = sum(plant_of(*at) is None for at in alarms.keys() - false.keys())
+    return [*found, (len(false) <= 1, f"False alarms: {false or 'none'}. True but not planted: {unplanted}.")]
 
 
 def main() -> int:

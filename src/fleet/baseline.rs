@@ -196,16 +196,18 @@ impl Baseline<'_> {
         };
         let is_alike = |run: &&&RunFacts| {
             let then = &run.vitals;
-            let spill_bytes = run.disk_spill_bytes as f64 * growth(run).max(1.0) * (1.0 + TELLING_SHARE);
             (&then.strategies, then.executors) == (&now.strategies, now.executors)
                 && differences(&then.settings, &now.settings).is_empty()
                 && now.skew_share < then.skew_share * (1.0 + 2.0 * TELLING_SHARE) + LEAST_SKEW_SHARE
                 && now.lost_executors <= then.lost_executors
-                && latest.disk_spill_bytes as f64 <= spill_bytes
+                && (run.disk_spill_bytes > 0 || latest.disk_spill_bytes == 0)
         };
         // A fuller heap is collected more often, whatever the machine.
         let work_s = |run: &RunFacts| run.vitals.task_time_s - run.vitals.gc_s;
-        let usual_s = median(self.earlier.iter().filter(is_alike).map(|run| work_s(run) * growth(run).max(1.0)))?;
+        // Spill comes in lumps, so it can outgrow the rows. At worst all of the tasks' time grows with it.
+        let spill_ratio = |run: &RunFacts| latest.disk_spill_bytes as f64 / run.disk_spill_bytes.max(1) as f64;
+        let explained_s = |run: &&RunFacts| work_s(run) * growth(run).max(spill_ratio(run)).max(1.0);
+        let usual_s = median(self.earlier.iter().filter(is_alike).map(explained_s))?;
         (usual_s > 0.0).then(|| work_s(latest) / usual_s)
     }
 
@@ -377,6 +379,11 @@ mod tests {
         assert_eq!(after(&[100.0; 5], grown(300.0)), Some(vec![MoreData, SlowerMachines]));
         let spilling = RunFacts { disk_spill_bytes: 1 << 30, ..grown(300.0) };
         assert_eq!(after(&[100.0; 5], spilling), Some(vec![MoreData]));
+        let spilled = |mib: u64, run| RunFacts { disk_spill_bytes: mib * MIB, ..run };
+        for (latest_s, reasons) in [(250.0, vec![MoreData]), (400.0, vec![MoreData, SlowerMachines])] {
+            let (usual, latest) = (spilled(100, run(100.0)), spilled(200, grown(latest_s)));
+            assert_eq!(of(&[&usual, &usual, &usual, &usual, &latest], &[], USUAL).1.unwrap().reasons, reasons);
+        }
 
         let replanned = |runtime_s| {
             let mut run = run(runtime_s);

@@ -126,10 +126,20 @@ impl JobRecord {
         }
     }
 
+    /// Whether it was a trial that a cure took back. Offered again, the two would take turns every night.
+    fn is_outgrown(&self, trial: &KeptForecast) -> bool {
+        let takes_back = |cure: &KeptForecast| {
+            cure.forecast.kind == FixKind::Cure
+                && cure.made_ms > trial.made_ms
+                && cure.forecast.settings.keys().any(|name| trial.forecast.settings.contains_key(name))
+        };
+        trial.forecast.kind == FixKind::Trial && trial.made_ms.is_some() && self.forecasts.iter().any(takes_back)
+    }
+
     pub fn restraint(&self, no_trials: bool) -> Restraint {
-        let missed = self.forecasts.iter().map(|it| &it.forecast).filter(|it| it.outcome.is_miss());
+        let missed = self.forecasts.iter().filter(|it| it.forecast.outcome.is_miss() || self.is_outgrown(it));
         Restraint {
-            missed: missed.map(|it| (it.kind, it.settings.clone())).collect(),
+            missed: missed.map(|it| (it.forecast.kind, it.forecast.settings.clone())).collect(),
             is_waiting: self.in_force().is_some_and(|(it, _)| !it.forecast.outcome.is_miss() && it.costlier_runs() > 0),
             no_trials,
         }

@@ -147,6 +147,25 @@ fn a_trial_that_held_takes_its_next_step_and_one_that_failed_is_rolled_back_for_
 }
 
 #[test]
+fn a_trial_that_a_cure_took_back_is_not_offered_again() {
+    let (logs, _) = Logs::begun(BOUNDED);
+    let tried = logs.file("next");
+    logs.morning(1, logs.fed(BOUNDED, 1));
+    // Its second step stands in for a cure that goes back up.
+    let path = logs.path("out/track-record.json");
+    let step = logs.file("next")[MEMORY].clone();
+    let mut record: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    let offered = &mut record["jobs"][0]["forecasts"][1]["forecast"];
+    assert_eq!(offered["settings"][MEMORY], step, "{offered}");
+    (offered["kind"], offered["settings"][MEMORY]) = (json!("cure"), json!("4g"));
+    fs::write(&path, record.to_string()).unwrap();
+
+    let fleet = logs.morning(2, night(BOUNDED, "job", 2));
+    assert_eq!(column(&json!(made(&fleet)), "kind"), ["cure", "trial"]);
+    assert!(heap_mib(&logs.file("next")) > heap_mib(&tried), "{fleet}");
+}
+
+#[test]
 fn a_saving_that_runs_out_of_memory_is_rolled_back_but_a_bug_in_the_job_is_not_held_against_it() {
     let (logs, _) = Logs::begun("oversized/user-history/4g");
     let out_of_memory = logs.fed("fitted/user-history/small", 2);
