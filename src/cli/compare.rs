@@ -5,7 +5,7 @@ use super::decision::{ReportArgs, SavedReport, SeedArgs, command_line};
 use super::input::{Overlay, read_scenario};
 use super::output;
 use shufflesim::{
-    Comparison, Inspection, Review, Scenario, check_forecast, compare,
+    Comparison, EventLog, Review, Scenario, check_forecast, compare,
     describe::{self, Commands},
     names_a_log, simulate,
     text::quote,
@@ -48,16 +48,16 @@ struct ComparisonJson<'a> {
 pub fn run(mut args: CompareArgs) -> anyhow::Result<ExitCode> {
     let has_two_logs = names_a_log(&args.before) && args.after.as_deref().is_some_and(names_a_log);
     // What the earlier log left open no longer matters once a later run has been measured.
-    let before = &match has_two_logs {
-        true => super::import::from_logs(&[&args.before])?.scenario,
-        false => read_scenario(&args.before)?,
+    let (before, earlier) = &match has_two_logs {
+        true => super::import::from_logs(&[&args.before]).map(|(it, mut logs)| (it.scenario, logs.pop()))?,
+        false => (read_scenario(&args.before)?, None),
     };
     let changed = |scenario: &Scenario| match &args.variant {
         Some(name) => args.overlay.apply(&scenario.variant(name)?),
         None => args.overlay.apply(scenario),
     };
     let after = &match &args.after {
-        Some(log) if names_a_log(log) => return forecast(&args, before, changed(before)?, log),
+        Some(log) if names_a_log(log) => return forecast(&args, (before, earlier.as_ref()), changed(before)?, log),
         Some(file) => changed(&read_scenario(file)?)?,
         None if args.variant.is_none() && args.overlay.is_empty() => {
             anyhow::bail!(nothing_to_compare(before))
@@ -94,17 +94,22 @@ fn nothing_to_compare(scenario: &Scenario) -> String {
     format!("there is nothing to compare it with. Give a second file, or changes with --conf KEY=VALUE{variants}")
 }
 
-fn forecast(args: &CompareArgs, today: &Scenario, mut changed: Scenario, log: &Path) -> anyhow::Result<ExitCode> {
+fn forecast(
+    args: &CompareArgs,
+    (today, earlier): (&Scenario, Option<&EventLog>),
+    mut changed: Scenario,
+    log: &Path,
+) -> anyhow::Result<ExitCode> {
     let log = super::inspect::read_log(log)?;
     // Between two logs, the change is whatever the later run's settings say.
-    if names_a_log(&args.before) && args.overlay.is_empty() {
+    if earlier.is_some() && args.overlay.is_empty() {
         changed = with_logged_settings(&changed, &log)?;
     }
     let check = check_forecast(&changed, &simulate(&changed, args.seeds.seed)?, &log);
     if args.report.json {
         output::print_json(&check)?;
     } else {
-        let screen = || describe::screen::next_run(today, &changed, &check, &Inspection::of(&log));
+        let screen = || describe::screen::next_run((today, earlier), (&changed, &log), &check);
         args.report.print((screen, || describe::forecast(&check)), None, "every figure beside its forecast")?;
     }
     Ok(ExitCode::SUCCESS)

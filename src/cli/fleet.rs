@@ -7,14 +7,16 @@ use super::{
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use shufflesim::{
-    Fleet, FleetOptions, FleetSource, FleetStanding, FleetWatch, SkipKind, describe, fleet, limits, machine_changes,
+    FixKind, Fleet, FleetOptions, FleetSource, FleetStanding, FleetWatch, SkipKind, describe, fleet, limits,
+    machine_changes,
 };
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::UNIX_EPOCH;
 
-const FILES: [&str; 4] = ["fleet.html", "fleet.csv", "fleet.json", "fleet.prom"];
+const PAGE: &str = "fleet.html";
+const FILES: [&str; 4] = [PAGE, "fleet.csv", "fleet.json", "fleet.prom"];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -28,7 +30,8 @@ Exit codes:
   0  the logs were read; with --check, no job is at risk
   2  bad input, or no log of a job was found
   3  with --check: a job is failing
-  5  with --check: a job needs retries, is near a limit or cannot be judged, or a log could not be read whole")]
+  5  with --check: a job needs retries, is near a limit, cannot be judged, is to be rolled back or has an edited
+     settings file, or a log could not be read whole")]
 pub struct FleetArgs {
     /// A folder of event logs or of their summaries, which may be on s3://, gs://, abfss:// or hdfs://, or a History Server's URL
     source: PathBuf,
@@ -79,6 +82,8 @@ pub struct FleetArgs {
 struct FleetProgress {
     bar: ProgressBar,
     results: Results,
+    /// Those of `FILES` that may be replaced.
+    names: Vec<&'static str>,
     written: OnceLock<Vec<PathBuf>>,
 }
 
@@ -86,11 +91,12 @@ fn json(fleet: &Fleet) -> anyhow::Result<String> {
     Ok(serde_json::to_string_pretty(fleet)? + "\n")
 }
 
-fn save(fleet: &Fleet, results: &Results) -> anyhow::Result<Vec<PathBuf>> {
+fn save(fleet: &Fleet, results: &Results, names: &[&str]) -> anyhow::Result<Vec<PathBuf>> {
     let metrics = describe::fleet_metrics(fleet, UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
     let contents =
         [describe::fleet_page(fleet)?.into(), describe::fleet_csv(fleet)?, json(fleet)?.into(), metrics.into()];
-    results.save(&Vec::from_iter(FILES.map(String::from).into_iter().zip(contents)))
+    let files = FILES.into_iter().zip(contents).filter(|(name, _)| names.contains(name));
+    results.save(&Vec::from_iter(files.map(|(name, bytes)| (name.into(), bytes))))
 }
 
 impl FleetWatch for FleetProgress {
@@ -110,18 +116,21 @@ impl FleetWatch for FleetProgress {
 
     fn finished(&self, fleet: &Fleet) -> bool {
         self.bar.finish_and_clear();
-        or_warn(save(fleet, &self.results)).is_some_and(|paths| self.written.set(paths).is_ok())
+        let is_saved = or_warn(save(fleet, &self.results, &self.names)).is_some_and(|it| self.written.set(it).is_ok());
+        is_saved && self.names.contains(&PAGE)
     }
 }
 
 fn exit_code(fleet: &Fleet, is_check: bool, fails_on_regression: bool) -> u8 {
     let has_regressed = fails_on_regression && fleet.jobs.iter().any(|job| job.regression.is_some());
     let has_blind_spot = fleet.skipped.iter().any(|skipped| skipped.kind <= SkipKind::Damaged);
+    let needs_a_hand =
+        fleet.jobs.iter().any(|job| job.fix_kind == Some(FixKind::Rollback) || !job.edited_files.is_empty());
     match fleet.jobs.first().map(|job| job.standing) {
         None => BAD_INPUT,
         Some(_) if !is_check => 0,
         Some(FleetStanding::Failing) => 3,
-        Some(worst) if worst <= FleetStanding::Unknown || has_blind_spot || has_regressed => 5,
+        Some(worst) if worst <= FleetStanding::Unknown || has_blind_spot || has_regressed || needs_a_hand => 5,
         Some(_) => 0,
     }
 }
@@ -142,14 +151,16 @@ pub fn run(args: FleetArgs) -> anyhow::Result<ExitCode> {
         changes: [machines.transpose()?.unwrap_or_default(), input::changes_in(&args.conf)?].concat(),
     };
     let results = Results::new(args.out, "fleet", args.force);
-    // Before the long work.
+    let mut names = Vec::from(FILES);
+    // Before the long work. One file that somebody has edited must not hold up the night's settings and alerts.
     if results.folder.is_dir() {
-        results.check(&FILES)?;
+        results.check(&FILES[..0])?;
+        names.retain(|name| or_warn(results.check(&[name])).is_some());
     }
     interrupt::listen()?;
     let bar =
         ProgressBar::no_length().with_style(ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {elapsed}")?);
-    let watch = FleetProgress { bar, results, written: OnceLock::new() };
+    let watch = FleetProgress { bar, results, names, written: OnceLock::new() };
     let fleet = fleet(FleetSource::Place(&args.source), &options, &watch);
     watch.bar.finish_and_clear();
     if interrupt::has_come() {
@@ -173,7 +184,10 @@ pub fn run(args: FleetArgs) -> anyhow::Result<ExitCode> {
         print_doc(&doc)
     } else {
         let mut screen = describe::screen::fleet(&fleet);
-        let page = written.first().map(|path| format!("The page with every job: {}", path.display()));
+        let page = written
+            .iter()
+            .find(|path| path.ends_with(PAGE))
+            .map(|path| format!("The page with every job: {}", path.display()));
         page.into_iter().chain(next).for_each(|text| screen.below(text));
         screen.below("Add --verbose for a table of every job.");
         output::print_screen(&screen)

@@ -7,7 +7,7 @@ use super::output::print_doc;
 use super::{files, output};
 use anyhow::Context;
 use shufflesim::{
-    ImportOptions, Imported, Scenario,
+    EventLog, ImportOptions, Imported, Scenario,
     describe::{self, Doc},
     import, limits,
 };
@@ -42,17 +42,17 @@ pub struct ImportArgs {
 
 /// For a command that was given the logs of one job in place of a scenario.
 pub fn scenario_of(paths: &[&Path]) -> anyhow::Result<Scenario> {
-    let imported = from_logs(paths)?;
+    let (imported, _) = from_logs(paths)?;
     imported.notes.iter().for_each(|note| output::warn(&format!("note: {note}")));
     Ok(imported.scenario)
 }
 
-pub fn from_logs(paths: &[&Path]) -> anyhow::Result<Imported> {
+pub fn from_logs(paths: &[&Path]) -> anyhow::Result<(Imported, Vec<EventLog>)> {
     let logs = paths.iter().map(|path| read_log(path)).collect::<anyhow::Result<Vec<_>>>()?;
     let (_, path) = logs.iter().zip(paths).max_by_key(|(log, _)| log.last_ms).expect("at least one is required");
     let origin = format!("the job of {}", path.display());
     let imported = import(&logs, ImportOptions { origin: Some(&origin), ..ImportOptions::default() });
-    imported.with_context(|| format!("cannot import {}", path.display()))
+    Ok((imported.with_context(|| format!("cannot import {}", path.display()))?, logs))
 }
 
 pub fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {

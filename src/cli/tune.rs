@@ -33,9 +33,9 @@ pub struct TuneArgs {
     /// Try changes to the code even if settings can help
     #[arg(long)]
     code: bool,
-    /// Which choice to describe, report and save; --verbose lists them
-    #[arg(long, value_name = "NUMBER", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
-    choice: u16,
+    /// Which choice to describe, report and save; --verbose lists them [default: 1, or a safe job's best saving unless --json or --save is given]
+    #[arg(long, value_name = "NUMBER", value_parser = clap::value_parser!(u16).range(1..))]
+    choice: Option<u16>,
     /// Write the scenario with that choice made; an existing file needs --force
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -119,7 +119,10 @@ pub fn run(mut args: TuneArgs) -> anyhow::Result<ExitCode> {
     if !tuning.complete {
         return interrupted(&args, today, tuning);
     }
-    let advice = Advice::of(today, tuning, args.choice.into())?;
+    // A program gets the first choice, which for a safe job is to change nothing.
+    let is_for_a_program = args.report.json || args.save.is_some();
+    let usual = if is_for_a_program { 1 } else { describe::screen::choice_to_show(tuning) };
+    let advice = Advice::of(today, tuning, args.choice.map_or(usual, usize::from))?;
     let choice = advice.choice();
     if let Some(path) = &args.save {
         match choice {

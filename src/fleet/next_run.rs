@@ -4,25 +4,32 @@ use super::judge::Job;
 use super::record::JobRecord;
 use super::work::Judged;
 use crate::describe::{ChangeFiles, RunSettings};
-use crate::{FixKind, FleetJob, FleetStanding, ForecastOutcome, RunCost};
+use crate::{FixKind, FleetJob, FleetStanding, Forecast, ForecastOutcome, RunCost};
 use shufflesim_archive::write_whole;
 use std::io;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "next";
+/// Executors start a little after the driver, so equal settings hold not quite equal memory on average.
+const MORE_MEMORY_RATIO: f64 = 1.05;
 
 /// Puts the rollback into the row, if the job runs with a change that missed and was sound without it.
-fn rolled_back(record: &JobRecord, row: &mut FleetJob, has_offer: bool) -> Option<RunSettings> {
+fn rolled_back(record: &JobRecord, row: &mut FleetJob, offer: Option<&Forecast>) -> Option<RunSettings> {
     let (kept, open) = record.in_force()?;
     let forecast = &kept.forecast;
     let date = forecast.made.as_ref().filter(|_| forecast.logged_before.is_some())?;
+    let held_gb = |cost: &RunCost| cost.gb_hours / cost.runtime_s;
+    // The log of a death shows only the least that the job needs, while the earlier settings are known to have run.
+    let is_cure_better = offer.is_some_and(|cure| {
+        forecast.kind == FixKind::Cure
+            || held_gb(&cure.simulated_after) > MORE_MEMORY_RATIO * held_gb(&forecast.simulated_before)
+    });
     let how = match forecast.outcome {
         // The job was at its limit before this cure, so going back would not help it.
-        ForecastOutcome::Failed if forecast.kind == FixKind::Cure && has_offer => return None,
+        ForecastOutcome::Failed if forecast.kind == FixKind::Cure && offer.is_some() => return None,
         ForecastOutcome::Failed => "did not hold",
         ForecastOutcome::Costlier => "costs more than it saves",
-        // The data has changed since, and a cure was simulated on it.
-        ForecastOutcome::FailedLater if !has_offer && row.standing <= FleetStanding::Retrying => "no longer holds",
+        ForecastOutcome::FailedLater if !is_cure_better && row.standing <= FleetStanding::Retrying => "no longer holds",
         _ => return None,
     };
     row.notes.extend(
@@ -60,7 +67,7 @@ pub fn decide(record: &mut JobRecord, job: &Job, judged: Judged) -> (FleetJob, O
     if job.restraint.is_waiting {
         row.notes.push("Its first run with the latest change cost more, so no further saving is offered yet.".into());
     }
-    let files = if let Some(rollback) = rolled_back(record, &mut row, offer.is_some()) {
+    let files = if let Some(rollback) = rolled_back(record, &mut row, offer.as_ref().map(|it| &it.forecast)) {
         ChangeFiles { next: rollback.clone(), rollback }
     } else if let Some((offer, base)) = offer.zip(job.facts().last()) {
         record.offer(&offer, base, &job.tests());

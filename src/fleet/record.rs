@@ -31,6 +31,9 @@ pub struct KeptForecast {
     pub input_rows: u64,
     /// The start of the first run with it.
     pub made_ms: Option<i64>,
+    /// The start of the run with which it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_ms: Option<i64>,
     /// Until it lapses, or a run no longer has it.
     pub open: Option<OpenForecast>,
 }

@@ -80,8 +80,11 @@ impl KeptForecast {
         let (forecast, Some(open)) = (&mut self.forecast, &mut self.open) else { return };
         match forecast.outcome {
             ForecastOutcome::Held if is_clean => forecast.clean_runs += 1,
-            ForecastOutcome::Held if forecast.clean_runs == 0 => return forecast.outcome = ForecastOutcome::Failed,
-            ForecastOutcome::Held => return forecast.outcome = ForecastOutcome::FailedLater,
+            ForecastOutcome::Held => {
+                let outcome =
+                    if forecast.clean_runs == 0 { ForecastOutcome::Failed } else { ForecastOutcome::FailedLater };
+                return (forecast.outcome, self.failed_ms) = (outcome, Some(run.start_ms));
+            }
             _ => return,
         }
         if open.clean_runs.len() < MOST_RUNS && !reshapes(&forecast.also_changed) {
@@ -90,6 +93,18 @@ impl KeptForecast {
         }
         if self.costlier_runs() >= LEAST_COSTLIER_RUNS {
             self.forecast.outcome = ForecastOutcome::Costlier;
+        }
+    }
+
+    /// A log that was half copied looks like a lost driver, until the whole of it is there.
+    fn clear_by(&mut self, tests: &[Test]) {
+        let Some(&test) = tests.iter().find(|it| it.is_clean && Some(it.run.start_ms) == self.failed_ms) else {
+            return;
+        };
+        (self.forecast.outcome, self.failed_ms) = (ForecastOutcome::Held, None);
+        match self.open {
+            Some(_) => self.count(test),
+            None => self.forecast.clean_runs += 1,
         }
     }
 }
@@ -102,6 +117,7 @@ impl JobRecord {
 
     /// Takes each run once, so that a score outlives its logs. `tests` are oldest first.
     pub fn score(&mut self, tests: &[Test]) {
+        self.forecasts.iter_mut().for_each(|kept| kept.clear_by(tests));
         let scored_ms = self.scored_ms;
         for &test @ Test { run, .. } in tests.iter().filter(|test| test.run.start_ms > scored_ms) {
             self.scored_ms = self.scored_ms.max(run.start_ms);
@@ -177,6 +193,7 @@ impl JobRecord {
             forecast,
             after_ms: base.start_ms,
             input_rows,
+            failed_ms: None,
             made_ms: None,
             open: Some(open),
         });

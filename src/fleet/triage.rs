@@ -39,6 +39,8 @@ impl Run {
             }
             _ if facts.is_evidence() => return None,
             _ if self.is_damaged() => (SkipKind::Damaged, facts.warnings.join(" ")),
+            // Spark closes a log only after its last event. This one may not even say whose it is.
+            RunEnd::BetweenJobs if self.is_closed && !facts.has_jobs => (SkipKind::Damaged, facts.warnings.join(" ")),
             RunEnd::InMidJob | RunEnd::BetweenJobs => (SkipKind::Unfinished, facts.warnings.join(" ")),
             RunEnd::Cancelled => (SkipKind::Unfinished, "The run was cancelled.".into()),
             // Compaction can leave nothing of a run that did much.

@@ -187,6 +187,50 @@ fn a_saving_that_runs_out_of_memory_is_rolled_back_but_a_bug_in_the_job_is_not_h
 }
 
 #[test]
+fn a_saving_that_fails_later_goes_back_to_what_ran_unless_a_cure_has_more_memory() {
+    let (logs, _) = Logs::begun("oversized/user-history/4g");
+    logs.morning(1, logs.fed("oversized/user-history/4g", 1));
+    let fleet = logs.morning(2, logs.fed("fitted/user-history/small", 2));
+    assert_eq!(column(&json!(made(&fleet)), "outcome"), ["failed_later"]);
+    assert!(fleet["jobs"][0]["fix_kind"] == "rollback" && logs.file("next")[MEMORY] == "4g", "{fleet}");
+    assert!(stdout(&mut logs.fleet()).contains("spark.executor.memory=4g"));
+}
+
+#[test]
+fn a_half_copied_log_counts_against_a_change_only_until_it_is_whole() {
+    let (logs, _) = Logs::begun(ROOMY);
+    let (offered, whole) = (logs.file("next"), logs.fed(ROOMY, 1));
+    assert_eq!(made(&logs.morning(1, before_last(&whole, "TaskEnd")))[0]["outcome"], "failed");
+    let fleet = logs.morning(1, whole);
+    assert_eq!((&made(&fleet)[0]["outcome"], &made(&fleet)[0]["clean_runs"]), (&json!("held"), &json!(1)));
+    assert!(heap_mib(&logs.file("next")) <= heap_mib(&offered), "{fleet}");
+}
+
+#[test]
+fn a_check_fails_on_a_log_cut_before_its_name_and_on_an_edited_settings_file() {
+    let (logs, _) = Logs::begun(ROOMY);
+    let whole = logs.fed(ROOMY, 1);
+    let start = before_last(&whole, "ApplicationStart");
+    for cut in [&start[..], &start[..start.len() / 2], &start[..300]] {
+        logs.put("1", cut).fleet().arg("--check").assert().code(5);
+    }
+    fs::rename(logs.path("logs/1"), logs.path("logs/1.inprogress")).unwrap();
+    logs.fleet().arg("--check").assert().success();
+    fs::write(logs.path("out/next/job/next.properties"), "spark.executor.memory 9g\n").unwrap();
+    logs.fleet().arg("--check").assert().code(5);
+}
+
+#[test]
+fn an_edited_table_is_left_and_holds_up_nothing_else() {
+    let (logs, _) = Logs::begun(ROOMY);
+    fs::write(logs.path("out/fleet.csv"), "mine").unwrap();
+    logs.put("1", before_last(&logs.fed(ROOMY, 1), "TaskEnd")).fleet().arg("--check").assert().code(3);
+    logs.fleet().assert().code(2);
+    assert_eq!(fs::read_to_string(logs.path("out/fleet.csv")).unwrap(), "mine");
+    assert!(fs::read_to_string(logs.path("out/fleet.prom")).unwrap().contains("rollback_due{spark_job=\"job\"} 1"));
+}
+
+#[test]
 fn a_saving_that_costs_more_on_two_nights_is_rolled_back() {
     let (logs, _) = Logs::begun(BOUNDED);
     let changed = logs.file("next");

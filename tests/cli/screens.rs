@@ -61,7 +61,7 @@ fn two_logs_say_whether_the_fix_held() {
     assert!(held.contains("The new run succeeded") && held.contains("spark.executor.memory from 512m"), "{held}");
     assert!(!held.contains("ends differently"), "{held}");
     let again = unwrapped("compare logs/failed.zstd logs/failed.zstd");
-    assert!(again.contains("not clean either") && !again.contains("Keep these settings"), "{again}");
+    assert!(again.contains("not clean either") && !again.contains("keep the job"), "{again}");
 }
 
 #[test]
@@ -90,4 +90,38 @@ fn a_good_log_beside_a_failed_one_gives_the_size_of_the_data_and_the_latest_coun
     );
     assert!(alone.0 == "fails" && both.0 != "fails" && both.1 < alone.1 / 2.0, "{alone:?}, then {both:?}");
     assert_eq!(runtime_s("tune logs/fixed.zstd logs/failed.zstd --no-report --json"), both);
+}
+
+#[test]
+fn the_report_and_the_settings_file_are_of_the_change_on_the_screen_unless_a_program_asks() {
+    let written = |more: &[&str]| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut tune = cargo_bin_cmd!("shufflesim");
+        tune.arg("tune").arg(in_workspace("logs/oversized.zstd")).arg("--out").arg(folder.path());
+        tune.args(more).assert().success();
+        std::fs::read_to_string(folder.path().join("next.properties")).ok()
+    };
+    assert!(written(&[]).unwrap().contains("spark.executor.memory 512m"));
+    assert_eq!(written(&["--json"]), None);
+}
+
+#[test]
+fn two_logs_are_compared_by_what_they_measured() {
+    let runs = ["roomy", "small"].map(|run| format!("tests/corpus/first/user-paths/{run}.eventlog.zstd"));
+    assert!(unwrapped(&format!("compare {} {}", runs[0], runs[1])).starts_with("The new run is not clean."));
+    let sorts = ["-2g", ""].map(|end| format!("tests/recordings/standalone/sort-4-partitions{end}.eventlog.zstd"));
+    let said = unwrapped(&format!("compare {} {}", sorts[0], sorts[1]));
+    for words in ["The new run succeeded, and", "Its runtime went from", "GB-hours (-", "from 2g to 512m"] {
+        assert!(said.contains(words), "{words}: {said}");
+    }
+}
+
+#[test]
+fn state_that_grows_on_disk_is_not_called_safe() {
+    let store = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider";
+    let line = format!("tune logs/stream.zstd --no-report -c spark.sql.streaming.stateStore.providerClass={store}");
+    let line = line + " -c spark.sql.streaming.stateStore.rocksdb.boundedMemoryUsage=true";
+    let said = unwrapped(&line);
+    assert!(said.contains("its state keeps growing on disk") && !said.contains("The job is safe"), "{said}");
+    assert!(unwrapped(&format!("{line} -c cluster.local_disk=100g")).contains("fills its disks"));
 }

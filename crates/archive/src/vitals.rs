@@ -1,7 +1,6 @@
 //! The figures by which one run of a job is set against the others.
 
 use serde::{Deserialize, Serialize};
-use shufflesim_eventlog::expressions::{is_aggregate, plain};
 use shufflesim_eventlog::{Cause, End, EventLog, Task, seconds};
 use shufflesim_model::conf;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,18 +30,6 @@ pub struct Vitals {
     pub strategies: BTreeSet<String>,
     /// Those that bear on the simulation, by their current names.
     pub settings: BTreeMap<String, String>,
-}
-
-fn strategies(log: &EventLog) -> BTreeSet<String> {
-    let (mut nodes, mut found) = (Vec::from_iter(log.queries.values().flat_map(|query| &query.plan)), BTreeSet::new());
-    while let Some(node) = nodes.pop() {
-        nodes.extend(&node.children);
-        let name = plain(&node.name);
-        if (name.ends_with("Join") || name == "CartesianProduct" || is_aggregate(node)) && !found.contains(name) {
-            found.insert(name.to_owned());
-        }
-    }
-    found
 }
 
 fn skew_share(log: &EventLog) -> f64 {
@@ -94,7 +81,7 @@ impl Vitals {
             skew_share: skew_share(log),
             executors: EventLog::most_at_once(log.workers()),
             lost_executors: removals.filter(|death| death.cause != Cause::Requested && death.time_ms < end_ms).count(),
-            strategies: strategies(log),
+            strategies: log.strategies(),
             settings: settings.filter_map(bearing).collect(),
         }
     }

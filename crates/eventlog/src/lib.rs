@@ -11,6 +11,7 @@ pub mod expressions;
 mod flaw;
 mod gpu;
 mod inspect;
+mod overridden;
 mod parts;
 mod plan;
 mod read;
@@ -62,6 +63,8 @@ pub struct EventLog {
     pub last_ms: i64,
     /// Spark's properties, without those that hold secrets.
     pub properties: BTreeMap<String, String>,
+    /// A sentence for each setting that did not have the value that `spark-submit` was given.
+    pub overridden: Vec<String>,
     pub yarn_min_allocation_mib: Option<u64>,
     pub yarn_max_allocation_mib: Option<u64>,
     pub yarn_node_mib: Option<u64>,
@@ -176,6 +179,22 @@ impl EventLog {
 
     pub fn runtime_s(&self) -> Option<f64> {
         self.span_ms().map(|(start, end)| seconds(end - start))
+    }
+
+    /// The joins and aggregates, each of which Spark can plan in several ways.
+    pub fn strategies(&self) -> BTreeSet<String> {
+        let (mut nodes, mut found) =
+            (Vec::from_iter(self.queries.values().flat_map(|query| &query.plan)), BTreeSet::new());
+        while let Some(node) = nodes.pop() {
+            nodes.extend(&node.children);
+            let name = expressions::plain(&node.name);
+            if (name.ends_with("Join") || name == "CartesianProduct" || expressions::is_aggregate(node))
+                && !found.contains(name)
+            {
+                found.insert(name.to_owned());
+            }
+        }
+        found
     }
 
     /// Executors' cores times their lifetimes while jobs ran, with the driver's.

@@ -87,7 +87,7 @@ impl EventLog {
         let sentence = |batches: &Vec<StateProgress>| {
             let [first, last] = [batches[0], batches[batches.len() - 1]].map(|size| format_count(size.rows));
             format!(
-                "A stream's state grew from {first} to {last} rows in {} batches, and had not levelled off. Unless a watermark or a timeout drops old keys, it grows until the executors cannot hold it.",
+                "A stream's state grew from {first} to {last} rows in {} batches, and had not levelled off. Unless a watermark or a timeout drops old keys, it grows without end.",
                 batches.len()
             )
         };

@@ -93,6 +93,7 @@ fn drafted(log: &EventLog, options: ImportOptions, notes: &mut Vec<String>) -> R
     draft.job = actions::build((log, &fragments, &batches), &settings, python, options.anonymize);
     batches.repeat(&mut draft.job);
     draft.job.unseen.extend(own_code::stages_with_jvm_code(log, &fragments));
+    notes.extend(log.overridden.iter().cloned());
     workloads::follow_checkpoints(&mut draft, log, &settings, notes);
     crate::statements::mark(&mut draft.job, log, options.anonymize);
     cluster::follow_profiles(&mut draft, log, notes);

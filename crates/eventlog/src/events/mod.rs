@@ -114,8 +114,10 @@ impl Folder {
 
     fn environment(&mut self, mut environment: wire::Environment) {
         let hadoop = self.without_secrets(environment.hadoop);
-        self.without_secrets(environment.system);
+        let system = self.without_secrets(environment.system);
         self.log.properties = self.without_secrets(environment.spark);
+        let command = system.get("sun.java.command").map_or("", String::as_str);
+        self.log.overridden = crate::overridden::in_command(command, &self.log.properties);
         let java = environment.jvm.remove("Java Version").flatten();
         self.log.java_version = java.map(|text| self.label(&text));
         let mib = |name: &str| hadoop.get(name).and_then(|text| text.parse().ok());

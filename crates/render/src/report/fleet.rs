@@ -118,7 +118,7 @@ pub(super) fn totals(fleet: &Fleet) -> Option<String> {
         format!("{verb} {}", amount(gb_hours.abs(), money.map(f64::abs), &fleet.currency))
     };
     let mut text = format!(
-        "Net of what the cures cost, the fixes would {} on one run of each job.",
+        "Together, the changes would {} on one run of each job.",
         net(fleet.net_saving_gb_hours, fleet.net_saving)
     );
     let is_counted = |job: &&&FleetJob| job.runs_per_month.is_some() && (is_priced(job) || !is_in_money);

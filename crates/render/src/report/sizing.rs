@@ -32,7 +32,8 @@ pub(crate) fn title(found: &Sizing) -> String {
         None if found.measure.as_ref().is_some_and(|it| it.rules_out.is_some()) => {
             format!("The cluster for {} depends on what the log does not show", task(found))
         }
-        _ => format!("No cluster that was tried is safe for {}", task(found)),
+        Some(_) => format!("No cluster that was tried keeps your limits for {}", task(found)),
+        None => format!("No cluster that was tried is safe for {}", task(found)),
     }
 }
 

@@ -4,6 +4,8 @@ use super::doc::Doc;
 use crate::result::{RunResult, StateDeath, StateForecast};
 use crate::units::{format_bytes, format_count, format_seconds};
 
+const DAY_S: f64 = 86_400.0;
+
 /// Such as `in batch 412, after another 3.1 h, on 2026-11-30`.
 pub fn when(death: &StateDeath) -> String {
     let batch = format!("in batch {}", format_count(death.batch));
@@ -50,8 +52,12 @@ pub(super) fn ending(state: &StateForecast) -> String {
     let lifetime = format_seconds(state.lifetime_s);
     match &state.death {
         Some(death) => format!(" At {} rows it no longer fits.", format_count(death.rows)),
+        None if state.in_rocksdb && state.levels_off_at_rows.is_none() => format!(
+            " On the executors' disks RocksDB's files grow by up to {} a day, and the checkpoint by as much. Give shufflesim --conf cluster.local_disk=SIZE to see when a disk is full.",
+            format_bytes((state.final_disk_bytes as f64 * DAY_S / state.lifetime_s) as u64)
+        ),
         None if state.in_rocksdb => format!(
-            " After {lifetime} RocksDB's files take up to {} on the executors' disks, and as much in the checkpoint. To check that against your disks, add --conf cluster.local_disk=SIZE.",
+            " RocksDB's files take up to {} on the executors' disks, and as much in the checkpoint.",
             format_bytes(state.final_disk_bytes)
         ),
         None if state.levels_off_at_rows.is_none() => format!(" It fits for the next {lifetime}, but not for ever."),
@@ -59,15 +65,22 @@ pub(super) fn ending(state: &StateForecast) -> String {
     }
 }
 
+/// For how long state that grows today may keep a row, if it is to level off as `chosen` does. It starts with a space.
+pub(super) fn keeping(today: Option<&StateForecast>, chosen: &StateForecast) -> String {
+    let growing = today.filter(|it| it.death.is_some() && it.levels_off_at_rows.is_none() && it.rows_per_batch >= 1.0);
+    growing.zip(chosen.levels_off_at_rows).map_or(String::new(), |(today, rows)| {
+        format!(
+            " At the logged pace, choose the delay so that a row is kept for at most {}. A watermark goes by event time, so if yours runs faster than the clock, as in a backfill, it can be that much longer.",
+            format_seconds(rows as f64 / today.rows_per_batch * today.batch_interval_s)
+        )
+    })
+}
+
 /// What a search found of the state, today and with its choice.
 pub fn of_choice(doc: &mut Doc, today: Option<&StateForecast>, chosen: Option<&StateForecast>) {
     let growing = today.filter(|state| state.death.is_some() && state.levels_off_at_rows.is_none());
     if let Some(state) = chosen {
-        let kept_s = growing.zip(state.levels_off_at_rows).filter(|(today, _)| today.rows_per_batch >= 1.0);
-        let kept_s = kept_s.map(|(today, rows)| rows as f64 / today.rows_per_batch * today.batch_interval_s);
-        let kept =
-            kept_s.map_or(String::new(), |seconds| format!(" It keeps a row for about {}.", format_seconds(seconds)));
-        doc.text(format!("After the change: {}{kept}", sentences(state)));
+        doc.text(format!("After the change: {}{}", sentences(state), keeping(today, state)));
     }
     if let Some(state) = growing {
         doc.text(format!(

@@ -40,7 +40,7 @@ pub(super) fn summary(scenario: &Scenario, choice: &Choice) -> String {
         // These two are names in the outline of the code.
         ("salt", count) => Some(format!(" (SALT = {count})")),
         ("partitions", count) => Some(format!(" (PARTITIONS = {count})")),
-        ("kept_batches", count) => Some(format!(" (keep a row for at most {count} batches)")),
+        ("kept_batches", count) => Some(format!(" after at most {count} batches")),
         _ => None,
     };
     let counts: String = shown.filter(|c| c.kind == ChangeKind::Code).filter_map(count).collect();
@@ -55,10 +55,14 @@ pub(super) fn summary(scenario: &Scenario, choice: &Choice) -> String {
     super::platform::summary(scenario, &choice.changes, rest)
 }
 
+pub(super) fn saves(tuning: &Tuning, choice: &Choice) -> bool {
+    choice.outlook.cost() < 0.99 * tuning.today.cost()
+}
+
 /// Nothing if it costs no less.
 pub(super) fn saving(scenario: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
     let (before, after) = (tuning.today.cost(), choice.outlook.cost());
-    if after >= 0.99 * before {
+    if !saves(tuning, choice) {
         return String::new();
     }
     format!(" That saves {} a run, or {}.", words::cost(scenario, before - after), percent(1.0 - after / before))
@@ -224,7 +228,7 @@ pub(super) fn goal(choice: &Choice) -> &'static str {
     match choice.goal {
         _ if !choice.breaches.is_empty() => "over budget",
         _ if choice.code.is_some() => "code",
-        Goal::Smallest => "smallest",
+        Goal::Smallest => "fewest changes",
         Goal::Cheapest => "cheapest",
         Goal::Fastest => "fastest",
         Goal::Balanced => "balanced",

@@ -212,7 +212,7 @@ impl TaskContext<'_> {
         self.note_need(id, refused.asked_bytes);
         let pools = &self.executor.pools;
         let cause = format!(
-            "The {name} needed {} and had nothing to spill. With {} running, a task's share of execution memory was at most {}.",
+            "The {name} needed another {}, and had nothing to spill. With {} running, a task's share of execution memory was at most {}.",
             format_bytes(refused.asked_bytes),
             crate::words::plural(pools.active_tasks(mode), "task"),
             format_bytes(pools.cap_bytes(mode))

@@ -80,7 +80,9 @@ pub fn smallest(lab: &mut CandidateRuns) -> Result<Candidate, Hazard> {
 
 /// The best point for the goal, from a `start` that is safe and within the budgets.
 pub fn best_for(lab: &mut CandidateRuns, start: &Candidate, goal: Goal, effort: u64) -> Candidate {
-    let most_s = lab.limits().deadline_s.unwrap_or(lab.probe(start).runtime_s * MOST_SLOWDOWN);
+    // A deadline counts in `excess`, on the cases that it is meant for. An unknown's worse end need only be survived.
+    let most_s =
+        if lab.limits().deadline_s.is_some() { f64::INFINITY } else { lab.probe(start).runtime_s * MOST_SLOWDOWN };
     let score = |probe: &Screening| match goal {
         _ if probe.excess > 0.0 || probe.runtime_s > most_s => f64::INFINITY,
         _ => goal.figure(probe),

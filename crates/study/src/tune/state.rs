@@ -11,7 +11,6 @@ use crate::scenario::{
     StateKind, uses_rocksdb,
 };
 use crate::sim::{DEFAULT_SEED, estimate};
-use crate::units::format_seconds;
 
 const EXECUTOR_COUNTS: [&str; 3] =
     ["spark.executor.instances", "spark.cores.max", "spark.dynamicAllocation.maxExecutors"];
@@ -99,14 +98,9 @@ fn expiring(scenario: &Scenario, forecast: &StateForecast, (number, state): (usi
     let rungs = Vec::from_iter(round_counts(FEWEST_KEPT_BATCHES, most.saturating_sub(1)));
     let (key, longest) = (format!("step.{number}.kept_batches"), *rungs.last()?);
     let (what, example) = with_expiry(state.kind, scenario.cluster.spark);
-    let (names, interval) =
-        (Names::of(scenario, number, what), state.batch_interval_s.unwrap_or(forecast.batch_interval_s));
+    let names = Names::of(scenario, number, what);
     let means = if state.kind == StateKind::Arbitrary { "a timeout" } else { "a watermark" };
-    let summary = format!(
-        "Have {means} drop the old rows of {}, whose batches come every {}",
-        names.place,
-        format_seconds(interval)
-    );
+    let summary = format!("In {}, have {means} drop old rows", names.place);
     let change = CodeChange::of_values(summary, names.fill(example), vec![(key.clone(), longest.to_string())]);
     let mut change = change.only_if(FORGETS).changing_result();
     change.knob = Some(Tunable::new(&key, counts(longest, rungs)).down(&[Heap, Container, Disk, Pause]));

@@ -7,10 +7,10 @@ use crate::assessment::{Outlook, Standing};
 use crate::report::commands::{Commands, Syntax};
 use crate::report::doc::{Tone, and_list, percent};
 use crate::report::{brief, caches, pasted, platform, run, state, tune, words};
-use crate::result::{Ending, Headroom, Limit};
+use crate::result::{Ending, FailureKind, Headroom, Limit};
 use crate::scenario::Scenario;
 use crate::tune::{Choice, Finding, Tuning};
-use crate::units::{format_bytes, format_seconds};
+use crate::units::{format_bytes, format_count, format_seconds};
 
 const NEW_LOG: &str = "give its event log to `shufflesim tune`";
 
@@ -102,11 +102,15 @@ fn change(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Choice,
 
 fn forecast(job: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
     match &choice.outlook.state {
-        Some(state) if state.levels_off_at_rows.is_none() && state.death.is_none() => {
-            state::ending(state).trim().into()
-        }
-        Some(state) => format!("After the change: {}", state::sentences(state)),
-        None => format!("Expect {}", brief::cost(job, Some(&tuning.today), &choice.outlook)),
+        Some(state) if tuning.finding != Finding::AlreadySafe => match state.levels_off_at_rows {
+            Some(rows) => format!(
+                "The state then levels off at {} rows.{}",
+                format_count(rows),
+                state::keeping(tuning.today.state.as_ref(), state)
+            ),
+            None => state::ending(state).trim().into(),
+        },
+        _ => format!("Expect {}", brief::cost(job, Some(&tuning.today), &choice.outlook)),
     }
 }
 
@@ -114,7 +118,10 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     let (job, tuning, outlook) = (&advice.today, advice.tuning, &choice.outlook);
     let is_endless =
         tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none());
+    let death = tuning.today.state.as_ref().and_then(|it| it.death.as_ref());
+    let fills_disks = death.is_some_and(|it| it.failure.kind == FailureKind::DiskFull);
     let state = match tuning.today.standing {
+        _ if is_endless && fills_disks => "The stream's state keeps growing, and fills its disks.",
         _ if is_endless => "The stream's state keeps growing, and outgrows its memory.",
         Standing::Refused => "The job does not start.",
         Standing::Fails => "The job fails.",
@@ -141,7 +148,10 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     let mut screen = Screen::new(tone, format!("{state} {offer}"));
     trouble(&mut screen, job, tuning);
     if is_endless {
-        screen.say(Part::Why, "More memory only puts that off.");
+        screen.say(
+            Part::Why,
+            if fills_disks { "Larger disks only put that off." } else { "More memory only puts that off." },
+        );
     } else if tuning.finding == Finding::OnlyCodeHelps {
         screen.say(Part::Why, "No settings that fit these machines and limits are enough.");
     }
@@ -180,6 +190,13 @@ fn alternative(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Ch
         Some(_) if choice.code.is_none() && other.outlook.cost() < choice.outlook.cost() / 2.0 => {
             Some("If the code can change, this costs under half as much")
         }
+        Some(_)
+            if choice.code.is_none()
+                && other.outlook.cost() < choice.outlook.cost()
+                && 2 * other.outlook.container_bytes <= choice.outlook.container_bytes =>
+        {
+            Some("If the code can change, this needs at most half the memory")
+        }
         _ => None,
     };
     if let Some((number, other, gain)) = (1..).zip(&tuning.choices).find_map(|(at, it)| Some((at, it, gain(it)?))) {
@@ -209,20 +226,39 @@ fn smaller_appetite(today: &Outlook, after: &Outlook) -> String {
     }
 }
 
+/// The first choice's number, unless that changes nothing and another costs less.
+pub fn choice_to_show(tuning: &Tuning) -> usize {
+    let is_idle = tuning.choices.first().is_some_and(|it| it.changes.is_empty());
+    let savings = (1..).zip(&tuning.choices).filter(|(_, it)| is_idle && tune::saves(tuning, it));
+    savings.min_by(|a, b| a.1.outlook.cost().total_cmp(&b.1.outlook.cost())).map_or(1, |it| it.0)
+}
+
 fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
     let (job, tuning, today) = (&advice.today, advice.tuning, &advice.tuning.today);
-    let saves = |it: &Choice| !tune::saving(job, tuning, it).is_empty();
-    let savings = (1..).zip(&tuning.choices).filter(|(_, it)| saves(it));
-    let cheapest = savings.min_by(|a, b| a.1.outlook.cost().total_cmp(&b.1.outlook.cost()));
-    let offer = if chosen.changes.is_empty() { cheapest } else { Some((advice.number, chosen)) };
+    let number = if chosen.changes.is_empty() { choice_to_show(tuning) } else { advice.number };
+    let offer = Some((number, &tuning.choices[number - 1])).filter(|(_, it)| !it.changes.is_empty());
     let share = |it: &Choice| percent(1.0 - it.outlook.cost() / today.cost());
     let headline = match (offer, &tuning.trial) {
-        (Some((_, it)), _) if saves(it) => format!("The job is safe, and could cost {} less.", share(it)),
+        (Some((_, it)), _) if tune::saves(tuning, it) => format!("The job is safe, and could cost {} less.", share(it)),
         (Some(_), _) => "The job is safe, and could run faster.".into(),
         (None, Some(it)) => format!("The job is safe. It might cost {} less, which only a trial can show.", share(it)),
         (None, None) => "The job is safe, and no change was found that costs less.".into(),
     };
-    let mut screen = Screen::new(Tone::Good, headline);
+    let mut screen = match today.state.as_ref().filter(|it| it.levels_off_at_rows.is_none()) {
+        Some(state) if state.in_rocksdb && job.cluster.local_disk_bytes.is_none() => Screen::new(
+            Tone::Warning,
+            "The stream's memory is safe, but its state keeps growing on disk, and the log does not say how large the disks are.",
+        ),
+        Some(_) => Screen::new(Tone::Warning, format!("{headline} But the stream's state keeps growing.")),
+        None => Screen::new(Tone::Good, headline),
+    };
+    if today.state.as_ref().is_some_and(|it| it.levels_off_at_rows.is_none()) {
+        screen.say(
+            Part::Action,
+            "Only a watermark or a timeout stops the growth, and --code --verbose lists such changes.",
+        );
+        screen.say(Part::Action, offer.map_or("", |_| "Apart from that, the job can do with less."));
+    }
     screen.say(Part::Happened, good_run(job).unwrap_or(format!("The job {}.", words::outcome(today))));
     job.study.logged.last().into_iter().flat_map(words::burdens).for_each(|text| screen.say(Part::Happened, text));
     if let Some(heap) = heap_of(today) {
@@ -246,7 +282,13 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
                     format!("A trial, which may fail, could save {}: {}.", share(trial), tune::summary(job, trial));
                 screen.add(Part::Action, Paragraph::Text(text));
             }
-            let free = words::least_free(&choice.outlook);
+            // The driver's room says nothing of a change to the executors.
+            let free = match heap_of(&choice.outlook)
+                .filter(|_| choice.outlook.tightest().is_some_and(|it| it.limit == Limit::DriverHeap))
+            {
+                Some(heap) => format!("{} of the {}", percent(heap.free_share), heap.limit.label()),
+                None => words::least_free(&choice.outlook),
+            };
             screen.say(Part::Sure, format!("With the change, at least {free} stays free on today's data."));
             (Claim::Saving, format!("Run it once with the change, and {NEW_LOG}."))
         }

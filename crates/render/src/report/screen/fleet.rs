@@ -48,7 +48,8 @@ pub fn fleet(fleet: &Fleet) -> Screen {
         let saving = if job.net_saving_gb_hours > 0.0 && job.fix_kind != Some(FixKind::Cure) {
             format!(" That saves {} a run.", fleet::saving(job))
         } else {
-            String::new()
+            let flags = job.flags.as_ref().filter(|_| job.fix_kind == Some(FixKind::Rollback));
+            flags.map_or(String::new(), |flags| format!(" That is {}.", flags.replace("\\\n", "")))
         };
         screen.add(Part::Action, Paragraph::Item(format!("{}: {fix}.{saving}", job.name)));
     }

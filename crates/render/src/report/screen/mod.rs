@@ -8,7 +8,7 @@ mod next_run;
 mod sizing;
 mod sureness;
 
-pub use advice::advice;
+pub use advice::{advice, choice_to_show};
 pub use comparison::comparison;
 pub use fleet::fleet;
 pub use inspection::inspection;

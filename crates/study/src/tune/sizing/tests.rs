@@ -232,3 +232,13 @@ fn the_cluster_that_an_unknown_rules_out_is_the_cheapest_of_all_that_were_tried(
     let least = found.tried.iter().filter_map(|it| it.cost).reduce(f64::min);
     assert_eq!(found.measure.unwrap().rules_out.unwrap().cost, least);
 }
+
+#[test]
+fn an_unknown_that_can_only_make_the_job_late_does_not_keep_its_heap_large() {
+    let slower = "[[assumed]]\nkey = 'step.1.cpu_ns_per_row'\nlow = 1e6\nhigh = 1e8\nworse = 'high'";
+    let heap = |more: &str| {
+        let found = sized(&busy(8, &format!("limits.deadline = '300s'\n{more}")));
+        Layout::unchecked(&found.clusters[0].scenario).jvm.heap_bytes
+    };
+    assert!(heap("") < 2 * GIB && heap(slower) == heap(""), "{} and {}", heap(""), heap(slower));
+}
