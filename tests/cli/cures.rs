@@ -18,7 +18,7 @@ fn a_cure_has_odds_that_follow_the_range_and_a_saving_has_none() {
     let odds = |desk: &Desk| tuned(desk)["choices"][0]["odds"].as_f64();
     let usual = odds(&desk).unwrap();
     assert!((0.9..0.98).contains(&usual), "{usual}");
-    assert!(stdout(shufflesim("tune", &desk.scenario()).arg("--no-report")).contains("The chance of a clean next run"));
+    assert!(stdout(shufflesim("tune", &desk.scenario()).arg("--no-report")).contains("the chance of a clean next run"));
     std::fs::write(desk.scenario(), desk.text().replace("beyond = 0.05", "beyond = 0.5")).unwrap();
     assert!(odds(&desk).unwrap() < 0.75);
     assert_eq!(odds(&imported("corpus/blind-1/costly-views/roomy")), None);

@@ -140,7 +140,7 @@ fn overriding_flags(settings: &[ScenarioChange]) -> String {
         |change: &ScenarioChange| Some(format!("--{}", SIZING_FLAGS.iter().find(|flag| flag.1 == change.key)?.0));
     match settings.iter().filter_map(flag).collect::<Vec<_>>().join(" or ") {
         none if none.is_empty() => none,
-        flags => format!(" If your command has {flags}, change the value there, since such a flag wins."),
+        flags => format!(" If your command has {flags}, take that out, since such a flag wins."),
     }
 }
 

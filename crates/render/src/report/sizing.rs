@@ -9,6 +9,10 @@ use crate::tune::{Finding, SizedCluster, Sizing};
 use crate::units::{format_bytes, format_seconds};
 use crate::unknown_words;
 
+const SHORT_SAMPLE_S: f64 = 60.0;
+/// Sizing was checked by real runs on this many times a sample.
+const MOST_TESTED_GROWTH: f64 = 10.0;
+
 /// What a count is of.
 pub(crate) fn noun(job: &Scenario) -> &'static str {
     if job.cluster.pays_for_machines() { job.cluster.rules().noun } else { "executor" }
@@ -93,6 +97,18 @@ pub(super) fn verdict(doc: &mut Doc, found: &Sizing) {
     }
 }
 
+/// On a short run, starting the JVM and compiling its code hide how fast the rows really go.
+pub(super) fn short_sample(found: &Sizing) -> Option<String> {
+    let job = &found.scenario;
+    let seconds = job.study.logged.last()?.runtime_s?;
+    (seconds < SHORT_SAMPLE_S && job.growth.factor > MOST_TESTED_GROWTH).then(|| {
+        format!(
+            "The logged run took only {}, much of it warming up, so the runtime and the cost may be several times off. If they matter, run on ten times as much data, and size that log.",
+            format_seconds(seconds)
+        )
+    })
+}
+
 /// What to measure next, and how, where there is a way to name.
 pub(super) fn narrowing(found: &Sizing) -> (String, Option<&str>) {
     let Some(measure) = &found.measure else {
@@ -134,6 +150,7 @@ pub fn describe(found: &Sizing, syntax: Syntax) -> Doc {
     if found.was_local {
         doc.text(WAS_LOCAL);
     }
+    short_sample(found).into_iter().for_each(|text| doc.text(text));
     doc.text(unchanged(found));
     let row = |sized: &SizedCluster| {
         let outlook = &sized.outlook;
@@ -156,6 +173,9 @@ pub fn describe(found: &Sizing, syntax: Syntax) -> Doc {
     let (measure, how) = narrowing(found);
     doc.heading("What to measure next");
     doc.text(format!("{measure} {}", how.unwrap_or_default()).trim_end());
+    if how.is_some_and(|how| how.starts_with("SELECT")) {
+        doc.text("Save that query's result as CSV, and run the same command with --keys FILE.");
+    }
     super::sight::describe(&mut doc, &crate::assessment::unseen(job));
     platform::payment(&mut doc, job);
     doc.text(format!(

@@ -2,14 +2,16 @@
 
 use super::doc::Doc;
 use crate::result::{RunResult, StateDeath, StateForecast};
-use crate::units::{format_bytes, format_count, format_seconds};
+use crate::units::{GIB, format_bytes, format_count, format_seconds};
 
 const DAY_S: f64 = 86_400.0;
 
-/// Such as `in batch 412, after another 3.1 h, on 2026-11-30`.
+/// Such as `in batch 412, after another 3 days, on 2026-11-30 or the day after`.
 pub fn when(death: &StateDeath) -> String {
     let batch = format!("in batch {}", format_count(death.batch));
-    let date = death.date.as_ref().map_or(String::new(), |date| format!(", on {date}"));
+    // A scenario keeps the day of its log, and not the hour.
+    let date = death.date.as_ref().filter(|_| death.after_s >= DAY_S);
+    let date = date.map_or(String::new(), |date| format!(", on {date} or the day after"));
     if death.after_s > 0.0 { format!("{batch}, after another {}{date}", format_seconds(death.after_s)) } else { batch }
 }
 
@@ -53,8 +55,8 @@ pub(super) fn ending(state: &StateForecast) -> String {
     match &state.death {
         Some(death) => format!(" At {} rows it no longer fits.", format_count(death.rows)),
         None if state.in_rocksdb && state.levels_off_at_rows.is_none() => format!(
-            " On the executors' disks RocksDB's files grow by up to {} a day, and the checkpoint by as much. Give shufflesim --conf cluster.local_disk=SIZE to see when a disk is full.",
-            format_bytes((state.final_disk_bytes as f64 * DAY_S / state.lifetime_s) as u64)
+            " RocksDB's files can fill 100 GiB of the executors' disks every {}, and the checkpoint grows as fast. Give shufflesim --conf cluster.local_disk=SIZE, the free space of one machine, to see when yours are full.",
+            format_seconds(state.lifetime_s * (100 * GIB) as f64 / state.final_disk_bytes.max(1) as f64)
         ),
         None if state.in_rocksdb => format!(
             " RocksDB's files take up to {} on the executors' disks, and as much in the checkpoint.",
@@ -69,9 +71,10 @@ pub(super) fn ending(state: &StateForecast) -> String {
 pub(super) fn keeping(today: Option<&StateForecast>, chosen: &StateForecast) -> String {
     let growing = today.filter(|it| it.death.is_some() && it.levels_off_at_rows.is_none() && it.rows_per_batch >= 1.0);
     growing.zip(chosen.levels_off_at_rows).map_or(String::new(), |(today, rows)| {
+        let batches = rows as f64 / today.rows_per_batch;
         format!(
-            " At the logged pace, choose the delay so that a row is kept for at most {}. A watermark goes by event time, so if yours runs faster than the clock, as in a backfill, it can be that much longer.",
-            format_seconds(rows as f64 / today.rows_per_batch * today.batch_interval_s)
+            " Choose the delay so that a row is kept for at most {}. That is {batches:.0} batches. A watermark goes by event time, so if yours does not follow the clock, take {batches:.0} times what it advances in a batch.",
+            format_seconds(batches * today.batch_interval_s)
         )
     })
 }
@@ -84,7 +87,7 @@ pub fn of_choice(doc: &mut Doc, today: Option<&StateForecast>, chosen: Option<&S
     }
     if let Some(state) = growing {
         doc.text(format!(
-            "More heap or more executors only put off the failure of state that keeps growing. Each choice lasts for {}, and `--lifetime` sets another time.",
+            "More heap or more executors only put off the failure of state that keeps growing. As for memory, each choice lasts for {}, and `--lifetime` sets another time.",
             format_seconds(state.lifetime_s)
         ));
     }

@@ -147,6 +147,10 @@ pub fn verdict_as(doc: &mut Doc, label: &str, scenario: &Scenario, tuning: &Tuni
             Tone::Warning,
             format!("No safe change was found within the limits. The closest: {change}. Its {}.", and_list(&breaches)),
         ),
+        Finding::AlreadySafe if tuning.today.state.as_ref().is_some_and(|it| it.levels_off_at_rows.is_none()) => (
+            Tone::Warning,
+            format!("The stream's memory is safe, but its state keeps growing. {change}. It then {result}."),
+        ),
         _ if choice.changes.is_empty() => (Tone::Good, format!("The job is already safe. It {result}.")),
         Finding::AlreadySafe => (
             Tone::Good,
@@ -158,7 +162,7 @@ pub fn verdict_as(doc: &mut Doc, label: &str, scenario: &Scenario, tuning: &Tuni
         Finding::OnlyCodeHelps => (
             Tone::Warning,
             format!(
-                "{today} No settings were found that fix that{within}, but a change to the code does. {change}. It then {result}."
+                "{today} Settings alone are not enough{within}, so it takes a change to the code. {change}. It then {result}."
             ),
         ),
         _ => (Tone::Good, format!("{today} {change}. It then {result}.")),

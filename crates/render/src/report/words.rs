@@ -155,6 +155,15 @@ pub fn least_free(outlook: &Outlook) -> String {
 }
 
 /// Such as `The tightest limit is the executor heap, where the job needs 1.1 GiB of 8.0 GiB.`
+/// As `least_free`, for a change to the executors, of which the driver's room says nothing.
+pub(super) fn executor_free(outlook: &Outlook) -> String {
+    let own = outlook.headroom.iter().filter(|room| room.executor.is_some());
+    match own.min_by(|a, b| a.free_share.total_cmp(&b.free_share)) {
+        Some(room) => format!("{} of the {}", percent(room.free_share), room.limit.label()),
+        None => least_free(outlook),
+    }
+}
+
 pub(super) fn fullest(outlook: &Outlook) -> String {
     outlook.tightest().map_or(String::new(), |room| {
         let (used, size) = (format_bytes(room.peak_bytes), format_bytes(room.limit_bytes));

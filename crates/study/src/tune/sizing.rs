@@ -287,6 +287,10 @@ pub fn size_cluster(scenario: &Scenario, seeds: Seeds, watch: &dyn Watch) -> any
         finalists
             .extend((finalists.len() < ANSWERS && tried.runtime_s < Some(0.7 * fastest_s)).then_some((tried, false)));
     }
+    // Settings that suit the most executors can cost more than today's on the count that is chosen.
+    let untuned = if is_retuned[0] { sizer.ladder(&[], true) } else { Vec::new() };
+    let is_ahead = |tried: &&TriedCluster| best.first().is_some_and(|first| rank(tried) < rank(first.0));
+    finalists.extend(sizer.best(&untuned).filter(is_ahead).map(|tried| (tried, true)));
     let mut choices = Vec::from_par_iter(
         finalists.par_iter().filter_map(|&(tried, is_polished)| sizer.certified(tried, is_polished)),
     );
@@ -309,7 +313,7 @@ pub fn size_cluster(scenario: &Scenario, seeds: Seeds, watch: &dyn Watch) -> any
             });
         }
     }
-    let untuned = if is_retuned[0] { sizer.ladder(&[], true) } else { Vec::new() };
+    sizing.clusters.truncate(ANSWERS);
     let hoped = ladders.iter().chain([&untuned]).filter_map(|ladder| sizer.best(ladder));
     let hoped = hoped.min_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no figure is NaN"));
     sizing.measure = narrowing(sample, hoped, sizing.clusters.first(), seeds.first);

@@ -141,7 +141,7 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
             (Tone::Warning, format!("With the change below it {}.", words::outcome(outlook)))
         }
         None if is_endless && outlook.state.as_ref().is_some_and(|it| it.levels_off_at_rows.is_none()) => {
-            (Tone::Warning, "The change below makes room for it, but does not stop its growth.".into())
+            (Tone::Warning, "Only dropping old rows stops that. Any other change just makes room for it.".into())
         }
         None => (Tone::Good, format!("{fix} should fix that.")),
     };
@@ -155,10 +155,21 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     } else if tuning.finding == Finding::OnlyCodeHelps {
         screen.say(Part::Why, "No settings that fit these machines and limits are enough.");
     }
-    change(&mut screen, job, tuning, choice, syntax);
-    alternative(&mut screen, job, tuning, choice, is_endless);
+    // Either change costs a stream its checkpoint, so the one that lasts has to be seen first.
+    let other = alternative(job, tuning, choice, is_endless);
+    if let Some(text) = other.as_ref().filter(|_| is_endless && lasting(tuning, choice).is_some()) {
+        screen.add(Part::Action, Paragraph::Text(text.clone()));
+        screen.add(Part::Action, Paragraph::Text("If it must keep every row:".into()));
+        change(&mut screen, job, tuning, choice, syntax);
+    } else {
+        change(&mut screen, job, tuning, choice, syntax);
+        other.into_iter().for_each(|text| screen.add(Part::Action, Paragraph::Text(text)));
+    }
     match choice.odds {
-        Some(odds) => screen.say(Part::Sure, format!("The chance of a clean next run is about {}.", words::odds(odds))),
+        Some(odds) => screen.say(
+            Part::Sure,
+            format!("The simulation puts the chance of a clean next run at about {}.", words::odds(odds)),
+        ),
         None if outlook.state.is_some() => {}
         None => {
             screen.say(Part::Sure, format!("In the simulation at least {} stays free.", words::least_free(outlook)))
@@ -182,11 +193,19 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     screen
 }
 
-/// Another choice that a reader should not miss: one that ends the state's growth, or is far cheaper.
-fn alternative(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Choice, is_endless: bool) {
+/// The choice that ends the state's growth, if this one does not.
+fn lasting<'a>(tuning: &'a Tuning, choice: &Choice) -> Option<&'a Choice> {
     let levels_off = |it: &Choice| it.outlook.state.as_ref().is_some_and(|state| state.levels_off_at_rows.is_some());
+    tuning.choices.iter().find(|it| levels_off(it)).filter(|_| !levels_off(choice))
+}
+
+/// Another choice that a reader should not miss: one that ends the state's growth, or is far cheaper.
+fn alternative(job: &Scenario, tuning: &Tuning, choice: &Choice, is_endless: bool) -> Option<String> {
+    let lasting = lasting(tuning, choice).filter(|_| is_endless);
     let gain = |other: &Choice| match other.code {
-        _ if is_endless && levels_off(other) && !levels_off(choice) => Some("To stop the growth itself"),
+        _ if let Some(lasting) = lasting => {
+            std::ptr::eq(lasting, other).then_some("If the job may forget old rows, take the only cure that lasts")
+        }
         Some(_) if choice.code.is_none() && other.outlook.cost() < choice.outlook.cost() / 2.0 => {
             Some("If the code can change, this costs under half as much")
         }
@@ -199,29 +218,30 @@ fn alternative(screen: &mut Screen, job: &Scenario, tuning: &Tuning, choice: &Ch
         }
         _ => None,
     };
-    if let Some((number, other, gain)) = (1..).zip(&tuning.choices).find_map(|(at, it)| Some((at, it, gain(it)?))) {
-        let text = format!("{gain}: {}. --choice {number} shows how.", tune::summary(job, other));
-        screen.add(Part::Action, Paragraph::Text(text));
-    }
+    let (number, other, gain) = (1..).zip(&tuning.choices).find_map(|(at, it)| Some((at, it, gain(it)?)))?;
+    Some(format!("{gain}: {}. --choice {number} shows how.", tune::summary(job, other)))
 }
 
 fn heap_of(outlook: &Outlook) -> Option<&Headroom> {
     outlook.headroom.iter().find(|room| room.limit == Limit::Heap)
 }
 
-/// Why a heap below today's peak can be enough.
+/// Why a heap below today's peak can be enough, and what it spills for that.
 fn smaller_appetite(today: &Outlook, after: &Outlook) -> String {
-    match heap_of(today).zip(heap_of(after)).filter(|(now, then)| now.peak_bytes as f64 > 0.8 * then.limit_bytes as f64)
-    {
+    let spills_more = after.disk_spill_bytes > today.disk_spill_bytes;
+    let spill = match after.disk_spill_bytes {
+        0 => "nothing".into(),
+        bytes => format!("{} to disk, which is safe and is in the runtime below", format_bytes(bytes)),
+    };
+    let is_squeezed = |(now, then): &(&Headroom, &Headroom)| {
+        then.limit_bytes < now.limit_bytes && (spills_more || now.peak_bytes as f64 > 0.8 * then.limit_bytes as f64)
+    };
+    match heap_of(today).zip(heap_of(after)).filter(is_squeezed) {
         Some((_, then)) => format!(
-            "Spark takes what it is offered. On the smaller heap it makes do with {}, and spills {}.",
-            format_bytes(then.peak_bytes),
-            if after.disk_spill_bytes > 0 {
-                format!("{} to disk", format_bytes(after.disk_spill_bytes))
-            } else {
-                "nothing".into()
-            }
+            "Spark takes what it is offered. After the change it makes do with {}, and spills {spill}.",
+            format_bytes(then.peak_bytes)
         ),
+        None if spills_more => format!("After the change it spills {spill}."),
         None => String::new(),
     }
 }
@@ -255,7 +275,7 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
     if today.state.as_ref().is_some_and(|it| it.levels_off_at_rows.is_none()) {
         screen.say(
             Part::Action,
-            "Only a watermark or a timeout stops the growth, and --code --verbose lists such changes.",
+            "Only a watermark or a timeout stops the growth. Give the disks' size to see how long it may keep a row.",
         );
         screen.say(Part::Action, offer.map_or("", |_| "Apart from that, the job can do with less."));
     }
@@ -282,13 +302,8 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
                     format!("A trial, which may fail, could save {}: {}.", share(trial), tune::summary(job, trial));
                 screen.add(Part::Action, Paragraph::Text(text));
             }
-            // The driver's room says nothing of a change to the executors.
-            let free = match heap_of(&choice.outlook)
-                .filter(|_| choice.outlook.tightest().is_some_and(|it| it.limit == Limit::DriverHeap))
-            {
-                Some(heap) => format!("{} of the {}", percent(heap.free_share), heap.limit.label()),
-                None => words::least_free(&choice.outlook),
-            };
+            let is_of_driver = choice.changes.iter().any(|it| it.key.contains("driver"));
+            let free = if is_of_driver { words::least_free } else { words::executor_free }(&choice.outlook);
             screen.say(Part::Sure, format!("With the change, at least {free} stays free on today's data."));
             (Claim::Saving, format!("Run it once with the change, and {NEW_LOG}."))
         }

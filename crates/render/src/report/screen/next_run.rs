@@ -7,7 +7,7 @@ use crate::report::{logs, sight, words};
 use crate::scenario::{Manager, Scenario};
 use crate::units::{GIB, format_bytes, format_count, format_seconds};
 use shufflesim_eventlog::{EventLog, Inspection};
-use shufflesim_fit::{ForecastCheck, setting_changes};
+use shufflesim_fit::{CheckedFigure, ForecastCheck, setting_changes};
 
 /// Two runs read as much if their rows differ by less than this share.
 const SAME_ROWS: f64 = 0.1;
@@ -116,6 +116,7 @@ pub fn next_run(
     }
     let other_work = earlier.map_or(Vec::new(), |earlier| other_work([earlier, log], have_finished));
     other_work.iter().chain(&log.overridden).for_each(|text| screen.say(Part::Why, text));
+    let is_unchanged = earlier.is_some() && !was_clean && changed.is_empty() && other_work.is_empty();
     let flags = check.settings.iter().filter_map(|it| Some(format!("--conf {}={}", it.name, it.to.as_ref()?)));
     screen.say(
         Part::Action,
@@ -127,15 +128,19 @@ pub fn next_run(
                 "As for memory, keep the job as it now is. `shufflesim tune` on the new log says how much room it has."
                     .into()
             }
+            (_, false) if is_unchanged => "If you made a change, it did not reach Spark. Pass it with --conf, and check that the job's code does not set it.".into(),
             (_, false) => "Give the new log to `shufflesim tune`, for the next change.".into(),
         },
     );
     screen.say(Part::Sure, "The new run is measured, and not simulated.");
-    // A run that died, or did other work, makes its forecast's figures not worth checking.
-    if trouble.is_none() && other_work.is_empty() {
+    // A run that died, did other work or was stopped after other batches is no measure of its forecast's figures.
+    if trouble.is_none() && other_work.is_empty() && log.states.is_empty() {
         screen.say(Part::Sure, logs::forecast(check).lead().map_or("", |(_, verdict)| verdict));
         against_forecast(&mut screen, check);
         check.notes.iter().take(2).for_each(|text| screen.say(Part::Sure, text));
+        let is_slow = |it: &&CheckedFigure| it.name == "runtime_s" && it.within == Some(false) && it.error < Some(0.0);
+        let slow = check.figures.iter().find(is_slow);
+        screen.say(Part::Action, slow.map_or("", |_| "The change does not explain all of the longer runtime, so time one more run before you judge that."));
     }
     screen.say(
         Part::Surer,

@@ -9,10 +9,6 @@ use crate::scenario::significant;
 use crate::tune::{Finding, Sizing};
 use crate::units::{format_bytes, format_seconds};
 
-const SHORT_SAMPLE_S: f64 = 60.0;
-/// Sizing was checked by real runs on this many times a sample.
-const MOST_TESTED_GROWTH: f64 = 10.0;
-
 pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
     let (job, mut in_full) = (&found.scenario, Doc::default());
     sizing::verdict(&mut in_full, found);
@@ -40,11 +36,11 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
             let in_time = if found.deadline_s.is_some() { " and in time" } else { "" };
             screen.say(
                 Part::Why,
-                format!("Of the clusters that are safe{in_time}, this is the fastest among the cheapest."),
+                format!("No cluster that was found safe{in_time} costs clearly less. A smaller one would just run for longer."),
             );
         }
         if is_found {
-            screen.say(Part::Why, format!("On it at least {} stays free.", words::least_free(outlook)));
+            screen.say(Part::Why, format!("On this one at least {} stays free.", words::executor_free(outlook)));
         } else {
             screen.say(Part::Why, "Safe clusters were found, but none of them is within all your limits.");
             screen.say(Part::Action, "Relax that limit, or give the job less to do. The closest is as follows.");
@@ -72,19 +68,11 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
         screen.say(Part::Action, sizing::WAS_LOCAL);
     }
     screen.say(Part::Sure, sureness::record(job, Claim::Size));
-    screen.say(Part::Sure, "The runtime is rougher, and takes your cores to be as fast as those of the logged run.");
+    let usual = "The runtime is rougher, and takes your cores to be as fast as those of the logged run.";
+    screen.say(Part::Sure, sizing::short_sample(found).unwrap_or(usual.into()));
     sureness::unseen(&mut screen, &crate::assessment::unseen(job));
     screen.say(Part::Sure, platform::price_basis(job).unwrap_or_default());
     let (measure, how) = sizing::narrowing(found);
-    // On a short run, starting the JVM and compiling its code hide how fast the rows really go.
-    let sample_s = job.study.logged.last().and_then(|run| run.runtime_s).filter(|_| found.deadline_s.is_some());
-    if let Some(seconds) =
-        sample_s.filter(|&seconds| seconds < SHORT_SAMPLE_S && job.growth.factor > MOST_TESTED_GROWTH)
-    {
-        let took = format_seconds(seconds);
-        screen.say(Part::Surer, format!("The logged run took only {took}, much of it warming up, so the runtime and the number of executors may be several times off. Run on ten times as much data, and size that log."));
-        return screen;
-    }
     screen.say(Part::Surer, measure);
     how.into_iter().for_each(|how| screen.measure_by(how));
     screen
