@@ -154,7 +154,7 @@ fn further_executors_of_a_logged_cluster_bring_their_nodes() {
 #[test]
 fn more_partitions_are_not_kept_where_they_need_a_heap_that_todays_do_not() {
     let job = shufflesim_testing::in_workspace("tests/fixtures/advice/running-totals.toml");
-    let found = json(shufflesim("size", &job).args(["--data", "500x", "--deadline", "30min", "--no-report", "--json"]));
+    let found = json(shufflesim("size", &job).args(["--data", "500x", "--deadline", "30min", "--no-report"]));
     let [today, sized] = [&found["today"], &found["clusters"][0]["outlook"]].map(|it| it["gb_hours"].as_f64().unwrap());
     assert!(sized < today, "{sized} against {today}");
 }
