@@ -62,7 +62,7 @@ impl KeyClass {
     /// The chance that a key shows in this share of the rows.
     pub fn seen_in(&self, share: f64) -> f64 {
         let expected = self.draws * share;
-        if share * self.trials <= 1.0 || expected < 1e-4 {
+        let seen = if share * self.trials <= 1.0 || expected < 1e-4 {
             expected.min(1.0)
         } else if expected > 20.0 {
             1.0
@@ -70,7 +70,9 @@ impl KeyClass {
             1.0 - (-expected).exp()
         } else {
             1.0 - (1.0 - self.draws / self.trials).max(0.0).powf(share * self.trials)
-        }
+        };
+        // Runs of under a row stand for keys that come in turn, and those are still no more than the rows.
+        seen.min(expected * self.rows_per_draw)
     }
 
     pub fn scaled(mut self, factor: f64) -> Self {
@@ -98,5 +100,22 @@ impl KeyClass {
         let draws = self.seen_in(1.0 / tasks) * tasks;
         let items_per_row = if lists && draws > 0.0 { self.rows_per_key() * self.items_per_row / draws } else { 1.0 };
         Self { draws, trials: tasks.min(self.trials), rows_per_draw: 1.0, items_per_row, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_the_rows_has_more_keys_than_rows() {
+        for run in [0.01, 0.05, 0.9, 1.0, 30.0] {
+            let class = KeyClass::drawn(0, 1000, 6000.0).in_runs(run);
+            for share in [1e-6, 0.01, 0.1, 0.25, 1.0] {
+                assert!(class.keys() * class.seen_in(share) <= class.rows() * share * 1.000001, "{run}, {share}");
+            }
+        }
+        let in_turn = KeyClass::drawn(0, 1000, 6000.0).in_runs(0.01);
+        assert_eq!([0.1, 0.25].map(|share| (1000.0 * in_turn.seen_in(share)).round()), [600.0, 1000.0]);
     }
 }
