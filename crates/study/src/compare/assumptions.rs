@@ -116,3 +116,48 @@ fn scaled(scenario: &Scenario, (input, key): (&Unknown, &str), factor: f64) -> O
 fn ratio(before: &Scenario, after: &Scenario, key: &str) -> Option<f64> {
     Some(after.quantity(key)?.1 / before.quantity(key)?.1).filter(|ratio| ratio.is_normal())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    const UNBOUNDED: &str = "[[assumed]]\nkey = 'step.1.task_heap'\n";
+
+    fn scaled_by<const N: usize>(job: &Scenario, factors: [f64; N]) -> [Option<f64>; N] {
+        let key = "step.1.task_heap";
+        factors.map(|it| Some(scaled(job, (&job.study.unknowns[0], key), it)?.1.quantity(key)?.1 / MIB as f64))
+    }
+
+    #[test]
+    fn a_value_is_scaled_towards_the_ends_of_its_range_or_else_by_the_factor() {
+        let job = holding("400m", &task_heap_between("300m", "1000m"));
+        assert_eq!(scaled_by(&job, [2.0, 2f64.sqrt(), 0.5]), [1000.0, 700.0, 300.0].map(Some));
+        assert_eq!(scaled_by(&holding("400m", UNBOUNDED), [2.0, 1.1, 0.5]), [800.0, 440.0, 200.0].map(Some));
+    }
+
+    #[test]
+    fn a_value_at_the_end_of_its_range_is_not_moved_by_rounding() {
+        let job = holding("1234m", &task_heap_between("1234m", "2000m"));
+        assert_eq!(scaled_by(&job, [0.5, 2.0]), [None, Some(2000.0)]);
+    }
+
+    fn flips(found: &Sensitivity) -> [Option<(f64, bool)>; 2] {
+        [&found.flips_before, &found.flips_after].map(|flip| flip.as_ref().map(|it| (it.factor, it.fails)))
+    }
+
+    #[test]
+    fn the_nearest_value_that_turns_the_outcome_is_found_on_each_side_of_a_change() {
+        let (before, after) = (holding("1100m", UNBOUNDED), holding("700m", UNBOUNDED));
+        assert_eq!(flips(&sensitivities(None, &after, 0)[0]), [None, Some((1.5, true))]);
+        assert_eq!(flips(&sensitivities(None, &holding("100m", UNBOUNDED), 0)[0]), [None, None]);
+        // The change replaces the value, so nothing after it rests on the guess.
+        assert_eq!(flips(&sensitivities(Some(&before), &after, 0)[0]), [Some((0.8, false)), None]);
+    }
+
+    #[test]
+    fn in_a_range_a_flip_gives_its_true_ratio() {
+        let job = holding("100m", &task_heap_between("100m", "1100m"));
+        assert_eq!(flips(&sensitivities(None, &job, 0)[0]), [None, Some((11.0, true))]);
+    }
+}

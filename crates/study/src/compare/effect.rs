@@ -133,6 +133,8 @@ impl Role {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::*;
+    use crate::result::RunResult;
 
     const FIXES: Shift = Shift::Standing { from: Standing::Fails, to: Standing::Succeeds };
     const FASTER: Shift = Shift::RuntimeS { from: 10.0, to: 5.0 };
@@ -152,5 +154,61 @@ mod tests {
         for (alone, with_others, role) in cases {
             assert_eq!(Role::of(alone, with_others), role);
         }
+    }
+
+    #[test]
+    fn a_shift_helps_only_if_it_goes_the_right_way() {
+        let standings = [Standing::Fails, Standing::Succeeds];
+        let kinds: [fn(u32, u32) -> Shift; 5] = [
+            |from, to| Shift::FailedRuns { from, to },
+            |from, to| Shift::RuntimeS { from: from.into(), to: to.into() },
+            |from, to| Shift::Cost { from: from.into(), to: to.into() },
+            |from, to| Shift::DiskSpillBytes { from: from.into(), to: to.into() },
+            |from, to| Shift::FreeShare { limit: Limit::Heap, from: -f64::from(from), to: -f64::from(to) },
+        ];
+        let ways = [Some(true), Some(false), Some(false)];
+        for shift in kinds {
+            assert_eq!([shift(2, 1), shift(1, 1), shift(1, 2)].map(|it| it.helps()), ways);
+        }
+        let moves = [(0, 1), (1, 1), (1, 0)].map(|(a, b)| Shift::Standing { from: standings[a], to: standings[b] });
+        assert_eq!(moves.map(|it| it.helps()), ways);
+    }
+
+    fn shifts(runs: [RunResult; 2]) -> Vec<Shift> {
+        let job = holding("100m", "");
+        let [from, to] = runs.map(|run| [run]).map(|run| Outlook::of(&job, &run, &run));
+        effect(&from, &to)
+    }
+
+    #[test]
+    fn room_shifts_only_near_a_limit_and_by_more_than_noise() {
+        let shifts = |from, to| !shifts([from, to].map(|free| leaving(&[(Limit::Heap, free)]))).is_empty();
+        assert_eq!([shifts(0.2, 0.24), shifts(0.24, 0.2), shifts(0.49, 0.9), shifts(-0.1, 0.1)], [true; 4]);
+        assert_eq!([shifts(0.2, 0.22), shifts(0.0, 0.03), shifts(0.5, 0.9), shifts(-0.5, 0.0)], [false; 4]);
+    }
+
+    #[test]
+    fn cost_that_follows_a_tied_runtime_is_no_shift() {
+        let from_usual = |gb_hours, runtime_s| shifts([costing(1.0, 100.0), costing(gb_hours, runtime_s)]);
+        assert_eq!([from_usual(1.08, 108.0), from_usual(1.02, 100.0)], [[], []]);
+        assert_eq!(from_usual(1.08, 100.0), [Shift::Cost { from: 1.0, to: 1.08 }]);
+        let slower = Shift::RuntimeS { from: 100.0, to: 200.0 };
+        assert_eq!(from_usual(1.0, 200.0), [slower]);
+        assert_eq!(from_usual(2.0, 200.0), [slower, Shift::Cost { from: 1.0, to: 2.0 }]);
+    }
+
+    #[test]
+    fn spill_shifts_by_more_than_a_tenth_and_not_between_half_a_job_and_a_whole_one() {
+        let spilling = |run, bytes| edited(run, |run: &mut RunResult| run.totals.metrics.disk_spill_bytes = bytes);
+        let to = |bytes| shifts([spilling(clean(), 1000), spilling(clean(), bytes)]);
+        assert_eq!([to(899), to(900)], [vec![Shift::DiskSpillBytes { from: 1000, to: 899 }], vec![]]);
+        assert_eq!(shifts([failing(FailureKind::HeapOom, 0), spilling(clean(), 1000)]), [FIXES]);
+    }
+
+    #[test]
+    fn a_failure_shifts_only_to_another_kind() {
+        let (from, to) = (FailureKind::HeapOom, FailureKind::DriverOom);
+        assert_eq!(shifts([failing(from, 0), failing(to, 0)]), [Shift::Failure { from, to }]);
+        assert_eq!(shifts([failing(from, 0), failing(from, 1)]), []);
     }
 }

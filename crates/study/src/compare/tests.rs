@@ -28,6 +28,12 @@ fn a_cure_is_decisive_beside_changes_that_do_nothing_or_are_not_simulated() {
 }
 
 #[test]
+fn a_setting_that_we_know_and_do_not_simulate_is_not_called_a_placebo() {
+    let ignored = conf::settings().find(|it| !it.modelled && matches!(it.kind, conf::Kind::Size { .. })).unwrap();
+    assert_eq!(parts(&holding("100m", ""), &[(ignored.name, "3m")]), [(Role::NotModelled, Vec::new())]);
+}
+
+#[test]
 fn changes_that_cure_only_together_name_each_other_and_two_cures_are_both_redundant() {
     let needed = |partner: &str| (Role::Needed, vec![partner.to_owned()]);
     let found = parts(&holding("2200m", ""), &[(HEAP, "4g"), (CORES, "1"), ("spark.driver.memory", "4g")]);

@@ -1,5 +1,8 @@
 //! How one job of many stands, and the table of them all. Field names are those of `fleet --json`.
 
+#[cfg(test)]
+mod tests;
+
 use crate::assessment::{Outlook, Seeds, Standing, size};
 use crate::scenario::{Ending, Scenario};
 use crate::sim::DEFAULT_SEED;
