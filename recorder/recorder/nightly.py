@@ -27,28 +27,48 @@ SPARK = "3.5.7"
 HEAP, DRIVER, PARTITIONS = "spark.executor.memory", "spark.driver.memory", "spark.sql.shuffle.partitions"
 #: The shop's size on each night, against the corpus's.
 SCALES = [0.5, 0.57, 0.65, 0.74, 0.84, 0.96, 1.1, 1.25]
-#: The first four have settings at which the corpus's runs of them die. The others have more than they need.
-JOBS: dict[str, Conf] = {
-    "user-history": {HEAP: "640m", PARTITIONS: "16"},
-    "device-trails": {HEAP: "600m", PARTITIONS: "16"},
-    "browse-to-buy": {HEAP: "600m", PARTITIONS: "2", "spark.sql.adaptive.enabled": "false"},
-    "receipts": {DRIVER: "512m", PARTITIONS: "16"},
-    "sessionize": {HEAP: "4g", PARTITIONS: "16"},
-    "item-revenue": {HEAP: "4g", PARTITIONS: "16"},
-    "buyer-profiles": {HEAP: "4g", PARTITIONS: "16"},
-    "price-percentiles": {HEAP: "4g", PARTITIONS: "8"},
-    "session-report": {HEAP: "4g", PARTITIONS: "16"},
-    "page-sizes": {HEAP: "4g", PARTITIONS: "8"},
+NO_BROADCAST = {"spark.sql.autoBroadcastJoinThreshold": "-1"}
+#: Each team's first four jobs have settings at which the corpus's runs of them die. The others have more than they need.
+TEAMS: dict[str, dict[str, Conf]] = {
+    "first": {
+        "user-history": {HEAP: "640m", PARTITIONS: "16"},
+        "device-trails": {HEAP: "600m", PARTITIONS: "16"},
+        "browse-to-buy": {HEAP: "600m", PARTITIONS: "2", "spark.sql.adaptive.enabled": "false"},
+        "receipts": {DRIVER: "512m", PARTITIONS: "16"},
+        "sessionize": {HEAP: "4g", PARTITIONS: "16"},
+        "item-revenue": {HEAP: "4g", PARTITIONS: "16"},
+        "buyer-profiles": {HEAP: "4g", PARTITIONS: "16"},
+        "price-percentiles": {HEAP: "4g", PARTITIONS: "8"},
+        "session-report": {HEAP: "4g", PARTITIONS: "16"},
+        "page-sizes": {HEAP: "4g", PARTITIONS: "8"},
+    },
+    "second": {
+        "guest-orders": {HEAP: "480m", PARTITIONS: "16"} | NO_BROADCAST,
+        "catalogue-views": {HEAP: "512m", PARTITIONS: "3"} | NO_BROADCAST,
+        "cohort-rosters": {HEAP: "512m", PARTITIONS: "16"},
+        "session-lookup": {HEAP: "1500m", DRIVER: "480m", PARTITIONS: "16"},
+        "session-gaps": {HEAP: "4g", PARTITIONS: "16"},
+        "weekly-mix": {HEAP: "4g", PARTITIONS: "16"},
+        "repeat-visits": {HEAP: "4g", PARTITIONS: "16"},
+        "order-extract": {HEAP: "4g", DRIVER: "2g", PARTITIONS: "16"},
+        "silent-buyers": {HEAP: "4g", PARTITIONS: "16"},
+        "tier-directories": {HEAP: "4g", PARTITIONS: "16"},
+    },
 }
+JOBS = {job: conf for team in TEAMS.values() for job, conf in team.items()}
 #: By job, the night from 1 on which something goes wrong, and the reason that `fleet` should give.
 PLANTED = {
     "sessionize": (6, "hotter_key"),
     "item-revenue": (7, "another_plan"),
     "buyer-profiles": (8, "slower_machines"),
+    "session-gaps": (7, "hotter_key"),
+    "weekly-mix": (8, "another_plan"),
+    "repeat-visits": (6, "slower_machines"),
 }
+HOT_EVENTS = "if(event_id % 2 = 0, 0, user_id) as user_id, if(event_id % 2 = 0, md5(''), session) as session"
 #: The table that a reason rewrites from its night on, and how.
 REWRITES = {
-    "hotter_key": ("events", "select * replace (if(event_id % 2 = 0, 0, user_id) as user_id) from '{}'"),
+    "hotter_key": ("events", f"select * replace ({HOT_EVENTS}) from '{{}}'"),
     "another_plan": ("items", "select t.* replace (item_id + 10000000 * i as item_id) from '{}' t, range(20) r(i)"),
 }
 POLICIES = ["alone", "doubling", "loop"]
@@ -216,12 +236,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="try-nightly", description=__doc__)
     parser.add_argument("program", type=Path, help="the shufflesim to try")
     parser.add_argument("folder", type=Path, help="for the runs, which a second call does not repeat, and the results")
+    parser.add_argument("--team", choices=TEAMS, default="second", help="which ten jobs")
     parser.add_argument("--job", action="append", choices=JOBS, help="only this one; may be repeated")
     parser.add_argument("--scale", action="append", type=float, help="the size of a night, in place of the eight")
     parser.add_argument("--policy", action="append", choices=POLICIES, help="only this one; may be repeated")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    chosen = arguments.job or list(JOBS), arguments.scale or SCALES, arguments.policy or POLICIES
+    chosen = arguments.job or list(TEAMS[arguments.team]), arguments.scale or SCALES, arguments.policy or POLICIES
     lines = simulate(arguments.program.resolve(), arguments.folder, *chosen)
     (arguments.folder / "nights.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     found = verdicts(lines)
