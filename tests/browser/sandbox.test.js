@@ -211,7 +211,7 @@ inPage("a stream shows its state, and a platform its machines and money", async 
   assert.match(await download(page, /^State chart/), /<svg[^]*Batch/);
   await edit(page, () => PRICED);
   assert.match(await prospect(page), /On 2 instances of m5\.xlarge on EMR, at list prices/);
-  assert.match(await textOf(page, "#verdict dl div:nth-child(2)"), /^Cost[\d.]+ \$$/);
+  assert.match(await textOf(page, "#verdict dl div:nth-child(2)"), /^Cost\$[\d.]+$/);
   await page.getByLabel("Machine type").selectOption({ index: 3 });
   await settled(page);
   const machine = await textOf(page, '[name="cluster.machine"] option:checked');

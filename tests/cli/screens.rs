@@ -61,7 +61,7 @@ fn two_logs_say_whether_the_fix_held() {
     assert!(held.contains("The new run succeeded") && held.contains("spark.executor.memory from 512m"), "{held}");
     assert!(!held.contains("ends differently"), "{held}");
     let again = unwrapped("compare logs/failed.zstd logs/failed.zstd");
-    assert!(again.contains("not clean either") && !again.contains("keep the job"), "{again}");
+    assert!(again.contains("not clean either") && !again.contains("Keep the change"), "{again}");
 }
 
 #[test]

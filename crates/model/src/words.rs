@@ -43,9 +43,20 @@ pub fn figure(value: f64) -> String {
         v if v >= 100.0 || v == 0.0 => 0,
         v if v >= 10.0 => 1,
         v if v >= 0.1 => 2,
-        _ => 4,
+        v if v >= 0.001 => 4,
+        _ => 6,
     };
     format!("{value:.decimals$}")
+}
+
+/// A symbol goes before the figure, and a code such as EUR after it.
+pub fn in_currency(amount: f64, currency: &str) -> String {
+    match currency {
+        "$" | "€" | "£" | "¥" | "₹" => {
+            format!("{}{currency}{}", if amount < 0.0 { "-" } else { "" }, figure(amount.abs()))
+        }
+        _ => format!("{} {currency}", figure(amount)).trim_end().into(),
+    }
 }
 
 pub fn plural(count: u64, noun: &str) -> String {
@@ -59,5 +70,17 @@ pub fn shell_word(word: &str) -> String {
     match !word.is_empty() && word.chars().all(plain) {
         true => word.into(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn money_is_written_as_people_write_it() {
+        let amounts = [(1.5, "$"), (-12.0, "€"), (0.00004, "$"), (250.0, "EUR"), (2.0, "")];
+        let written = amounts.map(|(amount, currency)| in_currency(amount, currency));
+        assert_eq!(written, ["$1.50", "-€12.0", "$0.000040", "250 EUR", "2.00"]);
     }
 }

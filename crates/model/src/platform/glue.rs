@@ -21,6 +21,7 @@ pub const RULES: Rules = Rules {
     noun: "executor",
     machine,
     offered: |_| TYPES.iter().map(|it| it.0.into()).collect(),
+    has_own_sizes: true,
     // G.1X has a heap of 10g and G.2X one of 20g.
     spark_bytes: |machine| machine.memory_bytes / 16 * 10,
     sized,

@@ -1,6 +1,7 @@
 //! A type of machine, from the platform's table or from the user's own list.
 
 use super::DriverSeat;
+use super::clouds;
 use crate::application::{Cluster, Manager};
 use crate::units::{MIB, quote};
 use crate::words::plural;
@@ -74,10 +75,12 @@ impl Cluster {
 
     /// What advice chooses among, the least memory first. A user's list takes the place of the platform's.
     pub fn offered_machines(&self) -> Vec<Machine> {
-        let names = match self.own_machines.is_empty() {
-            true => (self.rules().offered)(self),
-            false => self.own_machines.iter().map(|own| own.name.clone()).collect(),
-        };
+        // One list may serve a team's jobs on several platforms.
+        let is_of_a_cloud =
+            |name: &str| [clouds::ec2, clouds::azure, clouds::google].iter().any(|it| it(name).is_some());
+        let own = self.own_machines.iter().filter(|own| !(self.rules().has_own_sizes && is_of_a_cloud(&own.name)));
+        let own = Vec::from_iter(own.map(|own| own.name.clone()));
+        let names = if own.is_empty() { (self.rules().offered)(self) } else { own };
         let mut machines = Vec::from_iter(names.iter().chain(&self.machine).filter_map(|it| self.machine_named(it)));
         machines.sort_by_key(|it| (it.memory_bytes, it.cores, it.name.clone()));
         machines.dedup();

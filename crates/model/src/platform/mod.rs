@@ -61,6 +61,8 @@ pub struct Rules {
     machine: fn(&str, &Cluster) -> Option<Machine>,
     /// The names that advice chooses among.
     offered: fn(&Cluster) -> Vec<String>,
+    /// Whether it sells sizes of its own, and no cloud's instance types.
+    has_own_sizes: bool,
     /// The heap of a worker, or what YARN may hand out on a machine, where no table gives it.
     spark_bytes: fn(&Machine) -> u64,
     /// The settings that the platform makes from the machines.
@@ -155,6 +157,7 @@ const PLAIN: Rules = Rules {
     noun: "machine",
     machine: |_, _| None,
     offered: |_| Vec::new(),
+    has_own_sizes: false,
     spark_bytes: |machine| machine.memory_bytes / MIB * MIB,
     sized: |_, _, _| Vec::new(),
     driver: DriverSeat::Container,

@@ -27,6 +27,7 @@ pub const FABRIC: Rules = Rules {
     noun: "executor",
     machine,
     offered: |_| SIZES.iter().map(|it| it.0.into()).collect(),
+    has_own_sizes: true,
     spark_bytes: |machine| machine.memory_bytes / 8 * 7,
     sized,
     driver: DriverSeat::Chosen,

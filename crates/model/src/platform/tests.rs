@@ -101,3 +101,23 @@ fn a_machine_is_paid_for_whatever_its_executors_take() {
     assert_eq!((bill.node_hours, bill.gb_hours), (3.0, 2.0 * 64.0 + 16.0));
     assert!((bill.money.unwrap() - (2.0 * 0.63 + 0.24)).abs() < 1e-9);
 }
+
+#[test]
+fn a_clouds_instances_are_not_offered_where_the_platform_sells_its_own_sizes() {
+    let offered = |platform, machine, own: &[&str]| {
+        let (mut cluster, cores, memory_bytes) =
+            (on(platform, machine, false).cluster.clone(), Some(48), Some(192 * GIB));
+        let sized = |name: &&str| OwnMachine {
+            name: name.to_string(),
+            cores,
+            memory_bytes,
+            spark_bytes: None,
+            hour_price: None,
+        };
+        cluster.own_machines = own.iter().map(sized).collect();
+        Vec::from_iter(cluster.offered_machines().into_iter().map(|it| it.name))
+    };
+    assert_eq!(offered(Platform::Glue, "G.1X", &["m5.12xlarge"]), ["G.1X", "G.2X", "G.4X", "G.8X"]);
+    assert_eq!(offered(Platform::Glue, "G.1X", &["m5.12xlarge", "G.12X"]), ["G.1X", "G.12X"]);
+    assert_eq!(offered(Platform::Emr, "m5.xlarge", &["m5.12xlarge"]), ["m5.xlarge", "m5.12xlarge"]);
+}

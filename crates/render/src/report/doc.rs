@@ -3,7 +3,7 @@
 //! Every string is text. Escaping it is each renderer's job.
 
 use crate::chart::{Chart, NARROW};
-pub use shufflesim_model::words::{and_list, figure, one_line, percent, plural};
+pub use shufflesim_model::words::{and_list, figure, in_currency, one_line, percent, plural};
 
 #[derive(Clone, Debug, Default)]
 pub struct Doc {

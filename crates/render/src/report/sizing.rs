@@ -90,9 +90,12 @@ pub(super) fn verdict(doc: &mut Doc, found: &Sizing) {
         doc.verdict(Tone::Good, format!("{}{with}. {result}", title(found)));
     } else {
         let closest = cluster(job, first.count, &first.shape);
+        let margin = found
+            .deadline_s
+            .map_or(String::new(), |_| format!(" We keep {} of the deadline free.", percent(found.margin)));
         doc.verdict(
             Tone::Warning,
-            format!("{}. The closest is {closest}. {result} Its {}.", title(found), and_list(&breaches)),
+            format!("{}. The closest is {closest}. {result} Its {}.{margin}", title(found), and_list(&breaches)),
         );
     }
 }
@@ -103,7 +106,7 @@ pub(super) fn short_sample(found: &Sizing) -> Option<String> {
     let seconds = job.study.logged.last()?.runtime_s?;
     (seconds < SHORT_SAMPLE_S && job.growth.factor > MOST_TESTED_GROWTH).then(|| {
         format!(
-            "The logged run took only {}, much of it warming up, so the runtime and the cost may be several times off. If they matter, run on ten times as much data, and size that log.",
+            "The logged run took only {}, much of it warming up, so the runtime and the cost may be several times off. If they matter, size the log of a run that takes a few minutes.",
             format_seconds(seconds)
         )
     })
@@ -112,7 +115,7 @@ pub(super) fn short_sample(found: &Sizing) -> Option<String> {
 /// What to measure next, and how, where there is a way to name.
 pub(super) fn narrowing(found: &Sizing) -> (String, Option<&str>) {
     let Some(measure) = &found.measure else {
-        return ("No unknown moves this answer by 5%. The runtime is its least sure figure, so run the job on more of the data, and size that log.".into(), None);
+        return ("Run the job on more of the data, and size that log. Nothing else that you could measure would move this answer by 5%.".into(), None);
     };
     let gain =
         measure.rules_out.iter().filter(|_| !found.clusters.is_empty()).filter_map(|it| Some((it, it.cost?))).map(

@@ -73,7 +73,7 @@ pub fn amount(sweep: &Sweep, metric: Metric, value: f64) -> String {
         (Metric::RuntimeS, _) => format_seconds(value),
         (Metric::GcShare | Metric::CacheMissShare, _) => percent(value),
         (Metric::GbHours, _) => format!("{} GB-hours", figure(value)),
-        (Metric::Money, Some(currency)) => format!("{} {currency}", figure(value)),
+        (Metric::Money, Some(currency)) => super::doc::in_currency(value, currency),
         _ => format_bytes(value as u64),
     }
 }

@@ -1,6 +1,6 @@
 //! What came of the changes that a fleet offered.
 
-use super::doc::{Table, and_list, figure, plural};
+use super::doc::{Table, and_list, figure, in_currency, plural};
 use crate::fleet::Fleet;
 use crate::units::format_seconds;
 use shufflesim_study::track::{FixKind, Forecast, ForecastOutcome, RunCost};
@@ -11,7 +11,7 @@ const MOST_ROWS: usize = 100;
 /// In money where there is a price.
 pub fn amount(gb_hours: f64, money: Option<f64>, currency: &Option<String>) -> String {
     match money {
-        Some(money) => format!("{} {}", figure(money), currency.as_deref().unwrap_or_default()).trim_end().into(),
+        Some(money) => in_currency(money, currency.as_deref().unwrap_or_default()),
         None => format!("{} GB-hours", figure(gb_hours)),
     }
 }

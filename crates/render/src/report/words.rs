@@ -15,8 +15,7 @@ const HIGH_PRICE_RATIO: f64 = 1.5;
 const HEAVY_GC_SHARE: f64 = 0.1;
 
 pub fn money(scenario: &Scenario, amount: f64) -> String {
-    let currency = scenario.currency().unwrap_or_default();
-    format!("{} {currency}", figure(amount)).trim_end().to_owned()
+    super::doc::in_currency(amount, scenario.currency().unwrap_or_default())
 }
 
 /// What a figure of `Outlook::cost` is shown in, and what it is multiplied by for that.

@@ -174,6 +174,8 @@ fn of_step(scenario: &Scenario, number: usize, step: &Step) -> Vec<CodeChange> {
                 }
                 false => ("Pass the rows on one by one in PLACE, and hold none", examples::LAZY_PARTITIONS, "project"),
             };
+            let line = step.stage.and_then(|id| scenario.logged_stage(id)?.line.as_ref());
+            let example = example[usize::from(line.is_some_and(|line| line.contains(".java:")))];
             vec![editor.set(summary, example, &[("op", op), ("task_heap", "0")]).only_if(STREAMABLE)]
         }
         Op::Collect { .. } => {
@@ -235,6 +237,48 @@ fn filters((index, source): (usize, &Source)) -> impl Iterator<Item = CodeChange
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::job;
+
+    /// The values that each change sets in the only step, for the changes whose summary starts so.
+    fn edits(step: &str, keys: &str, start: &str) -> Vec<String> {
+        let source = |name| format!("{{ name = '{name}', rows = 1000, payload_bytes = 8, partitions = 2{keys} }}");
+        let job = job(&format!("source = [{}, {}]\nstep = [{{ input = 'a', {step} }}]", source("a"), source("b")));
+        let values = |change: CodeChange| match change.edit {
+            Edit::Set(values) => {
+                Some(Vec::from_iter(values.iter().map(|(key, it)| format!("{}={it}", &key[7..]))).join(" "))
+            }
+            Edit::Filter { .. } => None,
+        };
+        code_changes(&job, &[]).into_iter().filter(|it| it.summary.starts_with(start)).filter_map(values).collect()
+    }
+
+    #[test]
+    fn a_salt_is_doubled_and_kept_to_the_hot_keys_unless_the_tail_is_skewed() {
+        let salts = |step, keys| edits(&format!("op = 'group_by_key'{step}"), keys, "Salt");
+        assert_eq!(salts("", ""), ["salt=2"]);
+        assert_eq!(salts(", salt = 8", ""), ["salt=16"]);
+        assert_eq!(salts("", ", keys = { count = 100, hot = [0.3] }"), ["salt=2 salt_hot_only=true"]);
+        assert_eq!(
+            salts("", ", keys = { count = 100, hot = [0.3], distribution = 'zipf', exponent = 1.1 }"),
+            ["salt=2"]
+        );
+    }
+
+    #[test]
+    fn a_join_is_offered_only_the_changes_that_keep_its_rows() {
+        let of = |more: &str| edits(&format!("op = 'join', with = 'b'{more}"), "", "");
+        let [swap, merge, broadcast] = ["input=b with=a", "strategy=sort_merge", "strategy=broadcast"];
+        assert_eq!(of(""), [swap, merge, broadcast, "salt=2"]);
+        assert_eq!(of(", build = 'left'"), [swap, merge, "strategy=broadcast build=right", "salt=2"]);
+        assert_eq!(of(", how = 'left', strategy = 'sort_merge'"), [broadcast, "salt=2"]);
+        assert_eq!(of(", salt = 3"), [merge, broadcast, "salt=6"]);
+        assert_eq!([of(", how = 'full'"), of(", strategy = 'broadcast'")], [[merge], [merge]]);
+    }
+
+    #[test]
+    fn a_partition_count_in_the_code_is_doubled() {
+        assert_eq!(edits("op = 'repartition', partitions = 5", "", ""), ["partitions=10"]);
+    }
 
     #[test]
     fn swapping_the_sides_of_a_join_cures_a_hot_key_on_its_right() {

@@ -166,10 +166,15 @@ pub const SALTED_GROUPS: &str =
 parts.map(lambda pair: (pair[0][0], pair[1])).reduceByKey(merge)";
 pub const REDUCE: &str = "<LEFT>.reduceByKey(merge)";
 pub const AGGREGATE: &str = "<LEFT>.groupBy(<KEY>).agg(F.count(\"*\"), F.sum(\"value\"))";
-pub const FOLD_GROUPS: &str =
-    "<LEFT>.groupByKey(key).mapValues(start).reduceGroups(merge)  // Scala; or an Aggregator with a small buffer";
-pub const LAZY_PARTITIONS: &str =
-    "<LEFT>.mapPartitions(rows => rows.grouped(1000).flatMap(work))  // Scala; no toList or toArray";
+/// Typed code is in Scala or in Java.
+pub const FOLD_GROUPS: [&str; 2] = [
+    "<LEFT>.groupByKey(key).mapValues(start).reduceGroups(merge)  // Scala; or an Aggregator with a small buffer",
+    "<LEFT>.groupByKey(key, keyEncoder).mapValues(start, encoder).reduceGroups(merge)  // Java; merge is a ReduceFunction",
+];
+pub const LAZY_PARTITIONS: [&str; 2] = [
+    "<LEFT>.mapPartitions(rows => rows.grouped(1000).flatMap(work))  // Scala; no toList or toArray",
+    "<LEFT>.flatMap(work, encoder)  // Java; work is a FlatMapFunction of one row, and keeps no list",
+];
 pub const WRITE: &str = "result.write.parquet(path)  # in place of collect() or toPandas()";
 pub const ONE_FILE: &str = "result.sortWithinPartitions(*columns).write.partitionBy(*columns).parquet(path)";
 pub const PARTITIONS: &str = "<LEFT>.repartition(PARTITIONS, <KEY>)  # or the count that this call takes";

@@ -171,11 +171,13 @@ impl Sizer<'_> {
         Some(TriedCluster { shape: shape_of(&job), count, is_untuned, status, runtime_s, cost, changes })
     }
 
-    /// Round counts upwards, until more machines gain nothing or the deadline is far behind.
+    /// Round counts upwards and then the most allowed, until more machines gain nothing or the deadline is far behind.
     fn ladder(&self, steps: &[Changes], is_untuned: bool) -> Vec<TriedCluster> {
         let ((fewest, most), mut tried) = (self.counts(), Vec::<TriedCluster>::new());
         let enough_s = self.job.study.limits.deadline_s.map_or(0.0, |seconds| seconds / 3.0);
-        for count in std::collections::BTreeSet::from_iter(round_counts(fewest.into(), most.into())) {
+        for count in
+            std::collections::BTreeSet::from_iter(round_counts(fewest.into(), most.into()).chain([most.into()]))
+        {
             tried.extend(self.try_count(steps, count as u32, is_untuned));
             let is_done = match &tried[..] {
                 [.., earlier, _, last] if let Some((was, is)) = earlier.runtime_s.zip(last.runtime_s) => {

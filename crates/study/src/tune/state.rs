@@ -65,7 +65,7 @@ fn with_expiry(kind: StateKind, release: SparkVersion) -> (&'static str, &'stati
     match kind {
         StateKind::Deduplicate if release >= SparkVersion(3, 5) => (
             "deduplication",
-            "<LEFT>.withWatermark(EVENT_TIME, DELAY).dropDuplicatesWithinWatermark([<ON>])  # keeps a key for twice DELAY",
+            "<LEFT>.withWatermark(EVENT_TIME, DELAY).dropDuplicatesWithinWatermark([<ON>])  # keeps a key for twice DELAY, so give half the time",
         ),
         StateKind::Deduplicate => (
             "deduplication",

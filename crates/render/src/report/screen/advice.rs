@@ -72,7 +72,17 @@ fn trouble(screen: &mut Screen, job: &Scenario, tuning: &Tuning) {
             screen.say(Part::Why, worst.and_then(brief::trouble).unwrap_or_default());
             screen.say(Part::Why, worst.and_then(brief::holdings).unwrap_or_default());
         }
-        _ => screen.say(Part::Why, words::fullest(&tuning.today)),
+        _ => {
+            screen.say(Part::Why, words::fullest(&tuning.today));
+            let is_heap = tuning.today.tightest().is_some_and(|room| room.limit == Limit::Heap);
+            if tuning.today.standing == Standing::Marginal
+                && is_heap
+                && tuning.today.logged.is_none()
+                && tuning.today.fails_at_heap_bytes.is_none()
+            {
+                screen.say(Part::Why, "Our figure for that can be a quarter too low, and a large list or row needs its room in one piece, so this is too close to call safe. The job may well go on running as it is.");
+            }
+        }
     }
     screen.say(Part::Why, worst.and_then(caches::overflow).unwrap_or_default());
 }
@@ -127,6 +137,9 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
         Standing::Fails => "The job fails.",
         Standing::Retries => "The job gets through only on retries.",
         _ if !tuning.today_breaches.is_empty() => "The job is over your limits.",
+        Standing::Marginal if good_run(job).is_some() => {
+            "The job ran, but with too little room to be sure that it always will."
+        }
         _ => "The job is at risk.",
     };
     let breaches = Vec::from_iter(choice.breaches.iter().map(|it| words::breach(job, it)));
@@ -178,7 +191,7 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     screen.say(Part::Sure, tuning.today.logged.as_ref().map_or("", words::logged_doubt));
     screen.say(Part::Sure, sureness::record(job, Claim::Cure));
     if tuning.today.logged.is_some() && outlook.state.is_none() {
-        screen.say(Part::Surer, format!("A run that died shows only the least that the job needs, so this leaves room to spare. Run it with the change, and {NEW_LOG}: it may then do with less."));
+        screen.say(Part::Surer, format!("A run that died shows only the least that the job needs, so this allows for more. Run it with the change, and {NEW_LOG}, which can then say how much room it has."));
         return screen;
     }
     sureness::unseen(&mut screen, &tuning.assessment.sight);
@@ -231,12 +244,11 @@ fn smaller_appetite(today: &Outlook, after: &Outlook) -> String {
     let spills_more = after.disk_spill_bytes > today.disk_spill_bytes;
     let spill = match after.disk_spill_bytes {
         0 => "nothing".into(),
-        bytes => format!("{} to disk, which is safe and is in the runtime below", format_bytes(bytes)),
+        bytes => format!("{} to disk, which the runtime below allows for", format_bytes(bytes)),
     };
-    let is_squeezed = |(now, then): &(&Headroom, &Headroom)| {
-        then.limit_bytes < now.limit_bytes && (spills_more || now.peak_bytes as f64 > 0.8 * then.limit_bytes as f64)
-    };
-    match heap_of(today).zip(heap_of(after)).filter(is_squeezed) {
+    match heap_of(today).zip(heap_of(after)).filter(|(now, then)| {
+        then.limit_bytes < now.limit_bytes && (spills_more || 10 * then.peak_bytes < 9 * now.peak_bytes)
+    }) {
         Some((_, then)) => format!(
             "Spark takes what it is offered. After the change it makes do with {}, and spills {spill}.",
             format_bytes(then.peak_bytes)
@@ -285,7 +297,7 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
         let (used, size) = (format_bytes(heap.peak_bytes), format_bytes(heap.limit_bytes));
         screen.say(Part::Why, format!("In the simulation an executor holds at most {used} of its {size} of heap."));
     }
-    if today.tightest().is_some_and(|room| room.limit != Limit::Heap) {
+    if today.tightest().is_some_and(|room| room.limit != Limit::Heap && room.free_share < 0.5) {
         screen.say(Part::Why, words::fullest(today));
     }
     screen.say(Part::Why, today.state.as_ref().map(state::sentences).unwrap_or_default());

@@ -125,7 +125,7 @@ pub fn next_run(
                 format!("The new run had other settings than the forecast. To forecast those, add {}.", flags.join(" "))
             }
             (_, true) => {
-                "As for memory, keep the job as it now is. `shufflesim tune` on the new log says how much room it has."
+                "Keep the change. One clean run does not show how much room is left, so give the new log to `shufflesim tune`."
                     .into()
             }
             (_, false) if is_unchanged => "If you made a change, it did not reach Spark. Pass it with --conf, and check that the job's code does not set it.".into(),

@@ -49,7 +49,7 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
         let with = if settings.is_empty() { String::new() } else { format!(", with {}", and_list(&settings)) };
         let spill = match outlook.disk_spill_bytes {
             0 => String::new(),
-            bytes => format!(", and {} of spill, which is safe", format_bytes(bytes)),
+            bytes => format!(", and {} of spill, for which the disks need room", format_bytes(bytes)),
         };
         screen.say(
             Part::Action,

@@ -46,6 +46,7 @@ fn counts_rise_until_they_gain_nothing_pass_a_limit_or_have_failed_four_times() 
     let counts = |job: &Scenario| Vec::from_iter(sizer(job).ladder(&[], false).iter().map(|it| it.count));
     assert_eq!(counts(&busy(8, "")), [1, 2, 3, 4, 6, 8]);
     assert_eq!(counts(&busy(8, "limits.executors = 3")), [1, 2, 3]);
+    assert_eq!(counts(&busy(40, "limits.executors = 5")), [1, 2, 3, 4, 5]);
     assert_eq!(counts(&set(&busy(8, ""), "step.1.task_heap", "3g")), [1, 2, 3, 4]);
 }
 
