@@ -211,7 +211,9 @@ impl Results {
         let left_over = record.announce(&self.run, self.job.as_deref(), files).with_context(cannot)?;
         write(targets, record::STAGED)?;
         for stale in left_over {
-            if !is_input(&stale.canonicalize()?) {
+            // Its change may have been made since, and the way back is then still needed.
+            let is_rollback = stale.file_stem().is_some_and(|stem| stem == "rollback");
+            if !is_rollback && !is_input(&stale.canonicalize()?) {
                 fs::remove_file(&stale).with_context(|| format!("cannot remove {}", stale.display()))?;
             }
         }

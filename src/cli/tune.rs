@@ -33,7 +33,7 @@ pub struct TuneArgs {
     /// Try changes to the code even if settings can help
     #[arg(long)]
     code: bool,
-    /// Which choice to describe, report and save; --verbose lists them [default: 1, or a safe job's best saving unless --json or --save is given]
+    /// Which choice to describe, report and save; --verbose lists them [default: 1 with --json or --save, and else also a safe job's best saving, or the cure that ends a stream's growth]
     #[arg(long, value_name = "NUMBER", value_parser = clap::value_parser!(u16).range(1..))]
     choice: Option<u16>,
     /// Write the scenario with that choice made; an existing file needs --force

@@ -85,13 +85,25 @@ fn less_evidence_never_makes_a_verdict_greener_or_a_saving_larger() {
 fn memory_that_is_not_seen_gets_a_trial_and_no_saving() {
     let log = text_of(OVERSIZED);
     let seen = tuned(&job_of(&log).unwrap());
-    assert!(seen.assessment.sight.is_empty() && seen.trial.is_none() && least_bytes(&seen) < 2 << 30);
+    assert!(seen.assessment.sight.is_empty() && least_bytes(&seen) < 2 << 30);
+    assert_eq!(keys_of(&seen.trial.unwrap()), ["spark.driver.memory"]);
 
     let bounded = tuned(&job_of(&with_other_operators(&log)).unwrap());
     let unseen = &bounded.assessment.sight[0];
     assert_eq!((unseen.limit, unseen.sight, &unseen.holder[..4]), (Limit::Heap, Sight::Bounded, "Zeta"));
     assert_eq!(least_bytes(&bounded), 4 << 30);
     assert_eq!(bounded.trial.unwrap().scenario.value("spark.executor.memory").unwrap(), "3g");
+}
+
+#[test]
+fn a_driver_is_cut_only_by_trials_and_not_below_sparks_default() {
+    let job = job_of(&text_of("logs/oversized.zstd")).unwrap();
+    let trial = |heap| {
+        let tuning = tuned(&job.with(&[("spark.driver.memory", heap), ("spark.executor.memory", "1g")]).unwrap());
+        assert!(tuning.choices.iter().flat_map(keys_of).all(|key| !key.contains("driver")));
+        tuning.trial.and_then(|it| it.scenario.value("spark.driver.memory"))
+    };
+    assert_eq!(["8g", "1280m", "1g"].map(trial), [Some("6g".into()), Some("1g".into()), None]);
 }
 
 #[test]

@@ -125,3 +125,43 @@ fn state_that_grows_on_disk_is_not_called_safe() {
     assert!(said.contains("its state keeps growing on disk") && !said.contains("The job is safe"), "{said}");
     assert!(unwrapped(&format!("{line} -c cluster.local_disk=100g")).contains("fills its disks"));
 }
+
+#[test]
+fn a_driver_that_dies_of_a_broadcast_is_told_from_one_that_dies_of_a_collect() {
+    let said = |job| unwrapped(&format!("tune tests/corpus/failures-2/{job}/tight.eventlog.zstd --no-report"));
+    let (broadcast, collect) = (said("star-orders"), said("audit-pull"));
+    assert!(broadcast.contains("to broadcast them") && broadcast.contains("a sort-merge join"), "{broadcast}");
+    assert!(!collect.contains("broadcast") && collect.contains("Write the rows out"), "{collect}");
+}
+
+#[test]
+fn a_smaller_driver_is_not_called_safe_on_the_word_of_a_log() {
+    let said = unwrapped("compare logs/oversized.zstd -c spark.driver.memory=512m --no-report");
+    assert!(said.contains("Try it on a run that may fail") && !said.contains("safe to make"), "{said}");
+}
+
+#[test]
+fn a_streams_report_is_of_the_cure_that_lasts_and_another_choice_says_that_the_state_grows() {
+    let report = |more: &[&str]| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut tune = cargo_bin_cmd!("shufflesim");
+        tune.arg("tune").arg(in_workspace("logs/stream.zstd")).arg("--out").arg(folder.path());
+        tune.args(more).assert().success();
+        std::fs::read_to_string(folder.path().join("report.md")).unwrap()
+    };
+    let (lasting, roomier) = (report(&[]), report(&["--choice", "1"]));
+    assert!(lasting.contains("have a watermark") && !lasting.contains("goes on growing"), "{lasting}");
+    assert!(roomier.contains("state goes on growing") && roomier.contains("Keep the old checkpoint"), "{roomier}");
+}
+
+#[test]
+fn tuning_again_with_the_fixed_run_leaves_the_way_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let tune = |logs: &[&str]| {
+        let mut tune = cargo_bin_cmd!("shufflesim");
+        tune.current_dir(&folder).args(["tune", "--json"]).args(logs.iter().map(in_workspace)).assert().success();
+        ["next", "rollback"].map(|stem| folder.path().join(format!("output/failed-tune/{stem}.properties")).exists())
+    };
+    assert_eq!(tune(&["logs/failed.zstd"]), [true, true]);
+    assert_eq!(tune(&["logs/failed.zstd", "logs/fixed.zstd"]), [false, true]);
+}

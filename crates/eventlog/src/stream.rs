@@ -3,7 +3,7 @@
 use crate::{Cause, Death, End, EventLog, LoggedJob, Stage};
 use serde::{Deserialize, Serialize};
 use shufflesim_model::conf::SparkVersion;
-use shufflesim_model::units::format_count;
+use shufflesim_model::units::{format_count, format_seconds};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// State that also shrinks must end this much higher than it ever was in the first half of the log.
@@ -86,8 +86,16 @@ impl EventLog {
     pub fn growing_states(&self) -> Vec<String> {
         let sentence = |batches: &Vec<StateProgress>| {
             let [first, last] = [batches[0], batches[batches.len() - 1]].map(|size| format_count(size.rows));
+            let timed = Vec::from_iter(batches.iter().filter_map(|it| Some((it.batch, it.event_ms?))));
+            let outlook = match timed[..] {
+                [(from, from_ms), .., (to, to_ms)] if to > from && since_first_drop(batches).is_none() => format!(
+                    "Its event time advanced {} a batch, but its watermark has dropped nothing. Either the delay has yet to pass, or the watermark does not apply: dropDuplicates and groupBy use it only if the event time or its window is among their keys.",
+                    format_seconds(to_ms.saturating_sub(from_ms).max(0) as f64 / 1e3 / (to - from) as f64)
+                ),
+                _ => "Unless a watermark or a timeout drops old keys, it grows without end.".into(),
+            };
             format!(
-                "A stream's state grew from {first} to {last} rows in {} batches, and had not levelled off. Unless a watermark or a timeout drops old keys, it grows without end.",
+                "A stream's state grew from {first} to {last} rows in {} batches, and had not levelled off. {outlook}",
                 batches.len()
             )
         };
@@ -177,5 +185,20 @@ mod tests {
         assert!(keeps_growing(&marked));
         marked[4].removed_rows = 1;
         assert!(!keeps_growing(&marked));
+    }
+
+    #[test]
+    fn a_watermark_that_has_dropped_nothing_is_pointed_out() {
+        let said = |has_watermark: bool| {
+            let after = |batch: u64| {
+                let event_ms = has_watermark.then_some(30_000 * batch as i64);
+                StateProgress { batch, rows: 100 * batch, event_ms, ..Default::default() }
+            };
+            let mut log = EventLog::default();
+            log.states.insert(Default::default(), vec![(1..6).map(after).collect()]);
+            log.growing_states().concat()
+        };
+        assert!(said(true).contains("advanced 30.0 s a batch, but its watermark has dropped nothing"));
+        assert!(said(false).contains("Unless a watermark"));
     }
 }

@@ -13,7 +13,7 @@ const RUNGS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 const FINEST_SHARE: f64 = 1.0 / 64.0;
 /// Another seed moves the edge a little, so a range that survival bounds stops this far along.
 pub const SHORT_OF_THE_EDGE: f64 = 0.85;
-const HEAP_DUMP: &str = "Run with -XX:+HeapDumpOnOutOfMemoryError and look at the largest objects.";
+const HEAP_DUMP: &str = "The log of a good run with less memory or more data narrows this. If a run dies, -XX:+HeapDumpOnOutOfMemoryError shows what filled the heap.";
 const MOVABLE_ARRAYS: &str = "The heap that is wasted around large arrays differs from run to run, and cannot be measured. To avoid it, run with -XX:+UseParallelGC, which moves such arrays.";
 const HELD_ROWS: &str =
     "See whether the function collects its iterator, as toList does, or import a second run with more partitions.";

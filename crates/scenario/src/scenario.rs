@@ -205,6 +205,13 @@ impl Scenario {
         Some(Self::new(reads_as.clone(), move || filter::in_file(&before.to_toml(), &reads_as)))
     }
 
+    /// What its owner calls the source. Import makes up a name for one that is no table.
+    #[doc(hidden)]
+    pub fn name_of<'a>(&self, source: &'a Source) -> Option<&'a str> {
+        let is_made_up = self.study.measured_from.is_some() && source.name.split('_').next() == Some("rows");
+        source.table.as_deref().or((!is_made_up).then_some(&source.name))
+    }
+
     /// A copy with other ranges under `[days]`.
     #[doc(hidden)]
     pub fn with_days(&self, days: Vec<DayRange>) -> Self {

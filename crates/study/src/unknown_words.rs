@@ -26,6 +26,7 @@ const PHRASES: &[(&str, &str)] = &[
     (".rows", "the number of rows"),
     (".copies", "the number of copies of its rows that your function holds"),
     ("growth.keys", "how the number of keys grows with the data"),
+    ("growth.hints", "whether the job's code asks for its broadcasts"),
     ("cluster.nodes", "the number of machines"),
     ("cluster.node_memory", "the memory of a machine"),
     ("cluster.node_cores", "the number of cores of a machine"),

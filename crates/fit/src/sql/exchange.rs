@@ -16,7 +16,8 @@ use crate::walk::{ReaderFacts, Walk};
 
 const ONLY_A_PAGE: &str = "the log gives the size of this broadcast only to within a factor of two";
 const WEIGH_THE_ROWS: &str = "Shuffle the broadcast rows once, and divide the exchange's data size by its rows.";
-const UNSEEN_WIDTH: &str = "no task that wrote these rows finished, so their width is worked out from their columns";
+const UNSEEN_WIDTH: &str =
+    "the stage that wrote these rows never finished, so their width is worked out from their columns";
 
 impl<'a> Builder<'a> {
     /// AQE leaves no trace where no two neighbours fit in one task, yet would merge more partitions.

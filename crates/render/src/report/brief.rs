@@ -185,6 +185,7 @@ pub fn of_change(doc: &mut Doc, review: &Review, comparison: &Comparison, tone: 
     let unread = Vec::from_iter(unread.map(|it| it.change.key.clone()));
     let conditions = Vec::from_iter(changes().filter_map(|change| condition_of(&change.key))).join(" ");
     let is_idle = purpose == Purpose::Nothing && tone == Tone::Good;
+    let grows = after.state.as_ref().is_some_and(|it| it.levels_off_at_rows.is_none());
     let headline = match (tone, words::high_price(before, after)) {
         (Tone::Bad, _) => format!("Do not approve: with this change the job {}.", outcome(after)),
         _ if !unread.is_empty() => {
@@ -196,6 +197,12 @@ pub fn of_change(doc: &mut Doc, review: &Review, comparison: &Comparison, tone: 
         }
         _ if purpose == Purpose::Trial => {
             format!("Approve only as a trial, on a run that may fail: with this change the job {}.", outcome(after))
+        }
+        _ if grows && after.standing == Standing::Succeeds => {
+            format!(
+                "The stream's state goes on growing, so read the conditions below first. For now the job {}.",
+                outcome(after)
+            )
         }
         _ if is_idle => format!("Safe, but no gain: with this change the job {}, as before.", outcome(after)),
         (_, Some(price)) => format!("Weigh the cost: the job {}, but {price}.", outcome(after)),
@@ -217,9 +224,9 @@ pub fn of_change(doc: &mut Doc, review: &Review, comparison: &Comparison, tone: 
         ("Cost", cost(today, Some(before), after)),
         ("Risk", risk(today, after, &comparison.assumptions) + &odds.unwrap_or_default()),
     ];
-    if !conditions.is_empty() {
+    if !conditions.is_empty() || grows {
         let state = after.state.as_ref().map(super::state::sentences).unwrap_or_default();
-        facts.push(("Conditions", format!("{conditions} {state}")));
+        facts.push(("Conditions", format!("{conditions} {state}").trim().into()));
     }
     doc.blocks.push(DocBlock::Facts(facts));
     figures(doc, today, &[(review.today_label, before), ("With the change", after)]);

@@ -60,6 +60,9 @@ impl Commands {
         let mut notes =
             if machines.is_some() { "The cluster or the job must be started anew.".into() } else { restart(&settings) };
         notes += &overriding_code(&settings, before);
+        if settings.iter().any(|it| it.key == crate::scenario::STATE_STORE) {
+            notes += " Keep the old checkpoint, since a rollback needs it too.";
+        }
         if let Some((name, doubt)) = after
             .cluster
             .worker_machine()

@@ -9,7 +9,7 @@ use crate::layout::Layout;
 use crate::result::RunResult;
 use crate::review::{Review, Subject};
 use crate::scenario::Scenario;
-use crate::units::{format_bytes, format_count};
+use crate::units::format_bytes;
 
 const SOURCES_NAMED: usize = 3;
 
@@ -105,8 +105,9 @@ fn introduce(doc: &mut Doc, scenario: &Scenario) {
     // A table that is read twice is two sources.
     named.dedup_by_key(|source| (source.rows, source.table.as_ref().unwrap_or(&source.name)));
     let (count, named) = (named.len(), named.into_iter().take(SOURCES_NAMED));
-    let mut sources: Vec<String> =
-        named.map(|s| format!("{} rows of {}", format_count(s.rows), s.table.as_ref().unwrap_or(&s.name))).collect();
+    let mut sources: Vec<String> = named
+        .map(|s| plural(s.rows, "row") + &scenario.name_of(s).map_or(String::new(), |it| format!(" of {it}")))
+        .collect();
     if count > SOURCES_NAMED {
         sources.push(plural((count - SOURCES_NAMED) as u64, "more source"));
     }

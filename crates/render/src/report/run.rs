@@ -137,7 +137,7 @@ fn place(failure: &Failure) -> String {
 pub(super) fn explain_failure(doc: &mut Doc, failure: &Failure) {
     doc.text(&failure.cause);
     doc.text(format!("Where: {}.", place(failure)));
-    doc.text("Spark prints:");
+    doc.text("Spark would print:");
     doc.code(failure.message.join("\n"));
     holders(doc, failure);
 }

@@ -106,7 +106,7 @@ pub(super) fn short_sample(found: &Sizing) -> Option<String> {
     let seconds = job.study.logged.last()?.runtime_s?;
     (seconds < SHORT_SAMPLE_S && job.growth.factor > MOST_TESTED_GROWTH).then(|| {
         format!(
-            "The logged run took only {}, much of it warming up, so the runtime and the cost may be several times off. If they matter, size the log of a run that takes a few minutes.",
+            "The logged run took only {}, much of it warming up, so the runtime may be several times off, and with it the cost and the number of executors that a deadline needs.",
             format_seconds(seconds)
         )
     })
@@ -153,7 +153,7 @@ pub fn describe(found: &Sizing, syntax: Syntax) -> Doc {
     if found.was_local {
         doc.text(WAS_LOCAL);
     }
-    short_sample(found).into_iter().for_each(|text| doc.text(text));
+    short_sample(found).into_iter().for_each(|text| doc.text(text + " If they matter, size a longer run."));
     doc.text(unchanged(found));
     let row = |sized: &SizedCluster| {
         let outlook = &sized.outlook;

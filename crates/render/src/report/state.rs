@@ -23,7 +23,7 @@ pub fn outcome(state: Option<&StateForecast>) -> Option<String> {
 
 fn trend(state: &StateForecast) -> String {
     let (rows, batch) = (format_count(state.rows), format_count(state.last_batch));
-    let now = format!("The state has {rows} rows after batch {batch}");
+    let now = format!("The simulated state has {rows} rows after batch {batch}");
     match state.levels_off_at_rows {
         Some(level) if level as f64 <= 1.01 * state.rows as f64 => format!("{now}, and has levelled off."),
         Some(level) => format!("{now}, and levels off at {}.", format_count(level)),
@@ -87,7 +87,7 @@ pub fn of_choice(doc: &mut Doc, today: Option<&StateForecast>, chosen: Option<&S
     }
     if let Some(state) = growing {
         doc.text(format!(
-            "More heap or more executors only put off the failure of state that keeps growing. As for memory, each choice lasts for {}, and `--lifetime` sets another time.",
+            "Only a watermark or a timeout stops state from growing. Any other choice has enough memory for {}, but may fill the disks sooner. `--lifetime` sets another time.",
             format_seconds(state.lifetime_s)
         ));
     }

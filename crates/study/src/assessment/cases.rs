@@ -27,8 +27,7 @@ static GROWTH_OF_KEYS: LazyLock<Unknown> = LazyLock::new(|| Unknown {
 });
 
 const MAY_BE_HINTED: &str = "a log does not show whether a small table is broadcast by a hint (1), which holds at any size, or by the planner (0)";
-const LOOK_FOR_HINTS: &str =
-    "Look for broadcast() or a BROADCAST hint in the job's code, and set growth.hints to 1 if it has one or 0 if not.";
+const LOOK_FOR_HINTS: &str = "Look for broadcast() or a BROADCAST hint in the job's code, and add --conf growth.hints=1 if it has one, or --conf growth.hints=0 if not.";
 
 static HINTED_BROADCASTS: LazyLock<Unknown> = LazyLock::new(|| Unknown {
     input: UnknownInput::Value(Section::Growth, "hints".into()),

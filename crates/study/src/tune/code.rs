@@ -237,7 +237,7 @@ fn filters((index, source): (usize, &Source)) -> impl Iterator<Item = CodeChange
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::job;
+    use crate::fixtures::{EVENTS, job};
 
     /// The values that each change sets in the only step, for the changes whose summary starts so.
     fn edits(step: &str, keys: &str, start: &str) -> Vec<String> {
@@ -276,8 +276,11 @@ mod tests {
     }
 
     #[test]
-    fn a_partition_count_in_the_code_is_doubled() {
+    fn a_partition_count_in_the_code_is_doubled_and_searched_from_there() {
         assert_eq!(edits("op = 'repartition', partitions = 5", "", ""), ["partitions=10"]);
+        let job = job(&format!("{EVENTS}\nstep = [{{ op = 'repartition', partitions = 5 }}]"));
+        let knob = code_changes(&job, &[]).remove(0).knob.unwrap();
+        assert_eq!(knob.rungs, ["10", "20", "40", "80", "160", "320"]);
     }
 
     #[test]

@@ -26,13 +26,11 @@ pub struct Names {
 }
 
 /// The table whose rows flow in here, along first inputs.
-fn table(scenario: &Scenario, mut input: Input) -> &str {
+fn table(scenario: &Scenario, mut input: Input) -> Option<&str> {
     loop {
         match input {
             Input::Step(index) => input = scenario.steps[index].input,
-            Input::Source(index) => {
-                return scenario.sources[index].table.as_ref().unwrap_or(&scenario.sources[index].name);
-            }
+            Input::Source(index) => return scenario.name_of(&scenario.sources[index]),
         }
     }
 }
@@ -67,23 +65,30 @@ fn literal(text: &str) -> String {
 impl Names {
     pub fn of(scenario: &Scenario, number: usize, what: &str) -> Self {
         let step = &scenario.steps[number - 1];
-        let (left, right) = (table(scenario, step.input), step.op.second_input().map(|input| table(scenario, input)));
+        let (left, right) =
+            (table(scenario, step.input), step.op.second_input().and_then(|input| table(scenario, input)));
         let columns = columns(scenario, step);
         let place = match step.stage {
             None if columns.is_empty() => format!("the {what} in step {number}"),
             _ => {
-                let other = right.map_or(String::new(), |right| format!(" and {right}"));
+                let tables = Vec::from_iter(left.into_iter().chain(right)).join(" and ");
+                let of = if tables.is_empty() { tables } else { format!(" of {tables}") };
                 let is_keyed = !columns.is_empty() && !step.op.is_action();
                 let by = if is_keyed { format!(" by {}", columns.join(", ")) } else { String::new() };
-                let stage = step.stage.map_or(format!("step {number}"), |id| format!("stage {id}"));
                 let line = step.stage.and_then(|id| scenario.logged_stage(id)?.line.as_ref());
                 let line = line.map_or(String::new(), |line| format!(", started by {line}"));
-                format!("the {what} of {left}{other}{by} ({stage}{line})")
+                let at = match step.stage {
+                    Some(id) => format!(" (stage {id}{line})"),
+                    // The log's run never got there, and its owner has not seen our steps.
+                    None if scenario.study.measured_from.is_some() => String::new(),
+                    None => format!(" (step {number})"),
+                };
+                format!("the {what}{of}{by}{at}")
             }
         };
         let names = if columns.is_empty() { &["key".into()] } else { columns };
         let quoted = Vec::from_iter(names.iter().map(|name| literal(&identifier(name))));
-        let (left, right) = (variable(left), variable(right.unwrap_or("other")));
+        let (left, right) = (variable(left.unwrap_or("rows")), variable(right.unwrap_or("other")));
         let on = Vec::from_iter(names.iter().map(|name| literal(name))).join(", ");
         let others = match step.op.second_input() {
             Some(Input::Step(index)) => self::columns(scenario, &scenario.steps[index]),

@@ -35,6 +35,7 @@ pub use state::condition_of;
 
 use crate::assessment::{Assessment, Breach, Outlook, Seeds, ensure_priced, odds_of_cure, size};
 use crate::compare::ScenarioChange;
+use crate::layout::Layout;
 use crate::result::{Dependence, LoggedRun, RunResult};
 use crate::scenario::Scenario;
 use problem::Hazard;
@@ -151,8 +152,11 @@ fn among_settings(search: &Search, goal: Goal, tuning: &mut Tuning) -> anyhow::R
     let mut wants_code = smallest.as_ref().is_err_and(|problem| *problem != Hazard::Start);
     if let Some(point) = smallest.ok().filter(|_| !lab.is_stopped()) {
         let least = search.choice(&lab, &point, Goal::Smallest, None)?;
-        // A container twice the size is a cure, but seldom the best one.
-        wants_code = least.outlook.container_bytes > 2 * tuning.today.container_bytes || !least.breaches.is_empty();
+        // A container or a driver twice the size is a cure, but seldom the best one.
+        let driver_bytes = |job: &Scenario| Layout::unchecked(job).driver.heap_bytes;
+        wants_code = least.outlook.container_bytes > 2 * tuning.today.container_bytes
+            || driver_bytes(&least.scenario) > 2 * driver_bytes(&lab.base)
+            || !least.breaches.is_empty();
         if least.breaches.is_empty() {
             let front = front::front(&mut lab, &point, goal);
             let mut likely: Vec<(&lab::Candidate, Choice)> = Vec::new();

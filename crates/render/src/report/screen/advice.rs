@@ -4,10 +4,12 @@ use super::sureness::{self, Claim};
 use super::{Paragraph, Part, Screen};
 use crate::advice::Advice;
 use crate::assessment::{Outlook, Standing};
+use crate::compare::Shift;
+use crate::layout::Layout;
 use crate::report::commands::{Commands, Syntax};
 use crate::report::doc::{Tone, and_list, percent};
-use crate::report::{brief, caches, pasted, platform, run, state, tune, words};
-use crate::result::{Ending, FailureKind, Headroom, Limit};
+use crate::report::{brief, caches, compare, pasted, platform, run, state, tune, words};
+use crate::result::{Ending, FailureKind, Headroom, Limit, RunResult};
 use crate::scenario::Scenario;
 use crate::tune::{Choice, Finding, Tuning};
 use crate::units::{format_bytes, format_count, format_seconds};
@@ -54,6 +56,14 @@ fn good_run(job: &Scenario) -> Option<String> {
     Some(format!("The logged run succeeded{took}{}.", spill.map_or(String::new(), |it| format!(", and spilled {it}"))))
 }
 
+/// Whether the driver fails on rows that it gathers for a broadcast, which looks like a `collect` in its holdings.
+fn is_of_broadcast(job: &Scenario, run: &RunResult) -> Option<bool> {
+    let failure =
+        run.root_failure().filter(|it| matches!(it.kind, FailureKind::DriverOom | FailureKind::ResultTooLarge))?;
+    let id = failure.spark_stage_id?;
+    Some(job.steps.iter().any(|it| it.stage == Some(id) && it.operator.as_deref() == Some("BroadcastExchange")))
+}
+
 /// What is wrong today, and why.
 fn trouble(screen: &mut Screen, job: &Scenario, tuning: &Tuning) {
     let simulated = format!("In the simulation the job {}.", tune::today(job, tuning));
@@ -71,6 +81,9 @@ fn trouble(screen: &mut Screen, job: &Scenario, tuning: &Tuning) {
         _ if tuning.today.standing < Standing::Marginal => {
             screen.say(Part::Why, worst.and_then(brief::trouble).unwrap_or_default());
             screen.say(Part::Why, worst.and_then(brief::holdings).unwrap_or_default());
+            if worst.and_then(|run| is_of_broadcast(job, run)) == Some(true) {
+                screen.say(Part::Why, "Spark collects these rows on the driver to broadcast them for a join.");
+            }
         }
         _ => {
             screen.say(Part::Why, words::fullest(&tuning.today));
@@ -124,10 +137,31 @@ fn forecast(job: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
     }
 }
 
+/// Whether it is a stream whose state grows until it fails.
+fn is_endless(tuning: &Tuning) -> bool {
+    tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none())
+}
+
+/// Why a cure has several settings, since a reader may take the second for padding.
+fn each_setting(advice: &Advice) -> String {
+    let is_plain = advice.choice().is_some_and(|it| it.code.is_none());
+    let Some((_, found)) = advice.change.as_ref().filter(|(_, it)| is_plain && it.changes.len() > 1) else {
+        return String::new();
+    };
+    let halfway = found.changes.iter().find_map(|it| match it.alone.first()? {
+        Shift::Failure { to, .. } => Some(format!(
+            "With a change to {} alone, the job would get past that and then fail ({}).",
+            it.change.key,
+            if *to == FailureKind::HeapOom { "an executor's heap OOM" } else { to.label() }
+        )),
+        _ => None,
+    });
+    halfway.unwrap_or_else(|| compare::roles(&found.changes))
+}
+
 fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     let (job, tuning, outlook) = (&advice.today, advice.tuning, &choice.outlook);
-    let is_endless =
-        tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none());
+    let is_endless = is_endless(tuning);
     let death = tuning.today.state.as_ref().and_then(|it| it.death.as_ref());
     let fills_disks = death.is_some_and(|it| it.failure.kind == FailureKind::DiskFull);
     let state = match tuning.today.standing {
@@ -168,6 +202,7 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
     } else if tuning.finding == Finding::OnlyCodeHelps {
         screen.say(Part::Why, "No settings that fit these machines and limits are enough.");
     }
+    screen.say(Part::Why, each_setting(advice));
     // Either change costs a stream its checkpoint, so the one that lasts has to be seen first.
     let other = alternative(job, tuning, choice, is_endless);
     if let Some(text) = other.as_ref().filter(|_| is_endless && lasting(tuning, choice).is_some()) {
@@ -175,6 +210,8 @@ fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
         screen.add(Part::Action, Paragraph::Text("If it must keep every row:".into()));
         change(&mut screen, job, tuning, choice, syntax);
     } else {
+        screen
+            .say(Part::Action, if is_endless && !choice.keeps_result { "If the job may forget old rows:" } else { "" });
         change(&mut screen, job, tuning, choice, syntax);
         other.into_iter().for_each(|text| screen.add(Part::Action, Paragraph::Text(text)));
     }
@@ -215,9 +252,13 @@ fn lasting<'a>(tuning: &'a Tuning, choice: &Choice) -> Option<&'a Choice> {
 /// Another choice that a reader should not miss: one that ends the state's growth, or is far cheaper.
 fn alternative(job: &Scenario, tuning: &Tuning, choice: &Choice, is_endless: bool) -> Option<String> {
     let lasting = lasting(tuning, choice).filter(|_| is_endless);
+    let driver_bytes = |it: &Choice| Layout::unchecked(&it.scenario).driver.heap_bytes;
     let gain = |other: &Choice| match other.code {
         _ if let Some(lasting) = lasting => {
             std::ptr::eq(lasting, other).then_some("If the job may forget old rows, take the only cure that lasts")
+        }
+        _ if is_endless && !choice.keeps_result => {
+            other.keeps_result.then_some("If it must keep every row, this makes room, but the state goes on growing")
         }
         Some(_) if choice.code.is_none() && other.outlook.cost() < choice.outlook.cost() / 2.0 => {
             Some("If the code can change, this costs under half as much")
@@ -225,14 +266,17 @@ fn alternative(job: &Scenario, tuning: &Tuning, choice: &Choice, is_endless: boo
         Some(_)
             if choice.code.is_none()
                 && other.outlook.cost() < choice.outlook.cost()
-                && 2 * other.outlook.container_bytes <= choice.outlook.container_bytes =>
+                && (2 * other.outlook.container_bytes <= choice.outlook.container_bytes
+                    || 2 * driver_bytes(other) <= driver_bytes(choice)) =>
         {
             Some("If the code can change, this needs at most half the memory")
         }
         _ => None,
     };
     let (number, other, gain) = (1..).zip(&tuning.choices).find_map(|(at, it)| Some((at, it, gain(it)?)))?;
-    Some(format!("{gain}: {}. --choice {number} shows how.", tune::summary(job, other)))
+    // Its own screen has the settings, whose names would fill this one.
+    let code = other.code.clone().filter(|_| is_endless && other.keeps_result);
+    Some(format!("{gain}: {}. --choice {number} shows how.", code.unwrap_or_else(|| tune::summary(job, other))))
 }
 
 fn heap_of(outlook: &Outlook) -> Option<&Headroom> {
@@ -258,8 +302,11 @@ fn smaller_appetite(today: &Outlook, after: &Outlook) -> String {
     }
 }
 
-/// The first choice's number, unless that changes nothing and another costs less.
+/// The first choice's number, unless another ends a state's growth, or it changes nothing and another costs less.
 pub fn choice_to_show(tuning: &Tuning) -> usize {
+    if let Some(lasting) = tuning.choices.first().filter(|_| is_endless(tuning)).and_then(|it| lasting(tuning, it)) {
+        return 1 + tuning.choices.iter().take_while(|it| !std::ptr::eq(*it, lasting)).count();
+    }
     let is_idle = tuning.choices.first().is_some_and(|it| it.changes.is_empty());
     let savings = (1..).zip(&tuning.choices).filter(|(_, it)| is_idle && tune::saves(tuning, it));
     savings.min_by(|a, b| a.1.outlook.cost().total_cmp(&b.1.outlook.cost())).map_or(1, |it| it.0)
@@ -323,7 +370,11 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
             screen.say(Part::Action, "Leave it, or try this on a run that may fail.");
             change(&mut screen, job, tuning, trial, syntax);
             screen.say(Part::Sure, "Today's settings are safe, but the trial can fail.");
-            (Claim::Trial, format!("If the trial holds, {NEW_LOG} for the next step down."))
+            let is_of_driver = sureness::smaller_driver(&mut screen, job, &trial.scenario);
+            (
+                if is_of_driver { Claim::DriverTrial } else { Claim::Trial },
+                format!("If the trial holds, {NEW_LOG} for the next step down."),
+            )
         }
         (None, None) => {
             screen.say(Part::Action, "Leave the settings as they are.");

@@ -55,8 +55,9 @@ pub fn comparison(before: &Scenario, after: &Scenario, comparison: &Comparison, 
     }
     let helps = comparison.changes.iter().any(|it| it.role <= Role::Mixed);
     let is_unread = comparison.changes.iter().any(|it| it.role == Role::NotModelled);
+    let cuts_driver = sureness::smaller_driver(&mut screen, before, after);
     let (action, is_worth_pasting) = match is.standing {
-        Standing::Succeeds if is_unread => ("Try it on a run that may fail.", true),
+        Standing::Succeeds if is_unread || cuts_driver && helps => ("Try it on a run that may fail.", true),
         Standing::Succeeds if !helps => ("Leave the job as it is, since the change gains nothing.", false),
         Standing::Succeeds if tone == Tone::Good => ("The change is safe to make.", true),
         Standing::Succeeds => ("The change is safe, if it is worth its price.", true),

@@ -2,6 +2,7 @@
 
 use super::sureness::{self, Claim};
 use super::{Part, Screen};
+use crate::assessment::Budget;
 use crate::report::commands::{Commands, Syntax};
 use crate::report::doc::{Doc, DocBlock, Tone, and_list};
 use crate::report::{platform, sizing, words};
@@ -34,16 +35,21 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
         screen.say(Part::Why, found.cause.as_deref().unwrap_or_default());
         if is_found {
             let in_time = if found.deadline_s.is_some() { " and in time" } else { "" };
-            screen.say(
-                Part::Why,
-                format!("No cluster that was found safe{in_time} costs clearly less. A smaller one would just run for longer."),
-            );
-        }
-        if is_found {
+            screen.say(Part::Why, format!("No cluster that was found safe{in_time} costs clearly less."));
+            if first.count > 1 {
+                screen.say(Part::Why, "A smaller one would run for longer, and its driver costs for all that time.");
+            }
             screen.say(Part::Why, format!("On this one at least {} stays free.", words::executor_free(outlook)));
         } else {
             screen.say(Part::Why, "Safe clusters were found, but none of them is within all your limits.");
-            screen.say(Part::Action, "Relax that limit, or give the job less to do. The closest is as follows.");
+            let is_late = first.breaches.iter().any(|it| it.budget == Budget::Deadline);
+            let remedy = match sizing::short_sample(found).filter(|_| is_late) {
+                Some(_) => {
+                    "So short a sample cannot settle the runtime, so size a longer run before you relax the deadline."
+                }
+                None => "Relax that limit, or give the job less to do.",
+            };
+            screen.say(Part::Action, format!("{remedy} The closest is as follows."));
         }
         let settings = sizing::settings(found, first);
         let with = if settings.is_empty() { String::new() } else { format!(", with {}", and_list(&settings)) };
@@ -72,6 +78,10 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
     screen.say(Part::Sure, sizing::short_sample(found).unwrap_or(usual.into()));
     sureness::unseen(&mut screen, &crate::assessment::unseen(job));
     screen.say(Part::Sure, platform::price_basis(job).unwrap_or_default());
+    if sizing::short_sample(found).is_some() && answer.is_some() {
+        screen.say(Part::Surer, "Run the job on enough data to take a few minutes, and size that log.");
+        return screen;
+    }
     let (measure, how) = sizing::narrowing(found);
     screen.say(Part::Surer, measure);
     how.into_iter().for_each(|how| screen.measure_by(how));

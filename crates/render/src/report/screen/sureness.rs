@@ -3,8 +3,9 @@
 use super::{Part, Screen};
 use crate::assessment::Unseen;
 use crate::compare::Sensitivity;
+use crate::layout::Layout;
 use crate::report::{accuracy, assumptions, sight};
-use crate::scenario::{Op, Scenario, Step};
+use crate::scenario::{Manager, Op, Scenario, Step};
 use crate::unknown_words;
 use serde_json::Value;
 use shufflesim_model::platform::Platform;
@@ -14,6 +15,7 @@ pub enum Claim {
     Cure,
     Saving,
     Trial,
+    DriverTrial,
     Size,
     /// That a run succeeds or fails.
     Outcome,
@@ -44,6 +46,7 @@ pub fn record(job: &Scenario, claim: Claim) -> String {
         Claim::Cure => held("cures", "fixes"),
         Claim::Saving => held("savings", "savings"),
         Claim::Trial => held("trials", "such trials"),
+        Claim::DriverTrial => held("driver_trials", "smaller drivers"),
         Claim::Size => held("sizes", "clusters sized from a sample"),
         Claim::Outcome => held("outcomes", "forecasts of success or failure"),
     };
@@ -56,6 +59,16 @@ pub fn record(job: &Scenario, claim: Claim) -> String {
 /// Of the ledgers that are only bounded, the first speaks for the rest.
 pub fn unseen(screen: &mut Screen, unseen: &[Unseen]) {
     sight::sentences(unseen).iter().take(1).for_each(|text| screen.say(Part::Sure, text));
+}
+
+/// Says what a log hides of the driver, if the change takes heap from it.
+pub fn smaller_driver(screen: &mut Screen, before: &Scenario, after: &Scenario) -> bool {
+    let [was, is] = [before, after].map(|job| Layout::unchecked(job).driver.heap_bytes);
+    let is_cut = is < was && before.study.measured_from.is_some() && before.cluster.manager != Manager::Local;
+    if is_cut {
+        screen.say(Part::Sure, "The simulation counts the results and broadcasts on the driver, but not what planning, listing files and your own code hold there.");
+    }
+    is_cut
 }
 
 /// Names the assumed input that would overturn the answer, if one would.
