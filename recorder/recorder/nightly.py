@@ -28,7 +28,7 @@ HEAP, DRIVER, PARTITIONS = "spark.executor.memory", "spark.driver.memory", "spar
 #: The shop's size on each night, against the corpus's.
 SCALES = [0.5, 0.57, 0.65, 0.74, 0.84, 0.96, 1.1, 1.25]
 NO_BROADCAST = {"spark.sql.autoBroadcastJoinThreshold": "-1"}
-#: Each team's first four jobs have settings at which the corpus's runs of them die. The others have more than they need.
+#: Each team's first four jobs have settings at which the corpus's runs of them die. The rest have too much.
 TEAMS: dict[str, dict[str, Conf]] = {
     "first": {
         "user-history": {HEAP: "640m", PARTITIONS: "16"},
