@@ -96,7 +96,10 @@ fn interrupted(args: &TuneArgs, today: &Scenario, tuning: &Tuning) -> anyhow::Re
 /// The change and the trial as files for the next run, with the way back.
 fn settings(today: &Scenario, tuning: &Tuning, choice: Option<&Choice>) -> NamedSettings {
     let files = |stem, choice: Option<&Choice>| Some((stem, ChangeFiles::of(today, choice?, stem == "trial")?));
-    let changes = Vec::from_iter(files("next", choice).into_iter().chain(files("trial", tuning.trial.as_ref())));
+    // A trial starts from today's settings, so after a larger saving it would be a step back.
+    let is_ahead = |trial: &&Choice| choice.is_none_or(|it| trial.outlook.cost() < it.outlook.cost());
+    let trial = tuning.trial.as_ref().filter(is_ahead);
+    let changes = Vec::from_iter(files("next", choice).into_iter().chain(files("trial", trial)));
     let rollback = changes.first().map(|(_, files)| ("rollback", files.rollback.clone()));
     changes.into_iter().map(|(stem, files)| (stem, files.next)).chain(rollback).collect()
 }

@@ -174,3 +174,31 @@ fn growth_has_no_cliff_at_a_count_of_keys_and_says_what_it_depends_on() {
         assert_eq!(told, [Verdict::Fails, Verdict::Works]);
     }
 }
+
+/// As if the driver had been stopped this long after its last job, before its query ended.
+fn stopped_in_mid_query(path: &str, later_ms: i64) -> EventLog {
+    let text = text_of(path);
+    let (lines, mut edited) = (Vec::from_iter(text.lines()), String::new());
+    let last_job_end = lines.iter().rposition(|line| line.contains("SparkListenerJobEnd")).unwrap();
+    let end: serde_json::Value = serde_json::from_str(lines[last_job_end]).unwrap();
+    lines[..=last_job_end].iter().for_each(|line| edited += &format!("{line}\n"));
+    let time_ms = end["Completion Time"].as_i64().unwrap() + later_ms;
+    edited += &format!("{{\"Event\":\"SparkListenerApplicationEnd\",\"Timestamp\":{time_ms}}}\n");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, edited).unwrap();
+    EventLog::read(file.path()).unwrap()
+}
+
+#[test]
+fn a_run_that_is_stopped_in_mid_query_has_not_succeeded() {
+    let standing = |log: EventLog| {
+        let tuning = tuned(&import(&[log], ImportOptions::default()).unwrap().scenario);
+        (tuning.finding, tuning.today.logged.and_then(|run| run.memory_failure()))
+    };
+    let building = "tests/corpus/failures-2/tablet-context/broadcast.eventlog.zstd";
+    assert_eq!(standing(stopped_in_mid_query(building, 60_000)), (Finding::SettingsHelp, Some(FailureKind::DriverOom)));
+    assert_eq!(standing(stopped_in_mid_query(building, 1000)), (Finding::NotMemory, None));
+    // Its broadcasts were built, so it was committing its files.
+    let committing = "tests/corpus/oversized-3/star-orders/roomy.eventlog.zstd";
+    assert_eq!(standing(stopped_in_mid_query(committing, 60_000)), (Finding::NotMemory, None));
+}

@@ -52,6 +52,27 @@ fn state_that_keeps_growing_gets_no_all_clear() {
 }
 
 #[test]
+fn a_watermark_that_will_drop_rows_is_told_from_one_that_never_does() {
+    let logs = ["watermark-not-in-key", "watermark-yet-to-drop"].map(fixture);
+    let [(before, never), (after, later)] = logs.each_ref().map(|log| inspect(log));
+    assert!(
+        before["growing_state"] == true && never.contains("3.0 s a batch, but its watermark drops nothing"),
+        "{never}"
+    );
+    assert!(after["growing_state"] == false && later.contains("drops a row after 4.7 min"), "{later}");
+    let compared = stdout(shufflesim("compare", &logs[0]).arg(&logs[1]));
+    assert!(compared.contains("Keep the change"), "{compared}");
+}
+
+#[test]
+fn a_key_within_a_measured_one_is_no_hotter_than_the_largest_task() {
+    let desk = Desk::new();
+    import(&desk, &fixture("list-by-finer-key"));
+    let saved = std::fs::read_to_string(desk.scenario()).unwrap();
+    assert!(saved.contains("as many rows as the largest task read") && !saved.contains("no task finished"), "{saved}");
+}
+
+#[test]
 fn a_cache_that_does_not_fit_is_a_memory_problem() {
     let desk = Desk::new();
     let without_block_updates = ("SparkListenerBlockUpdated", "Hidden");

@@ -1,7 +1,8 @@
 //! How a run ended, from the many deaths that its log may hold.
 
-use super::{Cause, Death, Deaths, EventLog, LoggedJob, Stage, Task};
+use super::{Cause, Death, Deaths, EventLog, LoggedJob, PlanNode, SqlMetric, Stage, Task};
 use crate::death::{Launch, ends_the_jvm, of_driver_exit};
+use crate::expressions::plain;
 use shufflesim_model::FailureKind::{self, DirectOom, DriverOom, FetchFailed, HeapOom};
 
 /// A sample this near the cap on direct memory leaves no room for the next buffer.
@@ -37,7 +38,9 @@ impl EventLog {
         };
         let is_symptom =
             death.cause.is_unexplained() || matches!(death.cause, Cause::Requested | Cause::Stated(FetchFailed));
-        if matches!(death.cause, Cause::Unknown | Cause::Killed) && self.hung_on_a_result() {
+        if matches!(death.cause, Cause::Unknown | Cause::Killed)
+            && (self.hung_on_a_result() || self.hung_on_a_broadcast())
+        {
             (death.cause, death.alternative) = (Cause::Likely(DriverOom), Some(death.cause));
         } else if is_symptom && self.final_gc_share().is_some() {
             (death.cause, death.alternative) = (Cause::Likely(HeapOom), Some(death.cause));
@@ -72,7 +75,7 @@ impl EventLog {
         let ((cause, alternative), message) = match self.exit_code.filter(|&code| code != 0) {
             Some(code) => (of_driver_exit(code), format!("The driver exited with code {code}.")),
             None if self.ended && self.is_unfinished() => {
-                ((Cause::Unknown, None), "The application ended while a job was running.".into())
+                ((Cause::Unknown, None), "The application ended while a job or a query was running.".into())
             }
             None => return None,
         };
@@ -157,6 +160,21 @@ impl EventLog {
     fn hung_on_a_result(&self) -> bool {
         let last_start_ms = self.jobs.values().next_back().map_or(0, |job| job.start_ms);
         self.awaited_result_since_ms.is_some_and(|ms| (last_start_ms..self.last_ms - LEAST_HANG_MS).contains(&ms))
+    }
+
+    /// `TaskMemoryManager.allocatePage` tries again after an OOM, so a driver without room for a broadcast's
+    /// relation can go on trying until it is stopped.
+    fn hung_on_a_broadcast(&self) -> bool {
+        let plan = self.open_query.and_then(|id| self.queries.get(&id)?.plan.as_ref());
+        let Some(job) = self.jobs.values().next_back() else { return false };
+        let is_unbuilt = |node: &PlanNode| {
+            let size = node.accumulator(SqlMetric::DataBytes);
+            plain(&node.name) == "BroadcastExchange" && size.is_some_and(|id| !self.driver_metrics.contains_key(&id))
+        };
+        let last_stage = job.stages.iter().max().and_then(|id| self.stages.get(id));
+        job.end_ms.is_some_and(|ms| self.last_ms - ms >= LEAST_HANG_MS)
+            && last_stage.is_some_and(|stage| stage.succeeded && !stage.wrote_a_shuffle())
+            && plan.into_iter().flat_map(PlanNode::and_all_below).any(is_unbuilt)
     }
 
     fn was_direct_memory_full(&self) -> bool {

@@ -298,6 +298,7 @@ impl Inspection {
         let (mut findings, mut misses) = (log.growing_states(), Vec::from_iter(log.caches().into_values()));
         misses.sort_by(|a, b| b.lost_s().total_cmp(&a.lost_s()));
         self.growing_state = !findings.is_empty();
+        findings.extend(log.filling_states());
         findings.extend(misses.iter().filter_map(LoggedCache::sentence).take(3));
         let stage = self.failure.as_ref().and_then(|failure| log.stages.get(&failure.stage?));
         findings.extend(stage.and_then(|stage| unread(log, stage)));

@@ -7,6 +7,7 @@ mod commas;
 mod death;
 mod ending;
 mod events;
+mod expiry;
 pub mod expressions;
 mod flaw;
 mod gpu;
@@ -25,6 +26,7 @@ mod wire;
 
 pub use cache::LoggedCache;
 pub use death::{Death, Deaths};
+pub use expiry::{Expiry, expiry, state_kind, with_state};
 pub use flaw::{LogFlaw, ReadError, Unreadable};
 pub use inspect::{DeathCount, Inspection, StageDetail};
 pub use parts::{bare_name, group_files, is_named_as_log};
@@ -33,7 +35,7 @@ pub use read::is_event_log;
 pub use shufflesim_model::Cause;
 pub use signature::tables_and_keys;
 pub use stage::{End, Rdd, Stage, Task, busy_ms, covered};
-pub use stream::{BatchId, StateProgress, keeps_growing, since_first_drop};
+pub use stream::{BatchId, StateProgress, event_ms_per_batch, keeps_growing, since_first_drop};
 
 use serde::{Deserialize, Serialize};
 use shufflesim_model::conf::SparkVersion;
@@ -54,6 +56,8 @@ pub struct EventLog {
     pub app_id: Option<String>,
     pub start_ms: Option<i64>,
     pub ended: bool,
+    /// The query that the driver was at work on where the log stops, unless that is a stream's batch.
+    pub open_query: Option<u64>,
     /// What keeps the log from showing the whole run. The warnings say the same in words.
     pub flaws: BTreeSet<LogFlaw>,
     pub exit_code: Option<i64>,
@@ -219,9 +223,9 @@ impl EventLog {
         self.properties.keys().any(|name| name.starts_with("spark.databricks.clusterUsageTags."))
     }
 
-    /// Whether the log stops while a job is running.
+    /// Whether the log stops while a job or a query is running.
     pub fn is_unfinished(&self) -> bool {
-        self.jobs.values().any(|job| job.end_ms.is_none())
+        self.open_query.is_some() || self.jobs.values().any(|job| job.end_ms.is_none())
     }
 
     pub fn workers(&self) -> impl Iterator<Item = &LoggedExecutor> + Clone {

@@ -109,6 +109,11 @@ impl PlanNode {
         })
     }
 
+    pub(crate) fn and_all_below(&self) -> impl Iterator<Item = &Self> {
+        let mut open = vec![self];
+        std::iter::from_fn(move || open.pop().inspect(|node| open.extend(node.children.iter().rev())))
+    }
+
     pub fn accumulator(&self, metric: SqlMetric) -> Option<u64> {
         let found = self.metrics.iter().find(|(kind, _)| *kind == metric);
         found.map(|(_, id)| *id)

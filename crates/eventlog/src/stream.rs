@@ -1,6 +1,6 @@
 //! Structured Streaming: which jobs are a stream's batches, and whether its state levels off.
 
-use crate::{Cause, Death, End, EventLog, LoggedJob, Stage};
+use crate::{Cause, Death, End, EventLog, Expiry, LoggedJob, Stage, expiry, with_state};
 use serde::{Deserialize, Serialize};
 use shufflesim_model::conf::SparkVersion;
 use shufflesim_model::units::{format_count, format_seconds};
@@ -70,6 +70,24 @@ pub fn keeps_growing(batches: &[StateProgress]) -> bool {
         && last - middle >= LEAST_LATE_SHARE * (middle - first)
 }
 
+/// How far the event time advances in a batch in the later half of these, if it does.
+pub fn event_ms_per_batch(batches: &[StateProgress]) -> Option<f64> {
+    let late = &batches[batches.len().saturating_sub(1) / 2..];
+    let moved_ms = late.last()?.event_ms?.saturating_sub(late[0].event_ms?) as f64;
+    Some(moved_ms / (late.len() - 1).max(1) as f64).filter(|&ms| ms > 0.0)
+}
+
+/// For how long a row stays, if none has gone yet and the event time is on its way there.
+fn kept_ms((batches, expiry): &(&[StateProgress], Option<Expiry>)) -> Option<f64> {
+    let Some(Expiry::After(kept_ms)) = *expiry else { return None };
+    event_ms_per_batch(batches).filter(|_| since_first_drop(batches).is_none()).map(|_| kept_ms)
+}
+
+fn growth(batches: &[StateProgress]) -> String {
+    let [first, last] = [batches[0], batches[batches.len() - 1]].map(|size| format_count(size.rows));
+    format!("A stream's state grew from {first} to {last} rows in {} batches", batches.len())
+}
+
 /// `StreamExecution.stop` cancels the stream's jobs, and interrupts its thread wherever that is.
 fn is_a_stop(death: &Death) -> bool {
     death.cause == Cause::Requested || !death.cause.is_memory() && death.message.contains("Interrupt")
@@ -82,24 +100,42 @@ impl Stage {
 }
 
 impl EventLog {
-    /// A sentence for each operator whose state was still growing where the log ends.
+    /// Each operator's state that was still growing where the log ends, with its expiry if the log has its plan.
+    fn unlevelled_states(&self) -> impl Iterator<Item = (&[StateProgress], Option<Expiry>)> {
+        let expiry_of = |stream: &str, nth: usize| {
+            let jobs = self.jobs.values().rev().filter(|job| job.batch.as_ref().is_some_and(|it| it.stream == stream));
+            let queries = jobs.flat_map(|job| [job.query, job.root_query]).flatten();
+            let mut plans = queries.filter_map(|id| self.queries.get(&id)?.plan.as_ref());
+            plans.find_map(|plan| with_state(plan).nth(nth)).map(|(node, kind)| expiry(node, kind))
+        };
+        self.states.iter().flat_map(move |(stream, operators)| {
+            let growing = operators.iter().enumerate().filter(|(_, batches)| keeps_growing(batches));
+            growing.map(move |(nth, batches)| (&batches[..], expiry_of(stream, nth)))
+        })
+    }
+
+    /// A sentence for each operator whose state keeps growing, for all that the log shows.
     pub fn growing_states(&self) -> Vec<String> {
-        let sentence = |batches: &Vec<StateProgress>| {
-            let [first, last] = [batches[0], batches[batches.len() - 1]].map(|size| format_count(size.rows));
-            let timed = Vec::from_iter(batches.iter().filter_map(|it| Some((it.batch, it.event_ms?))));
-            let outlook = match timed[..] {
-                [(from, from_ms), .., (to, to_ms)] if to > from && since_first_drop(batches).is_none() => format!(
-                    "Its event time advanced {} a batch, but its watermark has dropped nothing. Either the delay has yet to pass, or the watermark does not apply: dropDuplicates and groupBy use it only if the event time or its window is among their keys.",
-                    format_seconds(to_ms.saturating_sub(from_ms).max(0) as f64 / 1e3 / (to - from) as f64)
+        let sentence = |(batches, expiry): (&[StateProgress], Option<Expiry>)| {
+            let outlook = match (expiry, event_ms_per_batch(batches)) {
+                (Some(Expiry::Never), Some(ms)) => format!(
+                    "Its event time advanced {} a batch, but its watermark drops nothing here: dropDuplicates and groupBy use one only if the event time or its window is among their keys, and never in the output mode complete.",
+                    format_seconds(ms / 1e3)
                 ),
                 _ => "Unless a watermark or a timeout drops old keys, it grows without end.".into(),
             };
-            format!(
-                "A stream's state grew from {first} to {last} rows in {} batches, and had not levelled off. {outlook}",
-                batches.len()
-            )
+            format!("{}, and had not levelled off. {outlook}", growth(batches))
         };
-        self.states.values().flatten().filter(|batches| keeps_growing(batches)).map(sentence).collect()
+        self.unlevelled_states().filter(|state| kept_ms(state).is_none()).map(sentence).collect()
+    }
+
+    /// A sentence for each operator whose state grows only until its watermark's delay has passed.
+    pub fn filling_states(&self) -> Vec<String> {
+        let sentence = |state: (&[StateProgress], Option<Expiry>)| {
+            let (growth, kept) = (growth(state.0), format_seconds(kept_ms(&state)? / 1e3));
+            Some(format!("{growth}. It will level off, since its watermark drops a row after {kept} of event time."))
+        };
+        self.unlevelled_states().filter_map(sentence).collect()
     }
 
     /// The stages whose shuffles keep their partition count when a stream restarts. `OffsetSeqMetadata`
@@ -185,20 +221,5 @@ mod tests {
         assert!(keeps_growing(&marked));
         marked[4].removed_rows = 1;
         assert!(!keeps_growing(&marked));
-    }
-
-    #[test]
-    fn a_watermark_that_has_dropped_nothing_is_pointed_out() {
-        let said = |has_watermark: bool| {
-            let after = |batch: u64| {
-                let event_ms = has_watermark.then_some(30_000 * batch as i64);
-                StateProgress { batch, rows: 100 * batch, event_ms, ..Default::default() }
-            };
-            let mut log = EventLog::default();
-            log.states.insert(Default::default(), vec![(1..6).map(after).collect()]);
-            log.growing_states().concat()
-        };
-        assert!(said(true).contains("advanced 30.0 s a batch, but its watermark has dropped nothing"));
-        assert!(said(false).contains("Unless a watermark"));
     }
 }

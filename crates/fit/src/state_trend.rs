@@ -159,9 +159,7 @@ impl LoggedState<'_> {
 
     /// How far event time moves in a simulated batch.
     pub fn event_ms_per_batch(&self) -> Option<f64> {
-        let late = self.halves()[1];
-        let moved_ms = (late[late.len() - 1].event_ms? - late[0].event_ms?) as f64 / (late.len() - 1).max(1) as f64;
-        Some(moved_ms * self.batches.len() as f64 / self.simulated).filter(|&ms| ms > 0.0)
+        Some(crate::log::event_ms_per_batch(self.batches)? * self.batches.len() as f64 / self.simulated)
     }
 }
 

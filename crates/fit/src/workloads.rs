@@ -22,7 +22,7 @@ const OWN_SHUFFLE_SETTINGS: [&str; 5] = [
 
 /// Gives a stream's shuffles the count that its checkpoint restores, whatever the setting.
 pub fn follow_checkpoints(draft: &mut Draft, log: &EventLog, settings: &Settings, notes: &mut Vec<String>) {
-    notes.extend(log.growing_states());
+    notes.extend(log.growing_states().into_iter().chain(log.filling_states()));
     // The checkpoint restores the store too, whatever the setting.
     if let Some(batch) = log.states.values().flatten().flatten().next()
         && let in_rocksdb = batch.rocksdb_written_bytes.is_some()

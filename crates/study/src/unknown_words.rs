@@ -85,6 +85,7 @@ pub fn value(scenario: &Scenario, key: &str, text: &str) -> String {
         Some(Dimension::Whole) => parse_count(text).map(|count| to_label(Dimension::Whole, count)),
         Some(Dimension::Real) => text.parse().ok().map(|number: f64| {
             match SHARES.iter().any(|end| key.ends_with(end)) && !key.ends_with("gap_share") {
+                true if key.ends_with(".hot.0") && number <= 1e-6 => "no more than any other has".into(),
                 true if number >= 0.01 => percent(number),
                 true => format!("{}%", to_label(Dimension::Real, 100.0 * number)),
                 false => to_label(Dimension::Real, number),

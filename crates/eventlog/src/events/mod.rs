@@ -86,7 +86,17 @@ impl Folder {
         self.events += 1;
     }
 
+    /// An earlier query without an end has only lost that event, since the application went on.
+    fn open_query(&self) -> Option<u64> {
+        let last_job = self.log.jobs.values().next_back();
+        let of_last_job = last_job.into_iter().flat_map(|job| [job.query, job.root_query]).flatten();
+        let newest = self.open_plans.keys().chain(self.log.queries.keys()).max().copied();
+        let open = of_last_job.chain(newest).find(|id| self.open_plans.contains_key(id));
+        open.filter(|_| last_job.is_some_and(|job| job.batch.is_none()))
+    }
+
     pub fn finish(mut self) -> EventLog {
+        self.log.open_query = self.open_query();
         while let Some(&id) = self.open_plans.keys().next() {
             self.close_plan(id);
         }

@@ -290,9 +290,16 @@ impl<'a> Builder<'a> {
                 .clamp(0.0, crate::limits::ROW_BYTES as f64) as u64;
         }
         let is_placed = stream.placed_by.contains(&key.columns);
+        let is_cut = stream.placed_by.iter().any(|placed| placed.iter().all(|column| key.columns.contains(column)));
         let spread = match above.is_shuffled {
             true if has_lists => above.spread.clone(),
             false if is_placed => stream.spread.clone(),
+            // Rows that lie together by some of its columns: a key is within one task, and may be all of a lump.
+            false if is_cut => HotKeys {
+                most_share: stream.spread.most_share,
+                is_merged: stream.spread.is_merged || !stream.spread.hot.is_empty(),
+                ..HotKeys::default()
+            },
             _ => HotKeys::default(),
         };
         let is_unseen = groups.is_none() && !key.columns.is_empty();
@@ -303,7 +310,6 @@ impl<'a> Builder<'a> {
             _ => self.counted_keys(&key).map_or(stream.rows / USUAL_GROUP_ROWS, |count| count.min(stream.rows)),
         };
         let distinct = above.groups.or_else(|| is_unseen.then(|| usual().max(1.0)));
-        let is_cut = stream.placed_by.iter().any(|placed| placed.iter().all(|column| key.columns.contains(column)));
         let counts = Counts { rows: stream.rows, tasks: stream.tasks, in_tasks: groups, distinct };
         let keys = match groups.filter(|_| !above.is_shuffled || is_cut) {
             Some(groups) if spread.hot.is_empty() => in_runs(stream.rows, groups),

@@ -54,7 +54,7 @@ impl<'a> Builder<'a> {
             }
             _ if is_cache_scan(node) => self.cache_scan(node, walk),
             _ if is_aggregate(node) => return self.aggregate(node, walk, above),
-            _ if let Some(kind) = state::state_kind(node) => self.state(node, walk, kind),
+            _ if let Some(kind) = crate::log::state_kind(node) => self.state(node, walk, kind),
             _ if STREAMING.contains(&name) => self.streaming(node, walk, above),
             "Sort" | "TungstenSort" => self.sort(node, walk, above),
             "Window" => self.window(node, walk),

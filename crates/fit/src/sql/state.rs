@@ -1,9 +1,9 @@
 //! A stream's operators with state.
 
 use crate::builder::{Builder, StepRows};
-use crate::expressions::{lists, plain};
+use crate::expressions::plain;
 use crate::fragments::{inputs, nodes_of};
-use crate::log::{PlanNode, SqlMetric};
+use crate::log::{Expiry, PlanNode, SqlMetric, expiry, with_state};
 use crate::place::InputPlace;
 use crate::scenario::{Op, State, StateKind};
 use crate::state_trend::{Doubt, LoggedState};
@@ -18,65 +18,6 @@ const COUNT_KEYS: &str = "Count the distinct keys in a long stretch of the strea
 const NOT_YET_DROPPED: &str = "a watermark or a timeout may drop old rows, but none had been dropped when the log ends";
 const UNTIL_A_DROP: &str = "Import a log in which numRowsRemoved of the stream's progress is above 0.";
 
-/// Each of these has an entry in the stream's progress.
-pub fn state_kind(node: &PlanNode) -> Option<StateKind> {
-    Some(match plain(&node.name) {
-        "StreamingDeduplicate" | "StreamingDeduplicateWithinWatermark" => StateKind::Deduplicate,
-        "StateStoreSave" | "SessionWindowStateStoreSave" => StateKind::Aggregate,
-        "StreamingSymmetricHashJoin" => StateKind::Join,
-        "StreamingGlobalLimit" => StateKind::Arbitrary,
-        name if name.contains("WithState") => StateKind::Arbitrary,
-        _ => return None,
-    })
-}
-
-fn all_below(node: &PlanNode) -> impl Iterator<Item = &PlanNode> {
-    let mut open = vec![node];
-    std::iter::from_fn(move || open.pop().inspect(|node| open.extend(node.children.iter().rev())))
-}
-
-/// The longest delay of the watermarks under it, from `EventTimeWatermark at#4: timestamp, 2 minutes`.
-fn watermark_ms(node: &PlanNode) -> Option<f64> {
-    let delay_ms = |mark: &PlanNode| {
-        let text = mark.text.rsplit(", ").next()?.trim_start_matches("interval ").replace("milliseconds", "ms");
-        Some(humantime::parse_duration(&text).ok()?.as_secs_f64() * 1e3)
-    };
-    all_below(node).filter(|node| plain(&node.name) == "EventTimeWatermark").filter_map(delay_ms).reduce(f64::max)
-}
-
-/// `TimeWindowing` adds a window's length, in microseconds, to its start.
-fn window_ms(node: &PlanNode) -> f64 {
-    let texts = all_below(node).filter(|node| node.text.contains("precisetimestampconversion"));
-    let added = texts.flat_map(|node| node.text.split(") + ").skip(1));
-    added.filter_map(|rest| rest.split(')').next()?.parse::<f64>().ok()).fold(0.0, f64::max) / 1e3
-}
-
-/// When the plan lets a row go.
-enum Expiry {
-    Never,
-    /// This long after its event time.
-    After(f64),
-    /// By a condition or a timeout whose length the plan does not give.
-    Sometime,
-}
-
-fn expiry(node: &PlanNode, kind: StateKind) -> Expiry {
-    // The column of a watermark is marked with its delay, as in `at#4-T120000ms`.
-    let is_marked = lists(&node.text).first().is_some_and(|key| key.contains("-T") && key.contains("ms"));
-    match (kind, watermark_ms(node)) {
-        (StateKind::Arbitrary, _) if !node.text.contains("NoTimeout") => Expiry::Sometime,
-        (StateKind::Arbitrary, _) | (_, None) => Expiry::Never,
-        (StateKind::Join, _) if node.text.contains("left = null, right = null") => Expiry::Never,
-        (StateKind::Join, _) => Expiry::Sometime,
-        (StateKind::Aggregate, _) if node.text.contains(", Complete") => Expiry::Never,
-        _ if node.name.starts_with("Session") => Expiry::Sometime,
-        // It expires by the delay, and goes when the watermark has passed that.
-        (_, Some(delay_ms)) if node.name.contains("WithinWatermark") => Expiry::After(2.0 * delay_ms),
-        (_, Some(delay_ms)) if is_marked => Expiry::After(delay_ms + window_ms(node)),
-        _ => Expiry::Never,
-    }
-}
-
 impl<'a> Builder<'a> {
     /// The rows that an aggregate with state merges, without the steps in which it meets the rows that it kept.
     fn merged_input(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>) -> StepRows {
@@ -87,10 +28,8 @@ impl<'a> Builder<'a> {
 
     /// How many operators with state stand before this one in the stream's progress.
     fn place_in_progress(&self, node: &PlanNode, walk: &Walk) -> usize {
-        let is_it = |other: &PlanNode| std::ptr::eq(other, node);
         let root = nodes_of(self.log, self.fragments.all[walk.fragment].query).next();
-        let stateful = root.into_iter().flat_map(all_below).filter(|other| state_kind(other).is_some());
-        stateful.into_iter().position(is_it).unwrap_or(0)
+        root.into_iter().flat_map(with_state).position(|(other, _)| std::ptr::eq(other, node)).unwrap_or(0)
     }
 
     pub fn state(&mut self, node: &'a PlanNode, walk: &mut Walk<'a>, kind: StateKind) -> StepRows {

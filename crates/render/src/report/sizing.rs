@@ -25,7 +25,12 @@ pub(crate) fn cluster(job: &Scenario, count: u32, shape: &str) -> String {
 
 fn task(found: &Sizing) -> String {
     let deadline = found.deadline_s.map_or(String::new(), |seconds| format!(" within {}", format_seconds(seconds)));
-    format!("{} of input{deadline}", format_bytes(found.input_bytes))
+    let (job, factor) = (&found.scenario, crate::scenario::significant(found.scenario.growth.factor, 3));
+    // A log gives no size of rows that the job makes itself.
+    match job.sources.iter().all(|source| job.name_of(source).is_none()) && factor != 1.0 {
+        true => format!("{factor} times the data{deadline}"),
+        false => format!("{} of input{deadline}", format_bytes(found.input_bytes)),
+    }
 }
 
 pub(crate) fn title(found: &Sizing) -> String {
@@ -106,7 +111,7 @@ pub(super) fn short_sample(found: &Sizing) -> Option<String> {
     let seconds = job.study.logged.last()?.runtime_s?;
     (seconds < SHORT_SAMPLE_S && job.growth.factor > MOST_TESTED_GROWTH).then(|| {
         format!(
-            "The logged run took only {}, much of it warming up, so the runtime may be several times off, and with it the cost and the number of executors that a deadline needs.",
+            "The logged run took only {}, much of it warming up, so the runtime may be several times too long or too short, and with it the cost and the number of executors. The memory of each is surer.",
             format_seconds(seconds)
         )
     })

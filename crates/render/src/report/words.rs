@@ -31,7 +31,7 @@ pub fn cost_unit(scenario: &Scenario) -> (&str, f64) {
 /// A figure of `Outlook::cost`.
 pub fn cost(scenario: &Scenario, amount: f64) -> String {
     let (unit, factor) = cost_unit(scenario);
-    format!("{} {unit}", figure(amount * factor)).trim_end().to_owned()
+    super::doc::in_currency(amount * factor, unit)
 }
 
 fn standing(standing: Standing) -> &'static str {

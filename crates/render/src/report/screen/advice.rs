@@ -4,7 +4,7 @@ use super::sureness::{self, Claim};
 use super::{Paragraph, Part, Screen};
 use crate::advice::Advice;
 use crate::assessment::{Outlook, Standing};
-use crate::compare::Shift;
+use crate::compare::{Role, Shift};
 use crate::layout::Layout;
 use crate::report::commands::{Commands, Syntax};
 use crate::report::doc::{Tone, and_list, percent};
@@ -133,7 +133,14 @@ fn forecast(job: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
             ),
             None => state::ending(state).trim().into(),
         },
-        _ => format!("Expect {}", brief::cost(job, Some(&tuning.today), &choice.outlook)),
+        _ => {
+            let (today, logged_s) = (&tuning.today, job.study.logged.last().and_then(|run| run.runtime_s));
+            let is_off =
+                today.ever_finishes() && logged_s.is_some_and(|it| !shufflesim_study::tie::is_tie(it, today.runtime_s));
+            let base =
+                format!(" That is against {} for today's settings in the simulation.", format_seconds(today.runtime_s));
+            format!("Expect {}{}", brief::cost(job, Some(today), &choice.outlook), if is_off { &base } else { "" })
+        }
     }
 }
 
@@ -142,9 +149,10 @@ fn is_endless(tuning: &Tuning) -> bool {
     tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none())
 }
 
-/// Why a cure has several settings, since a reader may take the second for padding.
+/// Why a change has several settings, since a reader may take the second for padding.
 fn each_setting(advice: &Advice) -> String {
-    let is_plain = advice.choice().is_some_and(|it| it.code.is_none());
+    let is_setting = |change: &crate::compare::ScenarioChange| !platform::is_of_machines(change, &advice.today);
+    let is_plain = advice.choice().is_some_and(|it| it.code.is_none() && it.changes.iter().all(is_setting));
     let Some((_, found)) = advice.change.as_ref().filter(|(_, it)| is_plain && it.changes.len() > 1) else {
         return String::new();
     };
@@ -156,7 +164,10 @@ fn each_setting(advice: &Advice) -> String {
         )),
         _ => None,
     });
-    halfway.unwrap_or_else(|| compare::roles(&found.changes))
+    halfway.unwrap_or_else(|| match found.changes.iter().all(|it| matches!(it.role, Role::Helps | Role::Mixed)) {
+        true => "Each of the settings below adds to the gain.".into(),
+        false => compare::roles(&found.changes),
+    })
 }
 
 fn cure(advice: &Advice, choice: &Choice, syntax: Syntax) -> Screen {
@@ -294,7 +305,7 @@ fn smaller_appetite(today: &Outlook, after: &Outlook) -> String {
         then.limit_bytes < now.limit_bytes && (spills_more || 10 * then.peak_bytes < 9 * now.peak_bytes)
     }) {
         Some((_, then)) => format!(
-            "Spark takes what it is offered. After the change it makes do with {}, and spills {spill}.",
+            "Spark uses more memory when it has more. After the change it makes do with {}, and spills {spill}.",
             format_bytes(then.peak_bytes)
         ),
         None if spills_more => format!("After the change it spills {spill}."),
@@ -353,6 +364,7 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
         (Some((number, choice)), _) => {
             change(&mut screen, job, tuning, choice, syntax);
             screen.say(Part::Why, smaller_appetite(today, &choice.outlook));
+            screen.say(Part::Why, if number == advice.number { each_setting(advice) } else { String::new() });
             if number != advice.number {
                 screen.say(Part::Action, format!("Add --choice {number} for this change's report and settings file."));
             }
@@ -377,7 +389,13 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
             )
         }
         (None, None) => {
-            screen.say(Part::Action, "Leave the settings as they are.");
+            let is_burdened = job.study.logged.last().is_some_and(|run| !words::burdens(run).is_empty());
+            let action = if is_burdened {
+                "No setting has to change for the job to be safe."
+            } else {
+                "Leave the settings as they are."
+            };
+            screen.say(Part::Action, action);
             if tuning.held_by_assumptions {
                 screen.say(Part::Why, "Some inputs are assumed, so less memory was not tried.");
             }

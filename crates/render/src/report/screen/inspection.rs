@@ -41,7 +41,7 @@ pub fn inspection(log: &Inspection, name: &str) -> Screen {
     if let Some(failure) = &log.failure {
         let message = String::from_iter(failure.message.chars().take(MOST_MESSAGE_CHARS));
         let cut = if message.len() < failure.message.len() { "…" } else { "" };
-        screen.add(Part::Happened, Paragraph::Text(format!("Spark said: {message}{cut}")));
+        screen.add(Part::Happened, Paragraph::Text(format!("The log says: {message}{cut}")));
     }
     for (at, finding) in log.findings.iter().take(MOST_FINDINGS).enumerate() {
         screen.add(Part::Why, if at == 0 { Paragraph::Text } else { Paragraph::Item }(finding.clone()));

@@ -57,6 +57,7 @@ fn other_work(logs: [&EventLog; 2], have_finished: bool) -> Vec<String> {
     let [came, gone] = [is.difference(&was), was.difference(&is)].map(|names| and_list(&Vec::from_iter(names)));
     let plan = (!came.is_empty() && !gone.is_empty()).then(|| format!("Its plan has {came} in place of {gone}."));
     let state = match logs.map(|log| log.growing_states().is_empty()) {
+        [false, true] if let Some(filling) = logs[1].filling_states().pop() => Some(filling),
         [false, true] => {
             let rows = logs[1].states.values().flatten().filter_map(|batches| Some(batches.last()?.rows)).sum();
             Some(format!("The stream's state grew before, and has now levelled off at {} rows.", format_count(rows)))
@@ -117,6 +118,11 @@ pub fn next_run(
     let other_work = earlier.map_or(Vec::new(), |earlier| other_work([earlier, log], have_finished));
     other_work.iter().chain(&log.overridden).for_each(|text| screen.say(Part::Why, text));
     let is_unchanged = earlier.is_some() && !was_clean && changed.is_empty() && other_work.is_empty();
+    let costs = earlier
+        .filter(|_| was_clean && log.states.is_empty())
+        .and_then(|it| gb_hours(today, it))
+        .zip(gb_hours(forecast, log));
+    let is_dearer = costs.is_some_and(|(was, is)| is > was && !shufflesim_study::tie::is_tie(was, is));
     let flags = check.settings.iter().filter_map(|it| Some(format!("--conf {}={}", it.name, it.to.as_ref()?)));
     screen.say(
         Part::Action,
@@ -124,11 +130,12 @@ pub fn next_run(
             (flags, _) if !flags.is_empty() => {
                 format!("The new run had other settings than the forecast. To forecast those, add {}.", flags.join(" "))
             }
+            (_, true) if is_dearer => "The memory is enough, but this run cost more. If the change was meant to save, run it again before you keep it.".into(),
             (_, true) => {
                 "Keep the change. One clean run does not show how much room is left, so give the new log to `shufflesim tune`."
                     .into()
             }
-            (_, false) if is_unchanged => "If you made a change, it did not reach Spark. Pass it with --conf, and check that the job's code does not set it.".into(),
+            (_, false) if is_unchanged && !run.growing_state => "If you made a change, it did not reach Spark. Pass it with --conf, and check that the job's code does not set it.".into(),
             (_, false) => "Give the new log to `shufflesim tune`, for the next change.".into(),
         },
     );

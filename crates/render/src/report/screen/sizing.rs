@@ -16,7 +16,15 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
     let (tone, verdict) = in_full.lead().unwrap_or((Tone::Warning, ""));
     let answer = found.clusters.first();
     let is_found = answer.is_some_and(|it| it.breaches.is_empty());
-    let mut screen = Screen::new(tone, if is_found { sizing::title(found) + "." } else { verdict.into() });
+    let is_rough = sizing::short_sample(found).is_some() && answer.is_some_and(|it| it.count > 1);
+    let mut screen = match (is_found, is_rough) {
+        (true, true) => Screen::new(
+            Tone::Warning,
+            sizing::title(found) + ". From so short a sample, their number is only a first guess.",
+        ),
+        (true, false) => Screen::new(tone, sizing::title(found) + "."),
+        (false, _) => Screen::new(tone, verdict),
+    };
     for block in &in_full.blocks {
         if let DocBlock::Text(text) = block {
             screen.say(Part::Action, text);
