@@ -110,6 +110,10 @@ fn forecast(
         output::print_json(&check)?;
     } else {
         let screen = || describe::screen::next_run((today, earlier), (&changed, &log), &check);
+        // The table has no verdict of its own.
+        if args.report.verbose {
+            output::print_screen(&screen())?;
+        }
         args.report.print((screen, || describe::forecast(&check)), None, "every figure beside its forecast")?;
     }
     Ok(ExitCode::SUCCESS)

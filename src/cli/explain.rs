@@ -54,7 +54,7 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<ExitCode> {
     let focus = Focus { stage: args.stage, index: args.task, attempt: args.attempt, executor: args.executor };
     let trace = explain(&scenario, args.seed, focus)?;
     let (results, stem) =
-        Results::of_job(&args.scenario.file, args.force, |stem| (args.out.clone(), format!("{stem}-explain")));
+        Results::of_job(args.scenario.namesake(), args.force, |stem| (args.out.clone(), format!("{stem}-explain")));
     let memory = charts::files(&format!("{stem}-memory"), &memory_over_time(&trace), &fonts)?;
     let tasks = charts::files(&format!("{stem}-tasks"), &task_timeline(&trace), &fonts)?;
     let mut files = [memory, tasks].concat();

@@ -15,7 +15,7 @@ use std::sync::Mutex;
 #[derive(clap::Args)]
 pub struct ScenarioArgs {
     /// A Spark event log (a file, a folder or a URL), or a scenario file
-    pub file: PathBuf,
+    file: PathBuf,
     /// The logs of other runs of the same job, such as a good one beside a failed one. The latest run counts as today's
     #[arg(value_name = "LOG", num_args = 0..limits::LOGS)]
     other_logs: Vec<PathBuf>,
@@ -115,6 +115,11 @@ fn tell(level: &str, messages: Vec<String>) {
 }
 
 impl ScenarioArgs {
+    /// What results are named after. Of several logs it is the last, since the first has usually had its own answer.
+    pub fn namesake(&self) -> &Path {
+        self.other_logs.last().unwrap_or(&self.file)
+    }
+
     /// The scenario with the overlay applied. Its warnings go to standard error.
     pub fn load(&self) -> anyhow::Result<Scenario> {
         if self.other_logs.is_empty() {

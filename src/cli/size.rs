@@ -56,7 +56,7 @@ impl Watch for Counting {
 pub fn run(mut args: SizeArgs) -> anyhow::Result<ExitCode> {
     let job = &keeping(args.limits.apply(&with_data(&args.scenario.load()?, &args.data)?)?, &args.keep)?;
     args.save.iter().try_for_each(|path| files::check_document(path, args.report.force))?;
-    args.report.check(&args.scenario.file, "size");
+    args.report.check(args.scenario.namesake(), "size");
     let progress =
         Counting(ProgressBar::no_length().with_style(ProgressStyle::with_template("{spinner} {pos} runs, {elapsed}")?));
     let sizing = size(job, args.seeds.of(job), &progress);
@@ -72,7 +72,7 @@ pub fn run(mut args: SizeArgs) -> anyhow::Result<ExitCode> {
         (None, _) => {}
     }
     let page = (!args.report.no_report).then(|| describe::sizing_report(sizing, syntax));
-    let report = page.and_then(|page| args.report.write(&page, &args.scenario.file, "size"));
+    let report = page.and_then(|page| args.report.write(&page, args.scenario.namesake(), "size"));
     if args.report.json {
         let commands = sizing.clusters.first().and_then(|first| Commands::of(&first.changes, &sizing.scenario, syntax));
         output::print_json(&SizingJson { sizing, commands, report })?;

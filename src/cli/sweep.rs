@@ -130,7 +130,7 @@ impl SweepArgs {
             "odds"
         };
         let folder = self.out.clone().unwrap_or("output".into());
-        Results::of_job(&self.scenario.file, self.force, |stem| (folder.clone(), format!("{stem}-{kind}"))).0
+        Results::of_job(self.scenario.namesake(), self.force, |stem| (folder.clone(), format!("{stem}-{kind}"))).0
     }
 
     /// Draws each plane, and describes it.

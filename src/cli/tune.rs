@@ -107,7 +107,7 @@ fn settings(today: &Scenario, tuning: &Tuning, choice: Option<&Choice>) -> Named
 pub fn run(mut args: TuneArgs) -> anyhow::Result<ExitCode> {
     let today = &keeping(args.limits.apply(&args.scenario.load()?)?, &args.keep)?;
     args.save.iter().try_for_each(|path| files::check_document(path, args.report.force))?;
-    args.report.check(&args.scenario.file, "tune");
+    args.report.check(args.scenario.namesake(), "tune");
     let seeds = args.seeds.of(today);
     interrupt::listen()?;
     let bar =
@@ -142,8 +142,9 @@ pub fn run(mut args: TuneArgs) -> anyhow::Result<ExitCode> {
     }
     let (syntax, review) = (args.report.syntax, if args.report.no_report { None } else { Review::of_advice(&advice)? });
     let doc = review.map(|review| describe::report(&review, syntax, Some(&command_line())));
-    let report =
-        doc.and_then(|doc| args.report.write_with(&doc, settings(today, tuning, choice), &args.scenario.file, "tune"));
+    let report = doc.and_then(|doc| {
+        args.report.write_with(&doc, settings(today, tuning, choice), args.scenario.namesake(), "tune")
+    });
     if args.report.json {
         let commands = choice.and_then(|choice| Commands::of(&choice.changes, today, syntax));
         output::print_json(&TuningJson { tuning, assumptions: &advice.assumptions, commands, report })?;

@@ -38,7 +38,7 @@ async function reportOnFirstFix(page) {
   await press(page, "Find a fix");
   await page.getByRole("button", { name: "Compare" }).first().click();
   await settled(page);
-  assert.match(await prospect(page), /^The job succeeds on all 5 simulated seeds/);
+  assert.match(await prospect(page), /^The job succeeds in all 5 simulated runs/);
   assert.equal(await page.locator(".fix[aria-current]").count(), 1);
   return download(page, /^Report/);
 }

@@ -60,6 +60,8 @@ fn two_logs_say_whether_the_fix_held() {
     let held = unwrapped("compare logs/failed.zstd logs/fixed.zstd");
     assert!(held.contains("The new run succeeded") && held.contains("spark.executor.memory from 512m"), "{held}");
     assert!(!held.contains("ends differently"), "{held}");
+    let in_full = unwrapped("compare logs/failed.zstd logs/fixed.zstd --verbose");
+    assert!(in_full.contains("Keep the change") && in_full.contains("Simulated Logged"), "{in_full}");
     let again = unwrapped("compare logs/failed.zstd logs/failed.zstd");
     assert!(again.contains("not clean either") && !again.contains("Keep the change"), "{again}");
 }
@@ -163,5 +165,6 @@ fn tuning_again_with_the_fixed_run_leaves_the_way_back() {
         ["next", "rollback"].map(|stem| folder.path().join(format!("output/failed-tune/{stem}.properties")).exists())
     };
     assert_eq!(tune(&["logs/failed.zstd"]), [true, true]);
-    assert_eq!(tune(&["logs/failed.zstd", "logs/fixed.zstd"]), [false, true]);
+    assert_eq!(tune(&["logs/failed.zstd", "logs/fixed.zstd"]), [true, true]);
+    assert_eq!(tune(&["logs/fixed.zstd", "logs/failed.zstd"]), [false, true]);
 }

@@ -166,8 +166,9 @@ pub fn by_ending(draft: &mut Draft, evidence: &Evidence) -> Result<Option<String
     let raised = (!is_modelled).then(|| reproduced(Scene { draft, kind, stage }, evidence)).flatten();
     let note = raised.map(|(raised, inputs)| {
         *draft = raised;
+        let counts = if inputs.contains("most common") { " A count of the keys, given with --keys, replaces our share." } else { "" };
         format!(
-            "The log does not give {inputs}. We take the least that explains the failure, and advice allows for more."
+            "The log does not give {inputs}. We take the least that explains the failure, and advice allows for more.{counts}"
         )
     });
     narrow(draft, evidence);

@@ -35,7 +35,8 @@ fn stage_row(stage: &StageDetail) -> Vec<String> {
         bytes(stage.median_task_shuffle_read_bytes),
         bytes(stage.max_task_shuffle_read_bytes),
         bytes(stage.spilled_bytes()),
-        bytes(stage.max_task_peak_execution_bytes),
+        // A task that spilled held memory, so a peak of zero was not recorded.
+        bytes(stage.max_task_peak_execution_bytes.filter(|&peak| peak > 0 || stage.spilled_bytes() == Some(0))),
         or_missing(gc_share, percent),
     ]
 }

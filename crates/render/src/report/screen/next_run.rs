@@ -55,7 +55,13 @@ fn other_work(logs: [&EventLog; 2], have_finished: bool) -> Vec<String> {
     let data = Some(is / was).filter(|ratio| have_finished && ratio.is_normal() && (ratio - 1.0).abs() > SAME_ROWS);
     let [was, is] = logs.map(EventLog::strategies);
     let [came, gone] = [is.difference(&was), was.difference(&is)].map(|names| and_list(&Vec::from_iter(names)));
-    let plan = (!came.is_empty() && !gone.is_empty()).then(|| format!("Its plan has {came} in place of {gone}."));
+    let plan = match (came.is_empty(), gone.is_empty()) {
+        (true, _) => None,
+        (false, true) => Some(format!(
+            "Its plan has {came}, which the earlier log does not show. If the code changed too, that may be the cause."
+        )),
+        (false, false) => Some(format!("Its plan has {came} in place of {gone}.")),
+    };
     let state = match logs.map(|log| log.growing_states().is_empty()) {
         [false, true] if let Some(filling) = logs[1].filling_states().pop() => Some(filling),
         [false, true] => {
