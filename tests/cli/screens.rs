@@ -168,3 +168,11 @@ fn tuning_again_with_the_fixed_run_leaves_the_way_back() {
     assert_eq!(tune(&["logs/failed.zstd", "logs/fixed.zstd"]), [true, true]);
     assert_eq!(tune(&["logs/fixed.zstd", "logs/failed.zstd"]), [false, true]);
 }
+
+#[test]
+fn sizing_names_the_fewest_executors_that_are_in_time() {
+    let line = "size tests/fixtures/event-logs/list-by-finer-key.eventlog.zstd --data 30x --no-report --deadline";
+    let (easy, hard) = (unwrapped(&format!("{line} 10h")), unwrapped(&format!("{line} 90s")));
+    assert!(easy.contains("only a first guess") && easy.contains("add --max-executors 1."), "{easy}");
+    assert!(!hard.contains("add --max-executors 1."), "{hard}");
+}

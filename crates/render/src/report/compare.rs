@@ -122,7 +122,9 @@ pub fn side_by_side(doc: &mut Doc, scenario: &Scenario, comparison: &Comparison)
     for limit in tight_limits(sides) {
         let free = |o: &Outlook| {
             let room = o.headroom.iter().find(|room| room.limit == limit);
-            room.map(|room| if room.free_share > 0.0 { percent(room.free_share) } else { "none".into() })
+            // Of a stream that is yet to die, only the logged batches are measured.
+            let when = if o.state.as_ref().is_some_and(|it| it.death.is_some()) { " so far, and falling" } else { "" };
+            room.map(|room| if room.free_share > 0.0 { percent(room.free_share) + when } else { "none".into() })
                 .unwrap_or_default()
         };
         rows.push(row(&format!("Least free: {}", limit.label()), sides.map(free), String::new()));

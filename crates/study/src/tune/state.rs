@@ -18,6 +18,8 @@ const EXECUTOR_COUNTS: [&str; 3] =
 const FEWEST_KEPT_BATCHES: u64 = 2;
 const STARTS_EMPTY: &str = "A checkpoint keeps the store that it began with, so the stream must start on a new one, with no state. Read its input again from the start if it needs the old state.";
 const FORGETS: &str = "With a watermark or a timeout, rows that come later than its delay are dropped, and a key that returns after it counts as new. The stream must start on a new checkpoint.";
+const BEFORE_ITS_WINDOW: &str =
+    "<LEFT>.withWatermark(EVENT_TIME, DELAY)  # before your groupBy; keeps a row for DELAY plus the window's length";
 const NEW_CHECKPOINT: &str = "result.writeStream.option(\"checkpointLocation\", NEW_PATH).start()";
 
 fn states(scenario: &Scenario) -> impl Iterator<Item = (usize, State)> {
@@ -73,12 +75,12 @@ fn with_expiry(kind: StateKind, release: SparkVersion) -> (&'static str, &'stati
         ),
         StateKind::Aggregate => (
             "aggregate",
-            "<LEFT>.withWatermark(EVENT_TIME, DELAY).groupBy(F.window(EVENT_TIME, LENGTH), <KEY>)  # keeps a row for DELAY and LENGTH",
+            "<LEFT>.withWatermark(EVENT_TIME, DELAY).groupBy(F.window(EVENT_TIME, LENGTH), <KEY>)  # keeps a row for DELAY plus LENGTH",
         ),
         StateKind::Join => (
             "join",
             "left, right = <LEFT>.withWatermark(\"sent\", DELAY), <RIGHT>.withWatermark(\"seen\", DELAY)
-left.join(right, same_key & F.col(\"seen\").between(F.col(\"sent\"), F.col(\"sent\") + LAG))  # keeps a row for DELAY and LAG",
+left.join(right, same_key & F.col(\"seen\").between(F.col(\"sent\"), F.col(\"sent\") + LAG))  # keeps a row for DELAY plus LAG",
         ),
         StateKind::Arbitrary => (
             "state",
@@ -99,6 +101,9 @@ fn expiring(scenario: &Scenario, forecast: &StateForecast, (number, state): (usi
     let (key, longest) = (format!("step.{number}.kept_batches"), *rungs.last()?);
     let (what, example) = with_expiry(state.kind, scenario.cluster.spark);
     let names = Names::of(scenario, number, what);
+    // `TimeWindowing` gives a window's column this name.
+    let has_window = state.kind == StateKind::Aggregate && names.key.contains("\"window\"");
+    let example = if has_window { BEFORE_ITS_WINDOW } else { example };
     let means = if state.kind == StateKind::Arbitrary { "a timeout" } else { "a watermark" };
     let summary = format!("In {}, have {means} drop old rows", names.place);
     let change = CodeChange::of_values(summary, names.fill(example), vec![(key.clone(), longest.to_string())]);

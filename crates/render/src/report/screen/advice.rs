@@ -359,6 +359,9 @@ fn safe(advice: &Advice, chosen: &Choice, syntax: Syntax) -> Screen {
         screen.say(Part::Why, words::fullest(today));
     }
     screen.say(Part::Why, today.state.as_ref().map(state::sentences).unwrap_or_default());
+    if today.state.as_ref().is_some_and(|it| it.levels_off_at_rows.is_some()) {
+        screen.say(Part::Why, "So at this rate of input, its state sets no limit on how long the stream can run.");
+    }
     screen.say(Part::Why, tuning.assessment.worst_run().and_then(caches::overflow).unwrap_or_default());
     let (claim, next) = match (offer, &tuning.trial) {
         (Some((number, choice)), _) => {

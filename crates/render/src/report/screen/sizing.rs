@@ -7,8 +7,21 @@ use crate::report::commands::{Commands, Syntax};
 use crate::report::doc::{Doc, DocBlock, Tone, and_list};
 use crate::report::{platform, sizing, words};
 use crate::scenario::significant;
-use crate::tune::{Finding, Sizing};
+use crate::tune::{Finding, SizedCluster, Sizing};
 use crate::units::{format_bytes, format_seconds};
+
+/// The answer is the cheapest, which a reader may take for the least that the deadline needs.
+fn fewest_in_time(found: &Sizing, answer: &SizedCluster) -> Option<String> {
+    let most_s = found.deadline_s.map_or(f64::INFINITY, |seconds| seconds * (1.0 - found.margin));
+    let in_time =
+        found.tried.iter().filter_map(|it| Some((it.count, it.runtime_s.filter(|&seconds| seconds <= most_s)?)));
+    let (count, runtime_s) = in_time.min_by_key(|it| it.0).filter(|it| 2 * it.0 <= answer.count)?;
+    Some(format!(
+        "For a smaller cluster, add --max-executors {count}. Expect about {} a run on that.",
+        format_seconds(runtime_s)
+    ))
+    .filter(|_| !found.scenario.cluster.pays_for_machines())
+}
 
 pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
     let (job, mut in_full) = (&found.scenario, Doc::default());
@@ -75,6 +88,7 @@ pub fn sizing(found: &Sizing, syntax: Syntax) -> Screen {
             ),
         );
         screen.paste(Commands::of(&first.changes, job, syntax));
+        screen.say(Part::Action, fewest_in_time(found, first).filter(|_| is_found).unwrap_or_default());
     } else if tone == Tone::Warning {
         screen.say(Part::Action, "Measure that first, or try that cluster on a run that may fail.");
     }
