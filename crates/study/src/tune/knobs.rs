@@ -207,3 +207,41 @@ fn python_knobs(today: &Today) -> Vec<Tunable> {
     }
     knobs
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    fn rungs(job: &Scenario, key: &str) -> Option<Vec<String>> {
+        knobs(job).into_iter().find(|knob| knob.key == key).map(|knob| knob.rungs)
+    }
+
+    #[test]
+    fn a_cap_on_direct_memory_is_raised_within_the_other_options() {
+        let key = "spark.executor.extraJavaOptions";
+        let options = |size| format!("-Xss4m -XX:MaxDirectMemorySize={size} -Dx=y");
+        let found = rungs(&set(&holding("100m", ""), key, &options("1g")), key).unwrap();
+        assert_eq!(found[..2], [options("1g"), options("1280m")]);
+        assert_eq!(rungs(&holding("100m", ""), key), None);
+    }
+
+    #[test]
+    fn executors_are_not_added_on_standalone_workers_that_are_only_assumed() {
+        let can_grow = |manager: &str, assumed: &str| {
+            let job = holding("100m", &format!("cluster = {{ manager = '{manager}', node_cores = 8 }}\n{assumed}"));
+            rungs(&job, job.executor_count(1).0).is_some()
+        };
+        let guess = "assumed = [{ key = 'cluster.node_cores' }]";
+        assert_eq!(
+            [can_grow("standalone", guess), can_grow("standalone", ""), can_grow("yarn", guess)],
+            [false, true, true]
+        );
+    }
+
+    #[test]
+    fn pythons_limit_is_moved_only_where_one_is_set() {
+        let (key, job) = ("spark.executor.pyspark.memory", holding("100m", "cluster.language = 'python'"));
+        assert_eq!([&job, &set(&job, key, "1g")].map(|job| rungs(job, key).is_some()), [false, true]);
+    }
+}
