@@ -158,6 +158,10 @@ impl JobRecord {
             missed: missed.map(|it| (it.forecast.kind, it.forecast.settings.clone())).collect(),
             is_waiting: self.in_force().is_some_and(|(it, _)| !it.forecast.outcome.is_miss() && it.costlier_runs() > 0),
             no_trials,
+            has_saved: self.forecasts.iter().any(|it| {
+                matches!(it.forecast.kind, FixKind::Saving | FixKind::Trial)
+                    && it.forecast.outcome == ForecastOutcome::Held
+            }),
         }
     }
 

@@ -130,6 +130,8 @@ pub struct Restraint {
     /// The last saving has yet to show that it saves.
     pub is_waiting: bool,
     pub no_trials: bool,
+    /// A saving was made, with the spill that it brings. Buying that back, the two would take turns every night.
+    pub has_saved: bool,
 }
 
 impl Restraint {
@@ -144,7 +146,9 @@ impl Restraint {
                 false => pairs.any(|(name, both)| is_same_value(name, both) || is_less_memory(name, both)),
             }
         };
-        let is_held_back = self.is_waiting && kind != FixKind::Cure || self.no_trials && kind == FixKind::Trial;
+        let is_held_back = self.is_waiting && kind != FixKind::Cure
+            || self.no_trials && kind == FixKind::Trial
+            || self.has_saved && kind == FixKind::LessSpill;
         !is_held_back && !self.missed.iter().any(repeats)
     }
 }
@@ -204,12 +208,21 @@ mod tests {
     #[test]
     fn a_wait_allows_only_cures_and_an_owner_may_forbid_trials() {
         let allowed = |is_waiting, no_trials| {
-            let restraint = Restraint { missed: Vec::new(), is_waiting, no_trials };
+            let restraint = Restraint { is_waiting, no_trials, ..Restraint::default() };
             [Cure, Saving, Trial].map(|kind| restraint.allows(kind, &settings("memory=1g")))
         };
         assert_eq!(allowed(false, false), [true, true, true]);
         assert_eq!(allowed(true, false), [true, false, false]);
         assert_eq!(allowed(false, true), [true, true, false]);
+    }
+
+    #[test]
+    fn spill_is_not_bought_back_after_a_saving() {
+        let allowed = |has_saved| {
+            let restraint = Restraint { has_saved, ..Restraint::default() };
+            [LessSpill, Saving, Cure].map(|kind| restraint.allows(kind, &settings("memory=1g")))
+        };
+        assert_eq!([allowed(false), allowed(true)], [[true; 3], [false, true, true]]);
     }
 
     #[test]

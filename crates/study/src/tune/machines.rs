@@ -235,3 +235,26 @@ pub fn among_shapes(search: &Search, job: &Scenario, request: TuneRequest, tunin
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn a_pods_limit_rises_only_with_a_change_that_asks_for_more_than_it() {
+        let job = holding("100m", "cluster = { manager = 'kubernetes', pod_limit = '3g' }");
+        let limit = |heap: &str| raised_pod_limit(&job, &[(HEAP, heap.into())]).map(|it| it.1);
+        assert_eq!([limit("10g"), limit("2g")], [Some("11g".into()), None]);
+    }
+
+    #[test]
+    fn the_other_shapes_are_the_platforms_other_machines_unless_the_machine_is_kept() {
+        let job = on_glue(&holding("100m", ""));
+        let machines = |job: &Scenario| Vec::from_iter(other_shapes(job).into_iter().map(|shape| shape[0].1.clone()));
+        assert_eq!(machines(&job), ["G.2X", "G.4X", "G.8X"]);
+        assert!(machines(&job.with_added("limits.keep", MACHINE).unwrap()).is_empty());
+        let keeping_the_count = job.with_added("limits.keep", COUNTS[0]).unwrap();
+        assert!(other_shapes(&keeping_the_count).iter().all(|shape| shape[1].1 == "3"));
+    }
+}

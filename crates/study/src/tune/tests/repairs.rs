@@ -130,3 +130,14 @@ fn a_point_that_nearly_holds_can_need_more_rungs_than_a_repair_has_rounds() {
     let script = |at: &[usize]| leaving(&[(Limit::Heap, if at[0] >= 14 { 0.1 } else { 0.05 })]);
     assert_eq!(repaired("", &[long], script), Ok(vec![14]));
 }
+
+#[test]
+fn of_two_cures_the_cheaper_is_taken_in_either_order() {
+    for cheaper in 0..2 {
+        let script = |at: &[usize]| match at.iter().position(|&rung| rung >= 2) {
+            Some(knob) => costing(if knob == cheaper { 1.0 } else { 2.0 }, 100.0),
+            None => clean_if(false),
+        };
+        assert_eq!(repaired("", &[dial(0, 0), dial(1, 0)], script).unwrap()[cheaper], 2);
+    }
+}
