@@ -185,12 +185,14 @@ impl EventLog {
         self.span_ms().map(|(start, end)| seconds(end - start))
     }
 
+    fn plan_nodes(&self) -> impl Iterator<Item = &PlanNode> {
+        self.queries.values().flat_map(|query| &query.plan).flat_map(PlanNode::and_all_below)
+    }
+
     /// The joins and aggregates, each of which Spark can plan in several ways.
     pub fn strategies(&self) -> BTreeSet<String> {
-        let (mut nodes, mut found) =
-            (Vec::from_iter(self.queries.values().flat_map(|query| &query.plan)), BTreeSet::new());
-        while let Some(node) = nodes.pop() {
-            nodes.extend(&node.children);
+        let mut found = BTreeSet::new();
+        for node in self.plan_nodes() {
             let name = expressions::plain(&node.name);
             if (name.ends_with("Join") || name == "CartesianProduct" || expressions::is_aggregate(node))
                 && !found.contains(name)

@@ -8,9 +8,7 @@ use std::collections::BTreeSet;
 /// SQL has the calls that made its RDDs.
 pub fn tables_and_keys(log: &EventLog) -> [BTreeSet<String>; 2] {
     let (mut tables, mut keys) = (BTreeSet::new(), BTreeSet::new());
-    let mut nodes = Vec::from_iter(log.queries.values().flat_map(|query| &query.plan));
-    while let Some(node) = nodes.pop() {
-        nodes.extend(&node.children);
+    for node in log.plan_nodes() {
         let (name, lists) = (plain(&node.name), lists(&node.text));
         let by = match name {
             _ if is_aggregate(node) => vec![aggregate_keys(node)],

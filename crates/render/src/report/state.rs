@@ -69,7 +69,7 @@ pub(super) fn ending(state: &StateForecast) -> String {
 
 /// For how long state that grows today may keep a row, if it is to level off as `chosen` does. It starts with a space.
 pub(super) fn keeping(today: Option<&StateForecast>, chosen: &StateForecast) -> String {
-    let growing = today.filter(|it| it.death.is_some() && it.levels_off_at_rows.is_none() && it.rows_per_batch >= 1.0);
+    let growing = today.filter(|it| it.is_endless() && it.rows_per_batch >= 1.0);
     growing.zip(chosen.levels_off_at_rows).map_or(String::new(), |(today, rows)| {
         let batches = rows as f64 / today.rows_per_batch;
         format!(
@@ -81,7 +81,7 @@ pub(super) fn keeping(today: Option<&StateForecast>, chosen: &StateForecast) -> 
 
 /// What a search found of the state, today and with its choice.
 pub fn of_choice(doc: &mut Doc, today: Option<&StateForecast>, chosen: Option<&StateForecast>) {
-    let growing = today.filter(|state| state.death.is_some() && state.levels_off_at_rows.is_none());
+    let growing = today.filter(|state| state.is_endless());
     if let Some(state) = chosen {
         doc.text(format!("After the change: {}{}", sentences(state), keeping(today, state)));
     }

@@ -52,6 +52,14 @@ pub struct StateForecast {
     pub curve: Vec<StatePoint>,
 }
 
+impl StateForecast {
+    /// Whether the state grows until the stream fails, so that more room only puts that off.
+    #[doc(hidden)]
+    pub fn is_endless(&self) -> bool {
+        self.death.is_some() && self.levels_off_at_rows.is_none()
+    }
+}
+
 /// The first batch in which something runs out. Spark may retry it, but the state only comes back.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

@@ -273,8 +273,7 @@ pub fn tune(scenario: &Scenario, request: TuneRequest, watch: &dyn Watch) -> any
         machines::among_shapes(&search, scenario, request, &mut tuning)?;
     }
     // Settings only put off what endless state leads to.
-    let is_endless =
-        tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none());
+    let is_endless = tuning.today.state.as_ref().is_some_and(|it| it.is_endless());
     if (wants_code || request.code || is_endless) && !watch.stopped() {
         let CodeSearch { mut choices, in_vain, simulations } =
             search.code(tuning.assessment.worst_run(), tuning.choices.first());

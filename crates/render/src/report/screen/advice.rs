@@ -146,7 +146,7 @@ fn forecast(job: &Scenario, tuning: &Tuning, choice: &Choice) -> String {
 
 /// Whether it is a stream whose state grows until it fails.
 fn is_endless(tuning: &Tuning) -> bool {
-    tuning.today.state.as_ref().is_some_and(|it| it.death.is_some() && it.levels_off_at_rows.is_none())
+    tuning.today.state.as_ref().is_some_and(|it| it.is_endless())
 }
 
 /// Why a change has several settings, since a reader may take the second for padding.
